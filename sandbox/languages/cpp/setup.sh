@@ -1,0 +1,14 @@
+#!/bin/bash
+set -euo pipefail
+# shellcheck source=sandbox/languages/cpp/flags.sh
+source flags.sh
+
+echo '#include <bits/stdc++.h>' >/tmp/all.h
+for kind in checked fast; do
+    set_flags "$kind"
+    mkdir -p "$kind/bits"
+    g++ "${flags[@]}" -x c++-header /tmp/all.h -o "$kind/bits/stdc++.h.gch"
+    # A second or late include cannot use the precompiled header, and goes on to the real one.
+    printf '#pragma GCC system_header\n#include_next <bits/stdc++.h>\n' >"$kind/bits/stdc++.h"
+done
+g++ -O2 -c unbuffered.cpp

@@ -1,0 +1,18 @@
+// Holds a pre-started Node until the runner has written the program. Loading this file also primes the module loader.
+"use strict";
+
+const fs = require("fs");
+
+if (process.env.RUNMOAT_GATE) {
+  const gate = Number(process.env.RUNMOAT_GATE);
+  const answer = Buffer.alloc(1);
+
+  // Child processes and worker threads inherit both, and must not stop here.
+  delete process.env.RUNMOAT_GATE;
+  process.execArgv.length = 0;
+  delete require.cache[__filename];
+
+  fs.writeSync(gate, "r");
+  if (fs.readSync(gate, answer) !== 1) process.exit(1);
+  fs.closeSync(gate);
+}

@@ -1,0 +1,138 @@
+#include "child.h"
+
+#include "identity.h"
+#include "wire.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define GATE_FD 3
+
+char *child_read_command(size_t length)
+{
+    char *command = calloc(length + 1, 1);
+
+    if (!command || length < sizeof(struct frame_command))
+        wire_fault("read a command");
+    wire_read(command, length);
+    return command;
+}
+
+static int set_limit(int resource, rlim_t value)
+{
+    return setrlimit(resource, &(struct rlimit){value, value});
+}
+
+/* When memory runs out the kernel should choose the program, so that the runner lives to send its last output. */
+static void volunteer_for_oom(void)
+{
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+
+    if (fd >= 0 && write(fd, "1000", 4) < 0)
+        close(fd);
+}
+
+static int confine(const struct frame_command *limits, const int streams[3], int gate)
+{
+    sigset_t none;
+
+    volunteer_for_oom();
+    for (int fd = 0; fd < 3; fd++)
+        if (dup2(streams[fd], fd) < 0)
+            return -1;
+    if (gate >= 0 && (dup2(gate, GATE_FD) < 0 || fcntl(GATE_FD, F_SETFD, 0) < 0 || putenv("RUNMOAT_GATE=3") != 0))
+        return -1;
+    if (setsid() < 0 || set_limit(RLIMIT_NOFILE, limits->open_files) < 0 ||
+        set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0)
+        return -1;
+    sigemptyset(&none);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past the file limit fails, and does not kill */
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    return identity_become_program();
+}
+
+static _Noreturn void become(char *command, size_t length, const int streams[3], int gate)
+{
+    struct frame_command limits;
+    char *next = command + sizeof limits;
+    char **argv;
+
+    memcpy(&limits, command, sizeof limits);
+    argv = calloc((size_t)limits.argc + 1, sizeof *argv);
+    if (!argv || limits.argc == 0)
+        _exit(127);
+    for (uint32_t i = 0; i < limits.argc && next < command + length; i++, next += strlen(next) + 1)
+        argv[i] = next;
+    clearenv();
+    for (; next < command + length; next += strlen(next) + 1)
+        putenv(next);
+    if (argv[0] && confine(&limits, streams, gate) == 0)
+        execvp(argv[0], argv);
+    dprintf(streams[2], "could not start the program: %s\n", strerror(errno));
+    _exit(127);
+}
+
+void child_start(struct child *child, char *command, size_t length, bool gated)
+{
+    int in[2], out[2], err[2], gate[2] = {-1, -1};
+    char ready;
+
+    /* The program can open /dev/stdin only if the pipe is its own. */
+    identity_create_as_program(true);
+    if (pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(err, O_CLOEXEC) < 0 ||
+        (gated && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0))
+        wire_fault("make pipes");
+    identity_create_as_program(false);
+
+    *child = (struct child){.pid = fork(), .input = in[1], .output = {out[0], err[0]}, .gate = gate[0]};
+    if (child->pid < 0)
+        wire_fault("start a process");
+    if (child->pid == 0)
+        become(command, length, (int[]){in[0], out[1], err[1]}, gate[1]);
+    close(in[0]);
+    close(out[1]);
+    close(err[1]);
+    fcntl(in[1], F_SETFL, O_NONBLOCK);
+    fcntl(out[0], F_SETFL, O_NONBLOCK);
+    fcntl(err[0], F_SETFL, O_NONBLOCK);
+    if (!gated)
+        return;
+    close(gate[1]);
+    errno = ESRCH;
+    if (read(child->gate, &ready, 1) != 1)
+        wire_fault("pre-start the interpreter");
+}
+
+void child_release(struct child *child)
+{
+    /* If the child has died meanwhile, its wait status says so. */
+    send(child->gate, "g", 1, MSG_NOSIGNAL);
+    close(child->gate);
+    child->gate = -1;
+}
+
+void child_kill_all(void)
+{
+    do
+        kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0);
+}
+
+void child_forget(struct child *child)
+{
+    const int fds[] = {child->input, child->output[0], child->output[1], child->gate};
+
+    for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    child->pid = 0;
+}

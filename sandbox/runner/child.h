@@ -1,0 +1,27 @@
+/* A compiler or a program: started as the program's user, with pipes for its three standard streams. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct child {
+    pid_t pid; /* 0 when there is none */
+    int input, output[2];
+    int gate; /* -1 unless it waits in its start-up hook */
+};
+
+/* Reads a command of length bytes from the worker. The caller frees it. */
+char *child_read_command(size_t length);
+
+/* Starts a command. With gated, returns once it waits in its start-up hook. */
+void child_start(struct child *child, char *command, size_t length, bool gated);
+
+/* Lets a gated child go on. */
+void child_release(struct child *child);
+
+/* Kills and reaps every process but the runner. */
+void child_kill_all(void);
+
+/* Closes the pipes of a child that is gone. */
+void child_forget(struct child *child);

@@ -1,0 +1,36 @@
+#include "identity.h"
+
+#include "wire.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void identity_narrow(void)
+{
+    const uint32_t kept = 1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_KILL | 1U << CAP_DAC_READ_SEARCH;
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[2] = {{.effective = kept, .permitted = kept}};
+
+    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
+        capability++;
+    if (errno != EINVAL || syscall(SYS_capset, &header, sets) < 0)
+        wire_fault("drop capabilities");
+}
+
+void identity_create_as_program(bool as_program)
+{
+    setfsgid(as_program ? PROGRAM_UID : 0);
+    setfsuid(as_program ? PROGRAM_UID : 0);
+}
+
+int identity_become_program(void)
+{
+    if (setgroups(0, NULL) < 0 || setresgid(PROGRAM_UID, PROGRAM_UID, PROGRAM_UID) < 0)
+        return -1;
+    return setresuid(PROGRAM_UID, PROGRAM_UID, PROGRAM_UID);
+}

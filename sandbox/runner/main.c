@@ -1,0 +1,140 @@
+/* Process 1 of every container. It does what the worker's frames say, once; protocol.h gives their order. */
+#include "build.h"
+#include "identity.h"
+#include "relay.h"
+#include "wire.h"
+#include "workspace.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct runner {
+    struct child program;
+    char *command;
+    size_t command_length;
+};
+
+static void start_now(struct child *child, size_t length, bool gated)
+{
+    char *command = child_read_command(length);
+
+    child_start(child, command, length, gated);
+    free(command);
+}
+
+static void discard_warm(struct runner *runner)
+{
+    if (runner->program.pid == 0)
+        return;
+    child_kill_all();
+    child_forget(&runner->program);
+}
+
+static void compile(size_t length)
+{
+    struct frame_exit result;
+    struct child compiler;
+
+    build_set_writable(true);
+    wire_send(FRAME_STARTED, NULL, 0, NULL, 0);
+    start_now(&compiler, length, false);
+    result = relay_run(&compiler, 0, false);
+    build_set_writable(false);
+    if (result.wait_status == 0)
+        build_send_binary();
+    wire_send(FRAME_COMPILED, &result, sizeof result, NULL, 0);
+}
+
+static _Noreturn void go(struct runner *runner, size_t length)
+{
+    struct frame_go limits;
+
+    wire_read(&limits, sizeof limits);
+    errno = ESRCH;
+    if (!runner->command && waitpid(runner->program.pid, NULL, WNOHANG) != 0)
+        wire_fault("find the pre-started interpreter");
+    wire_send(FRAME_STARTED, NULL, 0, NULL, 0);
+    if (runner->command)
+        child_start(&runner->program, runner->command, runner->command_length, false);
+    else
+        child_release(&runner->program);
+    relay_run(&runner->program, length - sizeof limits, true);
+    build_send_report();
+    workspace_send_changes(&limits);
+    wire_send(FRAME_DONE, NULL, 0, NULL, 0);
+
+    /* Tearing a container down takes CPU, so it waits until the worker has stored the result and hangs up. */
+    for (char unread[4096]; read(STDIN_FILENO, unread, sizeof unread) > 0;)
+        continue;
+    _exit(0);
+}
+
+static void obey(struct runner *runner, struct frame_header frame)
+{
+    switch (frame.type) {
+    case FRAME_WARM:
+        start_now(&runner->program, frame.length, true);
+        break;
+    case FRAME_HELLO:
+        wire_send(FRAME_READY, &(uint32_t){PROTOCOL_VERSION}, sizeof(uint32_t), NULL, 0);
+        break;
+    case FRAME_FILE:
+        workspace_receive(frame.length);
+        break;
+    case FRAME_BINARY:
+        build_receive_binary(frame.length);
+        break;
+    case FRAME_COMPILE:
+        discard_warm(runner);
+        compile(frame.length);
+        break;
+    case FRAME_COMMAND:
+        discard_warm(runner);
+        free(runner->command);
+        runner->command = child_read_command(frame.length);
+        runner->command_length = frame.length;
+        break;
+    case FRAME_GO:
+        go(runner, frame.length);
+    default:
+        errno = EPROTO;
+        wire_fault("understand a frame");
+    }
+}
+
+/* A runtime may leave out what it was not built for, and outside a container "kill every process" means more. */
+static void check_walls(void)
+{
+    struct statvfs root;
+
+    errno = EPERM;
+    if (getpid() != 1)
+        wire_fault("run outside a container");
+    if (prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1)
+        wire_fault("run without a seccomp filter and no_new_privs");
+    if (statvfs("/", &root) < 0 || !(root.f_flag & ST_RDONLY))
+        wire_fault("run with a writable root");
+}
+
+int main(void)
+{
+    struct runner runner = {0};
+
+    check_walls();
+    umask(022);
+    identity_narrow();
+    relay_init();
+    build_init();
+    for (;;) {
+        struct frame_header frame;
+
+        wire_read(&frame, sizeof frame);
+        obey(&runner, frame);
+    }
+}

@@ -1,0 +1,21 @@
+/* The runner's end of the frame protocol. A broken connection to the worker ends the runner, and so the container. */
+#pragma once
+
+#include "protocol.h"
+
+#include <stddef.h>
+
+/* Reads exactly length bytes from the worker. */
+void wire_read(void *data, size_t length);
+
+/* Copies length bytes from the worker to fd. Returns -1, with errno set, if fd does not take them. */
+int wire_copy(int fd, size_t length);
+
+/* Sends one frame whose payload is head followed by tail. */
+void wire_send(enum frame_type type, const void *head, size_t head_length, const void *tail, size_t tail_length);
+
+/* Sends up to length bytes of fd as frames of one type. */
+void wire_send_file(enum frame_type type, int fd, size_t length);
+
+/* Reports what could not be done, with errno, and exits. */
+_Noreturn void wire_fault(const char *what);

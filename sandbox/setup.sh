@@ -1,0 +1,30 @@
+#!/bin/bash
+# Turns a Debian root that holds packages.txt into the sandbox image. Runs inside that root.
+# Files are replaced, never edited in place: the root may share them with a cached copy through hard links.
+set -euo pipefail
+
+append() {
+    { cat "$1" && echo "$2"; } >"$1.new"
+    mv "$1.new" "$1"
+}
+
+append /etc/passwd 'sandbox:x:10001:10001:sandbox:/tmp:/bin/bash'
+append /etc/group 'sandbox:x:10001:'
+rm -f /etc/hostname /etc/hosts /etc/resolv.conf /etc/machine-id
+echo sandbox >/etc/hostname
+printf '127.0.0.1 localhost sandbox\n::1 localhost\n' >/etc/hosts
+: >/etc/resolv.conf
+mkdir -p /workspace /build /packages
+
+for language in /opt/runmoat/languages/*/; do
+    if [ -f "$language/setup.sh" ]; then
+        echo "setting up $(basename "$language")"
+        (cd "$language" && bash setup.sh)
+    fi
+done
+
+# Nothing that installs, downloads or raises privileges stays.
+rm -rf /usr/bin/apt* /usr/bin/dpkg* /usr/sbin/dpkg* /usr/lib/apt /etc/apt /var/lib/apt /var/cache/* /var/log/* \
+    /usr/bin/corepack /usr/share/nodejs/corepack /usr/lib/python3*/ensurepip /tmp/*
+find / -xdev -type f -perm /6000 -delete
+find /dev -mindepth 1 -delete

@@ -1,0 +1,81 @@
+#!/bin/bash
+# Builds the sandbox image from sandbox/, unless it is already built, and prints its folder.
+# Usage: build-image.sh RUNNER [--current]    --current makes it the image that workers start with.
+#
+# Under the image folder:
+#   base-HASH/     Debian with packages.txt, kept so that a change to the rest rebuilds in seconds
+#   DIGEST/        an image: rootfs/, and digest, which is the SHA-256 of a canonical tar of rootfs/
+#   recipe-HASH    a link to the image that these sources gave
+#   current        a link to the image in use
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+runner=$(realpath "$1")
+cd "$(dirname "$0")/.."
+images=${RUNMOAT_IMAGE_DIR:-/var/lib/runmoat/images}
+suite=trixie
+
+short_hash() {
+    sha256sum | cut -c1-16
+}
+
+base=$images/base-$({ echo $suite && package_names sandbox/packages.txt; } | short_hash)
+recipe=$images/recipe-$(find sandbox scripts/build-image.sh -type f ! -name '*.pyc' -print0 | LC_ALL=C sort -z |
+    xargs -0 sha256sum | short_hash)
+
+build_base() {
+    say "Image, step 1 of 3: installing Debian 13 with the toolchains (a few minutes, once)"
+    unshare --mount mmdebstrap --variant=apt --mode=root \
+        --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
+        --include="$(package_names sandbox/packages.txt | paste -sd,)" \
+        --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+        --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
+        $suite "$work/base" ${RUNMOAT_DEBIAN_MIRROR:+"$RUNMOAT_DEBIAN_MIRROR"} >&2
+    mkdir -m 700 "$work/private" # the base still has its setuid files
+    mv "$work/base" "$work/private/rootfs"
+    mv "$work/private" "$base"
+}
+
+build_image() {
+    local root=$work/image/rootfs digest
+    say "Image, step 2 of 3: adding the runner and the languages"
+    mkdir "$work/image"
+    cp -al "$base/rootfs" "$root"
+    mkdir -p "$root/opt/runmoat"
+    cp -r sandbox/languages sandbox/setup.sh "$root/opt/runmoat/"
+    cp "$runner" "$root/opt/runmoat/runner"
+    chmod -R u=rwX,go=rX "$root/opt/runmoat"
+    env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 "$(command -v chroot)" "$root" bash /opt/runmoat/setup.sh >&2
+
+    say "Image, step 3 of 3: computing its digest"
+    digest=$(tar -C "$root" -c --sort=name --mtime=@0 --numeric-owner --hard-dereference --format=gnu . |
+        sha256sum | cut -d' ' -f1)
+    echo "sha256:$digest" >"$work/image/digest"
+    [ -d "$images/$digest" ] || mv "$work/image" "$images/$digest"
+    ln -sfn "$digest" "$recipe"
+}
+
+is_ready() {
+    [ -d "$recipe" ] && { [ "${1:-}" != --current ] || [ "$images/current" -ef "$recipe" ]; }
+}
+
+if ! is_ready "${2:-}"; then
+    if [ "$(id -u)" -ne 0 ]; then
+        say "The sandbox image goes in $images, which takes root"
+        as_root scripts/build-image.sh "$runner" "${@:2}"
+        exit
+    fi
+    umask 022
+    mkdir -p "$images"
+    exec 9>"$images/lock"
+    flock 9
+    work=$images/unfinished
+    rm -rf --one-file-system "$work"
+    mkdir -m 700 "$work"
+    trap 'rm -rf --one-file-system "$work"' EXIT
+    [ -d "$recipe" ] || [ -d "$base" ] || build_base
+    [ -d "$recipe" ] || build_image
+    [ "${2:-}" != --current ] || ln -sfn "$(readlink "$recipe")" "$images/current"
+fi
+realpath "$recipe"

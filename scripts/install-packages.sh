@@ -1,0 +1,51 @@
+#!/bin/bash
+# Installs the Debian or Ubuntu packages that a purpose needs and the host lacks. Usage: install-packages.sh PURPOSE...
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+postgres_major() {
+    find /usr/lib/postgresql/*/bin/initdb 2>/dev/null | cut -d/ -f5 | sort -n | tail -n 1
+}
+
+wanted=()
+for purpose in "$@"; do
+    case $purpose in
+    build) wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev) ;;
+    run)
+        wanted+=(crun mmdebstrap debian-archive-keyring)
+        [ -n "$(postgres_major)" ] || wanted+=(postgresql)
+        ;;
+    test) wanted+=(python3-venv procps) ;;
+    lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
+    *) die "unknown purpose \"$purpose\"" "Use build, run, test or lint." ;;
+    esac
+done
+
+if ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian or Ubuntu. Make sure that the equivalents of these are installed: ${wanted[*]}"
+    exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+install() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends \
+        -o DPkg::Lock::Timeout=300 "$@"
+}
+
+say "Installing with apt-get, as root: ${missing[*]}"
+as_root apt-get update -q || say "apt-get update failed for some source; trying with the lists at hand"
+if [[ " ${missing[*]} " == *" postgresql "* ]]; then
+    # The local stack has its own cluster, so the package need not start one on port 5432.
+    setting=/etc/postgresql-common/createcluster.d/runmoat.conf
+    install postgresql-common
+    as_root mkdir -p "$(dirname "$setting")"
+    echo 'create_main_cluster = false' | as_root tee "$setting" >/dev/null
+    trap 'as_root rm -f "$setting"' EXIT
+fi
+install "${missing[@]}"

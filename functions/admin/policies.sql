@@ -1,0 +1,48 @@
+create or replace function runmoat.set_policy(name text, rules jsonb)
+returns jsonb language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_event jsonb;
+begin
+    if coalesce(name !~ '^[A-Za-z0-9][-\w.]{0,62}$', true) then
+        perform runmoat_private.reject(format('%s is not a policy name', runmoat_private.quoted(name)),
+                                       'Use up to 63 letters, digits, dots, dashes and underscores.');
+    end if;
+    v_event := runmoat_private.store_policy(name, rules);
+    perform runmoat_private.record_action('policy.set', v_event);
+    return v_event -> 'rules';
+end;
+$$;
+comment on function runmoat.set_policy is 'Makes or replaces a policy, and returns it with the defaults filled in.';
+
+-- The lock timeout is for a role whose very first transaction, which makes its principal, is still open.
+create or replace function runmoat.assign_policy(principal text, policy text)
+returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_id uuid;
+begin
+    if not exists (select from pg_roles as r where r.rolname::text = principal and r.rolcanlogin) then
+        perform runmoat_private.reject(format('there is no login role %s', runmoat_private.quoted(principal)),
+                                       'A policy is assigned to the role that logs in, not to a group.');
+    elsif not exists (select from runmoat_private.policies as p where p.name = policy) then
+        perform runmoat_private.reject(format('there is no policy %s', runmoat_private.quoted(policy)),
+                                       'Make it with runmoat.set_policy; runmoat.policies lists them.');
+    end if;
+    v_id := runmoat_private.ensure_principal(principal);
+    update runmoat_private.principals as p set policy = assign_policy.policy where p.id = v_id;
+    perform runmoat_private.record_action('policy.assigned',
+                                          jsonb_build_object('principal', v_id, 'name', principal, 'policy', policy));
+end;
+$$;
+comment on function runmoat.assign_policy is 'Gives a login role a policy, for the runs that it submits from now on.';
+
+create or replace function runmoat.rotate_ticket_key()
+returns int language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_id int;
+begin
+    insert into runmoat_private.ticket_keys default values returning id into v_id;
+    perform runmoat_private.record_action('key.rotated', jsonb_build_object('purpose', 'ticket', 'key', v_id));
+    return v_id;
+end;
+$$;
+comment on function runmoat.rotate_ticket_key is 'Signs new tickets with a new key. Queued executions still run.';

@@ -1,0 +1,68 @@
+-- Who may do what, and the triggers that keep the audit log append-only. Applied after every other file.
+
+do $$
+declare
+    v_table text;
+begin
+    if exists (select from pg_trigger where tgrelid = 'runmoat_private.events'::regclass and tgname = 'link') then
+        return;  -- replacing a trigger would wait for every open transaction that has submitted a run
+    end if;
+    create trigger link before insert on runmoat_private.events
+        for each row execute function runmoat_private.link_event();
+    alter table runmoat_private.events enable always trigger link;
+
+    -- Only the trigger above moves a chain's head.
+    create trigger head_moves_by_events before update on runmoat_private.chains
+        for each statement when (pg_trigger_depth() = 0) execute function runmoat_private.refuse_change();
+    alter table runmoat_private.chains enable always trigger head_moves_by_events;
+
+    foreach v_table in array array['events', 'chains', 'policy_versions'] loop
+        execute format('create trigger append_only before %s delete or truncate on runmoat_private.%I
+                        for each statement execute function runmoat_private.refuse_change()',
+                       case when v_table <> 'chains' then 'update or' end, v_table);
+        execute format('alter table runmoat_private.%I enable always trigger append_only', v_table);
+    end loop;
+end;
+$$;
+
+-- Start from nothing. That also undoes whatever the owner's default privileges gave away.
+do $$
+declare
+    v_grant record;
+begin
+    for v_grant in
+        select distinct o.kind, o.name, coalesce(nullif(a.grantee, 0)::regrole::text, 'public') as grantee
+          from (select 'schema', n.oid::regnamespace::text, n.nspacl, n.nspowner, n.oid from pg_namespace as n
+                union all
+                select 'table', c.oid::regclass::text, c.relacl, c.relowner, c.relnamespace from pg_class as c
+                 where c.relnamespace <> 'runmoat'::regnamespace or c.relkind <> 'v'
+                union all
+                select 'routine', p.oid::regprocedure::text, coalesce(p.proacl, acldefault('f', p.proowner)),
+                       p.proowner, p.pronamespace
+                  from pg_proc as p where p.prolang <> (select oid from pg_language where lanname = 'c')
+               ) as o (kind, name, acl, owner, schema), aclexplode(o.acl) as a
+         where o.schema::regnamespace::text in ('runmoat', 'runmoat_private', 'runmoat_worker') and a.grantee <> o.owner
+    loop
+        execute format('revoke all on %s %s from %s', v_grant.kind, v_grant.name, v_grant.grantee);
+    end loop;
+end;
+$$;
+
+grant usage on schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker;
+grant execute on function runmoat.schema_version to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker;
+
+-- Views call these with their reader's rights. Nobody can name them, having no usage of the schema.
+grant select on all tables in schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin;
+grant execute on function runmoat_private.caller, runmoat_private.caller_has, runmoat_private.chunk_text
+    to runmoat_user, runmoat_auditor, runmoat_admin;
+
+grant execute on routine
+    runmoat.result, runmoat.wait, runmoat.commit_or_fail, runmoat.explain_policy, runmoat.verify_audit,
+    runmoat.changes, runmoat.files
+    to runmoat_user, runmoat_auditor;
+grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress
+    to runmoat_user;
+grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key to runmoat_admin;
+
+grant usage on schema runmoat_worker to runmoat_worker;
+grant execute on all functions in schema runmoat_worker to runmoat_worker;

@@ -1,0 +1,141 @@
+-- The checks that a request passes before it is admitted. Each returns the first refusal, or null.
+
+create or replace function runmoat_private.invalid(p_message text, p_hint text)
+returns runmoat_private.refusal language sql immutable
+return ('invalid_parameter_value', p_message, p_hint)::runmoat_private.refusal;
+
+create or replace function runmoat_private.forbidden(p_message text, p_hint text)
+returns runmoat_private.refusal language sql immutable
+return ('insufficient_privilege', p_message, p_hint)::runmoat_private.refusal;
+
+create or replace function runmoat_private.over_limit(p_what text, p_size numeric, p_rule text, p_rules jsonb)
+returns runmoat_private.refusal language sql stable
+return case when p_size > (p_rules -> p_rule)::numeric then (
+    'program_limit_exceeded',
+    format('%s is %s, above the policy''s limit of %s (%s)', p_what, p_size, p_rules -> p_rule, p_rule),
+    format('Stay within the limit, or ask an administrator to raise "%s" with runmoat.set_policy.', p_rule)
+)::runmoat_private.refusal end;
+
+create or replace function runmoat_private.check_labels(p_labels jsonb)
+returns runmoat_private.refusal language sql stable
+return case when jsonb_typeof(p_labels) <> 'object' or octet_length(p_labels::text) > 4096 then
+    runmoat_private.invalid('labels must be a JSON object of at most 4096 bytes', 'For example: {"batch": "eval-7"}.')
+end;
+
+create or replace function runmoat_private.check_key(p_key text)
+returns runmoat_private.refusal language sql immutable
+return case when octet_length(p_key) not between 1 and 255 then
+    runmoat_private.invalid('idempotency_key must be 1 to 255 bytes long', 'Pass null for no key.')
+end;
+
+create or replace function runmoat_private.check_language(
+    p_request runmoat_private.request, p_language runmoat_private.languages, p_rules jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+begin
+    if p_language.name is null then
+        return runmoat_private.invalid(format('unknown language %s', runmoat_private.quoted(p_request.language)),
+                                       format('Use one of: %s.', runmoat_private.language_names()));
+    elsif not (p_rules -> 'languages') ?| array['all', p_language.name] then
+        return runmoat_private.forbidden(
+            format('your policy does not allow the language %s', p_language.name),
+            format('It allows %s. An administrator can change that with runmoat.set_policy.', p_rules -> 'languages'));
+    elsif not (p_language.definition -> 'modes') ? p_request.mode then
+        return runmoat_private.invalid(
+            format('unknown mode %s', runmoat_private.quoted(p_request.mode)),
+            format('Use one of: %s.',
+                   (select string_agg(k, ', ') from jsonb_object_keys(p_language.definition -> 'modes') as k)));
+    elsif not (p_language.definition -> 'profiles') ? p_request.profile then
+        return runmoat_private.invalid(
+            format('unknown profile %s', runmoat_private.quoted(p_request.profile)),
+            format('Use one of: %s.',
+                   (select string_agg(k, ', ') from jsonb_object_keys(p_language.definition -> 'profiles') as k)));
+    end if;
+    return null;
+end;
+$$;
+
+create or replace function runmoat_private.check_source(
+    p_request runmoat_private.request, p_language runmoat_private.languages, p_rules jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+declare
+    v_coding text;
+begin
+    if coalesce(p_request.source !~ '[^[:space:]\ufeff]', p_request.files is null and p_request.files_from is null) then
+        return runmoat_private.invalid('source is empty',
+                                       'Pass the program''s text, or null with files that hold the entry point.');
+    elsif octet_length(p_request.source) <> length(p_request.source) then
+        -- Text is written as UTF-8, so a line that declares anything else would garble it.
+        v_coding := substring(left(p_request.source, 512) from p_language.definition ->> 'coding_line');
+        if v_coding !~* '^utf[-_]?8' then
+            return runmoat_private.invalid(
+                format('the source''s coding line says %s, but source text is UTF-8', runmoat_private.quoted(v_coding)),
+                'Remove the coding line, or pass the file''s exact bytes in files, as {"base64": ...}.');
+        end if;
+    end if;
+    return runmoat_private.over_limit('the source''s size in bytes', octet_length(p_request.source),
+                                      'source_bytes', p_rules);
+end;
+$$;
+
+create or replace function runmoat_private.check_input(p_request runmoat_private.request, p_rules jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+begin
+    if p_request.stdin is not null and p_request.stdin_raw is not null then
+        return runmoat_private.invalid('both stdin and stdin_raw were given', 'Pass one: text, or exact bytes.');
+    elsif (case when array_ndims(p_request.args) > 1 then true
+                else array_position(p_request.args, null) is not null end) then
+        return runmoat_private.invalid('args must be a flat array with no null', 'For example: array[''-n'', ''3''].');
+    elsif cardinality(p_request.args) > 1000 or octet_length(array_to_string(p_request.args, '')) > 100000 then
+        return runmoat_private.invalid('args is above the limit of 1000 arguments and 100000 bytes',
+                                       'Pass large input as stdin or in files.');
+    elsif cardinality(p_request.packages) > 0 then
+        return runmoat_private.forbidden('your policy allows no packages', 'Use the libraries in the image.');
+    end if;
+    return coalesce(
+        runmoat_private.over_limit('stdin''s size in bytes',
+                                   coalesce(octet_length(p_request.stdin), length(p_request.stdin_raw)),
+                                   'stdin_bytes', p_rules),
+        runmoat_private.over_limit('expected_stdout''s size in bytes', octet_length(p_request.expected_stdout),
+                                   'output_bytes', p_rules));
+end;
+$$;
+
+create or replace function runmoat_private.milliseconds(p_interval interval)
+returns numeric language sql immutable
+return ceil(extract(epoch from p_interval) * 1000);
+
+create or replace function runmoat_private.check_limits(p_request runmoat_private.request, p_rules jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+begin
+    if runmoat_private.milliseconds(p_request.timeout) <= 0 then
+        return runmoat_private.invalid(format('timeout must be positive, not %s', p_request.timeout),
+                                       'Leave it out for the policy''s default. Zero never means unlimited.');
+    elsif p_request.memory_mb <= 0 then
+        return runmoat_private.invalid(format('memory_mb must be positive, not %s', p_request.memory_mb),
+                                       'Leave it out for the policy''s default. Zero never means unlimited.');
+    end if;
+    return coalesce(
+        runmoat_private.over_limit('the timeout in milliseconds', runmoat_private.milliseconds(p_request.timeout),
+                                   'max_timeout_ms', p_rules),
+        runmoat_private.over_limit('memory_mb', p_request.memory_mb, 'memory_mb', p_rules));
+end;
+$$;
+
+-- The span of a principal's ordinals takes two index probes and is about never below its number of queued rows, so
+-- rows are counted only near the limit. Concurrent submitters do not see each other: the limit is approximate.
+create or replace function runmoat_private.check_queue(p_principal_id uuid, p_rules jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+declare
+    v_limit bigint := (p_rules -> 'max_queued')::bigint;
+begin
+    if (select max(q.ordinal) - min(q.ordinal) + 1 from runmoat_private.queue as q
+         where q.principal_id = p_principal_id) >= v_limit then
+        if (select count(*) from runmoat_private.queue as q where q.principal_id = p_principal_id) >= v_limit then
+            return ('configuration_limit_exceeded',
+                    format('you have reached the policy''s limit of %s queued executions (max_queued)', v_limit),
+                    'Wait for some to finish, or cancel some.')::runmoat_private.refusal;
+        end if;
+    end if;
+    return null;
+end;
+$$;

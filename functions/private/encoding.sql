@@ -1,0 +1,37 @@
+-- Bytes for hashing and signing. docs/formats.md specifies them.
+
+create or replace function runmoat_private.utf8(p_text text)
+returns bytea language sql stable
+return convert_to(p_text, 'UTF8');
+
+create or replace function runmoat_private.sized(p_bytes bytea)
+returns bytea language sql immutable
+return int4send(length(p_bytes)) || p_bytes;
+
+-- Nothing for a null value, so an absent field differs from an empty one.
+create or replace function runmoat_private.field(p_name text, p_value bytea)
+returns bytea language sql stable
+return coalesce(runmoat_private.sized(runmoat_private.utf8(p_name)) || runmoat_private.sized(p_value), '');
+
+create or replace function runmoat_private.salted_digest(p_salt bytea, p_content bytea)
+returns text language sql immutable
+return encode(sha256(p_salt || p_content), 'hex');
+
+create or replace function runmoat_private.base64url(p_bytes bytea)
+returns text language sql immutable
+return translate(encode(p_bytes, 'base64'), e'+/=\n', '-_');
+
+-- A file's bytes as text to show: as they are if that is UTF-8, otherwise with the other bytes escaped.
+create or replace function runmoat_private.readable(p_bytes bytea)
+returns text language plpgsql stable as $$
+begin
+    return convert_from(p_bytes, 'UTF8');
+exception when character_not_in_repertoire or untranslatable_character then
+    return encode(p_bytes, 'escape');
+end;
+$$;
+
+-- A user's text inside a message: quoted, short, and with no control character.
+create or replace function runmoat_private.quoted(p_text text)
+returns text language sql stable
+return coalesce(to_json(case when length(p_text) > 80 then left(p_text, 77) || '...' else p_text end)::text, 'null');

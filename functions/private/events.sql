@@ -1,0 +1,60 @@
+-- Writing to the audit log.
+
+create or replace function runmoat_private.event_hash(p_event runmoat_private.events)
+returns bytea language sql stable
+return sha256(
+    runmoat_private.sized('runmoat.event.1'::bytea)
+    || uuid_send(p_event.chain_id)
+    || int8send(p_event.number)
+    || int8send((extract(epoch from p_event.at) * 1000000)::bigint)
+    || runmoat_private.sized(runmoat_private.utf8(p_event.kind))
+    || runmoat_private.sized(runmoat_private.utf8(p_event.actor))
+    || runmoat_private.sized(runmoat_private.utf8(p_event.body))
+    || p_event.previous_hash);
+
+create or replace function runmoat_private.chain_origin()
+returns bytea language sql immutable
+return decode(repeat('00', 32), 'hex');
+
+create or replace function runmoat_private.append_event(p_chain_id uuid, p_kind text, p_actor text, p_body jsonb)
+returns void language plpgsql as $$
+begin
+    insert into runmoat_private.events (chain_id, kind, actor, body)
+    values (p_chain_id, p_kind, p_actor, p_body::text);
+end;
+$$;
+
+create or replace function runmoat_private.begin_chain(p_chain_id uuid, p_owner_id uuid, p_kind text, p_body jsonb)
+returns void language plpgsql as $$
+begin
+    insert into runmoat_private.chains (id, owner_id, length, head)
+    values (p_chain_id, p_owner_id, 0, runmoat_private.chain_origin());
+    perform runmoat_private.append_event(p_chain_id, p_kind, coalesce('principal:' || p_owner_id, 'installer'), p_body);
+end;
+$$;
+
+-- Updating the head row is the lock: a second writer waits, or under REPEATABLE READ fails, and never forks the chain.
+create or replace function runmoat_private.link_event()
+returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+    if num_nonnulls(new.number, new.at, new.previous_hash, new.hash) > 0 then
+        raise exception 'an audit event''s number, time and hashes are assigned, not supplied'
+            using errcode = 'insufficient_privilege',
+                  hint = 'To restore a database, restore the schema and the data together into an empty one.';
+    end if;
+    select c.length + 1, c.head into strict new.number, new.previous_hash
+      from runmoat_private.chains as c where c.id = new.chain_id for no key update;
+    new.at := clock_timestamp();
+    new.hash := runmoat_private.event_hash(new);
+    update runmoat_private.chains as c set length = new.number, head = new.hash where c.id = new.chain_id;
+    return new;
+end;
+$$;
+
+create or replace function runmoat_private.refuse_change()
+returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+    raise exception '% on % is not allowed: it is part of the audit record', tg_op, tg_table_name
+        using errcode = 'insufficient_privilege';
+end;
+$$;

@@ -1,0 +1,84 @@
+-- A job as bytes, and the ticket that vouches for them. docs/formats.md specifies both.
+
+create or replace function runmoat_private.job_bytes(p_job runmoat_private.jobs)
+returns bytea language plpgsql stable as $$
+begin
+    return runmoat_private.field('language', runmoat_private.utf8(p_job.language))
+        || runmoat_private.field('mode', runmoat_private.utf8(p_job.mode))
+        || runmoat_private.field('profile', runmoat_private.utf8(p_job.profile))
+        || runmoat_private.field('entry', runmoat_private.utf8(p_job.entry))
+        || runmoat_private.field('source', runmoat_private.utf8(p_job.source))
+        || runmoat_private.field('expected_stdout', runmoat_private.utf8(p_job.expected_stdout))
+        || runmoat_private.field('stdin', p_job.stdin)
+        || (select coalesce(string_agg(part.bytes, '' order by part.section, part.place), '')
+              from (select 1, n, runmoat_private.field('arg', runmoat_private.utf8(a))
+                      from unnest(p_job.args) with ordinality as t (a, n)
+                    union all
+                    select 2, n, runmoat_private.field('package', runmoat_private.utf8(p))
+                      from unnest(p_job.packages) with ordinality as t (p, n)
+                    union all
+                    select 3, row_number() over (order by f.path),
+                           runmoat_private.field(case when f.executable then 'executable' else 'file' end,
+                                                 runmoat_private.utf8(f.path))
+                           || runmoat_private.field('content', f.content)
+                      from runmoat_private.files as f where f.execution_id = p_job.execution_id
+                   ) as part (section, place, bytes));
+end;
+$$;
+
+create or replace function runmoat_private.sign_ticket(p_claims jsonb)
+returns text language plpgsql stable as $$
+declare
+    v_key runmoat_private.ticket_keys;
+    v_signed text;
+begin
+    select k.* into strict v_key from runmoat_private.ticket_keys as k order by k.id desc limit 1;
+    v_signed := runmoat_private.base64url(runmoat_private.utf8(format('{"alg":"HS256","typ":"JWT","kid":"%s"}', v_key.id)))
+        || '.' || runmoat_private.base64url(runmoat_private.utf8(
+               (p_claims || '{"iss": "runmoat", "aud": "runmoat-worker"}')::text));
+    return v_signed || '.'
+        || runmoat_private.base64url(runmoat_private.hmac_sha256(runmoat_private.utf8(v_signed), v_key.secret));
+end;
+$$;
+
+-- The digests by which the audit log names a job. It is written with the ticket, and recomputed by verify_audit.
+create or replace function runmoat_private.job_digests(p_job runmoat_private.jobs, p_salt bytea)
+returns jsonb language plpgsql stable as $$
+begin
+    return jsonb_build_object(
+        'job', runmoat_private.salted_digest(p_salt, runmoat_private.job_bytes(p_job)),
+        'source', runmoat_private.salted_digest(p_salt, runmoat_private.entry_bytes(p_job)));
+end;
+$$;
+
+create or replace function runmoat_private.entry_bytes(p_job runmoat_private.jobs)
+returns bytea language plpgsql stable as $$
+begin
+    return coalesce((select f.content from runmoat_private.files as f
+                      where f.execution_id = p_job.execution_id and f.path = p_job.entry),
+                    runmoat_private.utf8(p_job.source));
+end;
+$$;
+
+-- The digests by which the audit log names what an attempt printed and changed.
+create or replace function runmoat_private.result_digests(p_execution_id uuid, p_attempt int, p_salt bytea)
+returns jsonb language plpgsql stable as $$
+begin
+    return (
+        select jsonb_build_object(
+            'stdout', runmoat_private.salted_digest(p_salt,
+                coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stdout'), '')),
+            'stderr', runmoat_private.salted_digest(p_salt,
+                coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stderr'), '')),
+            'repaired', runmoat_private.salted_digest(p_salt,
+                coalesce(string_agg(runmoat_private.field(o.number::text, runmoat_private.utf8(o.repaired)), ''
+                                    order by o.number), '')),
+            'changes', runmoat_private.salted_digest(p_salt, (
+                select coalesce(string_agg(
+                           runmoat_private.field(c.change, runmoat_private.utf8(c.path))
+                           || runmoat_private.field(case when c.executable then 'executable' else 'content' end,
+                                                    c.content), '' order by c.path), '')
+                  from runmoat_private.changes as c where c.execution_id = p_execution_id)))
+          from runmoat_private.output as o where o.execution_id = p_execution_id and o.attempt = p_attempt);
+end;
+$$;

@@ -1,0 +1,100 @@
+-- How an execution ends, or goes back to the queue. The caller holds its queue row or its attempt.
+
+create or replace function runmoat_private.finish_execution(p_execution_id uuid, p_actor text, p_result jsonb)
+returns void language plpgsql as $$
+declare
+    v_execution runmoat_private.executions;
+    v_salt bytea;
+    v_canceller uuid;
+begin
+    update runmoat_private.executions as e
+       set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, finished_at) = (
+           select r.status, r.reason, r.exit_code, r.signal, r.passed, r.wall_ms, r.compile_ms, r.cpu_ms,
+                  r.peak_memory_bytes, clock_timestamp()
+             from jsonb_to_record(p_result) as r (
+                  status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
+                  cpu_ms int, peak_memory_bytes bigint))
+     where e.id = p_execution_id
+    returning e.* into strict v_execution;
+    update runmoat_private.runs as r
+       set status = v_execution.status, reason = v_execution.reason, finished_at = v_execution.finished_at
+     where r.id = v_execution.run_id
+    returning r.salt into strict v_salt;
+
+    select c.principal_id into v_canceller from runmoat_private.cancel_requests as c
+     where c.run_id = v_execution.run_id order by c.requested_at limit 1;
+    if found then
+        perform runmoat_private.append_event(v_execution.run_id, 'run.cancel_requested',
+                                             'principal:' || v_canceller, '{}');
+    end if;
+    perform runmoat_private.append_event(
+        v_execution.run_id, 'execution.finished', p_actor,
+        runmoat_private.describe_result(v_execution, v_salt));
+end;
+$$;
+
+-- The body of the event that ends an execution. verify_audit recomputes it.
+create or replace function runmoat_private.describe_result(p_execution runmoat_private.executions, p_salt bytea)
+returns jsonb language plpgsql stable as $$
+begin
+    return jsonb_strip_nulls(jsonb_build_object(
+        'execution', p_execution.id, 'attempt', p_execution.attempt, 'status', p_execution.status,
+        'exit_code', p_execution.exit_code, 'signal', p_execution.signal, 'passed', p_execution.passed,
+        'wall_ms', p_execution.wall_ms, 'compile_ms', p_execution.compile_ms, 'cpu_ms', p_execution.cpu_ms,
+        'peak_memory_bytes', p_execution.peak_memory_bytes,
+        'reason', runmoat_private.salted_digest(p_salt, runmoat_private.utf8(p_execution.reason)),
+        'digests', runmoat_private.result_digests(p_execution.id, p_execution.attempt, p_salt)));
+end;
+$$;
+
+-- Only our own failures are retried, and only twice.
+create or replace function runmoat_private.lose_attempt(p_attempt runmoat_private.attempts, p_actor text, p_why text)
+returns void language plpgsql as $$
+declare
+    v_run runmoat_private.runs;
+    v_priority int;
+begin
+    update runmoat_private.attempts as a set finished_at = clock_timestamp(), lost = true where a.id = p_attempt.id;
+    update runmoat_private.executions as e set status = 'queued'
+     where e.id = p_attempt.execution_id returning e.priority into strict v_priority;
+    update runmoat_private.runs as r set status = 'queued', reason = format('Waiting to run again: %s.', p_why)
+     where r.id = p_attempt.run_id returning r.* into strict v_run;
+    perform runmoat_private.append_event(p_attempt.run_id, 'attempt.lost', p_actor, jsonb_build_object(
+        'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why));
+    if p_attempt.number < 3 then
+        perform runmoat_private.enqueue(v_run, v_priority, true);
+    else
+        perform runmoat_private.finish_execution(p_attempt.execution_id, p_actor, jsonb_build_object(
+            'status', 'sandbox_error', 'reason', format('runmoat failed three times to run this; last, %s.', p_why)));
+    end if;
+end;
+$$;
+
+-- Ends queued executions whose owners asked for that, and forgets requests that are spent. True if there may be more.
+create or replace function runmoat_private.apply_cancels(p_actor text)
+returns boolean language plpgsql as $$
+declare
+    v_batch constant int := 200;
+    v_request record;
+    v_count int := 0;
+begin
+    for v_request in
+        select c.ctid as place, r.execution_id, r.status
+          from runmoat_private.cancel_requests as c join runmoat_private.runs as r on r.id = c.run_id
+         where r.status <> 'running'
+         limit v_batch for no key update of c skip locked
+    loop
+        if v_request.status = 'queued' then
+            delete from runmoat_private.queue as q
+             where q.execution_id = (select l.execution_id from runmoat_private.queue as l
+                                      where l.execution_id = v_request.execution_id for update skip locked);
+            continue when not found;
+            perform runmoat_private.finish_execution(
+                v_request.execution_id, p_actor, '{"status": "cancelled", "reason": "Cancelled while it was queued."}');
+        end if;
+        delete from runmoat_private.cancel_requests as c where c.ctid = v_request.place;
+        v_count := v_count + 1;
+    end loop;
+    return v_count = v_batch;
+end;
+$$;

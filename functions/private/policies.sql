@@ -1,0 +1,135 @@
+-- What a policy may say, and its defaults.
+
+-- The numeric rules. "applied" ones travel in the ticket, for the worker to enforce.
+create or replace function runmoat_private.policy_limits()
+returns table (name text, standard bigint, lowest bigint, highest bigint, applied boolean)
+language sql immutable as $$
+    values ('timeout_ms',         10000::bigint, 1::bigint, 86400000::bigint, true),
+           ('max_timeout_ms',     120000,   1,  86400000,  false),
+           ('compile_timeout_ms', 30000,    1,  86400000,  true),
+           ('memory_mb',          512,      1,  1048576,   true),
+           ('compile_memory_mb',  1024,     1,  1048576,   true),
+           ('cpu_millicores',     1000,     10, 1024000,   true),
+           ('processes',          128,      1,  65536,     true),
+           ('open_files',         256,      16, 1048576,   true),
+           ('workspace_mb',       64,       1,  1048576,   true),
+           ('tmp_mb',             16,       1,  1048576,   true),
+           ('file_mb',            32,       1,  1048576,   true),
+           ('output_bytes',       8388608,  1,  67108864,  true),
+           ('source_bytes',       1048576,  1,  16777216,  false),
+           ('stdin_bytes',        16777216, 1,  134217728, false),
+           ('files_bytes',        33554432, 1,  134217728, true),
+           ('files_count',        2000,     1,  100000,    true),
+           ('max_queued',         1000000,  1,  1000000000, false)
+$$;
+
+create or replace function runmoat_private.find_language(p_name text)
+returns runmoat_private.languages language plpgsql stable as $$
+begin
+    return (select l from runmoat_private.languages as l where lower(btrim(p_name)) = any (l.name || l.aliases));
+end;
+$$;
+
+create or replace function runmoat_private.language_names()
+returns text language sql stable
+return (select string_agg(l.name, ', ' order by l.name) from runmoat_private.languages as l);
+
+create or replace function runmoat_private.reject(p_message text, p_hint text)
+returns void language plpgsql as $$
+begin
+    raise exception '%', p_message using errcode = 'invalid_parameter_value', hint = p_hint;
+end;
+$$;
+
+create or replace function runmoat_private.is_text_list(p_value jsonb)
+returns boolean language sql immutable
+return case when jsonb_typeof(p_value) = 'array'
+            then jsonb_array_length(p_value) <= 10000
+                 and not jsonb_path_exists(p_value, 'strict $[*] ? (@.type() != "string")')
+            else false end;
+
+-- The policy's languages under their own names, or "all".
+create or replace function runmoat_private.policy_languages(p_value jsonb)
+returns jsonb language plpgsql stable as $$
+declare
+    v_name text;
+begin
+    if p_value is null or p_value = '"all"' then
+        return '"all"'::jsonb;
+    elsif not runmoat_private.is_text_list(p_value) then
+        perform runmoat_private.reject('policy rule "languages" must be a list of names, or "all"',
+                                       'For example: {"languages": ["python", "cpp"]}.');
+    end if;
+    for v_name in select jsonb_array_elements_text(p_value) loop
+        if (runmoat_private.find_language(v_name)).name is null then
+            perform runmoat_private.reject(format('unknown language %s in the policy', runmoat_private.quoted(v_name)),
+                                           format('Use one of: %s.', runmoat_private.language_names()));
+        end if;
+    end loop;
+    return (select coalesce(jsonb_agg(distinct (runmoat_private.find_language(n)).name), '[]')
+              from jsonb_array_elements_text(p_value) as n);
+end;
+$$;
+
+-- Checks the rules that an administrator gave, and fills in the rest.
+create or replace function runmoat_private.complete_policy(p_given jsonb)
+returns jsonb language plpgsql stable as $$
+declare
+    v_rules jsonb;
+    v_limit record;
+    v_value jsonb;
+    v_unknown text;
+begin
+    if jsonb_typeof(p_given) is distinct from 'object' then
+        perform runmoat_private.reject('a policy must be a JSON object', 'For example: {"memory_mb": 256}.');
+    end if;
+    v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'));
+    for v_limit in select * from runmoat_private.policy_limits() loop
+        v_value := coalesce(p_given -> v_limit.name, to_jsonb(v_limit.standard));
+        if (case when jsonb_typeof(v_value) = 'number'
+                 then v_value::numeric not between v_limit.lowest and v_limit.highest or v_value::numeric % 1 <> 0
+                 else true end) then
+            perform runmoat_private.reject(
+                format('policy rule "%s" must be a whole number from %s to %s, not %s',
+                       v_limit.name, v_limit.lowest, v_limit.highest, left(v_value::text, 80)),
+                'Leave a rule out to get its default. Zero never means unlimited.');
+        end if;
+        v_rules := v_rules || jsonb_build_object(v_limit.name, v_value::bigint);
+    end loop;
+
+    select min(k) into v_unknown from jsonb_object_keys(p_given) as k where not v_rules ? k;
+    if v_unknown is not null then
+        perform runmoat_private.reject(
+            format('unknown policy rule %s', runmoat_private.quoted(v_unknown)),
+            format('The rules are: %s.', (select string_agg(k, ', ' order by k) from jsonb_object_keys(v_rules) as k)));
+    end if;
+
+    -- The default timeout and the longest one follow each other, unless both were given.
+    if v_rules -> 'timeout_ms' > v_rules -> 'max_timeout_ms' then
+        if p_given ?& array['timeout_ms', 'max_timeout_ms'] then
+            perform runmoat_private.reject('policy rule "timeout_ms" is above "max_timeout_ms"',
+                                           'The first is the default; the second is the most that a caller may ask.');
+        end if;
+        v_value := coalesce(v_rules -> (case when p_given ? 'timeout_ms' then 'timeout_ms' end),
+                            v_rules -> 'max_timeout_ms');
+        v_rules := v_rules || jsonb_build_object('timeout_ms', v_value, 'max_timeout_ms', v_value);
+    end if;
+    return v_rules;
+end;
+$$;
+
+-- Stores a new version of a policy, and returns the body of its audit event.
+create or replace function runmoat_private.store_policy(p_name text, p_given jsonb)
+returns jsonb language plpgsql as $$
+declare
+    v_rules jsonb := runmoat_private.complete_policy(p_given);
+    v_version runmoat_private.policy_versions;
+begin
+    insert into runmoat_private.policy_versions (name, rules, document, digest)
+    values (p_name, v_rules, v_rules::text, sha256(runmoat_private.utf8(v_rules::text)))
+    returning * into v_version;
+    insert into runmoat_private.policies (name, version_id) values (p_name, v_version.id)
+    on conflict (name) do update set version_id = excluded.version_id;
+    return jsonb_build_object('policy', p_name, 'policy_sha256', encode(v_version.digest, 'hex'), 'rules', v_rules);
+end;
+$$;

@@ -1,0 +1,73 @@
+-- Who is acting. Always by session_user, which SET ROLE and settings do not change.
+
+create or replace function runmoat_private.principal_of(p_role_name text)
+returns uuid language plpgsql stable as $$
+begin
+    return (select l.principal_id
+              from runmoat_private.logins as l
+             where l.role = to_regrole(quote_ident(p_role_name))
+               and (l.role_name = p_role_name or l.cluster_id = (select system_identifier from pg_control_system()))
+             order by l.role_name = p_role_name desc
+             limit 1);
+end;
+$$;
+
+-- Null until the caller has first acted.
+create or replace function runmoat_private.caller()
+returns uuid language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return runmoat_private.principal_of(session_user);
+end;
+$$;
+
+create or replace function runmoat_private.caller_has(p_role name)
+returns boolean language sql stable
+return pg_has_role(session_user, p_role, 'member');
+
+create or replace function runmoat_private.ensure_principal(p_role_name text)
+returns uuid language plpgsql as $$
+declare
+    v_id uuid := runmoat_private.principal_of(p_role_name);
+begin
+    if v_id is not null then
+        return v_id;
+    end if;
+    insert into runmoat_private.logins (role, role_name, cluster_id, principal_id)
+    select to_regrole(quote_ident(p_role_name)), p_role_name, system_identifier, gen_random_uuid()
+      from pg_control_system()
+    on conflict do nothing
+    returning principal_id into v_id;
+    if v_id is null then  -- another session was first
+        return runmoat_private.principal_of(p_role_name);
+    end if;
+    insert into runmoat_private.principals (id, name) values (v_id, p_role_name);
+    perform runmoat_private.begin_chain(gen_random_uuid(), v_id, 'principal.created',
+                                        jsonb_build_object('principal', v_id, 'name', p_role_name));
+    return v_id;
+end;
+$$;
+
+-- Records something that the caller did outside any run.
+create or replace function runmoat_private.record_action(p_kind text, p_body jsonb)
+returns void language plpgsql as $$
+begin
+    perform runmoat_private.begin_chain(gen_random_uuid(), runmoat_private.ensure_principal(session_user),
+                                        p_kind, p_body);
+end;
+$$;
+
+-- The run, if the caller owns it or, with p_auditors_too, reads all. Another's run and no run look the same.
+create or replace function runmoat_private.find_run(p_run_id uuid, p_auditors_too boolean default true)
+returns runmoat_private.runs language plpgsql stable as $$
+declare
+    v_run runmoat_private.runs;
+begin
+    select r.* into v_run from runmoat_private.runs as r where r.id = p_run_id;
+    if v_run.principal_id = runmoat_private.principal_of(session_user)
+       or (found and p_auditors_too and runmoat_private.caller_has('runmoat_auditor')) then
+        return v_run;
+    end if;
+    raise exception 'you have no run with id %', coalesce(p_run_id::text, 'null')
+        using errcode = 'no_data_found', hint = 'Your runs are in runmoat.runs, once their submit has committed.';
+end;
+$$;

@@ -1,0 +1,26 @@
+create or replace function runmoat.changes(run_id uuid)
+returns table (path text, change text, before bytea, after bytea, executable boolean, reason text)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
+begin
+    return query
+    select c.path collate "default", c.change, i.content, c.content, c.executable, c.reason
+      from runmoat_private.changes as c
+      left join runmoat_private.input_files(v_execution_id) as i on i.path = c.path
+     where c.execution_id = v_execution_id
+     order by c.path;
+end;
+$$;
+comment on function runmoat.changes is 'What a run added, modified and deleted in its workspace, and what was refused.';
+
+create or replace function runmoat.files(run_id uuid)
+returns table (path text, content bytea, executable boolean)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
+begin
+    return query select f.* from runmoat_private.final_files(v_execution_id) as f order by f.path collate "C";
+end;
+$$;
+comment on function runmoat.files is 'A run''s workspace as it left it: what files_from passes on.';

@@ -1,0 +1,58 @@
+create or replace function runmoat_private.describe_languages(p_rules jsonb)
+returns text language sql stable
+return case when p_rules -> 'languages' = '"all"' then 'any language'
+            else coalesce((select string_agg(n, ', ') from jsonb_array_elements_text(p_rules -> 'languages') as n),
+                          'no language') end;
+
+create or replace function runmoat_private.describe_bytes(p_bytes jsonb)
+returns text language sql immutable
+return case when p_bytes::bigint % 1048576 = 0 then (p_bytes::bigint / 1048576)::text || ' MiB'
+            else p_bytes::text || ' bytes' end;
+
+create or replace function runmoat_private.thousandths(p_value jsonb)
+returns numeric language sql immutable
+return trim_scale(p_value::numeric / 1000);
+
+create or replace function runmoat.explain_policy(run_id uuid default null)
+returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_run runmoat_private.runs;
+    v_policy runmoat_private.policy_versions;
+    v_rules jsonb;
+begin
+    if run_id is not null then
+        v_run := runmoat_private.find_run(run_id);
+    end if;
+    select v.* into strict v_policy from runmoat_private.policy_versions as v
+     where v.id = coalesce(v_run.policy_version_id, (
+               select c.version_id from runmoat_private.policies as c
+                where c.name = coalesce((select p.policy from runmoat_private.principals as p
+                                          where p.id = runmoat_private.caller()), 'default')));
+    -- What the worker applied, once it has started; else what was admitted; else the policy's own.
+    v_rules := v_policy.rules || coalesce(
+        (select e.body::jsonb -> 'limits' from runmoat_private.events as e
+          where e.chain_id = v_run.id and e.kind = 'execution.started' order by e.number desc limit 1),
+        (select x.limits from runmoat_private.executions as x where x.id = v_run.execution_id), '{}');
+
+    return concat_ws(e'\n',
+        format('%s the policy "%s", which allows %s.',
+               case when run_id is null then 'Your runs are under' else 'This run is under' end,
+               v_policy.name, runmoat_private.describe_languages(v_rules)),
+        'A program has a container of its own, with no network, a read-only system and no privileges.',
+        format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core(s), '
+               '%s processes and threads, and %s open files.',
+               runmoat_private.thousandths(v_rules -> 'timeout_ms'),
+               runmoat_private.thousandths(v_rules -> 'max_timeout_ms'), v_rules -> 'memory_mb',
+               runmoat_private.thousandths(v_rules -> 'cpu_millicores'), v_rules -> 'processes', v_rules -> 'open_files'),
+        format('Compiling may take %s s and %s MiB.', runmoat_private.thousandths(v_rules -> 'compile_timeout_ms'),
+               v_rules -> 'compile_memory_mb'),
+        format('It may write %s MiB in /workspace and %s MiB each in /tmp and /dev/shm, at most %s MiB to a file, '
+               'and print %s.', v_rules -> 'workspace_mb', v_rules -> 'tmp_mb', v_rules -> 'file_mb',
+               runmoat_private.describe_bytes(v_rules -> 'output_bytes')),
+        format('Its source may be %s and its input %s. Files in, and files out, may total %s in %s files.',
+               runmoat_private.describe_bytes(v_rules -> 'source_bytes'),
+               runmoat_private.describe_bytes(v_rules -> 'stdin_bytes'),
+               runmoat_private.describe_bytes(v_rules -> 'files_bytes'), v_rules -> 'files_count'));
+end;
+$$;
+comment on function runmoat.explain_policy is 'What a run may do, in plain English; with no run, what yours may do.';

@@ -1,0 +1,44 @@
+-- Functions on the hot path turn sequential scans off. Their plans are cached, and one made while a table was empty
+-- would otherwise scan it for each of 50,000 rows that a single statement submits.
+
+create or replace function runmoat.submit(
+    language text, source text default null, stdin text default null, stdin_raw bytea default null,
+    args text[] default null, timeout interval default null, memory_mb int default null, profile text default null,
+    mode text default null, expected_stdout text default null, files jsonb default null, files_from uuid default null,
+    entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
+    idempotency_key text default null, on_refusal text default null)
+returns uuid language plpgsql security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
+as $$
+begin
+    if on_refusal not in ('raise', 'record') then
+        perform runmoat_private.reject(format('unknown on_refusal %s', runmoat_private.quoted(on_refusal)),
+                                       'Use ''raise'' or ''record''.');
+    end if;
+    return runmoat_private.admit(
+        runmoat_private.ensure_principal(session_user),
+        (language, source, stdin, stdin_raw, args, timeout, memory_mb, lower(coalesce(profile, 'default')),
+         lower(coalesce(mode, 'run')), expected_stdout, files, files_from, entry, packages, coalesce(labels, '{}'),
+         coalesce(priority, 0), idempotency_key)::runmoat_private.request,
+        on_refusal is not distinct from 'record');
+end;
+$$;
+comment on function runmoat.submit is 'Queues a program as part of the current transaction, and returns the run''s id.';
+
+create or replace function runmoat.cancel(run_id uuid)
+returns boolean language plpgsql security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+declare
+    v_run runmoat_private.runs := runmoat_private.find_run(run_id, p_auditors_too => false);
+begin
+    if v_run.finished_at is not null then
+        return false;
+    end if;
+    if not exists (select from runmoat_private.cancel_requests as c where c.run_id = v_run.id) then
+        insert into runmoat_private.cancel_requests (run_id, principal_id) values (v_run.id, v_run.principal_id);
+    end if;
+    perform pg_notify('runmoat_cancel', '');
+    return true;
+end;
+$$;
+comment on function runmoat.cancel is 'Asks for one of your runs to be stopped. False if it has already finished.';

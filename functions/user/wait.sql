@@ -1,0 +1,124 @@
+-- Waiting. Only a procedure with its caller's rights and no SET clause may commit, so these have no authority of
+-- their own. They commit between polls, and so hold no snapshot while they wait.
+
+create or replace function runmoat.result(
+    inout run_id uuid, out status text, out reason text, out exit_code int, out stdout text, out stderr text)
+language plpgsql stable security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
+as $$
+declare
+    v_run runmoat_private.runs := runmoat_private.find_run(run_id);
+begin
+    status := v_run.status;
+    reason := v_run.reason;
+    if v_run.finished_at is not null then
+        select e.exit_code, o.stdout, o.stderr into exit_code, stdout, stderr
+          from runmoat_private.executions as e, runmoat_private.output_text(e.id, e.attempt) as o
+         where e.id = v_run.execution_id;
+    end if;
+end;
+$$;
+comment on function runmoat.result is 'The row that runmoat.wait returns, now. Output is null until the run ends.';
+
+create or replace function runmoat.progress(labels jsonb, out total bigint, out finished bigint, out succeeded bigint)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_caller uuid := runmoat_private.caller();
+begin
+    if jsonb_typeof(labels) is distinct from 'object' then
+        perform runmoat_private.reject('labels must be a JSON object', 'For example: {"batch": "eval-7"}.');
+    end if;
+    select count(*), count(r.finished_at), count(*) filter (where r.status = 'succeeded')
+      into total, finished, succeeded
+      from runmoat_private.runs as r where r.principal_id = v_caller and r.labels @> progress.labels;
+end;
+$$;
+comment on function runmoat.progress is 'Counts your runs that have these labels.';
+
+-- PostgreSQL's own error, "invalid transaction termination", cannot be caught. Its context does quote the call, so
+-- callers pass the remedy as an argument.
+create or replace procedure runmoat.commit_or_fail(advice text)
+language plpgsql as $$
+begin
+    perform advice;
+    commit;
+end;
+$$;
+comment on procedure runmoat.commit_or_fail is 'Used by run, wait and wait_all.';
+
+create or replace procedure runmoat.wait(
+    inout run_id uuid, timeout interval default null, inout status text default null, inout reason text default null,
+    inout exit_code int default null, inout stdout text default null, inout stderr text default null)
+language plpgsql as $$
+declare
+    v_began timestamptz := pg_catalog.clock_timestamp();
+    v_waited interval;
+    v_row record;
+begin
+    call runmoat.commit_or_fail('runmoat.wait commits: call it alone, with autocommit on, outside BEGIN');
+    loop
+        v_row := runmoat.result(run_id);
+        v_waited := pg_catalog.clock_timestamp() - v_began;
+        exit when v_row.status not in ('queued', 'running') or v_waited >= timeout;
+        perform pg_catalog.pg_sleep(least(greatest(pg_catalog.date_part('epoch', v_waited) / 32, 0.001), 0.1));
+        commit;
+    end loop;
+    status := v_row.status;
+    reason := v_row.reason;
+    exit_code := v_row.exit_code;
+    stdout := v_row.stdout;
+    stderr := v_row.stderr;
+end;
+$$;
+comment on procedure runmoat.wait is 'Waits until a run ends, or for timeout, and returns its result.';
+
+create or replace procedure runmoat.run(
+    language text, source text default null, stdin text default null, stdin_raw bytea default null,
+    args text[] default null, timeout interval default null, memory_mb int default null, profile text default null,
+    mode text default null, expected_stdout text default null, files jsonb default null, files_from uuid default null,
+    entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
+    idempotency_key text default null, on_refusal text default null,
+    inout run_id uuid default null, inout status text default null, inout reason text default null,
+    inout exit_code int default null, inout stdout text default null, inout stderr text default null)
+language plpgsql as $$
+begin
+    run_id := runmoat.submit(language, source, stdin, stdin_raw, args, timeout, memory_mb, profile, mode,
+                             expected_stdout, files, files_from, entry, packages, labels, priority, idempotency_key,
+                             on_refusal);
+    call runmoat.commit_or_fail(
+        'runmoat.run commits: call it alone, with autocommit on, outside BEGIN; in a transaction use runmoat.submit');
+    call runmoat.wait(run_id, null, status, reason, exit_code, stdout, stderr);
+end;
+$$;
+comment on procedure runmoat.run is 'Submits a program, commits, waits, and returns its result.';
+
+create or replace procedure runmoat.wait_all(
+    labels jsonb, timeout interval default null, inout total bigint default null, inout finished bigint default null,
+    inout succeeded bigint default null)
+language plpgsql as $$
+declare
+    v_began timestamptz := pg_catalog.clock_timestamp();
+    v_told timestamptz := '-infinity'::timestamptz;
+    v_polled timestamptz;
+    v_done boolean;
+begin
+    call runmoat.commit_or_fail('runmoat.wait_all commits: call it alone, with autocommit on, outside BEGIN');
+    loop
+        v_polled := pg_catalog.clock_timestamp();
+        select p.total, p.finished, p.succeeded into total, finished, succeeded from runmoat.progress(labels) as p;
+        v_done := finished = total or v_polled - v_began >= timeout;
+        if total = 0 then
+            raise notice 'none of your runs has the labels %', labels;
+        elsif v_done or v_told < v_polled - interval '2 s' then
+            raise notice '% of % runs finished, % succeeded', finished, total, succeeded;
+            v_told := v_polled;
+        end if;
+        exit when v_done;
+        -- Counting a large batch takes time, so it gets at most a tenth of the wait.
+        perform pg_catalog.pg_sleep_for(greatest(least((v_polled - v_began) / 16, interval '250 ms'), interval '1 ms',
+                                                 (pg_catalog.clock_timestamp() - v_polled) * 9));
+        commit;
+    end loop;
+end;
+$$;
+comment on procedure runmoat.wait_all is 'Waits for all your runs that have these labels, with progress notices.';

@@ -1,0 +1,37 @@
+-- The installation itself. Administrators and auditors see all of it; others, what applies to them.
+
+create or replace view runmoat.languages with (security_barrier) as
+select l.name, l.aliases, l.extensions, l.definition ->> 'entry' as entry,
+       array(select jsonb_object_keys(l.definition -> 'modes')) as modes,
+       array(select jsonb_object_keys(l.definition -> 'profiles')) as profiles
+  from runmoat_private.languages as l;
+comment on view runmoat.languages is 'The languages that this installation knows.';
+
+create or replace view runmoat.principals with (security_barrier) as
+select p.id, p.name, p.policy, p.created_at,
+       (select min(r.rolname::text) from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
+         where l.principal_id = p.id) as login
+  from runmoat_private.principals as p
+ where p.id = (select runmoat_private.caller())
+    or (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.principals is 'Who has acted. login is null once the role has been dropped.';
+
+create or replace view runmoat.policies with (security_barrier) as
+select c.name, v.rules, v.created_at as set_at
+  from runmoat_private.policies as c join runmoat_private.policy_versions as v on v.id = c.version_id
+ where c.name = coalesce((select p.policy from runmoat_private.principals as p
+                           where p.id = (select runmoat_private.caller())), 'default')
+    or (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.policies is 'Policies, with every rule filled in.';
+
+create or replace view runmoat.workers with (security_barrier) as
+select w.id, w.host, w.pid,
+       case when w.stopped_at is not null then 'stopped' when w.lease_expires_at > now() then 'running' else 'lost' end
+           as status,
+       w.version, w.engine, w.image, w.languages, w.slots,
+       (select count(*) from runmoat_private.attempts as a where a.worker_id = w.id and a.finished_at is null)
+           as executions,
+       w.ceilings, w.started_at, w.lease_expires_at, w.stopped_at
+  from runmoat_private.workers as w
+ where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.workers is 'Workers, past and present.';

@@ -1,0 +1,61 @@
+-- What workers report. A batch is JSON whose bytes are in one blob, named by [offset, length] pairs.
+
+create or replace function runmoat_private.slice(p_blob bytea, p_range jsonb)
+returns bytea language sql immutable
+return substring(p_blob from (p_range -> 0)::int + 1 for (p_range -> 1)::int);
+
+-- A file that was written back as it came is no change.
+create or replace function runmoat_private.store_changes(p_execution_id uuid, p_changes jsonb, p_blob bytea)
+returns void language plpgsql as $$
+begin
+    insert into runmoat_private.changes (execution_id, path, change, content, executable, reason)
+    select p_execution_id, c.path,
+           case when c.reason is not null then 'refused'
+                when c.content is null then 'deleted'
+                when i.path is null then 'added'
+                else 'modified' end,
+           runmoat_private.slice(p_blob, c.content), c.executable, c.reason
+      from jsonb_to_recordset(p_changes) as c (path text, content jsonb, executable boolean, reason text)
+      left join runmoat_private.input_files(p_execution_id) as i on i.path = c.path
+     where c.reason is not null
+        or (runmoat_private.slice(p_blob, c.content), c.executable and c.content is not null)
+           is distinct from (i.content, coalesce(i.executable, false))
+    on conflict do nothing;
+end;
+$$;
+
+-- Each report names an attempt, and has any of: chunks of output; changes and a result; or "lost", with why.
+-- The attempt is locked, so it cannot be given up meanwhile; if it already was, or has ended, the report changes
+-- nothing. That also makes it safe to send a batch again.
+create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
+returns void language plpgsql security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
+as $$
+declare
+    v_actor text := 'worker:' || (runmoat_private.find_worker(p_worker_id)).id;
+    v_attempt runmoat_private.attempts;
+    v_report jsonb;
+begin
+    for v_report in select jsonb_array_elements(p_reports) loop
+        select a.* into v_attempt from runmoat_private.attempts as a
+         where a.id = (v_report ->> 'attempt')::uuid for no key update;
+        continue when v_attempt.worker_id is distinct from p_worker_id or v_attempt.finished_at is not null;
+
+        insert into runmoat_private.output (execution_id, attempt, number, stream, data, repaired)
+        select v_attempt.execution_id, v_attempt.number, c.number, c.stream, runmoat_private.slice(p_blob, c.data),
+               convert_from(runmoat_private.slice(p_blob, c.repaired), 'UTF8')
+          from jsonb_to_recordset(v_report -> 'chunks') as c (number int, stream text, data jsonb, repaired jsonb)
+        on conflict do nothing;
+
+        if v_report ? 'lost' then
+            perform runmoat_private.lose_attempt(v_attempt, v_actor, v_report ->> 'lost');
+        elsif v_report ? 'result' then
+            if v_report ? 'changes' then
+                perform runmoat_private.store_changes(v_attempt.execution_id, v_report -> 'changes', p_blob);
+            end if;
+            update runmoat_private.attempts as a set finished_at = clock_timestamp() where a.id = v_attempt.id;
+            perform runmoat_private.finish_execution(v_attempt.execution_id, v_actor, v_report -> 'result');
+        end if;
+    end loop;
+end;
+$$;

@@ -1,0 +1,100 @@
+# make demo    set everything up, start the local stack and run three programs
+# make test    set everything up and run the tests, on a stack of their own
+# make         build build/runmoat
+# Also: up, down, image, lint, format, bench, clean.
+
+MAKEFLAGS += --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all binaries demo up down image test lint format bench clean
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-unused-parameter
+HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+LIBRARIES = libpq libuv libcjson libjwt libcrypto
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+
+SOURCES = $(wildcard worker/*/*.c)
+OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
+RUNNER_SOURCES = $(wildcard sandbox/runner/*.c)
+ASSETS = $(sort $(wildcard schema/*.sql)) $(addprefix functions/,$(shell grep -v '^\#' functions/order.txt)) \
+	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/container.json sandbox/seccomp.json
+
+VENV = build/venv
+PYTHON = $(VENV)/bin/python -B
+BUILD_IMAGE = scripts/build-image.sh $(BUILD)/runner
+
+all:
+	@scripts/install-packages.sh build
+	@$(MAKE) -j$$(nproc) binaries
+
+binaries: $(BUILD)/runmoat $(BUILD)/runner
+	@:
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(CC) $(COMPILE_FLAGS) $(HARDENING) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/assets.o: $(ASSETS) functions/order.txt scripts/embed.sh Makefile
+	@mkdir -p $(@D)
+	@scripts/embed.sh $(ASSETS) | $(CC) -x assembler -c - -o $@
+
+$(BUILD)/runmoat: $(OBJECTS) $(BUILD)/assets.o
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pie -Wl,-z,relro,-z,now $^ $(shell pkg-config --libs $(LIBRARIES)) -o $@
+
+$(BUILD)/runner: $(RUNNER_SOURCES) $(wildcard sandbox/runner/*.h) Makefile
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(HARDENING) -O2 -s -static-pie $(RUNNER_SOURCES) -o $@
+
+-include $(OBJECTS:.o=.d)
+
+image:
+	@scripts/install-packages.sh build run
+	@$(MAKE) all
+	@$(BUILD_IMAGE) --current >/dev/null
+
+up: image
+	@$(BUILD)/runmoat up
+
+down: all
+	@$(BUILD)/runmoat down
+
+demo: up
+	@scripts/demo.sh
+
+$(VENV)/installed: tests/requirements.txt
+	@scripts/install-packages.sh test
+	/usr/bin/python3 -m venv $(VENV)
+	$(VENV)/bin/pip install -q -r $<
+	@touch $@
+
+# Runs a Python command as root, with the image that these sources give. The local stack keeps its own.
+define with_test_image
+	@scripts/install-packages.sh build run test
+	@$(MAKE) all $(VENV)/installed
+	@image=$$($(BUILD_IMAGE)) && scripts/as-root.sh env RUNMOAT_IMAGE="$$image" \
+		RUNMOAT_BINARY="$(abspath $(BUILD)/runmoat)" $(PYTHON) $(1)
+endef
+
+test:
+	$(call with_test_image,-m pytest $(TESTS))
+
+bench:
+	$(call with_test_image,-m tests.bench $(BENCH))
+
+lint:
+	@scripts/install-packages.sh build run test
+	@scripts/install-packages.sh lint
+	@$(MAKE) all $(VENV)/installed
+	@scripts/lint.sh "$$($(BUILD_IMAGE))" $(COMPILE_FLAGS)
+
+format: $(VENV)/installed
+	clang-format -i $$(git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp')
+	$(VENV)/bin/ruff format -q
+
+clean:
+	rm -rf build

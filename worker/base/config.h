@@ -1,0 +1,27 @@
+/* Settings: defaults, then the configuration file, then RUNMOAT_* variables. docs/configuration.md lists them. */
+#pragma once
+
+#include "base/limits.h"
+
+struct config {
+    char *database_url; /* NULL for the local stack's */
+    char *state_dir;
+    char *image_dir;
+    char *image; /* NULL for image_dir/current */
+    char *run_dir;
+    char *runtime;
+    char *postgres_bin; /* NULL for the newest installed */
+    int64_t database_port;
+    int64_t slots;
+    int64_t busy_slots;
+    int64_t pool_size;
+    int64_t first_host_id;
+    int64_t build_cache_mb;
+    struct limits ceilings;
+};
+
+int config_load(struct config *config, struct error *err);
+void config_free(struct config *config);
+
+/* Appends every setting but the database's URL, one a line. */
+void config_describe(const struct config *config, struct buf *out);

@@ -1,0 +1,75 @@
+#include "base/json.h"
+
+#include <string.h>
+
+void json_release(cJSON **json)
+{
+    cJSON_Delete(*json);
+    *json = NULL;
+}
+
+cJSON *json_parse(const char *text, struct error *err)
+{
+    const char *end = text;
+    cJSON *json = cJSON_ParseWithOpts(text, &end, true);
+    int line = 1;
+
+    if (json)
+        return json;
+    for (; text < end; text++)
+        line += *text == '\n';
+    error_set(err, "not valid JSON at line %d", line);
+    return NULL;
+}
+
+cJSON *json_get(const cJSON *object, const char *name)
+{
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+}
+
+const char *json_string(const cJSON *object, const char *name)
+{
+    return cJSON_GetStringValue(json_get(object, name));
+}
+
+int64_t json_integer(const cJSON *object, const char *name, int64_t fallback)
+{
+    const cJSON *item = json_get(object, name);
+
+    if (!item || !cJSON_IsNumber(item) || !(item->valuedouble > -0x1p53 && item->valuedouble < 0x1p53))
+        return fallback;
+    return (int64_t)item->valuedouble;
+}
+
+bool json_has_string(const cJSON *array, const char *text)
+{
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, array)
+        if (cJSON_IsString(item) && strcmp(item->valuestring, text) == 0)
+            return true;
+    return false;
+}
+
+void json_add_integer(cJSON *object, const char *name, int64_t value)
+{
+    cJSON_AddNumberToObject(object, name, (double)value);
+}
+
+void json_append_string(cJSON *array, const char *text)
+{
+    cJSON_AddItemToArray(array, cJSON_CreateString(text));
+}
+
+cJSON *json_append_object(cJSON *array)
+{
+    cJSON *object = mem_checked(cJSON_CreateObject());
+
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+char *json_print(const cJSON *json)
+{
+    return mem_checked(cJSON_PrintUnformatted(json));
+}

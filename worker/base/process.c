@@ -1,0 +1,97 @@
+#include "base/process.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+char *process_find(const char *name)
+{
+    const char *path = getenv("PATH");
+    AUTO_FREE char *folders = mem_printf("%s:" SYSTEM_PATH, path ? path : "");
+    char *rest = folders;
+
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0 ? mem_string(name) : NULL;
+    for (char *folder; (folder = strsep(&rest, ":"));) {
+        char *candidate = mem_printf("%s/%s", folder, name);
+
+        if (folder[0] == '/' && access(candidate, X_OK) == 0)
+            return candidate;
+        free(candidate);
+    }
+    return NULL;
+}
+
+char *process_self(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+
+    return path ? path : mem_string(program_invocation_name);
+}
+
+void process_clean_slate(int first_closed)
+{
+    sigset_t none;
+
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    closefrom(first_closed);
+}
+
+int process_become(const struct passwd *user)
+{
+    if (clearenv() != 0 || setenv("PATH", SYSTEM_PATH, 1) < 0 || chdir("/") < 0)
+        return -1;
+    return setgroups(0, NULL) < 0 || setgid(user->pw_gid) < 0 ? -1 : setuid(user->pw_uid);
+}
+
+static _Noreturn void become(const char *const *argv, const struct passwd *user, int input, int output)
+{
+    if (dup2(input, 0) == 0 && dup2(output, 1) == 1 && dup2(output, 2) == 2 && (!user || process_become(user) == 0)) {
+        process_clean_slate(3);
+        execvp(argv[0], (char *const *)argv);
+    }
+    dprintf(2, "%s", strerror(errno));
+    _exit(127);
+}
+
+int process_run(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
+                struct error *err)
+{
+    /* Files, not pipes: a program may leave a daemon behind that holds them open. */
+    AUTO_CLOSE int in = memfd_create("input", MFD_CLOEXEC);
+    AUTO_CLOSE int out = memfd_create("output", MFD_CLOEXEC);
+    AUTO_BUF printed = {0};
+    int status;
+    pid_t pid;
+
+    if (in < 0 || out < 0 || file_write_fd(in, input) < 0 || lseek(in, 0, SEEK_SET) < 0 || (pid = fork()) < 0)
+        return error_errno(err, "could not start %s", argv[0]);
+    if (pid == 0)
+        become(argv, user, in, out);
+    if (waitpid(pid, &status, 0) < 0 || lseek(out, 0, SEEK_SET) < 0)
+        return error_errno(err, "could not wait for %s", argv[0]);
+    if (file_read_fd(out, argv[0], 64 << 20, &printed, err) < 0)
+        return -1;
+    if (status != 0) {
+        while (printed.length > 0 && printed.data[printed.length - 1] == '\n')
+            printed.data[--printed.length] = '\0';
+        return error_set(err, "%s failed: %s", argv[0],
+                         printed.data + (printed.length > 700 ? printed.length - 700 : 0));
+    }
+    if (output)
+        buf_add(output, buf_span(&printed));
+    return 0;
+}

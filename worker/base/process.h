@@ -1,0 +1,27 @@
+/* Other programs, started by argument list and never through a shell. */
+#pragma once
+
+#include "base/buf.h"
+
+#include <pwd.h>
+
+#define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Finds a program on PATH or in the sbin folders. The caller frees the path. NULL if there is none. */
+char *process_find(const char *name);
+
+/* The path of this binary. The caller frees it. */
+char *process_self(void);
+
+/* In a child: resets signals, and closes every descriptor from first_closed up. */
+void process_clean_slate(int first_closed);
+
+/* In a child: becomes the user for good, with an environment of its own. Returns -1 with errno set. */
+int process_become(const struct passwd *user);
+
+/*
+ * Runs a program to its end, as the user if that is not NULL, with input on its stdin. What it prints goes to output
+ * if that is not NULL, and into the error if it fails.
+ */
+int process_run(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
+                struct error *err);

@@ -1,0 +1,44 @@
+/* A subcommand, and what it is called with. */
+#pragma once
+
+#include "base/config.h"
+
+struct flag {
+    const char *name;  /* NULL ends a list */
+    const char *value; /* what its value is called in the help; NULL if it takes none */
+    const char *help;
+    char letter;
+};
+
+#define JSON_FLAG                                                                                                      \
+    {                                                                                                                  \
+        "json", NULL, "print JSON, with the names of the SQL views", 0                                                 \
+    }
+
+struct call {
+    char **argv; /* the whole command line, as given */
+    struct config config;
+    struct strings operands;
+    struct strings flag_names, flag_values; /* in the order given */
+};
+
+struct command {
+    const char *name, *operands, *summary;
+    const char *details;
+    const struct flag *flags[2];
+    int fewest, most;   /* operands; a most of -1 means any number */
+    int failure_status; /* 0 means 1, and 2 for a mistake on the command line */
+    bool passes_on;     /* the first option that it does not know, and all after it, are operands */
+    /* Returns the exit status, or -1 with the error filled. */
+    int (*run)(const struct call *call, struct error *err);
+};
+
+/* Returns 0, 1 if the help was asked for and printed, or -1. words follow the command's name. */
+int call_parse(const struct command *command, int count, char **words, struct call *call, struct error *err);
+void call_free(struct call *call);
+
+/* The flag's last value: "" for one that takes none, NULL if it was not given. */
+const char *call_flag(const struct call *call, const char *name);
+
+/* Steps through every value of a flag that may be repeated. *at starts as 0. */
+const char *call_next(const struct call *call, const char *name, size_t *at);

@@ -1,0 +1,135 @@
+#include "cli/program.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/folder.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SOURCE_MAX_BYTES (16 << 20)
+
+/* A file keeps its extension, which can matter, but takes the name that a pre-started interpreter waits for. */
+static const char IDENTIFY[] = "select json_build_object('name', name, 'entry', case when lower($2) = any (extensions)"
+                               "           then regexp_replace(entry, '\\.[^.]*$', lower($2)) else entry end)::text"
+                               "  from runmoat.languages"
+                               " where case when $1::text is not null then lower($1) = any (name || aliases)"
+                               "            else lower($2) = any (extensions) or $3 = any (name || aliases) end"
+                               " order by lower($2) = any (extensions) desc limit 1";
+
+/* The interpreter that a first line of "#!/bin/sh" or "#!/usr/bin/env -S python3 -u" names. */
+static char *interpreter_of(struct span source)
+{
+    struct span first = {0};
+    AUTO_FREE char *line = NULL;
+    char *rest;
+
+    if (span_starts(source, TEXT_BOM))
+        source = (struct span){source.data + strlen(TEXT_BOM), source.length - strlen(TEXT_BOM)};
+    if (!span_next_line(&source, &first) || !span_starts(first, "#!") || !text_is_valid(first))
+        return NULL;
+    line = span_string(first);
+    rest = line + 2;
+    for (char *word; (word = strsep(&rest, " \t\r"));) {
+        const char *name = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
+
+        if (name[0] && name[0] != '-' && strcmp(name, "env") != 0)
+            return span_string((struct span){name, strcspn(name, ".")});
+    }
+    return NULL;
+}
+
+static int identify(PGconn *db, const struct call *call, const char *path, struct program *program, struct error *err)
+{
+    const char *named = call_flag(call, "language"), *extension = strrchr(basename(path), '.');
+    AUTO_FREE char *interpreter = interpreter_of(buf_span(&program->source));
+    AUTO_JSON *found =
+        db_json(db, IDENTIFY, DB_ARGS(DB_TEXT(named), DB_TEXT(extension ? extension : ""), DB_TEXT(interpreter)), err);
+
+    if (!found)
+        return -1;
+    if (!json_string(found, "name") && !named) {
+        error_set(err, "could not tell the language of %s", path[0] && !program->from_stdin ? path : "the program");
+        return error_hint(err, "Name it with --language: python, javascript, cpp or bash.");
+    }
+    /* The database says what is wrong with a name that it does not know. */
+    program->language = mem_string(named ? named : json_string(found, "name"));
+    if (path[0] && json_string(found, "entry"))
+        program->entry = mem_string(json_string(found, "entry"));
+    return 0;
+}
+
+static int read_source(const char *path, struct program *program, struct error *err)
+{
+    struct buf *source = &program->source;
+
+    if (program->from_stdin && isatty(STDIN_FILENO))
+        fputs("Type the program, and end it with Ctrl-D.\n", stderr);
+    if ((program->from_stdin ? file_read_fd(STDIN_FILENO, "the program", SOURCE_MAX_BYTES, source, err)
+                             : file_read(path, SOURCE_MAX_BYTES, source, err)) < 0)
+        return -1;
+    if (text_is_utf16(buf_span(source)) && text_decode(source, err) < 0)
+        return error_wrap(err, "could not read %s", path);
+    if (!memchr(source->data, '\0', source->length))
+        return 0;
+    error_set(err, "%s has NUL bytes: it is not source code, or is UTF-16 with no byte-order mark", path);
+    return error_hint(err, "Save it as UTF-8.");
+}
+
+/* Sends the source as a file, for when its exact bytes matter. */
+static void move_source_to_files(struct program *program)
+{
+    if (!program->files)
+        program->files = cJSON_CreateObject();
+    if (program->entry && !json_get(program->files, program->entry))
+        folder_add_file(program->files, program->entry, buf_span(&program->source), false);
+    buf_free(&program->source);
+}
+
+/* A script in the folder runs under its own path. One from elsewhere takes a name that the folder does not use. */
+static int add_folder(const struct call *call, const char *path, struct program *program, struct error *err)
+{
+    char *inside = path[0] && !program->from_stdin ? folder_relative(call_flag(call, "dir"), path) : NULL;
+
+    if (inside) {
+        free(program->entry);
+        program->entry = inside;
+    }
+    program->files = folder_read(call, err);
+    if (!program->files)
+        return -1;
+    while (!inside && program->entry && json_get(program->files, program->entry)) {
+        char *other = mem_printf("_%s", program->entry);
+
+        free(program->entry);
+        program->entry = other;
+    }
+    if (inside)
+        move_source_to_files(program);
+    return 0;
+}
+
+int program_read(PGconn *db, const struct call *call, struct program *program, struct error *err)
+{
+    bool has_files = call_flag(call, "dir") || call_flag(call, "files-from");
+    const char *path = call->operands.count > 0 ? call->operands.items[0] : has_files ? "" : "-";
+
+    *program = (struct program){.from_stdin = strcmp(path, "-") == 0};
+    if (call_flag(call, "include") && !call_flag(call, "dir"))
+        return error_set(err, "--include goes with --dir");
+    if ((path[0] && read_source(path, program, err) < 0) || identify(db, call, path, program, err) < 0 ||
+        (call_flag(call, "dir") && add_folder(call, path, program, err) < 0))
+        return -1;
+    if (!text_is_valid(buf_span(&program->source)))
+        move_source_to_files(program);
+    return 0;
+}
+
+void program_free(struct program *program)
+{
+    free(program->language);
+    free(program->entry);
+    buf_free(&program->source);
+    json_release(&program->files);
+}

@@ -1,0 +1,16 @@
+/* The program that a command line names: its language, its source, and the folder that goes with it. */
+#pragma once
+
+#include "cli/session.h"
+
+struct program {
+    char *language;
+    char *entry;       /* NULL for the language's own */
+    struct buf source; /* has no data if the entry point is among the files, or there is none */
+    cJSON *files;      /* NULL for none */
+    bool from_stdin;
+};
+
+/* Call program_free whether or not it succeeds. */
+int program_read(PGconn *db, const struct call *call, struct program *program, struct error *err);
+void program_free(struct program *program);

@@ -1,0 +1,107 @@
+#include "cli/render.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MOST_COLUMNS 16
+
+void render_json_text(const char *json)
+{
+    /* JSON escapes C0 in strings, but lets DEL and C1 through. */
+    for (const unsigned char *c = (const unsigned char *)json; *c; c++) {
+        if (*c == 0x7f || (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0))
+            printf("\\u%04x", *c == 0x7f ? *c : *++c);
+        else if (*c != '\n')
+            putchar(*c);
+    }
+    putchar('\n');
+}
+
+void render_json(const cJSON *json)
+{
+    AUTO_FREE char *text = json_print(json);
+
+    render_json_text(text);
+}
+
+int render_query(PGconn *db, const char *sql, struct db_params params, struct error *err)
+{
+    AUTO_FREE char *text = db_text(db, sql, params, err);
+
+    if (text)
+        render_json_text(text);
+    return text ? 0 : -1;
+}
+
+static char *cell_text(const cJSON *value)
+{
+    if (cJSON_IsNull(value))
+        return mem_string("");
+    return cJSON_IsString(value) ? mem_string(value->valuestring) : json_print(value);
+}
+
+static int width_of(const char *text)
+{
+    int width = 0;
+
+    for (; *text; text++)
+        width += (*text & 0xc0) != 0x80;
+    return width;
+}
+
+static void print_row(const cJSON *row, const int *widths, bool heading)
+{
+    int column = 0, gap = 0;
+
+    for (const cJSON *cell = row->child; cell && column < MOST_COLUMNS; cell = cell->next, column++) {
+        AUTO_FREE char *text = heading ? mem_string(cell->string) : cell_text(cell);
+
+        for (char *c = text; heading && *c; c++)
+            *c = (char)toupper((unsigned char)*c);
+        if (text[0]) {
+            printf("%*s", gap, "");
+            text_show(stdout, text, SHOW_ONE_LINE);
+            gap = 0;
+        }
+        gap += widths[column] - width_of(text) + 2;
+    }
+    putchar('\n');
+}
+
+void render_table(const cJSON *rows)
+{
+    int widths[MOST_COLUMNS] = {0};
+    const cJSON *row;
+
+    cJSON_ArrayForEach (row, rows) {
+        int column = 0;
+
+        for (const cJSON *cell = row->child; cell && column < MOST_COLUMNS; cell = cell->next, column++) {
+            AUTO_FREE char *text = cell_text(cell);
+            int width = width_of(text) > width_of(cell->string) ? width_of(text) : width_of(cell->string);
+
+            widths[column] = width > widths[column] ? width : widths[column];
+        }
+    }
+    if (rows && rows->child)
+        print_row(rows->child, widths, true);
+    cJSON_ArrayForEach (row, rows)
+        print_row(row, widths, false);
+}
+
+void render_fields(const cJSON *object)
+{
+    const cJSON *field;
+
+    cJSON_ArrayForEach (field, object) {
+        AUTO_FREE char *text = cell_text(field);
+
+        if (!text[0])
+            continue;
+        printf("%-19s ", field->string);
+        text_show(stdout, text, SHOW_ONE_LINE);
+        putchar('\n');
+    }
+}

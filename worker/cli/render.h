@@ -1,0 +1,17 @@
+/* Prints what the database returned as JSON. Every value is a user's text, and stays text. */
+#pragma once
+
+#include "db/db.h"
+
+/* As JSON, on one line, with nothing in it that acts on a terminal. */
+void render_json_text(const char *json);
+void render_json(const cJSON *json);
+
+/* An array of objects, with their names as the heading. */
+void render_table(const cJSON *rows);
+
+/* One object, a line for each member that is not null. */
+void render_fields(const cJSON *object);
+
+/* Prints the query's one json value with render_json_text. */
+int render_query(PGconn *db, const char *sql, struct db_params params, struct error *err);

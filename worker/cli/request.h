@@ -1,0 +1,14 @@
+/* What "run" and "submit" share: their options, and the call to runmoat.submit that these become. */
+#pragma once
+
+#include "cli/session.h"
+
+#define REQUEST_OPERANDS "[FILE] [-- ARG...]"
+#define REQUEST_DETAILS                                                                                                \
+    "With no FILE, or -, the program is read from standard input and --language is needed. Otherwise, whatever is\n"   \
+    "piped or redirected to standard input becomes the program's input, exactly."
+
+extern const struct flag request_flags[];
+
+/* Returns the new run's id, which the caller frees. */
+char *request_submit(PGconn *db, const struct call *call, struct error *err);

@@ -1,0 +1,23 @@
+/* How commands reach the database, and name runs in it. */
+#pragma once
+
+#include "cli/command.h"
+#include "db/db.h"
+#include "stack/state.h"
+
+#define URL_FLAG                                                                                                       \
+    {                                                                                                                  \
+        "database-url", "URL", "the database, as a libpq URL or connection string", 0                                  \
+    }
+
+/* By --database-url, else the setting, else the local stack's login. The caller frees it. */
+char *session_url(const struct call *call, enum login login, struct error *err);
+
+/* Connects, and checks that the schema is this binary's. */
+PGconn *session_open(const struct call *call, enum login login, struct error *err);
+
+/* Returns the id of the run that a word names: its id, the start of its id, or "last". The caller frees it. */
+char *session_find_run(PGconn *db, const char *word, struct error *err);
+
+/* The --label NAME=VALUE flags, as a JSON object. The caller frees it. */
+char *session_labels(const struct call *call, struct error *err);

@@ -1,0 +1,68 @@
+#include "base/version.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define EACH_COMMAND(X)                                                                                                \
+    X(run)                                                                                                             \
+    X(submit) X(list) X(show) X(logs) X(cancel) X(policy) X(psql) X(up) X(down) X(status) X(init) X(migrate) X(doctor) \
+        X(worker)
+
+#define X(name) extern const struct command command_##name;
+EACH_COMMAND(X)
+#undef X
+
+#define X(name) &command_##name,
+static const struct command *const commands[] = {EACH_COMMAND(X) NULL};
+#undef X
+
+static void print_usage(FILE *out)
+{
+    fputs("runmoat runs untrusted code in single-use containers.\n\nUsage: runmoat COMMAND [ARGUMENT...]\n\n", out);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n\"runmoat COMMAND --help\" describes one. Commands connect by RUNMOAT_DATABASE_URL, or else to the local "
+          "stack.\n",
+          out);
+}
+
+static int execute(const struct command *command, int argc, char **argv)
+{
+    struct call call = {.argv = argv};
+    struct error err = {0};
+    int parsed = call_parse(command, argc - 1, argv + 1, &call, &err);
+    int status = parsed < 0 ? -1 : 0;
+
+    if (parsed == 0)
+        status = config_load(&call.config, &err) < 0 ? -1 : command->run(&call, &err);
+    if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        status = error_errno(&err, "could not write to standard output");
+    call_free(&call);
+    if (status >= 0)
+        return status;
+    error_print(&err);
+    if (command->failure_status)
+        return command->failure_status;
+    return parsed < 0 ? 2 : 1;
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    struct error err;
+
+    if (strcmp(name, "--version") == 0 || strcmp(name, "version") == 0)
+        return puts("runmoat " RUNMOAT_VERSION) < 0;
+    if (argc < 2 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(argc < 2 ? stderr : stdout);
+        return argc < 2 ? 2 : 0;
+    }
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0)
+            return execute(*command, argc, argv);
+    error_set(&err, "unknown command \"%s\"", name);
+    error_hint(&err, "\"runmoat --help\" lists the commands.");
+    error_print(&err);
+    return 2;
+}

@@ -1,0 +1,52 @@
+#include "cli/session.h"
+#include "engine/image.h"
+#include "stack/install.h"
+#include "stack/postgres.h"
+#include "stack/service.h"
+
+static int start_database(const struct config *config, struct error *err)
+{
+    AUTO_FREE char *url =
+        state_is_external(config) ? state_read_login(config, LOGIN_ADMIN, err) : postgres_start(config, err);
+    bool changed;
+
+    return url ? install_into(config, url, &changed, err) : -1;
+}
+
+static int start_worker(const struct config *config, const struct image *image, struct error *err)
+{
+    AUTO_FREE char *url = state_read_login(config, LOGIN_WORKER, err);
+
+    return url ? service_start(config, "worker", url, image->digest, err) : -1;
+}
+
+static int run(const struct call *call, struct error *err)
+{
+    const struct config *config = &call->config;
+    AUTO_CLOSE int lock = -1;
+    struct image image;
+    int started;
+
+    if (state_become_root(call->argv, "the worker needs root to make containers", err) < 0)
+        return -1;
+    lock = state_lock(config, err);
+    if (lock < 0 || image_open(&image, config, err) < 0)
+        return -1;
+    started = start_database(config, err) < 0 ? -1 : start_worker(config, &image, err);
+    image_close(&image);
+    if (started < 0)
+        return -1;
+    printf("The local stack is %s, in %s. \"runmoat status\" shows how to connect.\n", started ? "up" : "already up",
+           config->state_dir);
+    return 0;
+}
+
+const struct command command_up = {
+    .name = "up",
+    .operands = "",
+    .summary = "Start the local stack in the background",
+    .details =
+        "Starts a private PostgreSQL on loopback (or uses the database given to \"runmoat init\"), migrates it, and\n"
+        "starts a worker. A worker whose binary, image or settings are out of date is drained and replaced.",
+    .run = run,
+};

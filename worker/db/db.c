@@ -1,0 +1,141 @@
+#include "db/db.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+PGconn *db_start(const char *url, const char *name, bool blocking)
+{
+    /* What comes before dbname is a default that the URL may override. */
+    const char *const options[][2] = {
+        {"connect_timeout", "10"},     {"keepalives_idle", "10"}, {"keepalives_interval", "2"},
+        {"tcp_user_timeout", "15000"}, {"dbname", url},           {"fallback_application_name", name},
+        {"client_encoding", "UTF8"},
+    };
+    const char *keys[COUNT(options) + 2] = {0}, *values[COUNT(options) + 2] = {0};
+    size_t count = 0;
+
+    if (!blocking) {
+        keys[count] = "target_session_attrs";
+        values[count++] = "read-write";
+    }
+    for (size_t i = 0; i < COUNT(options); i++, count++) {
+        keys[count] = options[i][0];
+        values[count] = options[i][1];
+    }
+    return mem_checked(blocking ? PQconnectdbParams(keys, values, 1) : PQconnectStartParams(keys, values, 1));
+}
+
+PGconn *db_connect(const char *url, struct error *err)
+{
+    PGconn *db = db_start(url, "runmoat", true);
+
+    if (PQstatus(db) == CONNECTION_OK)
+        return db;
+    db_check(db, NULL, err);
+    error_wrap(err, "could not connect to the database");
+    PQfinish(db);
+    return NULL;
+}
+
+void db_close(PGconn **db)
+{
+    PQfinish(*db);
+    *db = NULL;
+}
+
+void db_release(PGresult **rows)
+{
+    PQclear(*rows);
+    *rows = NULL;
+}
+
+int db_check(PGconn *db, const PGresult *rows, struct error *err)
+{
+    const char *message = PQresultErrorField(rows, PG_DIAG_MESSAGE_PRIMARY);
+    const char *hint = PQresultErrorField(rows, PG_DIAG_MESSAGE_HINT);
+    const char *detail = PQresultErrorField(rows, PG_DIAG_MESSAGE_DETAIL);
+    const char *sqlstate = PQresultErrorField(rows, PG_DIAG_SQLSTATE);
+    ExecStatusType status = PQresultStatus(rows);
+
+    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK || status == PGRES_SINGLE_TUPLE)
+        return 0;
+    message = message ? message : PQerrorMessage(db);
+    error_set(err, "%.*s", (int)strcspn(message, "\n"), message);
+    text_copy(err->sqlstate, sizeof err->sqlstate, sqlstate ? sqlstate : "");
+    /* The detail of a violated constraint quotes the row, which may hold a user's content. */
+    if (!hint && detail && strncmp(err->sqlstate, "23", 2) != 0)
+        hint = detail;
+    return hint ? error_hint(err, "%s", hint) : -1;
+}
+
+bool db_send(PGconn *db, const char *sql, struct db_params params)
+{
+    const char *values[DB_MAX_PARAMS];
+    int lengths[DB_MAX_PARAMS], formats[DB_MAX_PARAMS];
+
+    for (int i = 0; i < params.count; i++) {
+        values[i] = params.items[i].value.data;
+        lengths[i] = (int)params.items[i].value.length;
+        formats[i] = params.items[i].binary;
+    }
+    return PQsendQueryParams(db, sql, params.count, NULL, values, lengths, formats, 1) == 1;
+}
+
+PGresult *db_query(PGconn *db, const char *sql, struct db_params params, struct error *err)
+{
+    PGresult *rows = NULL;
+
+    /* The last result is the one that counts: a commit can fail after the rows have come. */
+    if (db_send(db, sql, params))
+        for (PGresult *next; (next = PQgetResult(db)); rows = next)
+            PQclear(rows);
+    if (db_check(db, rows, err) < 0)
+        db_release(&rows);
+    return rows;
+}
+
+char *db_text(PGconn *db, const char *sql, struct db_params params, struct error *err)
+{
+    AUTO_ROWS *rows = db_query(db, sql, params, err);
+
+    return !rows ? NULL : mem_string(PQntuples(rows) > 0 ? PQgetvalue(rows, 0, 0) : "");
+}
+
+cJSON *db_json(PGconn *db, const char *sql, struct db_params params, struct error *err)
+{
+    AUTO_FREE char *text = db_text(db, sql, params, err);
+
+    return text ? json_parse(text[0] ? text : "null", err) : NULL;
+}
+
+int db_run(PGconn *db, const char *sql, struct db_params params, struct error *err)
+{
+    AUTO_ROWS *rows = db_query(db, sql, params, err);
+
+    return rows ? 0 : -1;
+}
+
+int db_script(PGconn *db, const char *sql, struct error *err)
+{
+    AUTO_ROWS *rows = PQexec(db, sql);
+
+    return db_check(db, rows, err);
+}
+
+struct span db_value(const PGresult *rows, int row, int column)
+{
+    if (PQgetisnull(rows, row, column))
+        return (struct span){0};
+    return (struct span){PQgetvalue(rows, row, column), (size_t)PQgetlength(rows, row, column)};
+}
+
+int64_t db_integer(const PGresult *rows, int row, int column)
+{
+    struct span bytes = db_value(rows, row, column);
+    uint64_t value = bytes.length > 0 && (signed char)bytes.data[0] < 0 ? UINT64_MAX : 0;
+
+    for (size_t i = 0; i < bytes.length; i++)
+        value = value << 8 | (unsigned char)bytes.data[i];
+    return (int64_t)value;
+}

@@ -1,0 +1,100 @@
+/* One attempt at an execution, from its claim until its result is stored. Phases only advance. */
+#pragma once
+
+#include "engine/container.h"
+#include "worker/builds.h"
+#include "worker/changes.h"
+#include "worker/grade.h"
+#include "worker/output.h"
+#include "worker/ticket.h"
+
+struct worker;
+
+enum phase {
+    CLAIMED,    /* its ticket has not been verified */
+    WAITING,    /* for something that another execution is making */
+    STARTING,   /* its container is starting */
+    TO_COMPILE, /* the runner has the job; none of the user's code has run */
+    COMPILING,
+    TO_RUN,
+    RUNNING,
+    COLLECTING, /* the program has exited; its last output and its files are coming */
+    ENDED,      /* the verdict waits to be stored */
+};
+
+/* Why it ended. */
+enum ending {
+    UNDECIDED,
+    EXITED,
+    COMPILE_FAILED,
+    TIMED_OUT,
+    OUT_OF_MEMORY,
+    OUTPUT_LIMIT,
+    CANCELLED,
+    REFUSED,     /* detail says why */
+    BROKE_BOX,   /* the runner failed after the user's code had started; detail says how */
+    OUR_FAILURE, /* to be tried again; detail says why */
+};
+
+/* A figure that was not measured is -1. */
+struct usage {
+    int64_t wall_ms, compile_ms, cpu_ms, peak_memory_bytes;
+};
+
+struct execution {
+    TAILQ_ENTRY(execution) link;
+    struct worker *worker;
+    struct claim claim;
+    struct ticket ticket;
+    struct limits limits; /* the ticket's, under the worker's ceilings */
+    struct job job;       /* freed, with the claim's bytes, once the runner has it all */
+    size_t given_files;
+    const cJSON *language;
+
+    enum phase phase;
+    enum ending ending;
+    enum phase ended_in;
+    char *detail;
+    uv_timer_t deadline;
+    struct container *container;
+    bool warm; /* the program is the container's pre-started interpreter */
+
+    struct build_key build_key;
+    bool building; /* others with the same key wait for it */
+    struct buf binary, warnings;
+
+    int64_t phase_began_us, cpu_before_us, peak_before_bytes;
+    int64_t sampled_at_us, sampled_cpu_us;
+    bool idle; /* it used next to no CPU when last sampled */
+    struct frame_exit exit;
+    bool has_exit;
+    struct usage usage;
+    struct output output;
+    struct changes changes;
+    struct grade grade;
+
+    /* The store's */
+    bool in_batch, verdict_in_batch, dropped;
+    int store_failures;
+};
+
+/* Takes what the claim owns. The execution stays in the worker's list until it is stored or dropped. */
+struct execution *execution_new(struct worker *worker, struct claim *claim);
+
+/* Verifies the ticket, and sets the execution going. */
+void execution_begin(struct execution *execution);
+
+/* Stops the program, keeping its output. The first reason stands. detail may be NULL. */
+void execution_stop(struct execution *execution, enum ending ending, const char *detail);
+
+/* Looks at the cgroup: whether a process ran out of memory, and whether the program is using CPU. */
+void execution_sample(struct execution *execution);
+
+/* True if it is using a core, or is about to. */
+bool execution_is_busy(const struct execution *execution);
+
+/* Reads from the container again, if the output that was waiting has been stored. */
+void execution_resume(struct execution *execution);
+
+/* Destroys its container and forgets it, with nothing more reported. */
+void execution_drop(struct execution *execution);

@@ -1,0 +1,223 @@
+#include "worker/queue.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "db/link.h"
+#include "worker/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Also the slow poll that makes up for lost notifications. */
+#define HEARTBEAT_MS 1000
+/* Anyone can send a notification, so those about cancels bring a heartbeat no more often than this. */
+#define SHORTEST_HEARTBEAT_MS 10
+/* Containers are killed this long before the database can give their attempts to another worker. */
+#define LEASE_MARGIN_MS 1000
+
+struct queue {
+    uv_timer_t timer;
+    struct worker *worker;
+    struct link *link;
+    int64_t lease_ms, renewed_at_ms, beat_at_ms;
+    bool beat_due, work_likely, keys_due;
+    int asked;
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static bool holds_lease(const struct queue *queue)
+{
+    return clock_ms() < queue->renewed_at_ms + queue->lease_ms - LEASE_MARGIN_MS;
+}
+
+static void beat_within(struct queue *queue, uint64_t delay_ms)
+{
+    if (uv_timer_get_due_in(&queue->timer) > delay_ms)
+        uv_timer_start(&queue->timer, on_timer, delay_ms, HEARTBEAT_MS);
+}
+
+static bool failed(const struct error *err)
+{
+    if (err && err->sqlstate[0])
+        log_error(err);
+    return err != NULL;
+}
+
+/* Starts what has been claimed, unless it may have been signed with a key that is yet to be fetched. */
+static void begin_claimed(struct queue *queue, bool keys_are_fresh)
+{
+    struct worker *worker = queue->worker;
+
+    for (struct execution *execution = TAILQ_FIRST(&worker->executions), *next; execution; execution = next) {
+        next = TAILQ_NEXT(execution, link);
+        if (execution->phase != CLAIMED)
+            continue;
+        if (!holds_lease(queue))
+            execution_drop(execution);
+        else if (keys_are_fresh || execution->claim.key_id == worker->keys.newest_id)
+            execution_begin(execution);
+        else
+            queue->keys_due = true;
+    }
+}
+
+static void on_keys(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+
+    if (failed(err))
+        return;
+    ticket_keys_free(&queue->worker->keys);
+    for (int row = 0; row < PQntuples(rows); row++)
+        ticket_keys_add(&queue->worker->keys, db_integer(rows, row, 0), db_value(rows, row, 1));
+    begin_claimed(queue, true);
+}
+
+static void on_claims(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+
+    if (failed(err))
+        return;
+    for (int row = 0; row < PQntuples(rows); row++) {
+        struct claim claim = {.key_id = db_integer(rows, row, 6)};
+
+        crypto_format_uuid(db_value(rows, row, 0).data, claim.attempt_id);
+        crypto_format_uuid(db_value(rows, row, 1).data, claim.execution_id);
+        crypto_format_uuid(db_value(rows, row, 2).data, claim.run_id);
+        buf_add(&claim.ticket, db_value(rows, row, 3));
+        buf_add(&claim.salt, db_value(rows, row, 4));
+        buf_add(&claim.job, db_value(rows, row, 5));
+        execution_new(queue->worker, &claim);
+    }
+    queue->work_likely = queue->work_likely || PQntuples(rows) == queue->asked;
+    begin_claimed(queue, false);
+    worker_changed(queue->worker);
+}
+
+static void on_heartbeat(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+    struct error ignored;
+    AUTO_JSON *answer = failed(err) ? NULL : json_parse(PQgetvalue(rows, 0, 0), &ignored);
+
+    if (!answer)
+        return;
+    queue->renewed_at_ms = queue->beat_at_ms;
+    queue->work_likely = true;
+    if (cJSON_IsTrue(json_get(answer, "again")))
+        beat_within(queue, SHORTEST_HEARTBEAT_MS);
+    for (struct execution *execution = TAILQ_FIRST(&queue->worker->executions), *next; execution; execution = next) {
+        next = TAILQ_NEXT(execution, link);
+        if (json_has_string(json_get(answer, "gone"), execution->claim.attempt_id))
+            execution_drop(execution);
+        else if (execution->phase < COLLECTING &&
+                 json_has_string(json_get(answer, "cancel"), execution->claim.attempt_id))
+            execution_stop(execution, CANCELLED, NULL);
+    }
+    begin_claimed(queue, false);
+}
+
+static void send_heartbeat(struct queue *queue)
+{
+    const struct execution *execution;
+    AUTO_BUF held = {0};
+
+    buf_printf(&held, "{");
+    TAILQ_FOREACH (execution, &queue->worker->executions, link)
+        buf_printf(&held, "%s%s", held.length > 1 ? "," : "", execution->claim.attempt_id);
+    buf_printf(&held, "}");
+    queue->beat_due = false;
+    queue->beat_at_ms = clock_ms();
+    link_send(queue->link, "select runmoat_worker.heartbeat($1, $2)::text",
+              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(held.data)), on_heartbeat);
+}
+
+static void send_claim(struct queue *queue, int count)
+{
+    AUTO_FREE char *text = mem_printf("%d", count);
+
+    queue->work_likely = false;
+    queue->asked = count;
+    link_send(queue->link,
+              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id from runmoat_worker.claim($1, $2)",
+              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(text)), on_claims);
+}
+
+void queue_advance(struct queue *queue)
+{
+    if (!link_is_idle(queue->link))
+        return;
+    if (queue->beat_due) {
+        send_heartbeat(queue);
+    } else if (queue->keys_due) {
+        queue->keys_due = false;
+        link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
+    } else if (queue->work_likely && holds_lease(queue) && worker_room(queue->worker) > 0) {
+        send_claim(queue, worker_room(queue->worker));
+    }
+}
+
+static void give_up_unleased(struct queue *queue)
+{
+    for (struct execution *execution = TAILQ_FIRST(&queue->worker->executions), *next; execution; execution = next) {
+        next = TAILQ_NEXT(execution, link);
+        if (execution->phase == ENDED)
+            continue; /* the database decides whether its result still counts */
+        log_info("the lease could not be renewed: killing attempt %s", execution->claim.attempt_id);
+        execution_drop(execution);
+    }
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct queue *queue = timer->data;
+
+    if (!holds_lease(queue))
+        give_up_unleased(queue);
+    queue->beat_due = true;
+    queue_advance(queue);
+}
+
+static void on_idle(void *owner)
+{
+    queue_advance(owner);
+}
+
+static void on_notified(void *owner, const char *channel)
+{
+    struct queue *queue = owner;
+
+    if (strcmp(channel, "runmoat_cancel") == 0)
+        beat_within(queue, SHORTEST_HEARTBEAT_MS);
+    else
+        queue->work_likely = true;
+    queue_advance(queue);
+}
+
+struct queue *queue_open(struct worker *worker, int64_t lease_ms)
+{
+    static const struct link_events events = {on_idle, on_notified};
+    struct queue *queue = mem_zeroed(sizeof *queue);
+
+    *queue = (struct queue){.worker = worker, .lease_ms = lease_ms, .beat_due = true, .keys_due = true};
+    queue->renewed_at_ms = clock_ms();
+    queue->link = link_open(worker->loop, worker->database_url,
+                            WORKER_SESSION "; listen runmoat_queue; listen runmoat_cancel", &events, queue);
+    uv_timer_init(worker->loop, &queue->timer);
+    queue->timer.data = queue;
+    uv_timer_start(&queue->timer, on_timer, HEARTBEAT_MS, HEARTBEAT_MS);
+    return queue;
+}
+
+static void free_queue(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void queue_close(struct queue *queue)
+{
+    link_close(queue->link);
+    uv_close((uv_handle_t *)&queue->timer, free_queue);
+}

@@ -1,0 +1,7 @@
+/* Says what became of an ended execution: its status, a reason that names the limit or cause, and its usage. */
+#pragma once
+
+#include "worker/execution.h"
+
+/* Adds "result", or for a failure of ours "lost", to a report. */
+void verdict_report(const struct execution *execution, cJSON *report);

@@ -1,0 +1,172 @@
+#include "worker/worker.h"
+
+#include "base/log.h"
+#include "base/version.h"
+#include "db/migrate.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#define SAMPLE_MS 50
+
+/*
+ * Programs that sleep take a slot and no core. Those that compute are admitted only while cores are free, so that
+ * none runs out of time merely because the worker took too many.
+ */
+int worker_room(const struct worker *worker)
+{
+    int64_t slots = worker->config->slots, cores = worker->config->busy_slots;
+    const struct execution *execution;
+
+    TAILQ_FOREACH (execution, &worker->executions, link) {
+        slots--;
+        cores -= execution_is_busy(execution);
+    }
+    return worker->draining ? 0 : (int)(slots < cores ? slots : cores);
+}
+
+static void on_sample(uv_timer_t *timer)
+{
+    struct worker *worker = timer->data;
+    struct execution *execution;
+
+    TAILQ_FOREACH (execution, &worker->executions, link)
+        execution_sample(execution);
+    queue_advance(worker->queue);
+}
+
+static void after_events(uv_idle_t *handle)
+{
+    struct worker *worker = handle->data;
+
+    uv_idle_stop(handle);
+    if (TAILQ_EMPTY(&worker->executions)) {
+        uv_timer_stop(&worker->sampler);
+        if (worker->draining)
+            uv_stop(worker->loop);
+    } else if (!uv_is_active((uv_handle_t *)&worker->sampler)) {
+        uv_timer_start(&worker->sampler, on_sample, SAMPLE_MS, SAMPLE_MS);
+    }
+    queue_advance(worker->queue);
+}
+
+void worker_changed(struct worker *worker)
+{
+    uv_idle_start(&worker->after_events, after_events);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct worker *worker = handle->data;
+
+    log_info(worker->draining ? "stopping: running executions go back to the queue"
+                              : "draining: running executions will finish; signal again to stop now");
+    if (worker->draining)
+        uv_stop(worker->loop);
+    worker->draining = true;
+    worker_changed(worker);
+}
+
+static char *describe(const struct worker *worker)
+{
+    AUTO_JSON *details = cJSON_CreateObject();
+    cJSON *languages = cJSON_AddArrayToObject(details, "languages");
+    char name[HOST_NAME_MAX + 1] = "";
+    const cJSON *language;
+
+    gethostname(name, sizeof name - 1);
+    cJSON_AddStringToObject(details, "host", name);
+    json_add_integer(details, "pid", getpid());
+    cJSON_AddStringToObject(details, "version", RUNMOAT_VERSION);
+    cJSON_AddStringToObject(details, "engine", worker->host.engine);
+    cJSON_AddStringToObject(details, "image", worker->host.image.digest);
+    json_add_integer(details, "slots", worker->config->slots);
+    cJSON_AddItemToObject(details, "ceilings", limits_to_json(&worker->config->ceilings));
+    cJSON_ArrayForEach (language, worker->host.image.languages)
+        json_append_string(languages, language->string);
+    return json_print(details);
+}
+
+static int enrol(const struct worker *worker, int64_t *lease_ms, struct error *err)
+{
+    AUTO_DB *db = db_connect(worker->database_url, err);
+    AUTO_FREE char *details = describe(worker);
+    AUTO_ROWS *rows = NULL;
+
+    if (!db || migrate_check(db, err) < 0)
+        return -1;
+    rows = db_query(db, "select runmoat_worker.register($1, $2)",
+                    DB_ARGS(DB_TEXT(worker->host.worker_id), DB_TEXT(details)), err);
+    if (!rows)
+        return error_hint(err, "A worker's login needs the role runmoat_worker; \"runmoat init\" makes one.");
+    *lease_ms = db_integer(rows, 0, 0);
+    return 0;
+}
+
+/* If this fails, the lease runs out to the same effect. */
+static void sign_off(const struct worker *worker)
+{
+    struct error err;
+    AUTO_DB *db = db_connect(worker->database_url, &err);
+
+    if (!db || db_script(db, "set statement_timeout = '5s'", &err) < 0 ||
+        db_run(db, "select runmoat_worker.sign_off($1)", DB_ARGS(DB_TEXT(worker->host.worker_id)), &err) < 0)
+        log_error(&err);
+}
+
+static void start(struct worker *worker, int64_t lease_ms)
+{
+    const int signals[COUNT(worker->signals)] = {SIGTERM, SIGINT};
+
+    TAILQ_INIT(&worker->executions);
+    builds_init(&worker->builds, (size_t)worker->config->build_cache_mb << 20);
+    uv_timer_init(worker->loop, &worker->sampler);
+    uv_idle_init(worker->loop, &worker->after_events);
+    worker->sampler.data = worker->after_events.data = worker;
+    for (size_t i = 0; i < COUNT(signals); i++) {
+        uv_signal_init(worker->loop, &worker->signals[i]);
+        worker->signals[i].data = worker;
+        uv_signal_start(&worker->signals[i], on_signal, signals[i]);
+    }
+    worker->pool = pool_open(&worker->host);
+    worker->store = store_open(worker);
+    worker->queue = queue_open(worker, lease_ms);
+}
+
+static void stop(struct worker *worker)
+{
+    queue_close(worker->queue);
+    store_close(worker->store);
+    while (!TAILQ_EMPTY(&worker->executions))
+        execution_drop(TAILQ_FIRST(&worker->executions));
+    pool_close(worker->pool);
+    uv_close((uv_handle_t *)&worker->sampler, NULL);
+    uv_close((uv_handle_t *)&worker->after_events, NULL);
+    for (size_t i = 0; i < COUNT(worker->signals); i++) {
+        int number = worker->signals[i].signum;
+
+        uv_close((uv_handle_t *)&worker->signals[i], NULL);
+        signal(number, SIG_IGN); /* cleaning up is not to be interrupted */
+    }
+    builds_free(&worker->builds);
+    ticket_keys_free(&worker->keys);
+}
+
+int worker_run(const struct config *config, const char *database_url, struct error *err)
+{
+    struct worker worker = {.config = config, .database_url = database_url, .loop = uv_default_loop()};
+    int64_t lease_ms = 0;
+
+    if (host_open(&worker.host, config, worker.loop, err) < 0 || enrol(&worker, &lease_ms, err) < 0) {
+        host_close(&worker.host);
+        return error_wrap(err, "could not start worker");
+    }
+    start(&worker, lease_ms);
+    log_info("worker %s is ready: %s, image %s", worker.host.worker_id, worker.host.engine, worker.host.image.digest);
+    uv_run(worker.loop, UV_RUN_DEFAULT);
+    stop(&worker);
+    host_close(&worker.host);
+    sign_off(&worker);
+    log_info("stopped");
+    return 0;
+}

@@ -1,0 +1,46 @@
+/*
+ * The worker process: one thread, one event loop.
+ *
+ *   PostgreSQL --claims--> queue --> execution --frames--> container (runner, then the user's program)
+ *        ^                              |    <--frames--       ^
+ *        +--- store <-- output, verdict +                     pool
+ *
+ * Bytes from a container pass through engine/frames, conversation, changes, output and grade, and nothing else.
+ */
+#pragma once
+
+#include "worker/execution.h"
+#include "worker/pool.h"
+#include "worker/queue.h"
+#include "worker/store.h"
+
+/* Whatever the database's defaults are, a worker's writes are durable and see the latest rows. */
+#define WORKER_SESSION                                                                                                 \
+    "set default_transaction_isolation = 'read committed'; set statement_timeout = '50s';"                             \
+    "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
+
+struct worker {
+    const struct config *config;
+    const char *database_url;
+    uv_loop_t *loop;
+    struct host host;
+    struct pool *pool;
+    struct queue *queue;
+    struct store *store;
+    struct ticket_keys keys;
+    struct builds builds;
+    TAILQ_HEAD(, execution) executions;
+    uv_timer_t sampler;
+    uv_idle_t after_events;
+    uv_signal_t signals[2];
+    bool draining;
+};
+
+/* Runs until a first SIGTERM or SIGINT has drained the worker, or a second has stopped it. */
+int worker_run(const struct config *config, const char *database_url, struct error *err);
+
+/* How many more executions it should take now. */
+int worker_room(const struct worker *worker);
+
+/* An execution has come, ended or gone. What follows from that is done once the current events are handled. */
+void worker_changed(struct worker *worker);

@@ -1,11 +1,11 @@
 # make demo    set everything up, start the local stack and run three programs
 # make test    set everything up and run the tests, on a stack of their own
 # make         build build/runmoat
-# Also: up, down, image, lint, format, bench, clean.
+# Also: up, down, image, lint, format, test-sanitized, bench, clean.
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all binaries demo up down image test lint format bench clean
+.PHONY: all binaries demo up down image test test-sanitized lint format bench clean
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -82,6 +82,10 @@ endef
 
 test:
 	$(call with_test_image,-m pytest $(TESTS))
+
+# The same tests, with the host's binary under AddressSanitizer, LeakSanitizer and UBSan.
+test-sanitized:
+	@$(MAKE) test BUILD=build/sanitized CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 bench:
 	$(call with_test_image,-m tests.bench $(BENCH))

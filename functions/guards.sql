@@ -35,7 +35,6 @@ begin
           from (select 'schema', n.oid::regnamespace::text, n.nspacl, n.nspowner, n.oid from pg_namespace as n
                 union all
                 select 'table', c.oid::regclass::text, c.relacl, c.relowner, c.relnamespace from pg_class as c
-                 where c.relnamespace <> 'runmoat'::regnamespace or c.relkind <> 'v'
                 union all
                 select 'routine', p.oid::regprocedure::text, coalesce(p.proacl, acldefault('f', p.proowner)),
                        p.proowner, p.pronamespace

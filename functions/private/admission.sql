@@ -5,8 +5,8 @@ returns void language plpgsql as $$
 begin
     insert into runmoat_private.queue (execution_id, run_id, principal_id, priority, ordinal, language)
     select p_run.execution_id, p_run.id, p_run.principal_id, p_priority,
-           coalesce(case when p_first then min(q.ordinal) - 1 else max(q.ordinal) + 1 end, 1), p_run.language
-      from runmoat_private.queue as q where q.principal_id = p_run.principal_id;
+           coalesce(case when p_first then e.first - 1 else e.last + 1 end, 1), p_run.language
+      from runmoat_private.queue_ends(p_run.principal_id) as e;
     perform pg_notify('runmoat_queue', '');
 end;
 $$;

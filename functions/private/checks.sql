@@ -121,15 +121,25 @@ begin
 end;
 $$;
 
--- The span of a principal's ordinals takes two index probes and is about never below its number of queued rows, so
--- rows are counted only near the limit. Concurrent submitters do not see each other: the limit is approximate.
+-- The ends of a principal's queue. ORDER BY holds the planner to the one index that answers in a single probe.
+create or replace function runmoat_private.queue_ends(p_principal_id uuid, out first bigint, out last bigint)
+language plpgsql stable set enable_sort = off as $$
+begin
+    select q.ordinal into first from runmoat_private.queue as q
+     where q.principal_id = p_principal_id order by q.ordinal limit 1;
+    select q.ordinal into last from runmoat_private.queue as q
+     where q.principal_id = p_principal_id order by q.ordinal desc limit 1;
+end;
+$$;
+
+-- A principal has no more queued rows than its ordinals span, so rows are counted only near the limit.
+-- Concurrent submitters do not see each other: the limit is approximate.
 create or replace function runmoat_private.check_queue(p_principal_id uuid, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare
     v_limit bigint := (p_rules -> 'max_queued')::bigint;
 begin
-    if (select max(q.ordinal) - min(q.ordinal) + 1 from runmoat_private.queue as q
-         where q.principal_id = p_principal_id) >= v_limit then
+    if (select e.last - e.first + 1 from runmoat_private.queue_ends(p_principal_id) as e) >= v_limit then
         if (select count(*) from runmoat_private.queue as q where q.principal_id = p_principal_id) >= v_limit then
             return ('configuration_limit_exceeded',
                     format('you have reached the policy''s limit of %s queued executions (max_queued)', v_limit),

@@ -2,7 +2,7 @@
 
 -- The principals that have queued work, fewest running first, then longest since served. One index probe each.
 create or replace function runmoat_private.waiting_principals()
-returns uuid[] language plpgsql stable as $$
+returns uuid[] language plpgsql stable set enable_sort = off as $$
 begin
     return array(
         with recursive waiting (id) as (
@@ -14,13 +14,14 @@ begin
         select w.id from waiting as w where w.id is not null
          order by (select count(*) from runmoat_private.attempts as a
                     where a.principal_id = w.id and a.finished_at is null),
-                  (select max(a.started_at) from runmoat_private.attempts as a where a.principal_id = w.id) nulls first);
+                  (select a.started_at from runmoat_private.attempts as a
+                    where a.principal_id = w.id order by a.started_at desc limit 1) nulls first);
 end;
 $$;
 
 -- Removes a principal's next execution from the queue. Null if it has none that this worker can run.
 create or replace function runmoat_private.dequeue(p_principal_id uuid, p_languages text[])
-returns uuid language plpgsql as $$
+returns uuid language plpgsql set enable_sort = off as $$
 declare
     v_execution_id uuid;
 begin

@@ -6,8 +6,8 @@
 
 #define EACH_COMMAND(X)                                                                                                \
     X(run)                                                                                                             \
-    X(submit) X(list) X(show) X(logs) X(cancel) X(policy) X(psql) X(up) X(down) X(status) X(init) X(migrate) X(doctor) \
-        X(worker)
+    X(submit)                                                                                                          \
+    X(list) X(show) X(logs) X(cancel) X(policy) X(psql) X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker)
 
 #define X(name) extern const struct command command_##name;
 EACH_COMMAND(X)

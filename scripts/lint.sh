@@ -1,0 +1,34 @@
+#!/bin/bash
+# Runs every linter. Usage: lint.sh IMAGE COMPILE-FLAG...
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+cd "$(dirname "$0")/.."
+image=$1
+shift
+tools=build/venv/bin
+
+sources() {
+    git ls-files -z --cached --others --exclude-standard "$@"
+}
+
+say clang-format
+sources '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
+
+say "compiler warnings"
+sources '*.c' | xargs -0 -P "$(nproc)" -n 1 gcc "$@" -O2 -Werror -S -o /dev/null
+sources 'sandbox/*.cpp' | xargs -0 g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only
+
+say clang-tidy
+sources '*.c' | xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2> >(grep -v ' generated\.$' >&2)
+
+say shellcheck
+sources '*.sh' .ci/run | xargs -0 shellcheck -x
+
+say ruff and mypy
+$tools/ruff check -q
+$tools/ruff format -q --check
+sources 'sandbox/*.py' 'examples/*.py' | xargs -0 $tools/mypy --no-error-summary
+
+say "ESLint and plpgsql_check"
+as_root env RUNMOAT_IMAGE="$image" RUNMOAT_BINARY="$PWD/build/runmoat" $tools/python -B -m tests.lint

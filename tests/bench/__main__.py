@@ -1,0 +1,26 @@
+"""make bench [BENCH="name ..."]. docs/performance.md gives the method."""
+
+import sys
+
+from tests.bench import latency
+from tests.stack import Database, Stack
+
+MEASURES = {"hello": latency.hello, "saturated": latency.saturated, "submit": latency.submit, "output": latency.output}
+
+
+def main(names):
+    if unknown := set(names) - set(MEASURES):
+        return f"unknown measure {unknown}; there are: {', '.join(MEASURES)}"
+    missed = 0
+    with Stack() as stack:
+        database = Database(stack, stack.url)
+        assert [database.owner.value(f"show {name}") for name in ("fsync", "synchronous_commit")] == ["on", "on"]
+        for name in names or MEASURES:
+            for line, met in MEASURES[name](database):
+                print(line + {None: "", True: "  [target met]", False: "  [TARGET MISSED]"}[met], flush=True)
+                missed += met is False
+        database.close()
+    return 1 if missed else 0
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+
+from tests.stack import Database, Stack, cgroups_of, processes_of
+
+
+@pytest.fixture(scope="session")
+def stack():
+    with Stack() as stack:
+        yield stack
+        database = Database(stack, stack.url)
+        faults = database.owner.rows("select * from runmoat.verify_audit()")
+        ours = database.owner.rows("select id, reason from runmoat.runs where status = 'sandbox_error'")
+        lost = database.owner.rows("select detail from runmoat.audit_events where kind = 'attempt.lost'")
+        database.close()
+    (worker,) = stack.status["workers"]
+    assert (faults, ours, lost) == ([], [], []), "no program may break the audit log or make runmoat fail"
+    assert not cgroups_of(worker["id"]) and not processes_of(worker["id"])
+    assert "/run/runmoat" not in Path("/proc/self/mountinfo").read_text()
+    assert not list(Path("/run/runmoat/private").iterdir())
+
+
+@pytest.fixture
+def db(stack):
+    """The installation that tests share, with its worker."""
+    database = Database(stack, stack.url)
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def own_db(stack):
+    """An installation of the test's own, with no worker until it starts one."""
+    database = stack.new_database()
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def alice(db):
+    return db.user()
+
+
+@pytest.fixture
+def bob(db):
+    return db.user()
+
+
+@pytest.fixture
+def cli(stack, alice, tmp_path):
+    """Runs the command line as alice, in a folder of the test's own."""
+
+    def call(*words, **options):
+        return stack.cli(*words, **{"cwd": tmp_path, "database_url": alice.url, **options})
+
+    return call
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    passed, failed, errors, skipped = (len(reporter.stats.get(k, [])) for k in ("passed", "failed", "error", "skipped"))
+    print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))

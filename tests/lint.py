@@ -1,0 +1,41 @@
+"""The linters that need a stack: plpgsql_check, and the ESLint that is in the sandbox image."""
+
+import subprocess
+import sys
+
+from tests.stack import ROOT, Database, Stack
+
+CHECK = """
+    select p.oid::regprocedure::text, c.lineno, c.level, c.message, c.detail
+      from pg_proc as p
+      join pg_language as l on l.oid = p.prolang and l.lanname = 'plpgsql',
+           plpgsql_check_function_tb(
+               p.oid, case when p.prorettype = 'trigger'::regtype then 'runmoat_private.events'::regclass else 0 end,
+               fatal_errors => false, security_warnings => true) as c
+     where p.pronamespace::regnamespace::text like 'runmoat%'
+"""
+
+
+def main():
+    listed = ["git", "-c", f"safe.directory={ROOT}", "ls-files", "-co", "--exclude-standard", "*js", ".eslintrc.json"]
+    names = subprocess.run(listed, cwd=ROOT, check=True, capture_output=True, text=True).stdout.split()
+    with Stack() as stack:
+        database = Database(stack, stack.url)
+        superuser = database.connect(stack.as_superuser())
+        superuser.rows("create extension plpgsql_check")
+        findings = superuser.rows(CHECK)
+        eslint = database.user().run(
+            "bash",
+            "eslint --max-warnings 0 --ext .js,.cjs .",
+            files={name: (ROOT / name).read_text() for name in names},
+            timeout="60 s",
+        )
+        database.close()
+    for finding in findings:
+        print(*finding, sep=": ")
+    print(eslint.stdout, eslint.stderr, sep="", end="")
+    return 1 if findings or eslint.status != "succeeded" else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

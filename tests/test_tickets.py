@@ -1,0 +1,91 @@
+"""Only what was admitted runs, whatever is done to its rows afterwards."""
+
+import base64
+import hmac
+import json
+
+
+def encode(data):
+    return base64.urlsafe_b64encode(data if isinstance(data, bytes) else json.dumps(data).encode()).decode().rstrip("=")
+
+
+def claims_of(ticket):
+    return json.loads(base64.urlsafe_b64decode(ticket.split(".")[1] + "=="))
+
+
+def sign(claims, key, algorithm="HS256"):
+    signed = f"{encode({'alg': algorithm, 'typ': 'JWT'})}.{encode(claims)}"
+    return f"{signed}.{encode(hmac.digest(key, signed.encode(), 'sha' + algorithm[2:]))}"
+
+
+def test_a_changed_job_or_a_bad_ticket_never_runs(own_db):
+    owner, user = own_db.owner, own_db.user()
+    key = owner.value("select secret from runmoat_private.ticket_keys")
+
+    def submit():
+        run_id = user.submit("bash", "echo ran", files={"data": "1"})
+        execution = owner.value("select execution_id from runmoat_private.runs where id = %s", run_id)
+        return (
+            run_id,
+            execution,
+            owner.value("select ticket from runmoat_private.jobs where execution_id = %s", execution),
+        )
+
+    forgeries = {
+        "empty": lambda t: "",
+        "garbage": lambda t: "a.b.c",
+        "unsigned": lambda t: f"{encode({'alg': 'none'})}.{t.split('.')[1]}.",
+        "signature cut off": lambda t: t.rsplit(".", 1)[0] + ".",
+        "another key": lambda t: sign(claims_of(t), b"k" * 32),
+        "an empty key": lambda t: sign(claims_of(t), b""),
+        "another algorithm": lambda t: sign(claims_of(t), key, "HS512"),
+        "another audience": lambda t: sign(claims_of(t) | {"aud": "other"}, key),
+        "no limits": lambda t: sign(claims_of(t) | {"limits": {}}, key),
+        "edited claims": lambda t: t.replace(t.split(".")[1], encode(claims_of(t) | {"principal": "x"})),
+        "another execution's": lambda t: submit()[2],
+    }
+    edits = [
+        "jobs set source = 'echo evil'",
+        "jobs set stdin = 'x'",
+        "jobs set args = '{x}'",
+        "jobs set language = 'python'",
+        "jobs set entry = 'data'",
+        "files set content = '2'",
+        "files set executable = true",
+    ]
+    runs = {}
+    for name, forge in forgeries.items():
+        runs[name], execution, ticket = submit()
+        owner.rows("update runmoat_private.jobs set ticket = %s where execution_id = %s", forge(ticket), execution)
+    for edit in edits:
+        runs[edit], execution, _ = submit()
+        owner.rows(f"update runmoat_private.{edit} where execution_id = %s", execution)
+    control, execution, ticket = submit()
+    owner.rows(
+        "update runmoat_private.jobs set ticket = %s where execution_id = %s", sign(claims_of(ticket), key), execution
+    )
+
+    own_db.start_worker()
+    assert user.wait(control).stdout == "ran\n"
+    for name, run_id in runs.items():
+        run = user.wait(run_id)
+        assert (name, run.status, run.stdout, run.wall_ms) == (name, "refused", "", None)
+        assert "ticket" in run.reason
+
+
+def test_limits_come_from_the_ticket(own_db):
+    user = own_db.user()
+    run_id = user.submit("bash", "sleep 30", timeout="200 ms")
+    own_db.owner.rows("""update runmoat_private.executions set limits = limits || '{"timeout_ms": 60000}'""")
+    own_db.start_worker()
+    assert user.wait(run_id).status == "timed_out"
+
+
+def test_rotating_the_key_drops_nothing(own_db):
+    user, admin = own_db.user(), own_db.user("runmoat_admin")
+    queued = user.submit("bash", "echo old")
+    admin.rows("select runmoat.rotate_ticket_key()")
+    own_db.start_worker()
+    assert user.wait(queued).stdout == "old\n"
+    admin.rows("select runmoat.rotate_ticket_key()")
+    assert user.output("bash", "echo new") == "new\n"

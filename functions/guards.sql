@@ -57,7 +57,7 @@ grant execute on function runmoat_private.caller, runmoat_private.caller_has, ru
 
 grant execute on routine
     runmoat.result, runmoat.wait, runmoat.commit_or_fail, runmoat.explain_policy, runmoat.verify_audit,
-    runmoat.changes, runmoat.files
+    runmoat.changes, runmoat.files, runmoat.diagnostics
     to runmoat_user, runmoat_auditor;
 grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress
     to runmoat_user;

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Turns a Debian root that holds packages.txt into the sandbox image. Runs inside that root.
+# Turns a Debian root that holds packages.txt into one of the image's two. Runs inside that root.
+# Usage: setup.sh rootfs|installer    Programs run in the first. Packages are installed in the second.
 # Files are replaced, never edited in place: the root may share them with a cached copy through hard links.
 set -euo pipefail
 
@@ -14,16 +15,16 @@ rm -f /etc/hostname /etc/hosts /etc/resolv.conf /etc/machine-id
 echo sandbox >/etc/hostname
 printf '127.0.0.1 localhost sandbox\n::1 localhost\n' >/etc/hosts
 : >/etc/resolv.conf
-mkdir -p /workspace /build /packages
+mkdir -p /workspace /build /packages /node_modules
 
 for language in /opt/runmoat/languages/*/; do
-    if [ -f "$language/setup.sh" ]; then
+    if [ "$1" = rootfs ] && [ -f "$language/setup.sh" ]; then
         echo "setting up $(basename "$language")"
         (cd "$language" && bash setup.sh)
     fi
 done
 
-# Nothing that installs, downloads or raises privileges stays.
+# Nothing that raises privileges stays, and nothing that installs or downloads but the installer's pip and npm.
 rm -rf /usr/bin/apt* /usr/bin/dpkg* /usr/sbin/dpkg* /usr/lib/apt /etc/apt /var/lib/apt /var/cache/* /var/log/* \
     /usr/bin/corepack /usr/share/nodejs/corepack /usr/lib/python3*/ensurepip /tmp/*
 find / -xdev -type f -perm /6000 -delete

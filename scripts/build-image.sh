@@ -3,8 +3,9 @@
 # Usage: build-image.sh RUNNER [--current]    --current makes it the image that workers start with.
 #
 # Under the image folder:
-#   base-HASH/     Debian with packages.txt, kept so that a change to the rest rebuilds in seconds
-#   DIGEST/        an image: rootfs/, and digest, which is the SHA-256 of a canonical tar of rootfs/
+#   base-HASH/     Debian with the package lists, kept so that a change to the rest rebuilds in seconds
+#   DIGEST/        an image: rootfs/ for programs, installer/ for pip and npm, and digest, the SHA-256 of a
+#                  canonical tar of the two
 #   recipe-HASH    a link to the image that these sources gave
 #   current        a link to the image in use
 set -euo pipefail
@@ -20,36 +21,51 @@ short_hash() {
     sha256sum | cut -c1-16
 }
 
-base=$images/base-$({ echo $suite && package_names sandbox/packages.txt; } | short_hash)
-recipe=$images/recipe-$(find sandbox scripts/build-image.sh -type f ! -name '*.pyc' -print0 | LC_ALL=C sort -z |
+base=$images/base-$({ echo $suite && package_names sandbox/*packages.txt; } | short_hash)
+recipe=$images/recipe-$(find sandbox scripts/build-image.sh -type f ! -name '*.pyc' ! -name container.json ! -name seccomp.json -print0 | LC_ALL=C sort -z |
     xargs -0 sha256sum | short_hash)
 
+in_root() {
+    env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 DEBIAN_FRONTEND=noninteractive "$(PATH=$PATH:/usr/sbin command -v chroot)" "$@"
+}
+
 build_base() {
+    local installers
     say "Image, step 1 of 3: installing Debian 13 with the toolchains (a few minutes, once)"
     unshare --mount mmdebstrap --variant=apt --mode=root \
         --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
-        --include="$(package_names sandbox/packages.txt | paste -sd,)" \
+        --include="$(package_names sandbox/*packages.txt | paste -sd,)" \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
         $suite "$work/base" ${RUNMOAT_DEBIAN_MIRROR:+"$RUNMOAT_DEBIAN_MIRROR"} >&2
     mkdir -m 700 "$work/private" # the base still has its setuid files
-    mv "$work/base" "$work/private/rootfs"
+    mv "$work/base" "$work/private/installer"
+    cp -al "$work/private/installer" "$work/private/rootfs"
+    # apt and dpkg edit some files in place, all of them under /var.
+    rm -rf "$work/private/rootfs/var"
+    cp -a "$work/private/installer/var" "$work/private/rootfs/"
+    mapfile -t installers < <(package_names sandbox/installer-packages.txt)
+    in_root "$work/private/rootfs" apt-get purge -qq --autoremove -o APT::AutoRemove::SuggestsImportant=false \
+        -o APT::AutoRemove::RecommendsImportant=false -o Dpkg::Use-Pty=0 "${installers[@]}" >/dev/null
     mv "$work/private" "$base"
 }
 
 build_image() {
-    local root=$work/image/rootfs digest
+    local name root digest
     say "Image, step 2 of 3: adding the runner and the languages"
     mkdir "$work/image"
-    cp -al "$base/rootfs" "$root"
-    mkdir -p "$root/opt/runmoat"
-    cp -r sandbox/languages sandbox/setup.sh "$root/opt/runmoat/"
-    cp "$runner" "$root/opt/runmoat/runner"
-    chmod -R u=rwX,go=rX "$root/opt/runmoat"
-    env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 "$(command -v chroot)" "$root" bash /opt/runmoat/setup.sh >&2
+    for name in rootfs installer; do
+        root=$work/image/$name
+        cp -al "$base/$name" "$root"
+        mkdir -p "$root/opt/runmoat"
+        cp -r sandbox/languages sandbox/setup.sh "$root/opt/runmoat/"
+        cp "$runner" "$root/opt/runmoat/runner"
+        chmod -R u=rwX,go=rX "$root/opt/runmoat"
+        in_root "$root" bash /opt/runmoat/setup.sh "$name" >&2
+    done
 
     say "Image, step 3 of 3: computing its digest"
-    digest=$(tar -C "$root" -c --sort=name --mtime=@0 --numeric-owner --hard-dereference --format=gnu . |
+    digest=$(tar -C "$work/image" -c --sort=name --mtime=@0 --numeric-owner --format=gnu rootfs installer |
         sha256sum | cut -d' ' -f1)
     echo "sha256:$digest" >"$work/image/digest"
     [ -d "$images/$digest" ] || mv "$work/image" "$images/$digest"

@@ -11,9 +11,9 @@ postgres_major() {
 wanted=()
 for purpose in "$@"; do
     case $purpose in
-    build) wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev) ;;
+    build) wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libcurl4-openssl-dev) ;;
     run)
-        wanted+=(crun mmdebstrap debian-archive-keyring)
+        wanted+=(crun mmdebstrap debian-archive-keyring git)
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)
         ;;
     test) wanted+=(python3-venv procps) ;;

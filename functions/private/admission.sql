@@ -45,7 +45,7 @@ begin
     insert into runmoat_private.jobs values (v_job.*);
     perform runmoat_private.enqueue(p_run, p_request.priority, false);
     return jsonb_build_object('execution', p_run.execution_id, 'mode', v_job.mode, 'profile', v_job.profile,
-                              'digests', v_digests);
+                              'packages', v_job.packages, 'digests', v_digests);
 end;
 $$;
 
@@ -64,6 +64,8 @@ begin
         runmoat_private.check_source(request, p_language, p_rules),
         runmoat_private.check_input(request, p_rules),
         runmoat_private.check_limits(request, p_rules),
+        case when cardinality(request.packages) > 0
+             then runmoat_private.check_packages(p_language, request.packages, p_rules) end,
         runmoat_private.check_labels(request.labels),
         runmoat_private.check_key(request.idempotency_key),
         case when request.entry is not null then runmoat_private.check_path(v_entry) end,
@@ -86,6 +88,9 @@ begin
         end if;
     end if;
     request.entry := v_entry;
+    if refusal.code is null and cardinality(request.packages) > 0 then
+        request.packages := runmoat_private.package_set(p_language, request.packages);
+    end if;
 end;
 $$;
 

@@ -88,8 +88,6 @@ begin
     elsif cardinality(p_request.args) > 1000 or octet_length(array_to_string(p_request.args, '')) > 100000 then
         return runmoat_private.invalid('args is above the limit of 1000 arguments and 100000 bytes',
                                        'Pass large input as stdin or in files.');
-    elsif cardinality(p_request.packages) > 0 then
-        return runmoat_private.forbidden('your policy allows no packages', 'Use the libraries in the image.');
     end if;
     return coalesce(
         runmoat_private.over_limit('stdin''s size in bytes',

@@ -83,7 +83,8 @@ begin
     if jsonb_typeof(p_given) is distinct from 'object' then
         perform runmoat_private.reject('a policy must be a JSON object', 'For example: {"memory_mb": 256}.');
     end if;
-    v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'));
+    v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'),
+                                  'packages', runmoat_private.policy_packages(p_given -> 'packages'));
     for v_limit in select * from runmoat_private.policy_limits() loop
         v_value := coalesce(p_given -> v_limit.name, to_jsonb(v_limit.standard));
         if (case when jsonb_typeof(v_value) = 'number'

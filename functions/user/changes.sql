@@ -1,11 +1,12 @@
 create or replace function runmoat.changes(run_id uuid)
-returns table (path text, change text, before bytea, after bytea, executable boolean, reason text)
+returns table (path text, change text, before bytea, after bytea, was_executable boolean, executable boolean,
+               reason text)
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
 begin
     return query
-    select c.path collate "default", c.change, i.content, c.content, c.executable, c.reason
+    select c.path collate "default", c.change, i.content, c.content, i.executable, c.executable, c.reason
       from runmoat_private.changes as c
       left join runmoat_private.input_files(v_execution_id) as i on i.path = c.path
      where c.execution_id = v_execution_id

@@ -49,6 +49,11 @@ begin
         format('It may write %s MiB in /workspace and %s MiB each in /tmp and /dev/shm, at most %s MiB to a file, '
                'and print %s.', v_rules -> 'workspace_mb', v_rules -> 'tmp_mb', v_rules -> 'file_mb',
                runmoat_private.describe_bytes(v_rules -> 'output_bytes')),
+        coalesce('It may use these packages: ' || (
+            select string_agg(format('for %s, %s', p.key, case when p.value = '"any"' then 'any' else
+                       (select string_agg(n, ', ') from jsonb_array_elements_text(p.value) as n) end), '; ')
+              from jsonb_each(v_rules -> 'packages') as p where p.value <> '[]') || '.',
+            'It may use no packages but those in the image.'),
         format('Its source may be %s and its input %s. Files in, and files out, may total %s in %s files.',
                runmoat_private.describe_bytes(v_rules -> 'source_bytes'),
                runmoat_private.describe_bytes(v_rules -> 'stdin_bytes'),

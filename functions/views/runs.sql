@@ -6,7 +6,10 @@ select e.id, e.run_id, j.language, j.mode, j.profile, j.entry, j.source, j.args,
        e.attempt as attempts, e.exit_code, e.signal, e.passed, e.wall_ms, e.compile_ms, e.cpu_ms, e.peak_memory_bytes,
        e.queued_at, e.started_at, e.finished_at,
        (select a.worker_id from runmoat_private.attempts as a
-         where a.execution_id = e.id and a.number = e.attempt) as worker_id
+         where a.execution_id = e.id and a.number = e.attempt) as worker_id,
+       e.installed,
+       not exists (select from runmoat_private.files as f
+                    where f.execution_id = e.id and f.path = j.entry) as entry_is_source
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id

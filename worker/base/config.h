@@ -11,6 +11,9 @@ struct config {
     char *run_dir;
     char *runtime;
     char *postgres_bin; /* NULL for the newest installed */
+    char *pip_registry, *npm_registry, *registry_hosts, *registry_ca_file, *prefetch_packages; /* each may be NULL */
+    char *layer_dir;
+    int64_t layer_mb, layer_cache_mb;
     int64_t database_port;
     int64_t slots;
     int64_t busy_slots;

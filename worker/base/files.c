@@ -143,3 +143,11 @@ void folder_remove(const char *path)
 {
     nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
+
+bool path_stays_inside(struct span path)
+{
+    AUTO_FREE char *padded = mem_printf("/%.*s/", (int)path.length, path.data);
+
+    return !memchr(path.data, '\0', path.length) && !strstr(padded, "//") && !strstr(padded, "/./") &&
+           !strstr(padded, "/../");
+}

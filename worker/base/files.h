@@ -31,3 +31,6 @@ int folder_list(const char *path, struct strings *names, struct error *err);
 
 /* Removes a tree as far as it can, following no link and crossing no mount. */
 void folder_remove(const char *path);
+
+/* True for a relative path with no NUL and no empty, "." or ".." part. */
+bool path_stays_inside(struct span path);

@@ -73,3 +73,12 @@ char *json_print(const cJSON *json)
 {
     return mem_checked(cJSON_PrintUnformatted(json));
 }
+
+void json_strings(const cJSON *array, struct strings *list)
+{
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, array)
+        if (cJSON_IsString(item))
+            strings_add(list, item->valuestring);
+}

@@ -25,3 +25,6 @@ cJSON *json_append_object(cJSON *array);
 
 /* On one line. The caller frees it. */
 char *json_print(const cJSON *json);
+
+/* Adds an array's strings to a list. */
+void json_strings(const cJSON *array, struct strings *list);

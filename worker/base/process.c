@@ -67,13 +67,12 @@ static _Noreturn void become(const char *const *argv, const struct passwd *user,
     _exit(127);
 }
 
-int process_run(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
-                struct error *err)
+int process_capture(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
+                    struct error *err)
 {
     /* Files, not pipes: a program may leave a daemon behind that holds them open. */
     AUTO_CLOSE int in = memfd_create("input", MFD_CLOEXEC);
     AUTO_CLOSE int out = memfd_create("output", MFD_CLOEXEC);
-    AUTO_BUF printed = {0};
     int status;
     pid_t pid;
 
@@ -83,15 +82,26 @@ int process_run(const char *const *argv, const struct passwd *user, struct span 
         become(argv, user, in, out);
     if (waitpid(pid, &status, 0) < 0 || lseek(out, 0, SEEK_SET) < 0)
         return error_errno(err, "could not wait for %s", argv[0]);
-    if (file_read_fd(out, argv[0], 64 << 20, &printed, err) < 0)
+    if (file_read_fd(out, argv[0], 512 << 20, output, err) < 0)
         return -1;
-    if (status != 0) {
-        while (printed.length > 0 && printed.data[printed.length - 1] == '\n')
-            printed.data[--printed.length] = '\0';
-        return error_set(err, "%s failed: %s", argv[0],
-                         printed.data + (printed.length > 700 ? printed.length - 700 : 0));
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int process_run(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
+                struct error *err)
+{
+    AUTO_BUF printed = {0};
+    int status = process_capture(argv, user, input, &printed, err);
+    struct span said = buf_span(&printed);
+
+    if (status > 0) {
+        while (span_ends(said, "\n"))
+            said.length--;
+        if (said.length > 700)
+            said = (struct span){said.data + said.length - 700, 700};
+        return error_set(err, "%s failed: %.*s", argv[0], (int)said.length, said.data);
     }
     if (output)
-        buf_add(output, buf_span(&printed));
-    return 0;
+        buf_add(output, said);
+    return status;
 }

@@ -20,8 +20,12 @@ void process_clean_slate(int first_closed);
 int process_become(const struct passwd *user);
 
 /*
- * Runs a program to its end, as the user if that is not NULL, with input on its stdin. What it prints goes to output
- * if that is not NULL, and into the error if it fails.
+ * Runs a program to its end, as the user if that is not NULL, with input on its stdin and both its streams in output.
+ * Returns its exit status, or -1.
  */
+int process_capture(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
+                    struct error *err);
+
+/* The same, but any status other than 0 is an error that quotes the program. output may be NULL. */
 int process_run(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
                 struct error *err);

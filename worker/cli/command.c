@@ -13,9 +13,8 @@ static size_t gather_flags(const struct command *command, const struct flag *all
 {
     size_t count = 0;
 
-    for (size_t list = 0; list < COUNT(command->flags); list++)
-        for (const struct flag *flag = command->flags[list]; flag && flag->name && count < MOST_FLAGS - 1; flag++)
-            all[count++] = flag;
+    for (const struct flag *flag = command->flags; flag && flag->name && count < MOST_FLAGS - 1; flag++)
+        all[count++] = flag;
     all[count++] = &help_flag;
     return count;
 }

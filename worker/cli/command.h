@@ -25,7 +25,7 @@ struct call {
 struct command {
     const char *name, *operands, *summary;
     const char *details;
-    const struct flag *flags[2];
+    const struct flag *flags;
     int fewest, most;   /* operands; a most of -1 means any number */
     int failure_status; /* 0 means 1, and 2 for a mistake on the command line */
     bool passes_on;     /* the first option that it does not know, and all after it, are operands */

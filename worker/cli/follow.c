@@ -13,7 +13,8 @@
 #define PAGE_CHUNKS 64
 
 static const char STATE[] = "select to_json(s)::text from ("
-                            "    select status, reason, exit_code, passed, finished_at is not null as finished"
+                            "    select status, reason, exit_code, passed, finished_at is not null as finished,"
+                            "           coalesce(exit_code, signal) is not null as exited"
                             "      from runmoat.runs where id = $1) as s";
 
 /* A first read begins at the latest attempt. */

@@ -10,5 +10,5 @@ enum follow {
     FOLLOW_SILENT = 4,  /* only wait */
 };
 
-/* Returns the run's status, reason, exit_code and passed, or NULL. */
+/* Returns the run's status, reason, exit_code, passed, and whether its program exited, or NULL. */
 cJSON *follow_run(PGconn *db, const char *run_id, unsigned how, struct error *err);

@@ -6,7 +6,7 @@
 static const char AS_JSON[] =
     "select (to_jsonb(r) - 'stdout_raw' - 'stderr_raw' || jsonb_build_object("
     "    'changes', (select coalesce(jsonb_agg(to_jsonb(c) - 'before' - 'after'), '[]') from runmoat.changes($1) as c)"
-    "    ))::text"
+    "    , 'diagnostics', (select coalesce(jsonb_agg(d), '[]') from runmoat.diagnostics($1) as d)))::text"
     "  from runmoat.runs as r where r.id = $1";
 
 static const char FIELDS[] =
@@ -18,7 +18,9 @@ static const char FIELDS[] =
 
 static const char SECTIONS[] =
     "select json_build_object('policy', runmoat.explain_policy($1), 'source', source, 'stdout', stdout,"
-    "                         'stderr', stderr, 'changes', ("
+    "                         'stderr', stderr, 'diagnostics', ("
+    "    select string_agg(concat_ws(': ', file || coalesce(':' || line, ''), tool || ' ' || kind, message), e'\\n')"
+    "      from runmoat.diagnostics($1)), 'changes', ("
     "    select string_agg(concat_ws('  ', rpad(change, 8), path, reason), e'\\n') from runmoat.changes($1)))::text"
     "  from runmoat.runs where id = $1";
 

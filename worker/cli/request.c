@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/changeset.h"
 #include "cli/program.h"
 
 #include <poll.h>
@@ -117,6 +118,8 @@ char *request_submit(PGconn *db, const struct call *call, struct error *err)
     char *run_id = program_read(db, call, &program, err) < 0 ? NULL : submit(db, call, &program, err);
 
     program_free(&program);
+    if (run_id && call_flag(call, "dir"))
+        changeset_remember_folder(run_id, call_flag(call, "dir"));
     if (!run_id && strcmp(err->sqlstate, "22007") == 0)
         error_hint(err, "--timeout takes seconds, or a time with its unit, such as 500ms or 2min.");
     return run_id;

@@ -67,3 +67,13 @@ char *session_labels(const struct call *call, struct error *err)
     }
     return json_print(labels);
 }
+
+int session_with_run(const struct call *call,
+                     int (*act)(PGconn *db, const struct call *call, const char *run_id, struct error *err),
+                     struct error *err)
+{
+    AUTO_DB *db = session_open(call, LOGIN_USER, err);
+    AUTO_FREE char *run_id = db ? session_find_run(db, call->operands.items[0], err) : NULL;
+
+    return run_id ? act(db, call, run_id, err) : -1;
+}

@@ -21,3 +21,8 @@ char *session_find_run(PGconn *db, const char *word, struct error *err);
 
 /* The --label NAME=VALUE flags, as a JSON object. The caller frees it. */
 char *session_labels(const struct call *call, struct error *err);
+
+/* Connects as a user, finds the run that the first operand names, and returns what act does. */
+int session_with_run(const struct call *call,
+                     int (*act)(PGconn *db, const struct call *call, const char *run_id, struct error *err),
+                     struct error *err);

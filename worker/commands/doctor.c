@@ -135,6 +135,6 @@ const struct command command_doctor = {
     .name = "doctor",
     .operands = "",
     .summary = "Check this host, and say how to fix what is wrong",
-    .flags = {flags},
+    .flags = flags,
     .run = run,
 };

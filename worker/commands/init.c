@@ -35,6 +35,6 @@ const struct command command_init = {
     .operands = "",
     .summary = "Install into your own database, and write each process's credentials",
     .details = "The URL's role needs CREATE on the database and CREATEROLE. It need not be a superuser.",
-    .flags = {flags},
+    .flags = flags,
     .run = run,
 };

@@ -72,6 +72,6 @@ const struct command command_list = {
     .name = "list",
     .operands = "",
     .summary = "List runs, newest first",
-    .flags = {flags},
+    .flags = flags,
     .run = run,
 };

@@ -6,17 +6,20 @@ static const char AS_JSON[] =
     "select coalesce(json_agg(o order by attempt, number), '[]')::text from ("
     "    select attempt, number, stream, text, stored_at from runmoat.output where run_id = $1) as o";
 
-static int run(const struct call *call, struct error *err)
+static int print_logs(PGconn *db, const struct call *call, const char *run_id, struct error *err)
 {
     bool json = call_flag(call, "json");
     unsigned how = (call_flag(call, "follow") ? FOLLOW_TO_END : FOLLOW_ONCE) | (json ? FOLLOW_SILENT : 0);
-    AUTO_DB *db = session_open(call, LOGIN_USER, err);
-    AUTO_FREE char *run_id = db ? session_find_run(db, call->operands.items[0], err) : NULL;
-    AUTO_JSON *state = run_id ? follow_run(db, run_id, how, err) : NULL;
+    AUTO_JSON *state = follow_run(db, run_id, how, err);
 
     if (!state)
         return -1;
     return json ? render_query(db, AS_JSON, DB_ARGS(DB_TEXT(run_id)), err) : 0;
+}
+
+static int run(const struct call *call, struct error *err)
+{
+    return session_with_run(call, print_logs, err);
 }
 
 static const struct flag flags[] = {
@@ -29,7 +32,7 @@ const struct command command_logs = {
     .name = "logs",
     .operands = "RUN",
     .summary = "Print a run's stdout and stderr",
-    .flags = {flags},
+    .flags = flags,
     .fewest = 1,
     .most = 1,
     .run = run,

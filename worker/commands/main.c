@@ -4,10 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#define EACH_COMMAND(X)                                                                                                \
-    X(run)                                                                                                             \
-    X(submit)                                                                                                          \
-    X(list) X(show) X(logs) X(cancel) X(policy) X(psql) X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker)
+/* clang-format off */
+#define EACH_COMMAND(X) \
+    X(run) X(submit) X(list) X(show) X(logs) X(cancel) X(diff) X(apply) X(policy) X(psql) \
+    X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker)
+/* clang-format on */
 
 #define X(name) extern const struct command command_##name;
 EACH_COMMAND(X)

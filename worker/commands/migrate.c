@@ -23,6 +23,6 @@ const struct command command_migrate = {
     .operands = "",
     .summary = "Install or upgrade the schema",
     .details = "All of it happens in one transaction, or none does. It needs no superuser.",
-    .flags = {flags},
+    .flags = flags,
     .run = run,
 };

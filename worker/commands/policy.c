@@ -138,7 +138,7 @@ const struct command command_policy = {
                "  assign ROLE NAME   give a login role a policy\n"
                "  explain [RUN]      what a run may do, or what yours may, in plain English\n\n"
                "On the local stack, all but explain act as its administrator.",
-    .flags = {flags},
+    .flags = flags,
     .most = 3,
     .run = run,
 };

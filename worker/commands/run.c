@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/diff.h"
 #include "cli/follow.h"
 #include "cli/report.h"
 #include "cli/request.h"
@@ -34,6 +35,23 @@ static void remark(const cJSON *state)
     fputc('\n', stderr);
 }
 
+static int show_dry_run(PGconn *db, const char *run_id, struct error *err)
+{
+    AUTO_CHANGESET changeset = {0};
+
+    if (changeset_read(db, run_id, &changeset, err) < 0)
+        return -1;
+    if (changeset.count == 0) {
+        fputs("runmoat: it changed no file\n", stderr);
+        return 0;
+    }
+    puts("\nIn its copy of your folder, the program made these changes:");
+    if (diff_show(&changeset, false, err) < 0)
+        return -1;
+    printf("\nYour folder is untouched. To make these changes in it: runmoat apply %s\n", run_id);
+    return 0;
+}
+
 static int run(const struct call *call, struct error *err)
 {
     bool json = call_flag(call, "json");
@@ -49,6 +67,8 @@ static int run(const struct call *call, struct error *err)
     if (json)
         return report_run_json(db, run_id, err) < 0 ? -1 : exit_status(state);
     remark(state);
+    if (call_flag(call, "dir") && cJSON_IsTrue(json_get(state, "exited")) && show_dry_run(db, run_id, err) < 0)
+        return -1;
     return exit_status(state);
 }
 
@@ -60,7 +80,7 @@ const struct command command_run = {
     " Ctrl-C cancels the run.\n\n"
     "Exits with the program's code, or 1 if that is 0 and a check did not pass. Otherwise: 124 timeout,\n"
     "137 out of memory, 126 compile error, 130 cancelled, 125 anything else.",
-    .flags = {request_flags},
+    .flags = request_flags,
     .most = -1,
     .failure_status = OTHER_FAILURE,
     .run = run,

@@ -70,6 +70,6 @@ const struct command command_status = {
     .summary = "Show the local stack, and how to connect to it",
     .details =
         "database_url is an administrator's, and includes its password. Exits with 3 if the stack is not running.",
-    .flags = {flags},
+    .flags = flags,
     .run = run,
 };

@@ -19,7 +19,7 @@ const struct command command_submit = {
     .operands = REQUEST_OPERANDS,
     .summary = "Queue a program and print its run's id",
     .details = REQUEST_DETAILS,
-    .flags = {request_flags},
+    .flags = request_flags,
     .most = -1,
     .run = run,
 };

@@ -203,6 +203,8 @@ int cgroup_tree_open(struct cgroup_tree *tree, const char *worker_id, struct err
         return -1;
     /* Until it is locked, a new tree looks dead to another worker that is starting. */
     parent_lock = lock_folder(tree->started_in.folders[MEMORY], 0);
+    if (parent_lock < 0)
+        return error_errno(err, "could not lock %s", tree->started_in.folders[MEMORY]);
     remove_dead_trees(&tree->started_in);
     if (cgroup_make(&tree->own, &tree->started_in, name, err) < 0)
         return error_hint(err, "The cgroup file systems must be mounted for writing.");

@@ -8,8 +8,10 @@
 struct container;
 
 struct container_spec {
-    struct limits limits; /* the sizes of its file systems are fixed at the start */
-    struct span opening;  /* frames to send before HELLO */
+    struct limits limits;                /* the sizes of its file systems are fixed at the start */
+    struct span opening;                 /* frames to send before HELLO */
+    const char *layer_key, *layer_mount; /* a layer of packages and where it goes, or NULL */
+    const char *installer_hosts; /* if not NULL, the container has the installer's root, and this as /etc/hosts */
 };
 
 /* Any of these may call container_destroy, after which none is called again. */

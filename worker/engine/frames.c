@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+static const char *const common_environment[] = {
+    "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox", "LOGNAME=sandbox",
+};
+
 void frame_put(struct buf *out, enum frame_type type, const struct span *parts, size_t count)
 {
     struct frame_header header = {type, 0};
@@ -11,6 +15,21 @@ void frame_put(struct buf *out, enum frame_type type, const struct span *parts, 
     buf_append(out, &header, sizeof header);
     for (size_t i = 0; i < count; i++)
         buf_add(out, parts[i]);
+}
+
+void frame_put_command(struct buf *frames, enum frame_type type, const struct strings *argv,
+                       const struct strings *variables, struct frame_command head)
+{
+    AUTO_BUF words = {0};
+
+    head.argc = (uint32_t)argv->count;
+    for (size_t i = 0; i < argv->count; i++)
+        buf_append(&words, argv->items[i], strlen(argv->items[i]) + 1);
+    for (size_t i = 0; i < COUNT(common_environment); i++)
+        buf_append(&words, common_environment[i], strlen(common_environment[i]) + 1);
+    for (size_t i = 0; i < variables->count; i++)
+        buf_append(&words, variables->items[i], strlen(variables->items[i]) + 1);
+    frame_put(frames, type, (struct span[]){SPAN_OF_STRUCT(head), buf_span(&words)}, 2);
 }
 
 int frame_take(struct span *rest, struct frame *out)

@@ -12,6 +12,10 @@ struct frame {
 /* Appends a frame whose payload is the parts, one after another. */
 void frame_put(struct buf *out, enum frame_type type, const struct span *parts, size_t count);
 
+/* Appends a command, whose environment is the one that all have and then these variables. Fills in head.argc. */
+void frame_put_command(struct buf *frames, enum frame_type type, const struct strings *argv,
+                       const struct strings *variables, struct frame_command head);
+
 /* Takes a frame from the front of *rest. Returns 1, 0 if it has not all come, or -1 if it is too long. */
 int frame_take(struct span *rest, struct frame *out);
 

@@ -49,17 +49,26 @@ static int prepare_process(const struct config *config, struct error *err)
     return 0;
 }
 
+static int bind_read_only(const struct host *host, const char *source, const char *name)
+{
+    AUTO_FREE char *target = mem_printf("%s/%s", host->scratch, name);
+
+    if (mkdir(target, 0755) < 0 || mount(source, target, NULL, MS_BIND, NULL) < 0)
+        return -1;
+    return mount(NULL, target, NULL, MS_BIND | MS_REMOUNT | MS_RDONLY | MS_NOSUID | MS_NODEV, NULL);
+}
+
 /* Nothing mounted here outlives the process, and containers reach the image whatever its folder's permissions. */
 static int prepare_mounts(struct host *host, struct error *err)
 {
-    AUTO_FREE char *root = mem_printf("%s/root", host->scratch);
+    AUTO_FREE char *installer = mem_printf("%s/installer", host->image.folder);
 
-    if (folder_make(host->scratch, 0755, err) < 0)
+    if (folder_make(host->scratch, 0755, err) < 0 || folder_make(host->config->layer_dir, 0711, err) < 0)
         return -1;
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-        mount("runmoat", host->scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=711") < 0 || mkdir(root, 0755) < 0 ||
-        mount(host->image.rootfs, root, NULL, MS_BIND, NULL) < 0 ||
-        mount(NULL, root, NULL, MS_BIND | MS_REMOUNT | MS_RDONLY | MS_NOSUID | MS_NODEV, NULL) < 0) {
+        mount("runmoat", host->scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=711") < 0 ||
+        bind_read_only(host, host->image.rootfs, "rootfs") < 0 || bind_read_only(host, installer, "installer") < 0 ||
+        bind_read_only(host, host->config->layer_dir, "layers") < 0) {
         error_errno(err, "could not set up a mount namespace in %s", host->scratch);
         return error_hint(err, "The worker needs CAP_SYS_ADMIN; inside a container, that means a privileged one.");
     }

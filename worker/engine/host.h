@@ -17,7 +17,7 @@ struct host {
     struct host_ids ids;
     char *runtime; /* the OCI runtime's path */
     char *engine;  /* its name and version, for the audit log */
-    char *scratch; /* a tmpfs that only this process and its children see: bundles, and the image at "root" */
+    char *scratch; /* a tmpfs that only this process and its children see: bundles, the image and the layers */
     uv_signal_t child_exits;
     uint64_t containers_made;
     int containers_alive;

@@ -70,8 +70,9 @@ int oci_write_bundle(const struct host *host, const char *name, uid_t host_id, c
 {
     AUTO_FREE char *bundle = mem_printf("%s/%s", host->scratch, name);
     AUTO_FREE char *path = mem_printf("%s/config.json", bundle);
-    AUTO_FREE char *root = mem_printf("%s/root", host->scratch);
+    AUTO_FREE char *root = mem_printf("%s/%s", host->scratch, spec->installer_hosts ? "installer" : "rootfs");
     AUTO_JSON *config = json_parse(asset_text("sandbox/container.json"), err);
+    AUTO_FREE char *hosts = mem_printf("%s/hosts", bundle);
     AUTO_FREE char *text = NULL;
     cJSON *settings = json_get(config, "linux");
 
@@ -82,12 +83,21 @@ int oci_write_bundle(const struct host *host, const char *name, uid_t host_id, c
     add_tmpfs(config, "/build", BUILD_BYTES >> 20, ARGV("exec", "mode=755"));
     add_tmpfs(config, "/tmp", spec->limits.tmp_mb, ARGV("noexec", "mode=1777"));
     add_tmpfs(config, "/dev/shm", spec->limits.tmp_mb, ARGV("noexec", "mode=1777"));
+    if (spec->layer_key) {
+        AUTO_FREE char *layer = mem_printf("%s/layers/%s/files", host->scratch, spec->layer_key);
+
+        add_mount(config, spec->layer_mount, "bind", layer, ARGV("bind", "ro", "nosuid", "nodev"));
+    }
+    if (spec->installer_hosts)
+        add_mount(config, "/etc/hosts", "bind", hosts, ARGV("bind", "ro", "nosuid", "nodev"));
     add_id_map(settings, "uidMappings", host_id);
     add_id_map(settings, "gidMappings", host_id);
     cJSON_AddRawToObject(settings, "seccomp", asset_text("sandbox/seccomp.json"));
     text = json_print(config);
     if (mkdir(bundle, 0711) < 0)
         return error_errno(err, "could not make %s", bundle);
+    if (spec->installer_hosts && file_replace(hosts, span_of(spec->installer_hosts), 0644, (uid_t)-1, err) < 0)
+        return -1;
     return file_write(path, span_of(text), err);
 }
 

@@ -1,19 +1,12 @@
 #include "worker/changes.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "worker/batch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bool stays_inside(struct span path)
-{
-    AUTO_FREE char *padded = mem_printf("/%.*s/", (int)path.length, path.data);
-
-    return !memchr(path.data, '\0', path.length) && !strstr(padded, "//") && !strstr(padded, "/./") &&
-           !strstr(padded, "/../");
-}
 
 static char *refusal_for(uint32_t kind, const struct limits *limits)
 {
@@ -43,7 +36,7 @@ static bool begin_change(struct changes *changes, struct frame frame, const stru
 
     /* A path that was cut short for its length may end anywhere. */
     if (!frame_head(&frame, &head, sizeof head) || head.kind >= CHANGE_KINDS ||
-        frame.payload.length > WORKSPACE_PATH_MAX || (head.kind <= CHANGE_DELETED && !stays_inside(frame.payload)))
+        frame.payload.length > WORKSPACE_PATH_MAX || (head.kind <= CHANGE_DELETED && !path_stays_inside(frame.payload)))
         return false;
     changes->items = mem_checked(reallocarray(changes->items, changes->count + 1, sizeof *changes->items));
     change = &changes->items[changes->count++];

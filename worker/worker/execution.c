@@ -21,7 +21,7 @@ struct execution *execution_new(struct worker *worker, struct claim *claim)
 {
     struct execution *execution = mem_zeroed(sizeof *execution);
 
-    *execution = (struct execution){.worker = worker, .claim = *claim, .usage = {-1, -1, -1, -1}};
+    *execution = (struct execution){.worker = worker, .claim = *claim, .usage = {-1, -1, -1, -1}, .layer.fd = -1};
     *claim = (struct claim){0};
     uv_timer_init(worker->loop, &execution->deadline);
     execution->deadline.data = execution;
@@ -142,12 +142,43 @@ static bool is_being_built(const struct execution *execution)
     return false;
 }
 
+/* Waiting for packages takes no core, so going on afterwards needs a free one. */
+static bool has_packages(struct execution *execution)
+{
+    struct error err;
+    int got = 1;
+
+    if (execution->job.packages.count > 0 && !execution->layer.installed)
+        got = layers_get(execution->worker->layers, execution->language, &execution->job.packages, &execution->layer,
+                         &err);
+    if (got < 0) {
+        error_wrap(&err, "its packages could not be installed");
+        execution_conclude(execution, REFUSED, err.message);
+        return false;
+    }
+    execution->idle = got == 0 || (execution->idle && worker_free_cores(execution->worker) <= 0);
+    return !execution->idle;
+}
+
+static struct container *start_cold(struct execution *execution, struct error *err)
+{
+    struct container_spec spec = {.limits = execution->limits};
+
+    if (execution->layer.installed) {
+        spec.layer_key = execution->layer.key;
+        spec.layer_mount = json_string(json_get(execution->language, "packages"), "mount");
+    }
+    return container_start(&execution->worker->host, &spec, err);
+}
+
 /* Gets what the execution needs, or leaves it WAITING to try again. */
 static void acquire(struct execution *execution)
 {
     struct worker *worker = execution->worker;
     struct error err;
 
+    if (execution->phase != WAITING || !has_packages(execution))
+        return;
     if (plan_compiles(execution->language, &execution->job)) {
         const struct build *build = builds_find(&worker->builds, &execution->build_key);
 
@@ -159,11 +190,11 @@ static void acquire(struct execution *execution)
             buf_add(&execution->warnings, buf_span(&build->warnings));
         }
     }
-    execution->container = pool_take(worker->pool, execution->language, &execution->limits);
+    if (!execution->layer.installed)
+        execution->container = pool_take(worker->pool, execution->language, &execution->limits);
     execution->warm = execution->container && plan_matches_warm(execution->language, &execution->job);
     if (!execution->container)
-        execution->container =
-            container_start(&worker->host, &(struct container_spec){.limits = execution->limits}, &err);
+        execution->container = start_cold(execution, &err);
     if (!execution->container) {
         execution_conclude(execution, OUR_FAILURE, err.message);
         return;
@@ -204,6 +235,8 @@ void execution_sample(struct execution *execution)
 {
     int64_t now_us = clock_us(), elapsed_us = now_us - execution->sampled_at_us, cpu_us;
 
+    if (execution->phase == WAITING)
+        acquire(execution);
     if ((execution->phase != COMPILING && execution->phase != RUNNING) ||
         elapsed_us < (execution->idle ? IDLE_SAMPLE_US : BUSY_SAMPLE_US))
         return;
@@ -236,6 +269,7 @@ static void free_execution(uv_handle_t *handle)
     buf_free(&execution->warnings);
     output_free(&execution->output);
     changes_free(&execution->changes);
+    cache_release(&execution->layer);
     grade_free(&execution->grade);
     free(execution->detail);
     free(execution);

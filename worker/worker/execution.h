@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/container.h"
+#include "packages/cache.h"
 #include "worker/builds.h"
 #include "worker/changes.h"
 #include "worker/grade.h"
@@ -12,7 +13,7 @@ struct worker;
 
 enum phase {
     CLAIMED,    /* its ticket has not been verified */
-    WAITING,    /* for something that another execution is making */
+    WAITING,    /* for its packages, or for a binary that another execution is compiling */
     STARTING,   /* its container is starting */
     TO_COMPILE, /* the runner has the job; none of the user's code has run */
     COMPILING,
@@ -59,6 +60,7 @@ struct execution {
     struct container *container;
     bool warm; /* the program is the container's pre-started interpreter */
 
+    struct layer layer;
     struct build_key build_key;
     bool building; /* others with the same key wait for it */
     struct buf binary, warnings;

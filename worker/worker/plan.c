@@ -5,22 +5,9 @@
 
 #include <string.h>
 
-static const char *const common_environment[] = {
-    "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox", "LOGNAME=sandbox",
-};
-
 static const cJSON *mode_of(const cJSON *language, const struct job *job)
 {
     return json_get(json_get(language, "modes"), job->mode);
-}
-
-static void add_all(struct strings *list, const cJSON *array)
-{
-    const cJSON *item;
-
-    cJSON_ArrayForEach (item, array)
-        if (cJSON_IsString(item))
-            strings_add(list, item->valuestring);
 }
 
 static bool is_source(const cJSON *language, struct span path)
@@ -45,7 +32,7 @@ static void add_path(struct strings *argv, struct span path)
 static void expand_word(struct strings *argv, const char *word, const cJSON *language, const struct job *job)
 {
     if (strcmp(word, "{flags}") == 0) {
-        add_all(argv, json_get(json_get(language, "profiles"), job->profile));
+        json_strings(json_get(json_get(language, "profiles"), job->profile), argv);
     } else if (strcmp(word, "{entry}") == 0) {
         add_path(argv, span_of(job->entry ? job->entry : ""));
     } else if (strcmp(word, "{args}") == 0) {
@@ -60,21 +47,6 @@ static void expand_word(struct strings *argv, const char *word, const cJSON *lan
     }
 }
 
-static void put_command(struct buf *frames, enum frame_type type, const struct strings *argv,
-                        const struct strings *variables, struct frame_command head)
-{
-    AUTO_BUF words = {0};
-
-    head.argc = (uint32_t)argv->count;
-    for (size_t i = 0; i < argv->count; i++)
-        buf_append(&words, argv->items[i], strlen(argv->items[i]) + 1);
-    for (size_t i = 0; i < COUNT(common_environment); i++)
-        buf_append(&words, common_environment[i], strlen(common_environment[i]) + 1);
-    for (size_t i = 0; i < variables->count; i++)
-        buf_append(&words, variables->items[i], strlen(variables->items[i]) + 1);
-    frame_put(frames, type, (struct span[]){SPAN_OF_STRUCT(head), buf_span(&words)}, 2);
-}
-
 static void put_step(struct buf *frames, enum frame_type type, const cJSON *language, const struct job *job,
                      struct frame_command head)
 {
@@ -85,8 +57,10 @@ static void put_step(struct buf *frames, enum frame_type type, const cJSON *lang
     cJSON_ArrayForEach (word, json_get(mode_of(language, job), type == FRAME_COMPILE ? "compile" : "run"))
         if (cJSON_IsString(word))
             expand_word(&argv, word->valuestring, language, job);
-    add_all(&variables, json_get(language, "env"));
-    put_command(frames, type, &argv, &variables, head);
+    json_strings(json_get(language, "env"), &variables);
+    if (job->packages.count > 0)
+        json_strings(json_get(json_get(language, "packages"), "env"), &variables);
+    frame_put_command(frames, type, &argv, &variables, head);
 }
 
 static struct frame_command program_limits(const struct limits *limits)
@@ -100,10 +74,10 @@ void plan_warm(struct buf *frames, const cJSON *language, const struct limits *l
     AUTO_STRINGS argv = {0};
     AUTO_STRINGS variables = {0};
 
-    add_all(&argv, json_get(language, "warm"));
-    add_all(&variables, json_get(language, "env"));
+    json_strings(json_get(language, "warm"), &argv);
+    json_strings(json_get(language, "env"), &variables);
     if (argv.count > 0)
-        put_command(frames, FRAME_WARM, &argv, &variables, program_limits(limits));
+        frame_put_command(frames, FRAME_WARM, &argv, &variables, program_limits(limits));
 }
 
 int plan_check(const cJSON *language, const struct job *job, struct error *err)
@@ -121,6 +95,13 @@ bool plan_compiles(const cJSON *language, const struct job *job)
 
 bool plan_matches_warm(const cJSON *language, const struct job *job)
 {
+    const cJSON *name;
+
+    /* The interpreter has already looked for these, and remembers that they were not there. */
+    cJSON_ArrayForEach (name, json_get(language, "cold_files"))
+        for (size_t i = 0; i < job->file_count; i++)
+            if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
+                return false;
     return json_get(language, "warm") && job->args.count == 0 && job->packages.count == 0 &&
            strcmp(job->mode, "run") == 0 && strcmp(job->profile, "default") == 0 &&
            span_equal(span_of(job->entry), span_of(json_string(language, "entry")));

@@ -138,6 +138,8 @@ void verdict_report(const struct execution *execution, cJSON *report)
         add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
     if (reason.length > 0)
         add_text(result, "reason", buf_span(&reason));
+    if (execution->layer.installed)
+        cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
     add_measured(result, "wall_ms", execution->usage.wall_ms);
     add_measured(result, "compile_ms", execution->usage.compile_ms);
     add_measured(result, "cpu_ms", execution->usage.cpu_ms);

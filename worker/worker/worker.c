@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "db/migrate.h"
+#include "packages/prefetch.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -13,16 +14,24 @@
  * Programs that sleep take a slot and no core. Those that compute are admitted only while cores are free, so that
  * none runs out of time merely because the worker took too many.
  */
-int worker_room(const struct worker *worker)
+int worker_free_cores(const struct worker *worker)
 {
-    int64_t slots = worker->config->slots, cores = worker->config->busy_slots;
+    int cores = (int)worker->config->busy_slots;
     const struct execution *execution;
 
-    TAILQ_FOREACH (execution, &worker->executions, link) {
-        slots--;
+    TAILQ_FOREACH (execution, &worker->executions, link)
         cores -= execution_is_busy(execution);
-    }
-    return worker->draining ? 0 : (int)(slots < cores ? slots : cores);
+    return cores;
+}
+
+int worker_room(const struct worker *worker)
+{
+    int slots = (int)worker->config->slots, cores = worker_free_cores(worker);
+    const struct execution *execution;
+
+    TAILQ_FOREACH (execution, &worker->executions, link)
+        slots--;
+    return worker->draining ? 0 : slots < cores ? slots : cores;
 }
 
 static void on_sample(uv_timer_t *timer)
@@ -93,7 +102,7 @@ static int enrol(const struct worker *worker, int64_t *lease_ms, struct error *e
     AUTO_FREE char *details = describe(worker);
     AUTO_ROWS *rows = NULL;
 
-    if (!db || migrate_check(db, err) < 0)
+    if (!db || migrate_check(db, err) < 0 || prefetch_start(worker->layers, &worker->host, db, err) < 0)
         return -1;
     rows = db_query(db, "select runmoat_worker.register($1, $2)",
                     DB_ARGS(DB_TEXT(worker->host.worker_id), DB_TEXT(details)), err);
@@ -140,6 +149,7 @@ static void stop(struct worker *worker)
     while (!TAILQ_EMPTY(&worker->executions))
         execution_drop(TAILQ_FIRST(&worker->executions));
     pool_close(worker->pool);
+    layers_close(worker->layers);
     uv_close((uv_handle_t *)&worker->sampler, NULL);
     uv_close((uv_handle_t *)&worker->after_events, NULL);
     for (size_t i = 0; i < COUNT(worker->signals); i++) {
@@ -157,7 +167,11 @@ int worker_run(const struct config *config, const char *database_url, struct err
     struct worker worker = {.config = config, .database_url = database_url, .loop = uv_default_loop()};
     int64_t lease_ms = 0;
 
-    if (host_open(&worker.host, config, worker.loop, err) < 0 || enrol(&worker, &lease_ms, err) < 0) {
+    if (host_open(&worker.host, config, worker.loop, err) == 0)
+        worker.layers = layers_open(&worker.host, err);
+    if (!worker.layers || enrol(&worker, &lease_ms, err) < 0) {
+        if (worker.layers)
+            layers_close(worker.layers);
         host_close(&worker.host);
         return error_wrap(err, "could not start worker");
     }

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "packages/layers.h"
 #include "worker/execution.h"
 #include "worker/pool.h"
 #include "worker/queue.h"
@@ -25,6 +26,7 @@ struct worker {
     uv_loop_t *loop;
     struct host host;
     struct pool *pool;
+    struct layers *layers;
     struct queue *queue;
     struct store *store;
     struct ticket_keys keys;
@@ -38,6 +40,9 @@ struct worker {
 
 /* Runs until a first SIGTERM or SIGINT has drained the worker, or a second has stopped it. */
 int worker_run(const struct config *config, const char *database_url, struct error *err);
+
+/* How many more executions may compute at once. */
+int worker_free_cores(const struct worker *worker);
 
 /* How many more executions it should take now. */
 int worker_room(const struct worker *worker);

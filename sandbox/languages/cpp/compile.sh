@@ -1,20 +1,42 @@
 #!/bin/bash
-# Builds /build/main. Usage: compile.sh checked|fast MODE ENTRY [SOURCE...]
+# Builds /build/main. Usage: compile.sh checked|fast run|test ENTRY [SOURCE...]
 set -euo pipefail
 
 here=/opt/runmoat/languages/cpp
-kind=$1 entry=$3
+kind=$1 mode=$2 entry=$3
 shift 3
 # shellcheck source=sandbox/languages/cpp/flags.sh
 source "$here/flags.sh"
 set_flags "$kind"
 export TMPDIR=/build
 
-# g++ takes the precompiled header from this folder only where the source itself begins with that header.
-flags+=(-I "$here/$kind" -idirafter . -idirafter include)
-link=(-fuse-ld=gold -o /build/main)
-if [ "$kind" = checked ]; then
-    link+=("$here/unbuffered.o")
+flags+=(-idirafter . -idirafter include)
+link=(-o /build/main)
+[ "$kind" != checked ] || link+=("$here/unbuffered.o")
+
+is_test() {
+    [[ $1 =~ (^|/)(tests?/|tests?[-_.][^/]*$|[^/]*[-_.]tests?\.[^/]*$) ]]
+}
+
+# Tests come from test files, if there are any, and otherwise from the entry point.
+if [ "$mode" = test ]; then
+    for source in "$@"; do
+        is_test "$entry" || ! is_test "$source" || entry=$source
+    done
+    flags+=(-I "$here/counting")
+    link+=("-Wl,--wrap=main")
+    if grep -qE '^\s*#\s*include\s*[<"]gtest/' -- "$@" /dev/null; then
+        link+=("$here/verdict-googletest.o" -lgtest_main -lgtest)
+    else
+        link+=("$here/verdict.o")
+    fi
+else
+    # g++ takes the precompiled header from this folder only where the source itself begins with that header.
+    flags+=(-I "$here/$kind")
+fi
+if [ -z "$entry" ]; then
+    echo "error: there is no main.cpp and no test file" >&2
+    exit 1
 fi
 
 others=()
@@ -22,22 +44,31 @@ for source in "$@"; do
     [ "$source" = "$entry" ] || others+=("$source")
 done
 if [ ${#others[@]} -eq 0 ]; then
-    exec g++ "${flags[@]}" -x c++ "$entry" -x none "${link[@]}"
+    # gold is the faster linker, but only the default one gives the line of a second definition.
+    exec g++ "${flags[@]}" -fuse-ld=gold -x c++ "$entry" -x none "${link[@]}"
 fi
 
-# Every other source is linked in, unless the entry point includes it or it is a program of its own.
+# Every other source is linked in, unless the entry point includes it. One that has a main of its own, or tests that
+# are not to run, goes in an archive without that main, and so is linked only if something needs its functions.
 g++ "${flags[@]}" -MMD -MF /build/entry.d -c -x c++ "$entry" -o /build/entry.o
-objects=(/build/entry.o)
 mapfile -t included < <(grep -oE '([^ \\]|\\ )+' /build/entry.d | sed 's/\\ / /g')
+objects=(/build/entry.o) spares=()
 for source in "${others[@]}"; do
     for file in "${included[@]}"; do
         [ "$file" -ef "$source" ] && continue 2
     done
-    object=/build/${#objects[@]}.o
+    object=/build/$((${#objects[@]} + ${#spares[@]})).o
     g++ "${flags[@]}" -c "$source" -o "$object"
-    if ! grep -q ' T main$' <<<"$(nm "$object")"; then
+    if grep -q ' T main$' <<<"$(nm "$object")" || { [ "$mode" = run ] && is_test "$source"; }; then
+        objcopy --localize-symbol=main "$object"
+        spares+=("$object")
+    else
         objects+=("$object")
     fi
 done
+if [ ${#spares[@]} -gt 0 ]; then
+    ar rcs /build/spares.a "${spares[@]}"
+    objects+=(/build/spares.a)
+fi
 g++ "${flags[@]}" "${objects[@]}" "${link[@]}"
-rm -f /build/*.o
+rm -f /build/*.[oa]

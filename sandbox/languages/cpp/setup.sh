@@ -11,4 +11,5 @@ for kind in checked fast; do
     # A second or late include cannot use the precompiled header, and goes on to the real one.
     printf '#pragma GCC system_header\n#include_next <bits/stdc++.h>\n' >"$kind/bits/stdc++.h"
 done
-g++ -O2 -c unbuffered.cpp
+g++ -O2 -c unbuffered.cpp verdict.cpp
+g++ -O2 -c -DWITH_GOOGLETEST verdict.cpp -o verdict-googletest.o

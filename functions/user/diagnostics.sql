@@ -1,0 +1,49 @@
+create or replace function runmoat_private.parse_stream(p_job runmoat_private.jobs, p_lines text[], p_files jsonb)
+returns setof runmoat_private.diagnostic language plpgsql stable as $$
+begin
+    if p_job.mode = 'lint' then
+        return query select d.* from runmoat_private.languages as l,
+                                     runmoat_private.parse_lint(l.definition ->> 'linter', p_lines, p_files) as d
+                      where l.name = p_job.language;
+    elsif p_job.language = 'python' then
+        return query select * from runmoat_private.parse_tracebacks(p_lines, p_files)
+                     union all select * from runmoat_private.parse_pytest(p_lines, p_files);
+    elsif p_job.language = 'javascript' then
+        return query select * from runmoat_private.parse_node(p_lines, p_files)
+                     union all select * from runmoat_private.parse_node_tap(p_lines, p_files);
+    elsif p_job.language = 'cpp' then
+        return query select * from runmoat_private.parse_compiler(p_lines, p_files)
+                     union all select * from runmoat_private.parse_cpp_runtime(p_lines, p_files);
+    elsif p_job.language = 'bash' then
+        return query select * from runmoat_private.parse_bash(p_lines, p_files);
+    end if;
+end;
+$$;
+
+-- When there are more than 200, the first and the last 100 are kept: a crash comes after any number of warnings.
+create or replace function runmoat.diagnostics(run_id uuid)
+returns table (tool text, kind text, file text, line int, message text)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+declare
+    v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
+    v_files jsonb := (select jsonb_object_agg(f.path, true) from (
+                          select i.path from runmoat_private.input_files(v_execution_id) as i
+                          union select c.path collate "default" from runmoat_private.changes as c
+                                 where c.execution_id = v_execution_id) as f);
+begin
+    return query
+    select u.tool, u.kind, u.file, u.line, u.message
+      from (select d.tool, d.kind, d.file, d.line, d.message, count(*) over () as total,
+                   row_number() over (order by min(array[s.place, d.ordinality])) as place
+              from runmoat_private.executions as e
+              join runmoat_private.jobs as j on j.execution_id = e.id,
+                   runmoat_private.output_text(e.id, e.attempt) as o,
+                   unnest(array[o.stdout, o.stderr]) with ordinality as s (text, place),
+                   runmoat_private.parse_stream(j, runmoat_private.telling_lines(s.text), v_files) with ordinality as d
+             where e.id = v_execution_id
+             group by d.tool, d.kind, d.file, d.line, d.message) as u
+     where u.place <= 100 or u.place > u.total - 100
+     order by u.place;
+end;
+$$;
+comment on function runmoat.diagnostics is 'The errors and warnings in a run''s output, placed in its own files.';

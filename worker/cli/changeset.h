@@ -1,0 +1,37 @@
+/* What a run would do to the folder that it was given, and which folder that was. */
+#pragma once
+
+#include "db/db.h"
+
+enum action {
+    DELETE,
+    MODIFY,
+    ADD,
+    NOT_RETURNED
+};
+
+struct edit {
+    enum action action;
+    const char *path, *reason;
+    struct span before, after;
+    bool was_executable, executable;
+};
+
+/* Deletions come first. */
+struct changeset {
+    PGresult *rows;
+    struct edit *edits;
+    size_t count, applicable; /* the applicable ones are at the front */
+};
+
+#define AUTO_CHANGESET __attribute__((cleanup(changeset_free))) struct changeset
+
+/* Fails for a run whose program did not reach its exit, since its changes were never collected. */
+int changeset_read(PGconn *db, const char *run_id, struct changeset *out, struct error *err);
+void changeset_free(struct changeset *changeset);
+
+/* Notes, for this user on this machine, the folder that a run was given. Nothing in the database can choose it. */
+void changeset_remember_folder(const char *run_id, const char *folder);
+
+/* That folder, or else the working directory. The caller frees it. */
+char *changeset_folder(const char *run_id);

@@ -172,12 +172,18 @@ class Stack:
         self.folder = Path(tempfile.mkdtemp(prefix="runmoat-test-", dir="/var/tmp"))
         self.folder.chmod(0o755)
         (self.folder / "empty.conf").touch()
-        self.settings = {"state_dir": self.folder / "state", "config": self.folder / "empty.conf", **settings}
+        self.settings = {
+            "state_dir": self.folder / "state",
+            "config": self.folder / "empty.conf",
+            "layer_dir": self.folder / "layers",
+            **settings,
+        }
         self.superuser_password = secrets.token_hex(16)
 
     def environment(self, **settings):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RUNMOAT_", "PG", "SUDO_"))}
         chosen = {"image": IMAGE, **self.settings, **settings}
+        inherited["XDG_STATE_HOME"] = str(self.folder / "notes")
         return inherited | {f"RUNMOAT_{name.upper()}": str(value) for name, value in chosen.items()}
 
     def cli(self, *words, input=b"", cwd=None, check=True, **settings):

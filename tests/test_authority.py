@@ -105,7 +105,7 @@ def test_privileges_are_exactly_these(own_db):
 
     assert routines("public") == set()
     assert routines("runmoat_worker") == {
-        *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off")
+        *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set")
     }
     assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {"schema_version"}
     assert own_db.owner.rows(

@@ -36,7 +36,7 @@ except OSError as error: print(errno.errorcode[error.errno])
         (
             "call('clone', ctypes.cast(libc._exit, ctypes.c_void_p), ctypes.byref((ctypes.c_char * 9999)(), 9000), os.CLONE_NEWUSER, None)",
             "ENOSYS",
-        ),  # noqa: E501
+        ),
         ("call('mount', b'x', b'/tmp', b'tmpfs', 0, None)", "EPERM"),
         ("call('ptrace', 0, 0, 0, 0)", "EPERM"),
         ("call('syscall', 425, 1, None)", "EPERM"),  # io_uring_setup

@@ -163,7 +163,7 @@ ARGUMENTS = {
     "python": "import sys; print(*sys.argv[1:], sep='|')",
     "javascript": "console.log(process.argv.slice(2).join('|'))",
     "bash": 'IFS="|"; echo "$*"',
-    "cpp": '#include <cstdio>\nint main(int n, char **v) { for (int i = 1; i < n; i++) printf("%s%c", v[i], "|\\n"[i == n - 1]); }',  # noqa: E501
+    "cpp": '#include <cstdio>\nint main(int n, char **v) { for (int i = 1; i < n; i++) printf("%s%c", v[i], "|\\n"[i == n - 1]); }',
 }
 
 

@@ -2,10 +2,17 @@
 
 import sys
 
-from tests.bench import latency
+from tests.bench import latency, workspaces
 from tests.stack import Database, Stack
 
-MEASURES = {"hello": latency.hello, "saturated": latency.saturated, "submit": latency.submit, "output": latency.output}
+MEASURES = {
+    "hello": latency.hello,
+    "saturated": latency.saturated,
+    "submit": latency.submit,
+    "output": latency.output,
+    "layer": workspaces.layer,
+    "diagnostics": workspaces.diagnostics,
+}
 
 
 def main(names):

@@ -2,12 +2,15 @@
 
 import concurrent.futures
 import contextlib
+import ctypes
 import os
 import statistics
+import subprocess
 import time
 
 from tests.stack import IMAGE
 
+CLONE_NEWNS = 0x20000
 HELLO = {
     "python": ("print('hello')", ["/usr/bin/python3", "main.py"], 200, 0.08),
     "javascript": ("console.log('hello')", ["/usr/bin/node", "main.js"], 40, 0.4),
@@ -22,8 +25,12 @@ def timed(action, *args):
 
 
 def _enter_image(folder):
-    os.chdir(folder)  # it stays the working directory, and holds the program
+    libc = ctypes.CDLL(None)
+    assert libc.unshare(CLONE_NEWNS) == 0
+    subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+    subprocess.run(["mount", "--bind", folder, IMAGE / "rootfs/workspace"], check=True)
     os.chroot(IMAGE / "rootfs")
+    os.chdir("/workspace")
 
 
 def _run_bare(argv):

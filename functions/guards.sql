@@ -4,9 +4,21 @@ do $$
 declare
     v_table text;
 begin
+    -- Only what is missing is made: replacing a trigger would wait for every open transaction that submitted a run.
+    for v_table in
+        select t from unnest(array['events', 'chains', 'policy_versions', 'leaves', 'checkpoints']) as t
+         where not exists (select from pg_trigger
+                            where tgrelid = ('runmoat_private.' || t)::regclass and tgname = 'append_only')
+    loop
+        execute format('create trigger append_only before %s delete or truncate on runmoat_private.%I
+                        for each statement execute function runmoat_private.refuse_change()',
+                       case when v_table <> 'chains' then 'update or' end, v_table);
+        execute format('alter table runmoat_private.%I enable always trigger append_only', v_table);
+    end loop;
     if exists (select from pg_trigger where tgrelid = 'runmoat_private.events'::regclass and tgname = 'link') then
-        return;  -- replacing a trigger would wait for every open transaction that has submitted a run
+        return;
     end if;
+
     create trigger link before insert on runmoat_private.events
         for each row execute function runmoat_private.link_event();
     alter table runmoat_private.events enable always trigger link;
@@ -15,13 +27,6 @@ begin
     create trigger head_moves_by_events before update on runmoat_private.chains
         for each statement when (pg_trigger_depth() = 0) execute function runmoat_private.refuse_change();
     alter table runmoat_private.chains enable always trigger head_moves_by_events;
-
-    foreach v_table in array array['events', 'chains', 'policy_versions'] loop
-        execute format('create trigger append_only before %s delete or truncate on runmoat_private.%I
-                        for each statement execute function runmoat_private.refuse_change()',
-                       case when v_table <> 'chains' then 'update or' end, v_table);
-        execute format('alter table runmoat_private.%I enable always trigger append_only', v_table);
-    end loop;
 end;
 $$;
 
@@ -40,28 +45,42 @@ begin
                        p.proowner, p.pronamespace
                   from pg_proc as p where p.prolang <> (select oid from pg_language where lanname = 'c')
                ) as o (kind, name, acl, owner, schema), aclexplode(o.acl) as a
-         where o.schema::regnamespace::text in ('runmoat', 'runmoat_private', 'runmoat_worker') and a.grantee <> o.owner
+         where o.schema::regnamespace::text in ('runmoat', 'runmoat_private', 'runmoat_worker', 'runmoat_notary')
+           and a.grantee <> o.owner
     loop
         execute format('revoke all on %s %s from %s', v_grant.kind, v_grant.name, v_grant.grantee);
     end loop;
 end;
 $$;
 
-grant usage on schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker;
-grant execute on function runmoat.schema_version to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker;
+grant usage on schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary;
+grant execute on function runmoat.schema_version
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary;
 
--- Views call these with their reader's rights. Nobody can name them, having no usage of the schema.
+-- Views call these with their reader's rights.
 grant select on all tables in schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin;
 grant execute on function runmoat_private.caller, runmoat_private.caller_has, runmoat_private.chunk_text
     to runmoat_user, runmoat_auditor, runmoat_admin;
 
 grant execute on routine
     runmoat.result, runmoat.wait, runmoat.commit_or_fail, runmoat.explain_policy, runmoat.verify_audit,
-    runmoat.changes, runmoat.files, runmoat.diagnostics
+    runmoat.changes, runmoat.files, runmoat.diagnostics, runmoat.receipt, runmoat.search_audit
     to runmoat_user, runmoat_auditor;
-grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress
+grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress, runmoat.replay
     to runmoat_user;
-grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key to runmoat_admin;
+grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key,
+    runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release
+    to runmoat_admin;
+grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
+
+-- "runmoat audit verify" reads the tables themselves, since it trusts no function or view.
+grant usage on schema runmoat_private to runmoat_auditor;
+grant select on runmoat_private.events, runmoat_private.unsealed, runmoat_private.leaves, runmoat_private.checkpoints,
+    runmoat_private.log, runmoat_private.policy_versions, runmoat_private.runs, runmoat_private.executions,
+    runmoat_private.jobs, runmoat_private.files, runmoat_private.output, runmoat_private.changes
+    to runmoat_auditor;
 
 grant usage on schema runmoat_worker to runmoat_worker;
 grant execute on all functions in schema runmoat_worker to runmoat_worker;
+grant usage on schema runmoat_notary to runmoat_notary;
+grant execute on all functions in schema runmoat_notary to runmoat_notary;

@@ -18,16 +18,12 @@ comment on function runmoat.set_policy is 'Makes or replaces a policy, and retur
 create or replace function runmoat.assign_policy(principal text, policy text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
-    v_id uuid;
+    v_id uuid := runmoat_private.find_principal(principal);
 begin
-    if not exists (select from pg_roles as r where r.rolname::text = principal and r.rolcanlogin) then
-        perform runmoat_private.reject(format('there is no login role %s', runmoat_private.quoted(principal)),
-                                       'A policy is assigned to the role that logs in, not to a group.');
-    elsif not exists (select from runmoat_private.policies as p where p.name = policy) then
+    if not exists (select from runmoat_private.policies as p where p.name = policy) then
         perform runmoat_private.reject(format('there is no policy %s', runmoat_private.quoted(policy)),
                                        'Make it with runmoat.set_policy; runmoat.policies lists them.');
     end if;
-    v_id := runmoat_private.ensure_principal(principal);
     update runmoat_private.principals as p set policy = assign_policy.policy where p.id = v_id;
     perform runmoat_private.record_action('policy.assigned',
                                           jsonb_build_object('principal', v_id, 'name', principal, 'policy', policy));

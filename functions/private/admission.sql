@@ -162,8 +162,9 @@ begin
 end;
 $$;
 
+-- p_limits, for a replay, takes the place of the policy's, none of which it may exceed.
 create or replace function runmoat_private.admit(
-    p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean)
+    p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}')
 returns uuid language plpgsql as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
@@ -180,7 +181,8 @@ begin
      where p.id = p_principal_id;
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
     v_examined := runmoat_private.examine(p_principal_id, v_language, v_policy.rules, p_request);
-    v_refusal := v_examined.refusal;
+    v_refusal := coalesce(v_examined.refusal,
+                          case when p_limits <> '{}' then runmoat_private.check_replay(p_limits, v_policy.rules) end);
 
     if v_refusal.code is null then
         insert into runmoat_private.runs values (v_run.*)
@@ -189,7 +191,8 @@ begin
             perform runmoat_private.begin_chain(
                 v_run.id, p_principal_id, 'run.submitted',
                 runmoat_private.describe_run(v_run, v_policy)
-                || runmoat_private.add_execution(v_run, v_examined.request, v_examined.files, v_policy.rules));
+                || runmoat_private.add_execution(v_run, v_examined.request, v_examined.files,
+                                                 v_policy.rules || p_limits));
             return v_run.id;
         end if;
     end if;

@@ -47,6 +47,7 @@ begin
     new.at := clock_timestamp();
     new.hash := runmoat_private.event_hash(new);
     update runmoat_private.chains as c set length = new.number, head = new.hash where c.id = new.chain_id;
+    insert into runmoat_private.unsealed (chain_id, number) values (new.chain_id, new.number);
     return new;
 end;
 $$;

@@ -82,3 +82,10 @@ begin
           from runmoat_private.output as o where o.execution_id = p_execution_id and o.attempt = p_attempt);
 end;
 $$;
+
+-- The limits that a worker applied, once one has started the execution; until then, those that were admitted.
+create or replace function runmoat_private.applied_limits(p_execution runmoat_private.executions)
+returns jsonb language sql stable
+return coalesce((select e.body::jsonb -> 'limits' from runmoat_private.events as e
+                  where e.chain_id = p_execution.run_id and e.kind = 'execution.started'
+                  order by e.number desc limit 1), p_execution.limits);

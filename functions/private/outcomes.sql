@@ -79,6 +79,14 @@ declare
     v_request record;
     v_count int := 0;
 begin
+    -- A suspension cannot see the submits of a transaction that was still open.
+    insert into runmoat_private.cancel_requests (run_id, principal_id)
+    select q.run_id, p.suspended_by
+      from runmoat_private.principals as p join runmoat_private.queue as q on q.principal_id = p.id
+     where p.suspended_at is not null
+       and not exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id)
+     limit v_batch;
+
     for v_request in
         select c.ctid as place, r.execution_id, r.status
           from runmoat_private.cancel_requests as c join runmoat_private.runs as r on r.id = c.run_id

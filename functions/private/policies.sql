@@ -71,6 +71,23 @@ begin
 end;
 $$;
 
+-- The two rules about erasure: how long content is kept, and whether a run's owner may erase it.
+create or replace function runmoat_private.policy_erasure(p_given jsonb)
+returns jsonb language plpgsql stable as $$
+declare
+    v_rules jsonb := jsonb_build_object('retention', coalesce(p_given -> 'retention', '"forever"'),
+                                        'owners_erase', coalesce(p_given -> 'owners_erase', 'true'));
+begin
+    if coalesce(v_rules ->> 'retention', '') !~ '^(forever|[1-9][0-9]{0,3} (second|minute|hour|day|week|month)s?)$' then
+        perform runmoat_private.reject('policy rule "retention" must be "forever", or a number and a unit',
+                                       'For example: "30 days". The unit is from seconds to months.');
+    elsif jsonb_typeof(v_rules -> 'owners_erase') <> 'boolean' then
+        perform runmoat_private.reject('policy rule "owners_erase" must be true or false', 'Write it without quotes.');
+    end if;
+    return v_rules;
+end;
+$$;
+
 -- Checks the rules that an administrator gave, and fills in the rest.
 create or replace function runmoat_private.complete_policy(p_given jsonb)
 returns jsonb language plpgsql stable as $$
@@ -84,7 +101,8 @@ begin
         perform runmoat_private.reject('a policy must be a JSON object', 'For example: {"memory_mb": 256}.');
     end if;
     v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'),
-                                  'packages', runmoat_private.policy_packages(p_given -> 'packages'));
+                                  'packages', runmoat_private.policy_packages(p_given -> 'packages'))
+               || runmoat_private.policy_erasure(p_given);
     for v_limit in select * from runmoat_private.policy_limits() loop
         v_value := coalesce(p_given -> v_limit.name, to_jsonb(v_limit.standard));
         if (case when jsonb_typeof(v_value) = 'number'

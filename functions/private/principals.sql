@@ -12,17 +12,30 @@ begin
 end;
 $$;
 
--- Null until the caller has first acted.
+create or replace function runmoat_private.is_suspended(p_principal_id uuid)
+returns boolean language plpgsql stable as $$
+begin
+    return exists (select from runmoat_private.principals as p where p.id = p_principal_id and p.suspended_at is not null);
+end;
+$$;
+
+-- Null until the caller has first acted, and while it is suspended.
 create or replace function runmoat_private.caller()
 returns uuid language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_id uuid := runmoat_private.principal_of(session_user);
 begin
-    return runmoat_private.principal_of(session_user);
+    return case when not runmoat_private.is_suspended(v_id) then v_id end;
 end;
 $$;
 
 create or replace function runmoat_private.caller_has(p_role name)
-returns boolean language sql stable
-return pg_has_role(session_user, p_role, 'member');
+returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return pg_has_role(session_user, p_role, 'member')
+       and not runmoat_private.is_suspended(runmoat_private.principal_of(session_user));
+end;
+$$;
 
 create or replace function runmoat_private.ensure_principal(p_role_name text)
 returns uuid language plpgsql as $$
@@ -47,12 +60,28 @@ begin
 end;
 $$;
 
--- Records something that the caller did outside any run.
-create or replace function runmoat_private.record_action(p_kind text, p_body jsonb)
-returns void language plpgsql as $$
+-- The caller, about to do something.
+create or replace function runmoat_private.acting_principal()
+returns uuid language plpgsql as $$
+declare
+    v_id uuid := runmoat_private.ensure_principal(session_user);
 begin
-    perform runmoat_private.begin_chain(gen_random_uuid(), runmoat_private.ensure_principal(session_user),
-                                        p_kind, p_body);
+    if runmoat_private.is_suspended(v_id) then
+        raise exception 'your principal is suspended'
+            using errcode = 'insufficient_privilege', hint = 'An administrator can reinstate it.';
+    end if;
+    return v_id;
+end;
+$$;
+
+-- Records something that the caller did outside any run. Always true, to end a condition with.
+create or replace function runmoat_private.record_action(p_kind text, p_body jsonb)
+returns boolean language plpgsql as $$
+begin
+    perform runmoat_private.begin_chain(
+        gen_random_uuid(), runmoat_private.acting_principal(), p_kind,
+        p_body || jsonb_build_object('login', session_user, 'client', host(inet_client_addr())));
+    return true;
 end;
 $$;
 
@@ -63,7 +92,7 @@ declare
     v_run runmoat_private.runs;
 begin
     select r.* into v_run from runmoat_private.runs as r where r.id = p_run_id;
-    if v_run.principal_id = runmoat_private.principal_of(session_user)
+    if v_run.principal_id = runmoat_private.caller()
        or (found and p_auditors_too and runmoat_private.caller_has('runmoat_auditor')) then
         return v_run;
     end if;

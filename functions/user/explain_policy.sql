@@ -28,11 +28,9 @@ begin
                select c.version_id from runmoat_private.policies as c
                 where c.name = coalesce((select p.policy from runmoat_private.principals as p
                                           where p.id = runmoat_private.caller()), 'default')));
-    -- What the worker applied, once it has started; else what was admitted; else the policy's own.
     v_rules := v_policy.rules || coalesce(
-        (select e.body::jsonb -> 'limits' from runmoat_private.events as e
-          where e.chain_id = v_run.id and e.kind = 'execution.started' order by e.number desc limit 1),
-        (select x.limits from runmoat_private.executions as x where x.id = v_run.execution_id), '{}');
+        (select runmoat_private.applied_limits(x) from runmoat_private.executions as x where x.id = v_run.execution_id),
+        '{}');
 
     return concat_ws(e'\n',
         format('%s the policy "%s", which allows %s.',
@@ -57,7 +55,11 @@ begin
         format('Its source may be %s and its input %s. Files in, and files out, may total %s in %s files.',
                runmoat_private.describe_bytes(v_rules -> 'source_bytes'),
                runmoat_private.describe_bytes(v_rules -> 'stdin_bytes'),
-               runmoat_private.describe_bytes(v_rules -> 'files_bytes'), v_rules -> 'files_count'));
+               runmoat_private.describe_bytes(v_rules -> 'files_bytes'), v_rules -> 'files_count'),
+        (select format('Its content is kept %s, and %s may erase it.',
+                       case when r ->> 'retention' = 'forever' then 'until it is erased' else 'for ' || (r ->> 'retention') end,
+                       case when r -> 'owners_erase' = 'true' then 'its owner or' else 'only' end || ' an administrator')
+           from runmoat_private.current_rules(v_policy.id) as r));
 end;
 $$;
 comment on function runmoat.explain_policy is 'What a run may do, in plain English; with no run, what yours may do.';

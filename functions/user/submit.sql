@@ -16,7 +16,7 @@ begin
                                        'Use ''raise'' or ''record''.');
     end if;
     return runmoat_private.admit(
-        runmoat_private.ensure_principal(session_user),
+        runmoat_private.acting_principal(),
         (language, source, stdin, stdin_raw, args, timeout, memory_mb, lower(coalesce(profile, 'default')),
          lower(coalesce(mode, 'run')), expected_stdout, files, files_from, entry, packages, coalesce(labels, '{}'),
          coalesce(priority, 0), idempotency_key)::runmoat_private.request,

@@ -32,6 +32,12 @@ declare
     v_event record;
     v_ended boolean := false;
 begin
+    if p_run.salt is null then
+        return query select null::int, 'the run''s content is gone, and no erasure is on record'
+                      where not exists (select from runmoat_private.events as e
+                                         where e.chain_id = p_run.id and e.kind = 'run.erased');
+        return;
+    end if;
     for v_event in
         select e.number, e.kind, e.actor, e.body::jsonb as body
           from runmoat_private.events as e where e.chain_id = p_run.id order by e.number

@@ -21,6 +21,7 @@ select r.id, r.kind, p.name as principal, r.language, j.source, r.status::text,
        case when r.status <> 'queued' then r.reason
             when exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
                 then 'Cancelled; waiting for a worker to record it.'
+            when exists (select from runmoat_private.pause) then 'Waiting: an administrator has paused all claims.'
             when not exists (select from runmoat_private.workers as w
                               where w.lease_expires_at > now() and r.language = any (w.languages))
                 then 'Waiting: no worker for this language is running.'
@@ -36,7 +37,7 @@ select r.id, r.kind, p.name as principal, r.language, j.source, r.status::text,
          where (o.execution_id, o.attempt, o.stream) = (e.id, e.attempt, 'stdout')) as stdout_raw,
        (select coalesce(string_agg(o.data, '' order by o.number), '') from runmoat_private.output as o
          where (o.execution_id, o.attempt, o.stream) = (e.id, e.attempt, 'stderr')) as stderr_raw,
-       e.wall_ms, e.cpu_ms, e.peak_memory_bytes, r.principal_id, v.name as policy
+       e.wall_ms, e.cpu_ms, e.peak_memory_bytes, r.principal_id, v.name as policy, r.salt is null as erased
   from runmoat_private.runs as r
   left join runmoat_private.principals as p on p.id = r.principal_id
   left join runmoat_private.policy_versions as v on v.id = r.policy_version_id

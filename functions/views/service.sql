@@ -10,7 +10,8 @@ comment on view runmoat.languages is 'The languages that this installation knows
 create or replace view runmoat.principals with (security_barrier) as
 select p.id, p.name, p.policy, p.created_at,
        (select min(r.rolname::text) from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
-         where l.principal_id = p.id) as login
+         where l.principal_id = p.id) as login,
+       p.suspended_at
   from runmoat_private.principals as p
  where p.id = (select runmoat_private.caller())
     or (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
@@ -35,3 +36,21 @@ select w.id, w.host, w.pid,
   from runmoat_private.workers as w
  where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.workers is 'Workers, past and present.';
+
+create or replace view runmoat.audit_status with (security_barrier) as
+select g.installation, g.epoch, g.public_key,
+       coalesce((select max(l.index) + 1 from runmoat_private.leaves as l), 0) as sealed,
+       (select count(*) from runmoat_private.unsealed) as unsealed,
+       a.done_size as anchored, a.done_at as anchored_at, s.tried_at as notary_seen_at,
+       coalesce(case when not coalesce(s.tried_at > now() - interval '15 s', false) then 'no notary is running' end,
+                s.problem, a.problem) as problem,
+       (select p.paused_at from runmoat_private.pause as p) as claims_paused_at
+  from runmoat_private.log as g, runmoat_private.duties as s, runmoat_private.duties as a
+ where s.name = 'seal' and a.name = 'anchor'
+   and (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.audit_status is 'How far the log is sealed and anchored, and what is in the way.';
+
+create or replace view runmoat.holds with (security_barrier) as
+select h.run_id, h.held_at from runmoat_private.holds as h
+ where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.holds is 'Runs that cannot be erased.';

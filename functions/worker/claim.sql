@@ -1,6 +1,6 @@
 -- Taking executions from the queue.
 
--- The principals that have queued work, fewest running first, then longest since served. One index probe each.
+-- The principals whose queued work may run, fewest running first, then longest since served. One index probe each.
 create or replace function runmoat_private.waiting_principals()
 returns uuid[] language plpgsql stable set enable_sort = off as $$
 begin
@@ -11,7 +11,9 @@ begin
             select (select q.principal_id from runmoat_private.queue as q
                      where q.principal_id > w.id order by q.principal_id limit 1)
               from waiting as w where w.id is not null)
-        select w.id from waiting as w where w.id is not null
+        select w.id from waiting as w
+         where w.id is not null and not runmoat_private.is_suspended(w.id)
+           and not exists (select from runmoat_private.pause)
          order by (select count(*) from runmoat_private.attempts as a
                     where a.principal_id = w.id and a.finished_at is null),
                   (select a.started_at from runmoat_private.attempts as a

@@ -1,0 +1,113 @@
+-- Containment. Each returns false if things already were as asked, and otherwise leaves an audit event.
+
+create or replace function runmoat_private.find_principal(p_principal text)
+returns uuid language plpgsql as $$
+declare
+    v_id uuid := (select p.id from runmoat_private.principals as p where p.id::text = p_principal);
+begin
+    if v_id is null and not exists (select from pg_roles as r where r.rolname::text = p_principal and r.rolcanlogin) then
+        perform runmoat_private.reject(format('there is no login role or principal %s', runmoat_private.quoted(p_principal)),
+                                       'Name the role that logs in, or an id from runmoat.principals.');
+    end if;
+    return coalesce(v_id, runmoat_private.ensure_principal(p_principal));
+end;
+$$;
+
+create or replace function runmoat_private.checked_reason(p_reason text)
+returns text language plpgsql as $$
+begin
+    if octet_length(p_reason) > 1000 then
+        perform runmoat_private.reject('the reason is above the limit of 1000 bytes', 'It is kept for good: be brief.');
+    end if;
+    return p_reason;
+end;
+$$;
+
+create or replace function runmoat.suspend(principal text, reason text default null)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_id uuid := runmoat_private.find_principal(principal);
+    v_admin uuid := runmoat_private.acting_principal();
+begin
+    if v_id = v_admin then
+        perform runmoat_private.reject('you cannot suspend yourself', 'Ask another administrator.');
+    end if;
+    update runmoat_private.principals as p set suspended_at = now(), suspended_by = v_admin
+     where p.id = v_id and p.suspended_at is null;
+    if not found then
+        return false;
+    end if;
+    insert into runmoat_private.cancel_requests (run_id, principal_id)
+    select r.id, v_admin from runmoat_private.runs as r where r.principal_id = v_id and r.finished_at is null;
+    perform pg_notify('runmoat_cancel', '');
+    perform runmoat_private.record_action('principal.suspended', jsonb_build_object(
+        'principal', v_id, 'reason', runmoat_private.checked_reason(reason)));
+    return true;
+end;
+$$;
+comment on function runmoat.suspend is 'Cancels a principal''s runs, and stops its login from doing or reading anything.';
+
+create or replace function runmoat.reinstate(principal text, reason text default null)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_id uuid := runmoat_private.find_principal(principal);
+begin
+    perform runmoat_private.acting_principal();
+    update runmoat_private.principals as p set suspended_at = null, suspended_by = null
+     where p.id = v_id and p.suspended_at is not null;
+    return found and runmoat_private.record_action('principal.reinstated', jsonb_build_object(
+        'principal', v_id, 'reason', runmoat_private.checked_reason(reason)));
+end;
+$$;
+comment on function runmoat.reinstate is 'Ends a suspension.';
+
+create or replace function runmoat.pause(reason text default null)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+begin
+    insert into runmoat_private.pause default values on conflict do nothing;
+    return found and runmoat_private.record_action('claims.paused', jsonb_build_object(
+        'reason', runmoat_private.checked_reason(reason)));
+end;
+$$;
+comment on function runmoat.pause is 'Stops workers from claiming. Running executions go on, and submits still queue.';
+
+create or replace function runmoat.resume(reason text default null)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+begin
+    perform pg_notify('runmoat_queue', '');
+    delete from runmoat_private.pause;
+    return found and runmoat_private.record_action('claims.resumed', jsonb_build_object(
+        'reason', runmoat_private.checked_reason(reason)));
+end;
+$$;
+comment on function runmoat.resume is 'Ends a pause.';
+
+-- The event is a chain of its own, so the run's owner does not learn of the hold from it.
+create or replace function runmoat.hold(run_id uuid, reason text default null)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_placed boolean;
+begin
+    -- This waits for an erasure that is under way, and the check after it sees what became of that.
+    insert into runmoat_private.holds select r.id from runmoat_private.runs as r where r.id = hold.run_id
+    on conflict do nothing;
+    v_placed := found;
+    if not exists (select from runmoat_private.runs as r where r.id = hold.run_id and r.salt is not null) then
+        raise exception 'there is no run % that still has its content', run_id
+            using errcode = 'no_data_found', hint = 'An erased run cannot be brought back.';
+    end if;
+    return v_placed and runmoat_private.record_action('hold.placed', jsonb_build_object(
+        'run', run_id, 'reason', runmoat_private.checked_reason(reason)));
+end;
+$$;
+comment on function runmoat.hold is 'Keeps a run from being erased, by anyone or by retention.';
+
+create or replace function runmoat.release(run_id uuid, reason text default null)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+begin
+    delete from runmoat_private.holds as h where h.run_id = release.run_id;
+    return found and runmoat_private.record_action('hold.released', jsonb_build_object(
+        'run', run_id, 'reason', runmoat_private.checked_reason(reason)));
+end;
+$$;
+comment on function runmoat.release is 'Ends a hold.';

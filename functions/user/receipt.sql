@@ -1,0 +1,36 @@
+-- docs/formats.md specifies the document. Null until the run has ended and its last event is under a checkpoint.
+create or replace function runmoat.receipt(run_id uuid)
+returns json language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_run runmoat_private.runs := runmoat_private.find_run(run_id);
+    v_checkpoint runmoat_private.checkpoints;
+    v_said jsonb;
+begin
+    select c.* into v_checkpoint from runmoat_private.checkpoints as c order by c.epoch desc, c.size desc limit 1;
+    if v_run.finished_at is null or exists (
+           select from runmoat_private.events as e left join runmoat_private.leaves as l using (chain_id, number)
+            where e.chain_id = run_id and not coalesce(l.index < v_checkpoint.size, false)) then
+        return null;
+    end if;
+    select jsonb_object_agg(e.kind, e.body::jsonb order by e.number) into v_said
+      from runmoat_private.events as e where e.chain_id = run_id;
+
+    return json_build_object(
+        'format', 'runmoat.receipt.1',
+        'run', run_id,
+        'salt', encode(v_run.salt, 'hex'),
+        'policy', (select v.document from runmoat_private.policy_versions as v where v.id = v_run.policy_version_id),
+        'digests', json_build_object(
+            'source', v_said #> '{run.submitted,digests,source}', 'image', v_said #> '{execution.started,image}',
+            'stdout', v_said #> '{execution.finished,digests,stdout}',
+            'stderr', v_said #> '{execution.finished,digests,stderr}'),
+        'events', (select json_agg(json_build_object(
+                              'number', e.number, 'time', (extract(epoch from e.at) * 1000000)::bigint::text,
+                              'kind', e.kind, 'actor', e.actor, 'body', e.body, 'index', l.index::text,
+                              'proof', runmoat_private.inclusion_proof(l.index, v_checkpoint.size)) order by e.number)
+                     from runmoat_private.events as e join runmoat_private.leaves as l using (chain_id, number)
+                    where e.chain_id = run_id),
+        'checkpoint', v_checkpoint.note);
+end;
+$$;
+comment on function runmoat.receipt is 'A document that proves what a run was, to anyone who has the notary''s key.';

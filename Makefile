@@ -1,17 +1,17 @@
 # make demo    set everything up, start the local stack and run three programs
 # make test    set everything up and run the tests, on a stack of their own
 # make         build build/runmoat
-# Also: up, down, image, lint, format, test-sanitized, bench, clean.
+# Also: up, down, image, lint, format, test-sanitized, test-s3, bench, clean.
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all binaries demo up down image test test-sanitized lint format bench clean
+.PHONY: all binaries demo up down image test test-sanitized test-s3 lint format bench clean
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-unused-parameter
 HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-LIBRARIES = libpq libuv libcjson libjwt libcrypto libcurl
+LIBRARIES = libpq libuv libcjson libjwt libcrypto libcurl expat
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 
@@ -43,7 +43,7 @@ $(BUILD)/assets.o: $(ASSETS) functions/order.txt scripts/embed.sh Makefile
 
 $(BUILD)/runmoat: $(OBJECTS) $(BUILD)/assets.o
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -pie -Wl,-z,relro,-z,now $^ $(shell pkg-config --libs $(LIBRARIES)) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now $^ $(shell pkg-config --libs $(LIBRARIES)) -o $@
 
 $(BUILD)/runner: $(RUNNER_SOURCES) $(wildcard sandbox/runner/*.h) Makefile
 	@mkdir -p $(@D)
@@ -86,6 +86,14 @@ test:
 # The same tests, with the host's binary under AddressSanitizer, LeakSanitizer and UBSan.
 test-sanitized:
 	@$(MAKE) test BUILD=build/sanitized CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+# Object Lock, against a real S3 server from conda-forge.
+test-s3: build/s3/bin/minio
+	$(call with_test_image,-m pytest tests/s3/test_object_lock.py)
+
+build/s3/bin/minio:
+	@command -v micromamba >/dev/null || { echo "error: this needs micromamba, to install MinIO" >&2; exit 1; }
+	micromamba create -q -y -p $(abspath build/s3) -c conda-forge minio-server
 
 bench:
 	$(call with_test_image,-m tests.bench $(BENCH))

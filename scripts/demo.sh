@@ -21,18 +21,14 @@ call runmoat.run('python', 'print(6*7)');
 select language, status, wall_ms, reason from runmoat.runs order by queued_at desc limit 4;
 SQL
 
-faults=$(build/runmoat psql -XAtc 'select count(*) from runmoat.verify_audit()')
-events=$(build/runmoat psql -XAtc 'select count(*) from runmoat.audit_events')
-if [ "$faults" -ne 0 ]; then
-    echo "error: runmoat.verify_audit() found $faults faults" >&2
-    exit 1
-fi
+show build/runmoat audit verify
 cat <<TEXT
-Audit chains verified: $events events, $faults faults.
+The audit chain is verified.
 
 Next:
-  build/runmoat run FILE     run a program of your own
-  build/runmoat psql         then: call runmoat.run('python', 'print(6*7)');
-  build/runmoat list         see the runs so far
-  make down                  stop the local stack; its data stays
+  build/runmoat run FILE             run a program of your own
+  build/runmoat psql                 then: call runmoat.run('python', 'print(6*7)');
+  build/runmoat list                 see the runs so far
+  build/runmoat audit receipt last   prove what ran
+  make down                          stop the local stack; its data stays
 TEXT

@@ -11,7 +11,7 @@ postgres_major() {
 wanted=()
 for purpose in "$@"; do
     case $purpose in
-    build) wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libcurl4-openssl-dev) ;;
+    build) wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libcurl4-openssl-dev libexpat1-dev) ;;
     run)
         wanted+=(crun mmdebstrap debian-archive-keyring git)
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)

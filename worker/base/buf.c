@@ -1,6 +1,8 @@
 #include "base/buf.h"
 
+#include <endian.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +39,29 @@ bool span_ends(struct span span, const char *suffix)
 char *span_string(struct span span)
 {
     return mem_checked(strndup(span.data ? span.data : "", span.length));
+}
+
+int span_compare(struct span a, struct span b)
+{
+    size_t shared = a.length < b.length ? a.length : b.length;
+    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
+
+    return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+bool span_take_sized(struct span *rest, struct span *out)
+{
+    uint32_t length;
+
+    if (rest->length < sizeof length)
+        return false;
+    memcpy(&length, rest->data, sizeof length);
+    length = be32toh(length);
+    if (length > rest->length - sizeof length)
+        return false;
+    *out = (struct span){rest->data + sizeof length, length};
+    *rest = (struct span){out->data + length, rest->length - sizeof length - length};
+    return true;
 }
 
 bool span_next_line(struct span *rest, struct span *line)

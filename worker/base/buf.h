@@ -30,6 +30,11 @@ bool span_starts(struct span span, const char *prefix);
 bool span_ends(struct span span, const char *suffix);
 char *span_string(struct span span);
 
+int span_compare(struct span a, struct span b);
+
+/* Takes a big-endian 4-byte length, and that many bytes, from the front of *rest. False if they are not there. */
+bool span_take_sized(struct span *rest, struct span *out);
+
 /* Takes the next line, without its newline, from the front of *rest. False when nothing is left. */
 bool span_next_line(struct span *rest, struct span *line);
 

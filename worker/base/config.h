@@ -14,6 +14,8 @@ struct config {
     char *pip_registry, *npm_registry, *registry_hosts, *registry_ca_file, *prefetch_packages; /* each may be NULL */
     char *layer_dir;
     int64_t layer_mb, layer_cache_mb;
+    char *notary_dir, *anchor_url; /* NULL for the local stack's */
+    int64_t anchor_interval_s, anchor_idle_s, anchor_retain_days;
     int64_t database_port;
     int64_t slots;
     int64_t busy_slots;

@@ -4,8 +4,11 @@
 #include <openssl/rand.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-static void require(int openssl_result)
+static _Thread_local struct hasher *thread_hasher;
+
+void crypto_require(int openssl_result)
 {
     if (openssl_result != 1) {
         fputs("runmoat: OpenSSL failed\n", stderr);
@@ -13,20 +16,53 @@ static void require(int openssl_result)
     }
 }
 
+struct hasher *hasher_new(void)
+{
+    EVP_MD_CTX *context = mem_checked(EVP_MD_CTX_new());
+
+    crypto_require(EVP_DigestInit_ex2(context, EVP_sha256(), NULL));
+    return (struct hasher *)context;
+}
+
+void hasher_begin(struct hasher *hasher, struct span first)
+{
+    /* With no algorithm named, it keeps the one that it has: looking it up costs more than a short hash. */
+    crypto_require(EVP_DigestInit_ex2((EVP_MD_CTX *)hasher, NULL, NULL));
+    hasher_add(hasher, first);
+}
+
+void hasher_add(struct hasher *hasher, struct span bytes)
+{
+    crypto_require(EVP_DigestUpdate((EVP_MD_CTX *)hasher, bytes.data, bytes.length));
+}
+
+void hasher_finish_hex(struct hasher *hasher, char out[SHA256_HEX_SIZE])
+{
+    unsigned char digest[SHA256_BYTES];
+
+    crypto_require(EVP_DigestFinal_ex((EVP_MD_CTX *)hasher, digest, NULL));
+    crypto_hex(digest, sizeof digest, out);
+}
+
+void hasher_free(struct hasher *hasher)
+{
+    EVP_MD_CTX_free((EVP_MD_CTX *)hasher);
+}
+
 void crypto_sha256(const struct span *parts, size_t count, unsigned char out[SHA256_BYTES])
 {
-    /* Looking the algorithm up and making a context cost more than hashing a short message. */
-    static EVP_MD *algorithm;
-    static EVP_MD_CTX *context;
+    struct hasher *hasher = thread_hasher ? thread_hasher : (thread_hasher = hasher_new());
 
-    if (!context) {
-        algorithm = mem_checked(EVP_MD_fetch(NULL, "SHA256", NULL));
-        context = mem_checked(EVP_MD_CTX_new());
-    }
-    require(EVP_DigestInit_ex(context, algorithm, NULL));
+    hasher_begin(hasher, (struct span){0});
     for (size_t i = 0; i < count; i++)
-        require(EVP_DigestUpdate(context, parts[i].data, parts[i].length));
-    require(EVP_DigestFinal_ex(context, out, NULL));
+        hasher_add(hasher, parts[i]);
+    crypto_require(EVP_DigestFinal_ex((EVP_MD_CTX *)hasher, out, NULL));
+}
+
+void crypto_end_thread(void)
+{
+    hasher_free(thread_hasher);
+    thread_hasher = NULL;
 }
 
 void crypto_sha256_hex(const struct span *parts, size_t count, char out[SHA256_HEX_SIZE])
@@ -61,7 +97,7 @@ char *crypto_secret(void)
     unsigned char bytes[24];
     char *text = mem_zeroed(2 * sizeof bytes + 1);
 
-    require(RAND_bytes(bytes, sizeof bytes));
+    crypto_require(RAND_bytes(bytes, sizeof bytes));
     crypto_hex(bytes, sizeof bytes, text);
     return text;
 }
@@ -78,8 +114,47 @@ void crypto_uuid(char out[UUID_SIZE])
 {
     unsigned char bytes[16];
 
-    require(RAND_bytes(bytes, sizeof bytes));
+    crypto_require(RAND_bytes(bytes, sizeof bytes));
     bytes[6] = (bytes[6] & 0x0f) | 0x40;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     crypto_format_uuid(bytes, out);
+}
+
+char *crypto_md5_base64(struct span bytes)
+{
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    size_t length = 0;
+
+    crypto_require(EVP_Q_digest(NULL, "MD5", "-fips", bytes.data, bytes.length, digest, &length));
+    return crypto_base64((struct span){(const char *)digest, length});
+}
+
+bool crypto_unhex(const char *hex, unsigned char *out, size_t length)
+{
+    return hex && strlen(hex) == 2 * length && strspn(hex, "0123456789abcdef") == 2 * length &&
+           OPENSSL_hexstr2buf_ex(out, length, NULL, hex, '\0') == 1;
+}
+
+bool crypto_unbase64(struct span text, unsigned char *out, size_t length)
+{
+    AUTO_FREE unsigned char *decoded = mem_zeroed(length + 3);
+    AUTO_FREE char *again = NULL;
+
+    if (text.length != (length + 2) / 3 * 4 ||
+        EVP_DecodeBlock(decoded, (const unsigned char *)text.data, (int)text.length) < 0)
+        return false;
+    memcpy(out, decoded, length);
+    again = crypto_base64((struct span){(const char *)out, length});
+    return span_is(text, again);
+}
+
+bool crypto_parse_uuid(const char *text, unsigned char out[UUID_BYTES])
+{
+    char again[UUID_SIZE];
+    size_t length = 0;
+
+    if (!text || OPENSSL_hexstr2buf_ex(out, UUID_BYTES, &length, text, '-') != 1 || length != UUID_BYTES)
+        return false;
+    crypto_format_uuid(out, again);
+    return strcmp(again, text) == 0;
 }

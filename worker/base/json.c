@@ -14,6 +14,12 @@ cJSON *json_parse(const char *text, struct error *err)
     cJSON *json = cJSON_ParseWithOpts(text, &end, true);
     int line = 1;
 
+    /* cJSON would end the string there, and so read less than other readers do. */
+    for (const char *escape = text; json && (escape = strchr(escape, '\\')); escape += 2)
+        if (strncmp(escape, "\\u0000", 6) == 0) {
+            json_release(&json);
+            end = escape;
+        }
     if (json)
         return json;
     for (; text < end; text++)
@@ -81,4 +87,22 @@ void json_strings(const cJSON *array, struct strings *list)
     cJSON_ArrayForEach (item, array)
         if (cJSON_IsString(item))
             strings_add(list, item->valuestring);
+}
+
+bool json_has_repeats(const cJSON *json)
+{
+    AUTO_STRINGS names = {0};
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, json) {
+        if (json_has_repeats(item))
+            return true;
+        if (item->string)
+            strings_add(&names, item->string);
+    }
+    strings_sort(&names);
+    for (size_t i = 1; i < names.count; i++)
+        if (strcmp(names.items[i - 1], names.items[i]) == 0)
+            return true;
+    return false;
 }

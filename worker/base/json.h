@@ -28,3 +28,6 @@ char *json_print(const cJSON *json);
 
 /* Adds an array's strings to a list. */
 void json_strings(const cJSON *array, struct strings *list);
+
+/* Whether any object in it has a name twice. cJSON would take the first, and most other readers the last. */
+bool json_has_repeats(const cJSON *json);

@@ -52,14 +52,13 @@ void process_clean_slate(int first_closed)
 
 int process_become(const struct passwd *user)
 {
-    if (clearenv() != 0 || setenv("PATH", SYSTEM_PATH, 1) < 0 || chdir("/") < 0)
-        return -1;
-    return setgroups(0, NULL) < 0 || setgid(user->pw_gid) < 0 ? -1 : setuid(user->pw_uid);
+    return chdir("/") < 0 || setgroups(0, NULL) < 0 || setgid(user->pw_gid) < 0 ? -1 : setuid(user->pw_uid);
 }
 
 static _Noreturn void become(const char *const *argv, const struct passwd *user, int input, int output)
 {
-    if (dup2(input, 0) == 0 && dup2(output, 1) == 1 && dup2(output, 2) == 2 && (!user || process_become(user) == 0)) {
+    if (dup2(input, 0) == 0 && dup2(output, 1) == 1 && dup2(output, 2) == 2 &&
+        (!user || (clearenv() == 0 && setenv("PATH", SYSTEM_PATH, 1) == 0 && process_become(user) == 0))) {
         process_clean_slate(3);
         execvp(argv[0], (char *const *)argv);
     }
@@ -104,4 +103,18 @@ int process_run(const char *const *argv, const struct passwd *user, struct span 
     if (output)
         buf_add(output, said);
     return status;
+}
+
+const struct passwd *process_system_user(const char *name, struct error *err)
+{
+    AUTO_FREE char *useradd = process_find("useradd");
+
+    error_set(err, "useradd is not installed");
+    if (!getpwnam(name) && useradd)
+        process_run(ARGV(useradd, "--system", "--user-group", "--home-dir", "/nonexistent", "--shell",
+                         "/usr/sbin/nologin", name),
+                    NULL, (struct span){0}, NULL, err);
+    if (!getpwnam(name))
+        error_wrap(err, "could not make the system user %s", name);
+    return getpwnam(name);
 }

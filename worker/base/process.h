@@ -16,7 +16,10 @@ char *process_self(void);
 /* In a child: resets signals, and closes every descriptor from first_closed up. */
 void process_clean_slate(int first_closed);
 
-/* In a child: becomes the user for good, with an environment of its own. Returns -1 with errno set. */
+/* Finds a system user, making it if need be. The result is good until the next look-up. */
+const struct passwd *process_system_user(const char *name, struct error *err);
+
+/* Becomes the user for good. Returns -1 with errno set. */
 int process_become(const struct passwd *user);
 
 /*

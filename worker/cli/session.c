@@ -26,8 +26,7 @@ PGconn *session_open(const struct call *call, enum login login, struct error *er
 
 char *session_find_run(PGconn *db, const char *word, struct error *err)
 {
-    static const char last[] = "select id::text from runmoat.runs where principal = session_user"
-                               " order by queued_at desc limit 1";
+    static const char last[] = "select id::text from runmoat.runs order by queued_at desc limit 1";
     static const char by_prefix[] = "select id::text from runmoat.runs"
                                     " where id between rpad(replace($1, '-', ''), 32, '0')::uuid"
                                     "              and rpad(replace($1, '-', ''), 32, 'f')::uuid limit 2";

@@ -8,18 +8,19 @@ static int run(const struct call *call, struct error *err)
 {
     const struct config *config = &call->config;
     AUTO_CLOSE int lock = -1;
-    int worker = 0, database = 0;
+    int worker = 0, notary = 0, database = 0;
 
     if (access(config->state_dir, F_OK) == 0) {
         if (state_become_root(call->argv, "the worker runs as root", err) < 0)
             return -1;
         lock = state_lock(config, err);
         worker = lock < 0 ? -1 : service_stop(config, "worker", err);
-        database = worker < 0 ? -1 : postgres_stop(config, err);
+        notary = worker < 0 ? -1 : service_stop(config, "notary", err);
+        database = notary < 0 ? -1 : postgres_stop(config, err);
     }
     if (database < 0)
         return -1;
-    if (worker || database)
+    if (worker || notary || database)
         printf("The local stack is down. Its data stays in %s.\n", config->state_dir);
     else
         puts("The local stack is not running.");

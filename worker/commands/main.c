@@ -7,7 +7,9 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
     X(run) X(submit) X(list) X(show) X(logs) X(cancel) X(diff) X(apply) X(policy) X(psql) \
-    X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker)
+    X(audit_verify) X(audit_receipt) X(audit_check) X(audit_search) X(audit_export) X(audit_new_epoch) \
+    X(replay) X(erase) X(hold) X(release) X(suspend) X(reinstate) X(pause) X(resume) \
+    X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker) X(notary)
 /* clang-format on */
 
 #define X(name) extern const struct command command_##name;
@@ -18,11 +20,13 @@ EACH_COMMAND(X)
 static const struct command *const commands[] = {EACH_COMMAND(X) NULL};
 #undef X
 
-static void print_usage(FILE *out)
+/* Lists the commands whose names begin so. */
+static void print_usage(FILE *out, const char *prefix)
 {
     fputs("runmoat runs untrusted code in single-use containers.\n\nUsage: runmoat COMMAND [ARGUMENT...]\n\n", out);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+        if (span_starts(span_of((*command)->name), prefix))
+            fprintf(out, "  %-16s %s\n", (*command)->name, (*command)->summary);
     fputs("\n\"runmoat COMMAND --help\" describes one. Commands connect by RUNMOAT_DATABASE_URL, or else to the local "
           "stack.\n",
           out);
@@ -30,9 +34,10 @@ static void print_usage(FILE *out)
 
 static int execute(const struct command *command, int argc, char **argv)
 {
+    int words = strchr(command->name, ' ') ? 2 : 1;
     struct call call = {.argv = argv};
     struct error err = {0};
-    int parsed = call_parse(command, argc - 1, argv + 1, &call, &err);
+    int parsed = call_parse(command, argc - words, argv + words, &call, &err);
     int status = parsed < 0 ? -1 : 0;
 
     if (parsed == 0)
@@ -51,17 +56,24 @@ static int execute(const struct command *command, int argc, char **argv)
 int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
+    AUTO_FREE char *two_words = mem_printf("%s %s", name, argc > 2 ? argv[2] : "");
     struct error err;
 
     if (strcmp(name, "--version") == 0 || strcmp(name, "version") == 0)
         return puts("runmoat " RUNMOAT_VERSION) < 0;
     if (argc < 2 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        print_usage(argc < 2 ? stderr : stdout);
+        print_usage(argc < 2 ? stderr : stdout, "");
         return argc < 2 ? 2 : 0;
     }
     for (const struct command *const *command = commands; *command; command++)
-        if (strcmp((*command)->name, name) == 0)
+        if ((strcmp((*command)->name, name) == 0 && !strchr(name, ' ')) || strcmp((*command)->name, two_words) == 0)
             return execute(*command, argc, argv);
+    if (strcmp(name, "audit") == 0) {
+        bool asked = argc > 2 && (strcmp(argv[2], "--help") == 0 || strcmp(argv[2], "-h") == 0);
+
+        print_usage(asked ? stdout : stderr, name);
+        return asked ? 0 : 2;
+    }
     error_set(&err, "unknown command \"%s\"", name);
     error_hint(&err, "\"runmoat --help\" lists the commands.");
     error_print(&err);

@@ -46,15 +46,6 @@ static int show(PGconn *db, const struct call *call, struct error *err)
     return error_hint(err, "\"runmoat policy list\" shows those that you may.");
 }
 
-/* jsonb would keep the last of two, without a word. */
-static int refuse_repeats(const cJSON *rules, struct error *err)
-{
-    for (const cJSON *rule = cJSON_IsObject(rules) ? rules->child : NULL; rule; rule = rule->next)
-        if (json_get(rules, rule->string) != rule)
-            return error_set(err, "the rule \"%s\" is given twice", rule->string);
-    return 0;
-}
-
 static int set(PGconn *db, const struct call *call, struct error *err)
 {
     const char *source = call->operands.items[2];
@@ -70,7 +61,9 @@ static int set(PGconn *db, const struct call *call, struct error *err)
     if (!given)
         error_hint(err, "A policy is one JSON object, with straight double quotes, no comments and no comma before a "
                         "closing bracket.");
-    if (!given || refuse_repeats(given, err) < 0)
+    else if (json_has_repeats(given))
+        error_set(err, "a rule is given twice");
+    if (!given || json_has_repeats(given))
         return error_wrap(err, "%s", source[0] == '{' ? "the policy" : source);
     rules = db_json(db, "select runmoat.set_policy($1, $2)::text",
                     DB_ARGS(DB_TEXT(call->operands.items[1]), DB_TEXT(text.data)), err);

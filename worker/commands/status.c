@@ -8,6 +8,7 @@ static const char ACTIVITY[] =
     "select json_build_object("
     "    'workers', (select coalesce(json_agg(w), '[]') from ("
     "        select id, host, pid, engine, slots, executions from runmoat.workers where status = 'running') as w),"
+    "    'audit', (select to_json(a) from runmoat.audit_status as a),"
     "    'queued', (select count(*) from runmoat.runs where status = 'queued'))::text";
 
 static void add_text(cJSON *object, const char *name, const char *text)
@@ -48,13 +49,18 @@ static int run(const struct call *call, struct error *err)
     AUTO_JSON *status = cJSON_CreateObject();
     bool running = describe(&call->config, status);
     AUTO_JSON *workers = NULL;
+    AUTO_JSON *audit = NULL;
 
     if (call_flag(call, "json")) {
         render_json(status);
         return running ? 0 : NOT_RUNNING;
     }
     workers = cJSON_DetachItemFromObjectCaseSensitive(status, "workers");
+    audit = cJSON_DetachItemFromObjectCaseSensitive(status, "audit");
     render_fields(status);
+    if (audit)
+        puts("\nAudit log:");
+    render_fields(audit);
     putchar('\n');
     render_table(workers);
     if (!running)

@@ -10,6 +10,11 @@
 
 #define DB_MAX_PARAMS 24
 
+/* Whatever the database's defaults are, a service's writes are durable and see the latest rows. */
+#define DB_SERVICE_SESSION                                                                                             \
+    "set default_transaction_isolation = 'read committed'; set statement_timeout = '50s';"                             \
+    "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
+
 struct db_param {
     struct span value;
     bool binary;

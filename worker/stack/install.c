@@ -86,7 +86,8 @@ static int grant(PGconn *admin, const char *role, const char *member, struct err
                          DB_ARGS(DB_TEXT(role), DB_TEXT(member)), err);
 }
 
-static int provide_login(const struct config *config, PGconn *admin, enum login login, struct error *err)
+static int provide_login(const struct config *config, PGconn *admin, enum login login, const char *plain_name,
+                         const char *role, struct error *err)
 {
     AUTO_FREE char *earlier = state_read_login(config, login, err);
     AUTO_FREE char *name = option_of(earlier, "user");
@@ -97,9 +98,9 @@ static int provide_login(const struct config *config, PGconn *admin, enum login 
         free(name);
         free(password);
         password = crypto_secret();
-        name = make_login(admin, login == LOGIN_WORKER ? "runmoat_local_worker" : "runmoat_local", password, err);
+        name = make_login(admin, plain_name, password, err);
     }
-    if (!name || grant(admin, login == LOGIN_WORKER ? "runmoat_worker" : "runmoat_user", name, err) < 0)
+    if (!name || grant(admin, role, name, err) < 0)
         return error_wrap(err, "could not make a login");
     url = url_for(admin, name, password);
     return state_write_login(config, login, url, err);
@@ -115,7 +116,9 @@ int install_into(const struct config *config, const char *admin_url, bool *chang
     for (size_t i = 0; i < COUNT(roles); i++)
         if (grant(admin, roles[i], PQuser(admin), err) < 0)
             return error_wrap(err, "could not grant %s to %s", roles[i], PQuser(admin));
-    if (provide_login(config, admin, LOGIN_WORKER, err) < 0 || provide_login(config, admin, LOGIN_USER, err) < 0)
+    if (provide_login(config, admin, LOGIN_WORKER, "runmoat_local_worker", "runmoat_worker", err) < 0 ||
+        provide_login(config, admin, LOGIN_NOTARY, "runmoat_local_notary", "runmoat_notary", err) < 0 ||
+        provide_login(config, admin, LOGIN_USER, "runmoat_local", "runmoat_user", err) < 0)
         return -1;
     return state_write_login(config, LOGIN_ADMIN, admin_url, err);
 }

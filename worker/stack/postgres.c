@@ -44,24 +44,10 @@ char *postgres_program(const struct config *config, const char *name, struct err
     return path;
 }
 
-static const struct passwd *system_user(struct error *err)
-{
-    AUTO_FREE char *useradd = process_find("useradd");
-
-    error_set(err, "useradd is not installed");
-    if (!getpwnam(SYSTEM_USER) && useradd)
-        process_run(ARGV(useradd, "--system", "--user-group", "--home-dir", "/nonexistent", "--shell",
-                         "/usr/sbin/nologin", SYSTEM_USER),
-                    NULL, (struct span){0}, NULL, err);
-    if (!getpwnam(SYSTEM_USER))
-        error_wrap(err, "could not make the system user " SYSTEM_USER);
-    return getpwnam(SYSTEM_USER);
-}
-
 static int run_program(const struct config *config, const char *const *words, const char *input, struct error *err)
 {
     AUTO_FREE char *program = postgres_program(config, words[0], err);
-    const struct passwd *user = program ? system_user(err) : NULL;
+    const struct passwd *user = program ? process_system_user(SYSTEM_USER, err) : NULL;
     AUTO_STRINGS argv = {0};
 
     if (!user)
@@ -82,7 +68,7 @@ static int make_cluster(const struct config *config, const char *password_path, 
     AUTO_FREE char *sql = mem_printf("create role " OWNER " login createrole password '%s'\n"
                                      "create database runmoat owner " OWNER "\n",
                                      password);
-    const struct passwd *user = system_user(err);
+    const struct passwd *user = process_system_user(SYSTEM_USER, err);
 
     if (!user || folder_make(folder, 0700, err) < 0)
         return -1;

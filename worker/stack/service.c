@@ -44,6 +44,18 @@ static int fingerprint(const struct config *config, const char *database_url, co
     return 0;
 }
 
+/* Only the notary is to hold AWS credentials. */
+static void forget_aws(void)
+{
+    AUTO_STRINGS names = {0};
+
+    for (char **variable = environ; *variable; variable++)
+        if (span_starts(span_of(*variable), "AWS_"))
+            strings_adopt(&names, span_string((struct span){*variable, strcspn(*variable, "=")}));
+    for (size_t i = 0; i < names.count; i++)
+        unsetenv(names.items[i]);
+}
+
 static _Noreturn void become_service(const struct config *config, const char *name, const char *database_url, int log)
 {
     AUTO_FREE char *lock_path = file_of(config, name, "lock");
@@ -53,6 +65,8 @@ static _Noreturn void become_service(const struct config *config, const char *na
         dup2(log, 2) < 0)
         _exit(127);
     process_clean_slate(LOCK_FD);
+    if (strcmp(name, "notary") != 0)
+        forget_aws();
     if (open(lock_path, O_RDWR | O_CREAT, 0600) == LOCK_FD &&
         fcntl(LOCK_FD, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
         setenv("RUNMOAT_DATABASE_URL", database_url, 1) == 0)

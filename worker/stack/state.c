@@ -13,7 +13,7 @@
 
 #define EXTERNAL "external-database"
 
-static const char *const login_files[] = {"admin.url", "user.url", "worker.url"};
+static const char *const login_files[] = {"admin.url", "user.url", "worker.url", "notary.url"};
 
 char *state_path(const struct config *config, const char *name)
 {
@@ -28,7 +28,7 @@ int state_become_root(char **argv, const char *why, struct error *err)
     if (geteuid() == 0)
         return 0;
     for (char **variable = environ; *variable; variable++)
-        if (span_starts(span_of(*variable), "RUNMOAT_"))
+        if (span_starts(span_of(*variable), "RUNMOAT_") || span_starts(span_of(*variable), "AWS_"))
             buf_printf(&kept, "%s%.*s", kept.length > 0 ? "," : "--preserve-env=", (int)strcspn(*variable, "="),
                        *variable);
     strings_add(&command, "sudo");
@@ -80,7 +80,7 @@ int state_write_login(const struct config *config, enum login login, const char 
     const char *caller = getenv("SUDO_UID");
     int64_t owner;
 
-    if (login == LOGIN_WORKER || geteuid() != 0 || !caller || !text_number(caller, 0, UINT32_MAX, &owner))
+    if (login >= LOGIN_WORKER || geteuid() != 0 || !caller || !text_number(caller, 0, UINT32_MAX, &owner))
         owner = -1;
     return file_replace(path, span_of(line), 0600, (uid_t)owner, err);
 }

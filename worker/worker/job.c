@@ -1,24 +1,7 @@
 #include "worker/job.h"
 
-#include <endian.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bool take_sized(struct span *rest, struct span *out)
-{
-    uint32_t length;
-
-    if (rest->length < sizeof length)
-        return false;
-    memcpy(&length, rest->data, sizeof length);
-    length = be32toh(length);
-    if (length > rest->length - sizeof length)
-        return false;
-    *out = (struct span){rest->data + sizeof length, length};
-    *rest = (struct span){out->data + length, rest->length - sizeof length - length};
-    return true;
-}
 
 static void add_file(struct job *job, struct job_file file)
 {
@@ -69,7 +52,8 @@ int job_parse(struct span bytes, struct job *job, struct error *err)
 
     *job = (struct job){0};
     while (bytes.length > 0)
-        if (!take_sized(&bytes, &name) || !take_sized(&bytes, &value) || !read_field(job, name, value, &source))
+        if (!span_take_sized(&bytes, &name) || !span_take_sized(&bytes, &value) ||
+            !read_field(job, name, value, &source))
             return error_set(err, "its job is malformed, or newer than this worker");
     if (!job->language || !job->mode || !job->profile)
         return error_set(err, "its job is incomplete");

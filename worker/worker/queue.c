@@ -204,7 +204,7 @@ struct queue *queue_open(struct worker *worker, int64_t lease_ms)
     *queue = (struct queue){.worker = worker, .lease_ms = lease_ms, .beat_due = true, .keys_due = true};
     queue->renewed_at_ms = clock_ms();
     queue->link = link_open(worker->loop, worker->database_url,
-                            WORKER_SESSION "; listen runmoat_queue; listen runmoat_cancel", &events, queue);
+                            DB_SERVICE_SESSION "; listen runmoat_queue; listen runmoat_cancel", &events, queue);
     uv_timer_init(worker->loop, &queue->timer);
     queue->timer.data = queue;
     uv_timer_start(&queue->timer, on_timer, HEARTBEAT_MS, HEARTBEAT_MS);

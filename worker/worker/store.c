@@ -126,7 +126,7 @@ struct store *store_open(struct worker *worker)
     struct store *store = mem_zeroed(sizeof *store);
 
     store->worker = worker;
-    store->link = link_open(worker->loop, worker->database_url, WORKER_SESSION, &events, store);
+    store->link = link_open(worker->loop, worker->database_url, DB_SERVICE_SESSION, &events, store);
     uv_timer_init(worker->loop, &store->timer);
     store->timer.data = store;
     return store;

@@ -15,11 +15,6 @@
 #include "worker/queue.h"
 #include "worker/store.h"
 
-/* Whatever the database's defaults are, a worker's writes are durable and see the latest rows. */
-#define WORKER_SESSION                                                                                                 \
-    "set default_transaction_isolation = 'read committed'; set statement_timeout = '50s';"                             \
-    "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
-
 struct worker {
     const struct config *config;
     const char *database_url;

@@ -1,0 +1,22 @@
+/* One blocking HTTP request, through libcurl. Redirects are not followed. */
+#pragma once
+
+#include "base/buf.h"
+
+struct http_request {
+    const char *method, *url;
+    struct strings headers;
+    struct span body;
+    const char *sigv4, *key_id, *secret; /* to sign it for AWS; otherwise NULL */
+    bool link_local;                     /* a service on this host: no proxy, and a short wait */
+    size_t most_bytes;                   /* of the reply */
+};
+
+/* Returns the status, or -1. */
+int http_send(const struct http_request *request, struct buf *reply, struct error *err);
+
+/* Appends text with everything escaped but letters, digits and "-._~", and with keep_slashes, "/". */
+void http_escape(struct buf *out, const char *text, bool keep_slashes);
+
+/* Closes the calling thread's connection. */
+void http_end_thread(void);

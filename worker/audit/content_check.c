@@ -1,0 +1,301 @@
+#include "audit/content_check.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The columns of RUNS. From LANGUAGE to INPUT they are the job's fields, and from EXIT_CODE on, the result's. */
+enum {
+    ID,
+    SALT,
+    PRINCIPAL,
+    POLICY,
+    LABELS,
+    RUN_STATUS,
+    RUN_REASON,
+    RUN_LANGUAGE,
+    STATUS,
+    REASON,
+    SOURCE_SHA256,
+    INSTALLED,
+    LANGUAGE,
+    MODE,
+    PROFILE,
+    ENTRY,
+    SOURCE,
+    EXPECTED,
+    INPUT,
+    ARGS,
+    PACKAGES,
+    PASSED,
+    EXIT_CODE,
+};
+
+static const char *const job_fields[] = {"language", "mode", "profile", "entry", "source", "expected_stdout", "stdin"};
+static const char *const result_fields[] = {"exit_code",  "signal", "attempt",          "wall_ms",
+                                            "compile_ms", "cpu_ms", "peak_memory_bytes"};
+
+static const char RUNS[] =
+    "select r.id, r.salt, r.principal_id, r.policy_version_id, r.labels::text, r.status, r.reason, r.language, "
+    "e.status,"
+    "       e.reason, e.source_sha256, e.installed::text, j.language, j.mode, j.profile, j.entry, j.source,"
+    "       j.expected_stdout, j.stdin, nullif(j.args, '{}'), nullif(j.packages, '{}'), e.passed, e.exit_code, "
+    "e.signal,"
+    "       e.attempt, e.wall_ms, e.compile_ms, e.cpu_ms, e.peak_memory_bytes"
+    "  from runmoat_private.runs as r"
+    "  left join runmoat_private.executions as e on e.id = r.execution_id and e.run_id = r.id"
+    "  left join runmoat_private.jobs as j on j.execution_id = e.id order by r.id";
+
+#define OF_RUNS(table)                                                                                                 \
+    " from runmoat_private." table " as t join runmoat_private.executions as e on e.id = t.execution_id"
+
+static const char FILES[] = "select e.run_id, t.path, t.executable, t.content" OF_RUNS("files") " order by 1, 2";
+static const char CHANGES[] =
+    "select e.run_id, t.path, t.executable, t.content, t.change" OF_RUNS("changes") " order by 1, 2";
+static const char OUTPUT[] = "select e.run_id, t.number, t.stream, t.data, t.repaired" OF_RUNS(
+    "output") " where t.attempt = e.attempt order by 1, 2";
+
+static int read_policies(struct content *content, PGconn *db, struct error *err)
+{
+    AUTO_ROWS *rows =
+        db_query(db, "select id::text, document from runmoat_private.policy_versions where rules = document::jsonb",
+                 DB_NO_ARGS, err);
+
+    for (int row = 0; rows && row < PQntuples(rows); row++) {
+        char digest[SHA256_HEX_SIZE];
+
+        crypto_sha256_hex((struct span[]){db_value(rows, row, 1)}, 1, digest);
+        cJSON_AddStringToObject(content->policies, PQgetvalue(rows, row, 0), digest);
+    }
+    return rows ? 0 : -1;
+}
+
+int content_open(struct content *content, const struct snapshot *snapshot, struct findings *findings, struct error *err)
+{
+    *content = (struct content){.findings = findings, .policies = cJSON_CreateObject()};
+    for (int i = 0; i < DIGESTS; i++)
+        content->hashers[i] = hasher_new();
+    if (rows_open(&content->runs, snapshot, RUNS, err) < 0 || rows_open(&content->files, snapshot, FILES, err) < 0 ||
+        rows_open(&content->output, snapshot, OUTPUT, err) < 0 ||
+        rows_open(&content->changes, snapshot, CHANGES, err) < 0)
+        return -1;
+    return read_policies(content, snapshot->db, err);
+}
+
+int content_begin(struct content *content, struct error *err)
+{
+    return rows_next(&content->runs, err) < 0 || rows_next(&content->files, err) < 0 ||
+                   rows_next(&content->output, err) < 0 || rows_next(&content->changes, err) < 0
+               ? -1
+               : 0;
+}
+
+void content_close(struct content *content)
+{
+    rows_close(&content->runs);
+    rows_close(&content->files);
+    rows_close(&content->output);
+    rows_close(&content->changes);
+    json_release(&content->policies);
+    for (int i = 0; i < DIGESTS; i++)
+        hasher_free(content->hashers[i]);
+}
+
+static bool digest_is(struct hasher *hasher, const char *hex)
+{
+    char digest[SHA256_HEX_SIZE];
+
+    hasher_finish_hex(hasher, digest);
+    return hex && strcmp(hex, digest) == 0;
+}
+
+/* A one-dimensional array in PostgreSQL's binary form is a head, and then each element as sized(bytes). */
+static void digest_array(struct hasher *hasher, const char *name, struct span array)
+{
+    const size_t head = 20;
+    struct span rest = array.length > head ? (struct span){array.data + head, array.length - head} : (struct span){0};
+
+    for (struct span element; span_take_sized(&rest, &element);)
+        digest_field(hasher, name, element);
+    hasher_add(hasher, rest);
+}
+
+/* Moves a stream on to a run's rows, past those of runs that are gone. */
+static int skip_to(struct rows *rows, struct span id, struct error *err)
+{
+    while (rows->row && span_compare(rows_value(rows, 0), id) < 0)
+        if (rows_next(rows, err) < 0)
+            return -1;
+    return 0;
+}
+
+static bool is_entry(const struct rows *run, const struct story *story, struct span bytes)
+{
+    struct hash plain;
+
+    crypto_sha256(&bytes, 1, plain.bytes);
+    return digest_names(story_digest(story->asked, "source"), rows_value(run, SALT), bytes) &&
+           span_equal(SPAN_OF_HASH(plain), rows_value(run, SOURCE_SHA256));
+}
+
+/* Each of these two returns 1 if the content is as recorded, 0 if not, or -1. */
+
+static int check_job(struct content *content, const struct story *story, struct error *err)
+{
+    const struct rows *run = &content->runs;
+    struct hasher *hasher = content->hashers[JOB_DIGEST];
+    struct rows *files = &content->files;
+    bool entry_good = !rows_value(run, SOURCE).data || is_entry(run, story, rows_value(run, SOURCE));
+
+    hasher_begin(hasher, rows_value(run, SALT));
+    for (size_t i = 0; i < COUNT(job_fields); i++)
+        digest_field(hasher, job_fields[i], rows_value(run, LANGUAGE + (int)i));
+    digest_array(hasher, "arg", rows_value(run, ARGS));
+    digest_array(hasher, "package", rows_value(run, PACKAGES));
+    while (rows_are_at(files, rows_value(run, ID))) {
+        digest_field(hasher, rows_integer(files, 2) ? "executable" : "file", rows_value(files, 1));
+        digest_field(hasher, "content", rows_value(files, 3));
+        if (span_equal(rows_value(files, 1), rows_value(run, ENTRY)))
+            entry_good = is_entry(run, story, rows_value(files, 3));
+        if (rows_next(files, err) < 0)
+            return -1;
+    }
+    return digest_is(hasher, story_digest(story->asked, "job")) && entry_good;
+}
+
+static int check_output(struct content *content, const struct story *story, struct error *err)
+{
+    static const char *const names[DIGESTS] = {NULL, "stdout", "stderr", "repaired", "changes"};
+    struct rows *output = &content->output, *changes = &content->changes;
+    struct span id = rows_value(&content->runs, ID);
+    struct hasher **hashers = content->hashers;
+    bool good = true;
+
+    for (int i = STDOUT_DIGEST; i < DIGESTS; i++)
+        hasher_begin(hashers[i], rows_value(&content->runs, SALT));
+    while (rows_are_at(output, id)) {
+        char number[24];
+
+        snprintf(number, sizeof number, "%" PRId64, rows_integer(output, 1));
+        hasher_add(hashers[span_is(rows_value(output, 2), "stdout") ? STDOUT_DIGEST : STDERR_DIGEST],
+                   rows_value(output, 3));
+        digest_field(hashers[REPAIRED_DIGEST], number, rows_value(output, 4));
+        if (rows_next(output, err) < 0)
+            return -1;
+    }
+    while (rows_are_at(changes, id)) {
+        digest_field(hashers[CHANGES_DIGEST], PQgetvalue(changes->row, 0, 4), rows_value(changes, 1));
+        digest_field(hashers[CHANGES_DIGEST], rows_integer(changes, 2) ? "executable" : "content",
+                     rows_value(changes, 3));
+        if (rows_next(changes, err) < 0)
+            return -1;
+    }
+    for (int i = STDOUT_DIGEST; i < DIGESTS; i++)
+        good = digest_is(hashers[i], story_digest(story->finished, names[i])) && good;
+    return good;
+}
+
+static bool says(const cJSON *body, const char *name, struct span value)
+{
+    return span_equal(span_of(json_string(body, name)), value);
+}
+
+static bool request_is_right(const struct content *content, const struct story *story)
+{
+    const struct rows *run = &content->runs;
+    char actor[sizeof "principal:" + UUID_SIZE] = "principal:", version[24];
+    const char *policy;
+
+    if (rows_value(run, PRINCIPAL).length == UUID_BYTES)
+        crypto_format_uuid(rows_value(run, PRINCIPAL).data, actor + strlen(actor));
+    snprintf(version, sizeof version, "%" PRId64, rows_integer(run, POLICY));
+    policy = json_string(content->policies, version);
+    return span_is(buf_span(&story->actor), actor) && policy && says(story->asked, "policy_sha256", span_of(policy)) &&
+           says(story->asked, "language", rows_value(run, RUN_LANGUAGE)) &&
+           (story->erased ||
+            digest_names(json_string(story->asked, "labels"), rows_value(run, SALT), rows_value(run, LABELS)));
+}
+
+static bool result_is_right(const struct rows *run, const struct story *story)
+{
+    const cJSON *ending = story->refused ? story->asked : story->finished, *passed = json_get(ending, "passed");
+    struct span status = rows_value(run, RUN_STATUS), reason = rows_value(run, RUN_REASON);
+    struct error ignored;
+    AUTO_JSON *installed =
+        rows_value(run, INSTALLED).data ? json_parse(rows_value(run, INSTALLED).data, &ignored) : NULL;
+
+    if (!ending)
+        return span_is(status, "queued") || span_is(status, "running");
+    if (!story->erased && (reason.data ? !digest_names(json_string(ending, "reason"), rows_value(run, SALT), reason)
+                                       : json_get(ending, "reason") != NULL))
+        return false;
+    if (story->refused)
+        return span_is(status, "refused") && !rows_value(run, STATUS).data;
+    for (size_t i = 0; i < COUNT(result_fields); i++)
+        if (json_integer(ending, result_fields[i], -1) !=
+            (rows_value(run, EXIT_CODE + (int)i).data ? rows_integer(run, EXIT_CODE + (int)i) : -1))
+            return false;
+    return says(ending, "status", status) && span_equal(status, rows_value(run, STATUS)) &&
+           (story->erased || span_equal(reason, rows_value(run, REASON))) && !passed == !rows_value(run, PASSED).data &&
+           cJSON_IsTrue(passed) == rows_integer(run, PASSED) &&
+           (installed ? cJSON_Compare(installed, json_get(ending, "installed"), true) : !json_get(ending, "installed"));
+}
+
+static bool has_content(const struct content *content)
+{
+    struct span id = rows_value(&content->runs, ID);
+
+    return rows_value(&content->runs, SALT).data || rows_value(&content->runs, LANGUAGE).data ||
+           rows_are_at(&content->files, id) || rows_are_at(&content->output, id) || rows_are_at(&content->changes, id);
+}
+
+static int check_run(struct content *content, const struct story *story, struct error *err)
+{
+    struct span id = buf_span(&story->id);
+    int job = 1, output = 1;
+
+    if (skip_to(&content->files, id, err) < 0 || skip_to(&content->output, id, err) < 0 ||
+        skip_to(&content->changes, id, err) < 0)
+        return -1;
+    if (story->erased ? has_content(content) : !rows_value(&content->runs, SALT).data) {
+        findings_fault(content->findings, id, 0,
+                       story->erased ? "the run was erased, but has content"
+                                     : "the run's content is gone, and no erasure is on record");
+        return 0;
+    }
+    if (!story->erased && !story->refused)
+        job = check_job(content, story, err);
+    if (!story->erased && story->finished && job >= 0)
+        output = check_output(content, story, err);
+    if (!request_is_right(content, story))
+        findings_fault(content->findings, id, 1, "the stored principal, policy or labels differ from those recorded");
+    if (job == 0)
+        findings_fault(content->findings, id, 1, "the stored source, input or files differ from those recorded");
+    if (output == 0)
+        findings_fault(content->findings, id, story->finished_number,
+                       "the stored output or changes differ from those recorded");
+    if (!result_is_right(&content->runs, story))
+        findings_fault(content->findings, id, story->finished_number,
+                       "the stored result differs from the one recorded");
+    return job < 0 || output < 0 ? -1 : 0;
+}
+
+int content_check(struct content *content, const struct story *story, struct error *err)
+{
+    struct rows *runs = &content->runs;
+
+    while (runs->row &&
+           (!story || span_compare(rows_value(runs, ID), buf_span(&story->id)) < (story->is_run ? 0 : 1))) {
+        findings_fault(content->findings, rows_value(runs, ID), 0, "the run is stored, but no event admits it");
+        if (rows_next(runs, err) < 0)
+            return -1;
+    }
+    if (!story || !story->is_run)
+        return 0;
+    if (!rows_are_at(runs, buf_span(&story->id))) {
+        findings_fault(content->findings, buf_span(&story->id), 1, "the run that this chain records has been deleted");
+        return 0;
+    }
+    content->findings->runs++;
+    return !story->broken && check_run(content, story, err) < 0 ? -1 : rows_next(runs, err);
+}

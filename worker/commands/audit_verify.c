@@ -1,0 +1,85 @@
+#include "audit/chain_check.h"
+#include "audit/log_check.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/keys.h"
+#include "cli/render.h"
+#include "cli/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int verify(const struct call *call, struct findings *findings, struct error *err)
+{
+    AUTO_FREE char *url = session_url(call, LOGIN_ADMIN, err);
+    struct anchored anchored = {0};
+    struct snapshot snapshot = {0};
+    struct keyring keyring = {0};
+    int result = -1;
+
+    if (url && keys_read(call, &keyring, err) == 0 &&
+        log_check_read_anchors(&call->config, &keyring, &anchored, findings, err) == 0 &&
+        snapshot_open(&snapshot, url, err) == 0 && log_check(&snapshot, &keyring, &anchored, findings, err) == 0)
+        result = chain_check(&snapshot, findings, err);
+    snapshot_close(&snapshot);
+    free(anchored.items);
+    if (isatty(STDERR_FILENO))
+        fputs("\033[K", stderr);
+    return result;
+}
+
+static void print_text(const struct findings *findings)
+{
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, findings->listed) {
+        fputs("FAULT: ", stdout);
+        if (json_string(item, "chain_id"))
+            printf("chain %s%s", json_string(item, "chain_id"), json_get(item, "number") ? ", " : ": ");
+        if (json_get(item, "number"))
+            printf("event %" PRId64 ": ", json_integer(item, "number", 0));
+        text_show(stdout, json_string(item, "fault"), SHOW_ONE_LINE);
+        putchar('\n');
+    }
+    cJSON_ArrayForEach (item, findings->notes)
+        puts(item->valuestring);
+    printf("Checked %" PRId64 " events and %" PRId64 " runs against %" PRId64 " anchors: %" PRId64 " faults.\n"
+           "%" PRId64 " events are sealed, and %" PRId64 " of those are anchored.\n",
+           findings->events, findings->runs, findings->anchors, findings->faults, findings->sealed, findings->anchored);
+}
+
+static int run(const struct call *call, struct error *err)
+{
+    AUTO_JSON *report = cJSON_CreateObject();
+    struct findings findings = {.listed = cJSON_AddArrayToObject(report, "faults"),
+                                .notes = cJSON_AddArrayToObject(report, "notes"),
+                                .shown_ms = clock_ms()};
+
+    if (verify(call, &findings, err) < 0)
+        return error_wrap(err, "could not verify");
+    json_add_integer(report, "fault_count", findings.faults);
+    json_add_integer(report, "events", findings.events);
+    json_add_integer(report, "runs", findings.runs);
+    json_add_integer(report, "sealed", findings.sealed);
+    json_add_integer(report, "anchored", findings.anchored);
+    json_add_integer(report, "anchors", findings.anchors);
+    if (call_flag(call, "json"))
+        render_json(report);
+    else
+        print_text(&findings);
+    return findings.faults > 0;
+}
+
+static const struct flag flags[] = {KEY_FLAG, URL_FLAG, JSON_FLAG, {0}};
+
+const struct command command_audit_verify = {
+    .name = "audit verify",
+    .operands = "",
+    .summary = "Recompute every chain, digest and the tree, and hold them to the anchors",
+    .details = "It reads tables, and trusts no function in the database. Exits with 1 if it finds a fault, and with 2 "
+               "if it\ncould not finish.",
+    .flags = flags,
+    .failure_status = 2,
+    .run = run,
+};

@@ -1,0 +1,81 @@
+#include "notary/anchoring.h"
+
+#include "anchors/anchors.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+struct reading {
+    const struct notary *notary;
+    struct anchoring *anchoring;
+};
+
+bool checkpoint_is_after(const struct checkpoint *a, const struct checkpoint *b)
+{
+    return a->epoch != b->epoch ? a->epoch > b->epoch : a->size > b->size;
+}
+
+static int note_anchor(void *owner, const struct anchor *anchor, struct error *err)
+{
+    struct reading *reading = owner;
+    struct anchoring *anchoring = reading->anchoring;
+    struct checkpoint checkpoint;
+    struct error ignored;
+    int64_t time_s;
+
+    if (checkpoint_open(anchor->note, &reading->notary->keyring, &checkpoint, &ignored) < 0 ||
+        !checkpoint_fits_name(&checkpoint, anchor->name, &time_s) ||
+        checkpoint_is_after(&anchoring->newest, &checkpoint))
+        return 0;
+    /* A copy under a name from the future must not put off the next anchor. */
+    anchoring->anchored_at = time_s <= time(NULL) + 60 ? time_s : anchoring->anchored_at;
+    anchoring->newest = checkpoint;
+    text_copy(anchoring->after, sizeof anchoring->after, anchor->name);
+    return 0;
+}
+
+int anchoring_catch_up(const struct notary *notary, struct anchoring *anchoring, struct error *err)
+{
+    AUTO_FREE char *after = mem_string(anchoring->after);
+
+    return anchors_each(notary->config, after, note_anchor, &(struct reading){notary, anchoring}, err);
+}
+
+int anchoring_put(const struct notary *notary, const struct checkpoint *checkpoint, struct error *err)
+{
+    AUTO_FREE char *name = checkpoint_name(checkpoint, time(NULL));
+    AUTO_FREE char *note = checkpoint_sign(checkpoint, notary->signer); /* Ed25519 gives the same note again */
+
+    return anchors_put(notary->config, name, span_of(note), err);
+}
+
+static bool is_due(const struct config *config, const struct anchoring *anchoring, const struct checkpoint *last)
+{
+    int64_t wait_s = checkpoint_is_after(last, &anchoring->newest) ? config->anchor_interval_s : config->anchor_idle_s;
+
+    return time(NULL) - anchoring->anchored_at >= wait_s;
+}
+
+int anchoring_step(const struct notary *notary, PGconn *db, struct anchoring *anchoring, struct error *err)
+{
+    struct checkpoint last;
+    struct tree tree;
+    int found = notary_last(notary, &last, err);
+
+    if (found <= 0 || !is_due(notary->config, anchoring, &last))
+        return found < 0 ? -1 : 0;
+    /* Another notary may have anchored meanwhile; what it anchored must be of the same log. */
+    if (anchoring_catch_up(notary, anchoring, err) < 0 ||
+        (anchoring->newest.epoch == last.epoch && notary_load_tree(db, &anchoring->newest, &tree, err) < 0))
+        return -1;
+    if (!is_due(notary->config, anchoring, &last) || checkpoint_is_after(&anchoring->newest, &last))
+        return 1;
+    if (anchoring_put(notary, &last, err) < 0)
+        return -1;
+    anchoring->newest = last;
+    anchoring->anchored_at = time(NULL);
+    return 1;
+}

@@ -1,0 +1,160 @@
+#include "notary/duties.h"
+
+#include "anchors/http.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "notary/anchoring.h"
+#include "notary/sealing.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/file.h>
+
+#define ROUND_MS 1000
+#define RETRY_MS 2000
+#define REPORT_MS 5000
+#define BUSY_EVENTS 1000
+#define ERASE_BATCH "100"
+
+/* One thread's connection, and what it last reported. */
+struct duty {
+    const char *name;
+    const struct notary *notary;
+    PGconn *db;
+    char problem[sizeof(struct error)];
+    int64_t reported_ms;
+};
+
+static atomic_bool stopping;
+
+static void on_signal(int number)
+{
+    stopping = true;
+}
+
+static void rest(int64_t ms)
+{
+    for (int64_t until = clock_ms() + ms; !stopping && clock_ms() < until;)
+        clock_sleep_ms(100);
+}
+
+static bool is_connected(struct duty *duty, struct error *err)
+{
+    if (duty->db && PQstatus(duty->db) != CONNECTION_OK)
+        db_close(&duty->db);
+    if (!duty->db)
+        duty->db = notary_connect(duty->notary, err);
+    return duty->db != NULL;
+}
+
+/* size is -1 if nothing was done. A problem is logged when it begins and when it ends. */
+static void report(struct duty *duty, int64_t size, const struct error *err)
+{
+    AUTO_FREE char *done = size >= 0 ? mem_printf("%" PRId64, size) : NULL;
+    AUTO_BUF problem = {0};
+    struct error ignored;
+    bool changed;
+
+    text_repair(&problem, span_of(err ? err->message : ""), true);
+    changed = strcmp(duty->problem, problem.data) != 0;
+    if (changed && err)
+        log_error(err);
+    else if (changed)
+        log_info("able to %s again", duty->name);
+    text_copy(duty->problem, sizeof duty->problem, problem.data);
+    if (duty->db && PQtransactionStatus(duty->db) != PQTRANS_IDLE)
+        db_script(duty->db, "rollback", &ignored);
+    if (!duty->db || (!changed && !done && clock_ms() - duty->reported_ms < REPORT_MS))
+        return;
+    duty->reported_ms = clock_ms();
+    db_run(duty->db, "select runmoat_notary.report($1, $2, $3)",
+           DB_ARGS(DB_TEXT(duty->name), DB_TEXT(done), DB_TEXT(err ? problem.data : NULL)), &ignored);
+}
+
+/* Returns whether there may be more. */
+static bool apply_retention(PGconn *db)
+{
+    struct error err;
+    AUTO_ROWS *rows = db_query(db, "select runmoat_notary.erase_expired(" ERASE_BATCH ") > 0", DB_NO_ARGS, &err);
+
+    if (!rows && err.sqlstate[0])
+        log_error(&err);
+    return rows && db_integer(rows, 0, 0);
+}
+
+static void *keep_anchoring(void *notary)
+{
+    struct duty duty = {.name = "anchor", .notary = notary};
+    struct anchoring anchoring = {0};
+    struct error err;
+
+    while (!stopping) {
+        int result = is_connected(&duty, &err) ? anchoring_step(notary, duty.db, &anchoring, &err) : -1;
+
+        if (result != 0 || duty.problem[0])
+            report(&duty, result > 0 ? anchoring.newest.size : -1, result < 0 ? &err : NULL);
+        rest(result < 0 ? RETRY_MS : ROUND_MS / 2);
+    }
+    db_close(&duty.db);
+    http_end_thread();
+    crypto_end_thread();
+    return NULL;
+}
+
+static void keep_sealing(const struct notary *notary)
+{
+    struct duty duty = {.name = "seal", .notary = notary};
+    struct sealing sealing = {0};
+    struct error err;
+
+    while (!stopping) {
+        int count = is_connected(&duty, &err) ? sealing_step(notary, duty.db, &sealing, &err) : -1;
+
+        report(&duty, -1, count < 0 ? &err : NULL);
+        /* While the log is in doubt, nothing is erased. */
+        if (count < 0 || (!apply_retention(duty.db) && count < BUSY_EVENTS))
+            rest(count < 0 ? RETRY_MS : ROUND_MS);
+    }
+    db_close(&duty.db);
+}
+
+/* So that a new installation can be verified as soon as its notary is ready. The loops report any failure. */
+static void first_round(const struct notary *notary)
+{
+    struct duty duty = {.name = "anchor", .notary = notary};
+    struct anchoring anchoring = {0};
+    struct error ignored;
+
+    if (is_connected(&duty, &ignored) && sealing_step(notary, duty.db, &(struct sealing){0}, &ignored) >= 0 &&
+        anchoring_step(notary, duty.db, &anchoring, &ignored) > 0)
+        report(&duty, anchoring.newest.size, NULL);
+    db_close(&duty.db);
+}
+
+int duties_run(const struct notary *notary, struct error *err)
+{
+    AUTO_CLOSE int lock = open(notary->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FREE char *key = public_key_text(&notary->keyring.keys[0]);
+    pthread_t anchorer;
+
+    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0) {
+        error_errno(err, "could not lock %s", notary->folder);
+        return error_hint(err, "Each notary needs a notary_dir of its own, with a copy of the same key.pem.");
+    }
+    signal(SIGTERM, on_signal);
+    signal(SIGINT, on_signal);
+    first_round(notary);
+    if (pthread_create(&anchorer, NULL, keep_anchoring, (void *)notary) != 0)
+        return error_set(err, "could not start a thread");
+    log_info("the notary is ready: %s", key);
+    keep_sealing(notary);
+    pthread_join(anchorer, NULL);
+    log_info("stopped");
+    return 0;
+}

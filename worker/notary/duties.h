@@ -1,0 +1,6 @@
+#pragma once
+
+#include "notary/notary.h"
+
+/* Seals on this thread and anchors on another, so that a slow S3 delays no seal, until SIGTERM or SIGINT. */
+int duties_run(const struct notary *notary, struct error *err);

@@ -14,6 +14,7 @@ def stack():
         ours = database.owner.rows("select id, reason from runmoat.runs where status = 'sandbox_error'")
         lost = database.owner.rows("select detail from runmoat.audit_events where kind = 'attempt.lost'")
         database.close()
+        stack.cli("audit", "verify")
     (worker,) = stack.status["workers"]
     assert (faults, ours, lost) == ([], [], []), "no program may break the audit log or make runmoat fail"
     assert not cgroups_of(worker["id"]) and not processes_of(worker["id"])

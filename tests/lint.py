@@ -13,6 +13,8 @@ CHECK = """
                p.oid, case when p.prorettype = 'trigger'::regtype then 'runmoat_private.events'::regclass else 0 end,
                fatal_errors => false, security_warnings => true) as c
      where p.pronamespace::regnamespace::text like 'runmoat%'
+       -- Two remarks on style: an OUT argument may be a row, and an INOUT id may come back as it went in.
+       and c.message !~ '^composite OUT variable|^unmodified OUT variable "run_id"'
 """
 
 
@@ -26,7 +28,7 @@ def main():
         findings = superuser.rows(CHECK)
         eslint = database.user().run(
             "bash",
-            "eslint --max-warnings 0 --ext .js,.cjs .",
+            "eslint --format unix --max-warnings 0 --ext .js,.cjs .",
             files={name: (ROOT / name).read_text() for name in names},
             timeout="60 s",
         )

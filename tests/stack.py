@@ -95,6 +95,7 @@ class Database:
         self.url = url
         self.clients = []
         self.workers = []
+        self.notaries = []
         self.owner = self.connect(url)
 
     def connect(self, url):
@@ -119,21 +120,74 @@ class Database:
         self.workers.append(Worker(self, {"pool_size": 0, **settings}))
         return self.workers[-1]
 
+    def start_notary(self, like=None, **settings):
+        self.notaries.append(Notary(self, like, settings))
+        return self.notaries[-1]
+
     def close(self):
-        for worker in self.workers:
-            worker.stop()
+        for service in self.workers + self.notaries:
+            service.stop()
         for client in self.clients:
             client.connection.close()
 
 
-class Worker:
-    def __init__(self, database, settings):
-        self.log = database.stack.folder / f"worker-{secrets.token_hex(4)}.log"
-        environment = database.stack.environment(database_url=database.login("runmoat_worker"), **settings)
+class Service:
+    def start(self, stack, command, settings):
+        self.log = stack.folder / f"{command}-{secrets.token_hex(4)}.log"
         with self.log.open("w") as log:
-            self.process = subprocess.Popen([BINARY, "worker"], env=environment, stdin=subprocess.DEVNULL, stderr=log)
-        wait_until(lambda: "is ready" in self.log.read_text() or self.process.poll() is not None, "the worker starts")
+            environment = stack.environment(**settings)
+            self.process = subprocess.Popen([BINARY, command], env=environment, stdin=subprocess.DEVNULL, stderr=log)
+        wait_until(
+            lambda: "is ready" in self.log.read_text() or self.process.poll() is not None, f"the {command} starts"
+        )
         assert self.process.poll() is None, self.log.read_text()
+
+
+class Notary(Service):
+    """With like, it has another's key and anchors."""
+
+    def __init__(self, database, like, settings):
+        self.database = database
+        self.folder = database.stack.folder / f"notary-{secrets.token_hex(4)}"
+        shared = like.settings if like else {"anchor_url": f"{self.folder}-anchors", "anchor_interval_s": 1}
+        self.settings = (
+            shared | {"notary_dir": self.folder, "database_url": database.login("runmoat_notary")} | settings
+        )
+        if like:
+            self.folder.mkdir()
+            subprocess.run(["cp", "-p", like.folder / "key.pem", self.folder], check=True)
+            shutil.chown(self.folder, "runmoat-notary")
+        self.anchors = Path(self.settings["anchor_url"])
+        self.key = self.folder / "public.key"
+        self.auditor = database.user("runmoat_auditor")
+        self.restart()
+
+    def restart(self, **settings):
+        self.start(self.database.stack, "notary", self.settings | settings)
+
+    def status(self):
+        return self.auditor.row("select * from runmoat.audit_status")
+
+    def settle(self):
+        wait_until(lambda: (s := self.status()).unsealed == 0 and s.anchored == s.sealed, "all is anchored")
+
+    def verify(self, url=None, **settings):
+        settings = self.settings | {"database_url": url or self.auditor.url} | settings
+        done = self.database.stack.cli("audit", "verify", "--json", check=False, **settings)
+        assert done.returncode in (0, 1), done.err
+        report = json.loads(done.out)
+        assert done.returncode == bool(report["faults"])
+        return report
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.terminate()
+            assert self.process.wait(40) == 0, self.log.read_text()
+
+
+class Worker(Service):
+    def __init__(self, database, settings):
+        self.start(database.stack, "worker", {"database_url": database.login("runmoat_worker"), **settings})
         self.id = database.owner.value("select id from runmoat.workers where pid = %s", self.process.pid)
 
     def stop(self):
@@ -181,10 +235,13 @@ class Stack:
         self.superuser_password = secrets.token_hex(16)
 
     def environment(self, **settings):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RUNMOAT_", "PG", "SUDO_"))}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RUNMOAT_", "PG", "SUDO_", "AWS_"))}
         chosen = {"image": IMAGE, **self.settings, **settings}
         inherited["XDG_STATE_HOME"] = str(self.folder / "notes")
-        return inherited | {f"RUNMOAT_{name.upper()}": str(value) for name, value in chosen.items()}
+        # No test may find this machine's AWS credentials, or ask a real service for any.
+        inherited["AWS_EC2_METADATA_DISABLED"] = "true"
+        inherited["AWS_CONFIG_FILE"] = inherited["AWS_SHARED_CREDENTIALS_FILE"] = str(self.folder / "empty.conf")
+        return inherited | {k if k.isupper() else f"RUNMOAT_{k.upper()}": str(value) for k, value in chosen.items()}
 
     def cli(self, *words, input=b"", cwd=None, check=True, **settings):
         done = subprocess.run(
@@ -224,8 +281,7 @@ class Stack:
 
     def __exit__(self, *failure):
         self.cli("down")
-        log = self.settings["state_dir"] / "worker.log"
-        said = log.read_text() if log.exists() else ""
+        said = "".join(log.read_text() for log in self.settings["state_dir"].glob("*.log"))
         shutil.rmtree(self.folder)
         assert "Sanitizer" not in said and "runtime error" not in said, said
 
@@ -244,6 +300,14 @@ class Stack:
         url = self.empty_database()
         self.cli("migrate", "--database-url", url)
         return Database(self, url)
+
+    def restore(self, url):
+        """A new database's URL, with what pg_dump gives of another."""
+        dump = subprocess.run([self.program("pg_dump"), url], check=True, capture_output=True).stdout
+        copy = self.empty_database()
+        restoring = [self.program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", copy]
+        subprocess.run(restoring, input=dump, check=True, capture_output=True)
+        return copy
 
     def program(self, name):
         """One of the server's own programs, which are of its version."""

@@ -1,7 +1,5 @@
 """The hash chains, inside the database."""
 
-import subprocess
-
 import psycopg
 import pytest
 
@@ -125,12 +123,7 @@ def test_a_dump_restores_whole_with_its_principals(stack, own_db):
     worker.stop()
     queued = user.submit("bash", "echo later")
 
-    dump = subprocess.run([stack.program("pg_dump"), own_db.url], check=True, capture_output=True).stdout
-    url = stack.empty_database()
-    subprocess.run(
-        [stack.program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", url], input=dump, check=True, capture_output=True
-    )
-    restored = Database(stack, url)
+    restored = Database(stack, stack.restore(own_db.url))
     try:
         again = restored.connect(psycopg.conninfo.make_conninfo(user.url, dbname=restored.owner.connection.info.dbname))
         assert again.get(finished.id) == finished

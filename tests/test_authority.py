@@ -104,13 +104,21 @@ def test_privileges_are_exactly_these(own_db):
         return {row.proname for row in rows}
 
     assert routines("public") == set()
+    assert routines("runmoat_notary") & (routines("runmoat_worker") | routines("runmoat_user")) == {"schema_version"}
+    assert not own_db.owner.value(
+        "select has_table_privilege('runmoat_auditor', 'runmoat_private.ticket_keys', 'select')"
+    )
     assert routines("runmoat_worker") == {
         *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set")
     }
-    assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {"schema_version"}
+    assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {
+        "schema_version",
+        "erase",
+    }
     assert own_db.owner.rows(
         "select distinct table_schema, privilege_type from information_schema.table_privileges"
         " where table_schema like 'runmoat%' and grantee <> current_user"
+        "   and (grantee, privilege_type) <> ('runmoat_auditor', 'SELECT')"
     ) == [("runmoat", "SELECT")]
     unguarded = own_db.owner.rows(
         "select proname::text from pg_proc where prosecdef and pronamespace::regnamespace::text like 'runmoat%'"

@@ -136,11 +136,11 @@ def test_psql_connects_as_an_ordinary_user_unless_asked(stack):
 
 
 def test_every_command_has_help_and_is_documented(stack):
-    commands = re.findall(r"^  (\w+) ", stack.cli("--help").out, re.M)
+    commands = re.findall(r"^  (\w+(?: [\w-]+)?)  ", stack.cli("--help").out, re.M)
     manual = (ROOT / "docs/cli.md").read_text()
-    assert len(commands) >= 15
+    assert len(commands) >= 32
     for command in commands:
-        text = stack.cli(command, "--help").out
+        text = stack.cli(*command.split(), "--help").out
         assert text.startswith(f"Usage: runmoat {command}")
         for word in [f"runmoat {command}", *re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)]:
             assert word in manual

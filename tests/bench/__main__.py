@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bench import latency, workspaces
+from tests.bench import evidence, latency, workspaces
 from tests.stack import Database, Stack
 
 MEASURES = {
@@ -12,6 +12,7 @@ MEASURES = {
     "output": latency.output,
     "layer": workspaces.layer,
     "diagnostics": workspaces.diagnostics,
+    "verify": evidence.verify,
 }
 
 

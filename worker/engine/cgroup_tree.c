@@ -105,7 +105,9 @@ void cgroup_tree_seek_delegation(char **argv)
     cgroup_free(&here);
     if (!shared || geteuid() != 0 || access("/run/systemd/system", F_OK) < 0 || getenv("RUNMOAT_IN_SCOPE"))
         return;
-    for (const char *const *word = ARGV("systemd-run", "--scope", "--quiet", "--collect", "-p", "Delegate=yes", "--");
+    /* Each container has its own limit of tasks. The default one for a scope would be shared among them all. */
+    for (const char *const *word = ARGV("systemd-run", "--scope", "--quiet", "--collect", "-p", "Delegate=yes", "-p",
+                                        "TasksMax=infinity", "--");
          *word; word++)
         strings_add(&command, *word);
     strings_adopt(&command, process_self());

@@ -103,9 +103,10 @@ def test_a_killed_workers_containers_die_and_its_run_goes_elsewhere(own_db):
     run_id = user.start("print('once'); import time; time.sleep(2)")
     killed.process.kill()
     killed.process.wait()
-    assert cgroups_of(killed.id)
+    # A worker in a scope of its own leaves the tidying to systemd, which takes its own time.
+    assert cgroups_of(killed.id) or Path("/run/systemd/system").exists()
     own_db.start_worker()
-    assert not cgroups_of(killed.id)
+    wait_until(lambda: not cgroups_of(killed.id), "its cgroups are removed")
     run = user.wait(run_id)
     assert (run.status, run.stdout) == ("succeeded", "once\n")
     assert user.value("select attempts from runmoat.executions") == 2

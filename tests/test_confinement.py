@@ -79,7 +79,8 @@ def test_the_compiler_is_confined_too(alice, tmp_path):
     (tmp_path / "decoy.h").write_text("#error read from the host")
     run = alice.run("cpp", f'#include "{tmp_path}/decoy.h"\n')
     assert "No such file" in run.stderr
-    assert "10001" in alice.run("cpp", '#include "/proc/self/status"').stderr
+    root_only = 'static_assert(!__has_include("/etc/shadow") && __has_include("/etc/passwd"));\nint main() {}'
+    assert alice.run("cpp", root_only).status == "succeeded"
 
 
 def test_nothing_is_left_for_the_next_run(alice):

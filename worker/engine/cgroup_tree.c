@@ -19,8 +19,8 @@
 #define PREFIX "runmoat-"
 #define SELF_LEAF "runmoat.self"
 #define DELEGATE_HINT                                                                                                  \
-    "Start the worker alone in a delegated cgroup: Delegate=yes in its service, or \"systemd-run --scope -p "          \
-    "Delegate=yes\"."
+    "Start the worker alone in a cgroup that has the memory, cpu and pids controllers. Under systemd, set "            \
+    "Delegate=yes and TasksMax=infinity in its service."
 
 static const char *const v1_names[CONTROLLERS] = {"memory", "cpu", "cpuacct", "pids"};
 

@@ -77,7 +77,8 @@ grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
 grant usage on schema runmoat_private to runmoat_auditor;
 grant select on runmoat_private.events, runmoat_private.unsealed, runmoat_private.leaves, runmoat_private.checkpoints,
     runmoat_private.log, runmoat_private.policy_versions, runmoat_private.runs, runmoat_private.executions,
-    runmoat_private.jobs, runmoat_private.files, runmoat_private.output, runmoat_private.changes
+    runmoat_private.jobs, runmoat_private.files, runmoat_private.output, runmoat_private.changes,
+    runmoat_private.chains, runmoat_private.principals
     to runmoat_auditor;
 
 grant usage on schema runmoat_worker to runmoat_worker;

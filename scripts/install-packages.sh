@@ -11,12 +11,16 @@ postgres_major() {
 wanted=()
 for purpose in "$@"; do
     case $purpose in
-    build) wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libcurl4-openssl-dev libexpat1-dev) ;;
+    build)
+        wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libexpat1-dev)
+        # Any of libcurl's three development packages will do, and they conflict.
+        compgen -G '/usr/include/*/curl/curl.h' >/dev/null || wanted+=(libcurl4-openssl-dev)
+        ;;
     run)
-        wanted+=(crun mmdebstrap debian-archive-keyring git)
+        wanted+=(crun mmdebstrap debian-archive-keyring git passwd)
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)
         ;;
-    test) wanted+=(python3-venv procps) ;;
+    test) wanted+=(python3-venv procps openssl mount) ;;
     lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
     *) die "unknown purpose \"$purpose\"" "Use build, run, test or lint." ;;
     esac

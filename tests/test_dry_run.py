@@ -148,3 +148,11 @@ def test_the_diff_is_coloured_and_its_content_stays_text(stack, alice, dry_run):
     assert b"\033[31m-app\033[0m" in shown
     assert b"\033[32m+a\\x1b[2Jb\033[0m" in shown
     assert b"not text: 0 bytes before, 1 after" in shown
+
+
+def test_half_a_move_is_not_applied_unless_asked(cli, folder, dry_run):
+    dry_run("mv notes.txt $'odd\\nname'")
+    assert "--partial" in cli("apply", "last", "--yes", check=False).err
+    assert (folder / "notes.txt").exists()
+    cli("apply", "last", "--yes", "--partial")
+    assert not (folder / "notes.txt").exists()

@@ -89,6 +89,21 @@ TESTED = {
     ),
     "cpp: GoogleTest, right": ("cpp", "int f(int n) { return n; }", GOOGLETEST, True),
     "cpp: GoogleTest, never run": ("cpp", "#include <gtest/gtest.h>\nTEST(A, B) {}\nint main() {}", None, False),
+    "cpp: a second test program is not passed over": (
+        "cpp",
+        "int f(int n) { return n; }",
+        CPP_TEST | {"test_more.cpp": "#include <cassert>\nint main() { assert(0); }"},
+        False,
+    ),
+    "cpp: GoogleTest files with a main each": (
+        "cpp",
+        None,
+        {
+            f"test_{n}.cpp": f"#include <gtest/gtest.h>\nTEST(T, N{n}) {{ EXPECT_EQ({n}, 1); }}\nint main() {{ testing::InitGoogleTest(); return RUN_ALL_TESTS(); }}"
+            for n in (1, 2)
+        },
+        False,
+    ),
     "cpp: does not compile": ("cpp", "nonsense", CPP_TEST, False),
     "bash: right": ("bash", 'f() { echo "$1"; }', BATS, True),
     "bash: wrong": ("bash", "f() { echo 1; }", BATS, False),

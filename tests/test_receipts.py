@@ -100,6 +100,8 @@ def test_a_program_that_never_ran_is_not_said_to_have(cli, check, alice, tmp_pat
     (tmp_path / "p.cpp").write_text("nonsense")
     cli("run", "p.cpp", check=False)
     assert "never ran" in check(cli("audit", "receipt", "last").out, "--source", "p.cpp").err
+    cli("run", "p.cpp", "--mode", "lint", check=False)
+    assert "need not have executed" in check(cli("audit", "receipt", "last").out, "--source", "p.cpp").err
     alice.submit("cobol", "x", on_refusal="record")
     assert json.loads(check(cli("audit", "receipt", "last").out, "--json").out)["status"] == "refused"
     running = alice.start("print(1); import time; time.sleep(60)")

@@ -101,6 +101,29 @@ TAMPERING = {
     "swap the output": (f"update output set data = 'lie' where stream = 'stdout' and {OF_RUN}", 3, "stored output"),
     "swap the shown text": (f"update output set repaired = 'lie' where {OF_RUN}", 3, "stored output"),
     "drop a change": (f"delete from changes where path = 'in' and {OF_RUN}", 3, "stored output"),
+    "add output under another attempt": (
+        "alter table output drop constraint output_execution_id_attempt_fkey;"
+        f"insert into output select execution_id, 2, number, stream, 'lie' from output where {OF_RUN}",
+        3,
+        "stored output",
+    ),
+    "hide a stream": (
+        f"alter table output drop constraint output_stream_check; update output set stream = 'x' where stream = 'stderr' and {OF_RUN}",
+        3,
+        "stored output",
+    ),
+    "move output to a second execution": (
+        "alter table output drop constraint output_execution_id_attempt_fkey;"
+        "insert into executions select n.* from executions as e, jsonb_populate_record(e, jsonb_build_object('id', run_id)) as n where e.run_id = @;"
+        f"update output set execution_id = @ where {OF_RUN}",
+        None,
+        "no event records",
+    ),
+    "hide it from a search by principal": (
+        "update chains set owner_id = null where id = @",
+        1,
+        "not stored under the principal",
+    ),
     "change the grade": ("update executions set passed = false where run_id = @", 3, "stored result"),
     "change the status": ("update runs set status = 'failed' where id = @", 3, "stored result"),
     "blame another": (
@@ -180,6 +203,7 @@ def test_cutting_the_logs_tail_is_caught(sealed, owner):
             "update policy_versions set document = replace(document, '100', '1'), rules = replace(document, '100', '1')::jsonb",
             "policy",
         ),
+        ("update principals set name = 'mallory'", "another name"),
         ("delete from leaves where index = 3", "the tree was altered"),
     ],
 )
@@ -233,3 +257,17 @@ def test_no_false_alarm_from_concurrent_writers_late_commits_and_retention(own_d
     report = notary.verify()
     assert (report["faults"], report["runs"], report["anchored"]) == ([], 76, report["events"])
     assert notary.auditor.rows("select * from runmoat.verify_audit()") == []
+
+
+def test_the_output_of_a_lost_attempt_is_evidence_too(own_db):
+    notary, user = own_db.start_notary(), own_db.user()
+    lost = own_db.start_worker()
+    run_id = user.start("print('first'); import time; time.sleep(1)")
+    lost.stop()
+    notary.settle()
+    assert notary.verify()["faults"] == []
+    own_db.start_worker()
+    assert user.wait(run_id).status == "succeeded"
+    assert notary.verify()["faults"] == []
+    own_db.owner.rows("update runmoat_private.output set data = 'lie' where attempt = 1")
+    assert "stored output" in notary.verify()["faults"][0]["fault"]

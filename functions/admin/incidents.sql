@@ -5,8 +5,10 @@ returns uuid language plpgsql as $$
 declare
     v_id uuid := (select p.id from runmoat_private.principals as p where p.id::text = p_principal);
 begin
-    if v_id is null and not exists (select from pg_roles as r where r.rolname::text = p_principal and r.rolcanlogin) then
-        perform runmoat_private.reject(format('there is no login role or principal %s', runmoat_private.quoted(p_principal)),
+    if v_id is null
+       and not exists (select from pg_roles as r where r.rolname::text = p_principal and r.rolcanlogin) then
+        perform runmoat_private.reject(
+            format('there is no login role or principal %s', runmoat_private.quoted(p_principal)),
                                        'Name the role that logs in, or an id from runmoat.principals.');
     end if;
     return coalesce(v_id, runmoat_private.ensure_principal(p_principal));
@@ -45,7 +47,8 @@ begin
     return true;
 end;
 $$;
-comment on function runmoat.suspend is 'Cancels a principal''s runs, and stops its login from doing or reading anything.';
+comment on function runmoat.suspend
+    is 'Cancels a principal''s runs, and stops its login from doing or reading anything.';
 
 create or replace function runmoat.reinstate(principal text, reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$

@@ -12,8 +12,10 @@ begin
         v_match := regexp_match(v_line, '^([^:]+):([0-9]{1,9})(?::[0-9]+)?: (?:fatal )?(error|warning): (.*)');
         if v_line ~ ': (undefined reference to|multiple definition of|cannot find -l)' then
             return next runmoat_private.locate(
-                runmoat_private.finding('ld', 'error', substring(v_line from ': ((?:undefined ref|multiple def|cannot find)[^;]*)')),
-                regexp_match(v_line, '^(?:/usr/bin/ld[.a-z]*: )?(?:/build/[^:]*:)?([^:]+):(?:([0-9]{1,9}):|function )'), p_files);
+                runmoat_private.finding(
+                    'ld', 'error', substring(v_line from ': ((?:undefined ref|multiple def|cannot find)[^;]*)')),
+                regexp_match(v_line, '^(?:/usr/bin/ld[.a-z]*: )?(?:/build/[^:]*:)?([^:]+):(?:([0-9]{1,9}):|function )'),
+                    p_files);
         elsif v_match is not null then
             return next runmoat_private.locate(
                 ('g++', v_match[3], v_context.file, v_context.line, v_match[4])::runmoat_private.diagnostic,
@@ -45,23 +47,27 @@ begin
         v_next := null;
         if v_line like '%ERROR: AddressSanitizer: %' then
             v_match := regexp_match(v_line, 'AddressSanitizer: ((?:attempting )?([-\w]*).*)');
-            v_next := runmoat_private.finding('asan', v_match[2], regexp_replace(v_match[1], '( on (unknown )?(address )?|: )0x.*', ''));
+            v_next := runmoat_private.finding(
+                'asan', v_match[2], regexp_replace(v_match[1], '( on (unknown )?(address )?|: )0x.*', ''));
         elsif v_line like '%: runtime error: %' then
             v_match := regexp_match(v_line, '^([^:]+):([0-9]{1,9}):[0-9]+: ');
             v_next := runmoat_private.locate(
-                runmoat_private.finding('ubsan', 'undefined-behavior', substring(v_line from ': runtime error: (.*)')), v_match, p_files);
+                runmoat_private.finding('ubsan', 'undefined-behavior', substring(v_line from ': runtime error: (.*)')),
+                    v_match, p_files);
         elsif v_line like '%: Assertion _%_ failed.' then
             v_next := runmoat_private.locate(
                 runmoat_private.finding('assert', 'assertion', substring(v_line from ': (Assertion .*)')),
                 regexp_match(v_line, 'main: ([^:]+):([0-9]{1,9}): '), p_files);
         elsif v_line like '%terminate called after throwing%' then
-            v_next := runmoat_private.finding('libstdc++', coalesce(substring(v_line from '''(.*)'''), 'exception'), 'uncaught exception');
+            v_next := runmoat_private.finding(
+                'libstdc++', coalesce(substring(v_line from '''(.*)'''), 'exception'), 'uncaught exception');
         elsif v_line ~ '^(unknown file|[^:]+:[0-9]+): Failure$' then
             v_next := runmoat_private.locate(runmoat_private.finding('googletest', 'failure', null),
                                              regexp_match(v_line, '^([^:]+):([0-9]{1,9}):'), p_files);
         elsif v_line ~ '^ +#[0-9]+ ' then
             v_found := runmoat_private.locate(
-                v_found, regexp_match(v_line, ' (/workspace/[^:]+):([0-9]{1,9})(?::[0-9]+)?$'), p_files, p_first => true);
+                v_found, regexp_match(v_line, ' (/workspace/[^:]+):([0-9]{1,9})(?::[0-9]+)?$'), p_files,
+                    p_first => true);
             continue;
         elsif v_line !~ '^(\[[ =-]|SUMMARY: |(freed|previously allocated|allocated) by )' then
             if v_found.tool = 'googletest' or (v_found.tool = 'asan' and v_line ~ '^(READ|WRITE) of size')

@@ -38,7 +38,8 @@ begin
         if v_line ~ '^ *[✖✔▶ℹ] ' then
             v_test := substring(v_line from '✖ (.*) \([0-9.]+ms\)$');
         elsif v_line ~ '^(file://)?/workspace/|^test at ' then
-            v_quoted := coalesce(regexp_match(v_line, '^test at ([^:]+):([0-9]{1,9})'), runmoat_private.node_place(v_line));
+            v_quoted := coalesce(
+                regexp_match(v_line, '^test at ([^:]+):([0-9]{1,9})'), runmoat_private.node_place(v_line));
             v_found := null;
         elsif v_match is not null then
             v_found := runmoat_private.finding(null, v_match[1], coalesce(v_match[2], v_match[1]));
@@ -73,7 +74,8 @@ begin
         elsif v_line like 'location: %' then
             v_declared := runmoat_private.node_place(v_line);
         elsif v_line like 'error: ''%' or v_previous = 'error: |-' then
-            v_found.message := left(v_found.message || ': ' || coalesce(substring(v_line from '^error: ''(.*)''$'), v_line), 600);
+            v_found.message := left(v_found.message || ': '
+                || coalesce(substring(v_line from '^error: ''(.*)''$'), v_line), 600);
         elsif v_line like 'name: ''%' then
             v_found.kind := btrim(substr(v_line, 7), '''');
         else

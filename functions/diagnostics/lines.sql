@@ -66,7 +66,10 @@ create or replace function runmoat_private.parse_lint(p_tool text, p_lines text[
 returns setof runmoat_private.diagnostic language sql stable as $$
     select d.*
       from unnest(p_lines) as l,
-           regexp_match(l, '^([^:]+):([0-9]{1,9}):(?:[0-9]+:?)? (?:(error|warning|note|style|performance|portability): )?(.*)') as m,
-           runmoat_private.locate(runmoat_private.finding(p_tool, coalesce(m[3], case when m[4] ~* 'syntax|indent|never closed|unterminated|unmatched|^expected' then 'error' else 'warning' end), m[4]), m[1:2], p_files) as d
+           regexp_match(l, '^([^:]+):([0-9]{1,9}):(?:[0-9]+:?)? '
+                           '(?:(error|warning|note|style|performance|portability): )?(.*)') as m,
+           coalesce(m[3], case when m[4] ~* 'syntax|indent|never closed|unterminated|unmatched|^expected'
+                               then 'error' else 'warning' end) as kind,
+           runmoat_private.locate(runmoat_private.finding(p_tool, kind, m[4]), m[1:2], p_files) as d
      where d.file is not null
 $$;

@@ -57,11 +57,13 @@ begin
         elsif v_test is null then
             continue;
         elsif v_line like 'E %' then
-            v_found := runmoat_private.locate(v_found, regexp_match(v_line, '^E +File "(.*)", line ([0-9]{1,9})'), p_files);
+            v_found := runmoat_private.locate(
+                v_found, regexp_match(v_line, '^E +File "(.*)", line ([0-9]{1,9})'), p_files);
             v_match := coalesce(regexp_match(v_line, '^E +([\w.]*[A-Z][\w.]*): (.*)'),
                                 regexp_match(v_line, '^E +([\w.]*(?:Error|Exception|Exit|Interrupt))$()'),
                                 case when v_line ~ '^E +assert ' then array['AssertionError', ltrim(v_line, 'E ')] end,
-                                case when v_line ~ '^E +fixture ' then array['FixtureLookupError', ltrim(v_line, 'E ')] end);
+                                case when v_line ~ '^E +fixture '
+                                    then array['FixtureLookupError', ltrim(v_line, 'E ')] end);
             if v_found.kind is null and v_match is not null then
                 v_found := ('pytest'::text, v_match[1], v_found.file, v_found.line,
                             concat_ws(': ', v_test, nullif(v_match[2], '')));

@@ -43,7 +43,8 @@ begin
         raise exception 'the log has grown meanwhile' using errcode = 'serialization_failure';
     end if;
     with taken as (delete from runmoat_private.unsealed as u where u.id = any (p_ids) returning u.*),
-         placed as (select p_first + row_number() over (order by t.id) - 1 as index, t.chain_id, t.number from taken as t)
+         placed as (select p_first + row_number() over (order by t.id) - 1 as index, t.chain_id, t.number
+             from taken as t)
     insert into runmoat_private.leaves (index, chain_id, number, nodes)
     select p.index, p.chain_id, p.number,
            substring(p_nodes from 1 + 32 * (2 * (p.index - p_first) - bit_count(p.index::bit(64))
@@ -72,7 +73,8 @@ begin
     insert into runmoat_private.checkpoints (epoch, size, note) values (p_epoch, p_size, p_note) on conflict do nothing;
     update runmoat_private.log set public_key = p_public_key where public_key is distinct from p_public_key;
     if found then
-        perform runmoat_private.notary_event('key.rotated', jsonb_build_object('purpose', 'checkpoint', 'key', p_public_key));
+        perform runmoat_private.notary_event(
+            'key.rotated', jsonb_build_object('purpose', 'checkpoint', 'key', p_public_key));
     end if;
 end;
 $$;

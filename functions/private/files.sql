@@ -132,7 +132,8 @@ begin
     select r.* into v_earlier from runmoat_private.runs as r
      where r.id = p_request.files_from and r.principal_id = p_principal_id;
     refusal := coalesce(v_given.refusal, case
-        when p_request.files_from is not null and (v_earlier.execution_id is null or v_earlier.salt is null) then runmoat_private.invalid(
+        when p_request.files_from is not null and (v_earlier.execution_id is null or v_earlier.salt is null)
+            then runmoat_private.invalid(
             format('files_from: you have no run with id %s that has files', p_request.files_from),
             'Name one of your own runs.')
         when v_earlier.status in ('queued', 'running') then runmoat_private.invalid(

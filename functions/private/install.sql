@@ -8,7 +8,8 @@ begin
     delete from runmoat_private.languages;
     insert into runmoat_private.languages (name, aliases, extensions, definition)
     select l.name, l.aliases, l.extensions, d
-      from jsonb_array_elements(p_languages) as d, jsonb_to_record(d) as l (name text, aliases text[], extensions text[]);
+      from jsonb_array_elements(p_languages) as d,
+          jsonb_to_record(d) as l (name text, aliases text[], extensions text[]);
 
     -- The default policy is made once. Any policy that lacks a rule of this version gets the rule's default.
     for v_policy in

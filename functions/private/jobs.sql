@@ -33,7 +33,8 @@ declare
     v_signed text;
 begin
     select k.* into strict v_key from runmoat_private.ticket_keys as k order by k.id desc limit 1;
-    v_signed := runmoat_private.base64url(runmoat_private.utf8(format('{"alg":"HS256","typ":"JWT","kid":"%s"}', v_key.id)))
+    v_signed := runmoat_private.base64url(
+        runmoat_private.utf8(format('{"alg":"HS256","typ":"JWT","kid":"%s"}', v_key.id)))
         || '.' || runmoat_private.base64url(runmoat_private.utf8(
                (p_claims || '{"iss": "runmoat", "aud": "runmoat-worker"}')::text));
     return v_signed || '.'

@@ -61,7 +61,8 @@ begin
     update runmoat_private.runs as r set status = 'queued', reason = format('Waiting to run again: %s.', p_why)
      where r.id = p_attempt.run_id returning r.* into strict v_run;
     perform runmoat_private.append_event(p_attempt.run_id, 'attempt.lost', p_actor, jsonb_build_object(
-        'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why));
+        'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why,
+        'digests', runmoat_private.result_digests(p_attempt.execution_id, p_attempt.number, v_run.salt)));
     if p_attempt.number < 3 then
         perform runmoat_private.enqueue(v_run, v_priority, true);
     else
@@ -69,6 +70,12 @@ begin
             'status', 'sandbox_error', 'reason', format('runmoat failed three times to run this; last, %s.', p_why)));
     end if;
 end;
+$$;
+
+create or replace function runmoat_private.finish_cancelled(p_execution_id uuid, p_actor text)
+returns void language sql as $$
+    select runmoat_private.finish_execution(p_execution_id, p_actor,
+                                            '{"status": "cancelled", "reason": "Cancelled while it was queued."}')
 $$;
 
 -- Ends queued executions whose owners asked for that, and forgets requests that are spent. True if there may be more.
@@ -82,7 +89,9 @@ begin
     -- A suspension cannot see the submits of a transaction that was still open.
     insert into runmoat_private.cancel_requests (run_id, principal_id)
     select q.run_id, p.suspended_by
-      from runmoat_private.principals as p join runmoat_private.queue as q on q.principal_id = p.id
+      from runmoat_private.principals as p,
+           lateral (select l.* from runmoat_private.queue as l
+                     where l.principal_id = p.id order by l.ordinal limit v_batch) as q
      where p.suspended_at is not null
        and not exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id)
      limit v_batch;
@@ -98,8 +107,7 @@ begin
              where q.execution_id = (select l.execution_id from runmoat_private.queue as l
                                       where l.execution_id = v_request.execution_id for update skip locked);
             continue when not found;
-            perform runmoat_private.finish_execution(
-                v_request.execution_id, p_actor, '{"status": "cancelled", "reason": "Cancelled while it was queued."}');
+            perform runmoat_private.finish_cancelled(v_request.execution_id, p_actor);
         end if;
         delete from runmoat_private.cancel_requests as c where c.ctid = v_request.place;
         v_count := v_count + 1;

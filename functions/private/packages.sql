@@ -37,7 +37,8 @@ begin
     loop
         if v_package.name is null or v_package.twice then
             return runmoat_private.invalid(
-                format('the package %s is malformed, or is named with two versions', runmoat_private.quoted(v_package.spec)),
+                format('the package %s is malformed, or is named with two versions',
+                    runmoat_private.quoted(v_package.spec)),
                 'Write name or name==version, once each. Ranges, extras, paths and URLs are not taken.');
         elsif v_allowed <> '"any"' and not (jsonb_typeof(v_allowed) = 'array' and v_allowed ? v_package.name) then
             return runmoat_private.forbidden(
@@ -54,7 +55,8 @@ $$;
 create or replace function runmoat_private.policy_packages(p_value jsonb)
 returns jsonb language plpgsql stable as $$
 declare
-    v_hint constant text := 'For example: {"packages": {"python": ["requests"], "javascript": "any"}}. Give no versions.';
+    v_hint constant text :=
+        'For example: {"packages": {"python": ["requests"], "javascript": "any"}}. Give no versions.';
     v_language runmoat_private.languages;
     v_rule jsonb := '{}'::jsonb;
     v_item record;
@@ -73,7 +75,8 @@ begin
         if v_language.definition -> 'packages' is null or v_rule ? v_language.name
            or exists (select from unnest(v_names) as n where n = '' or n like '%==%') then
             perform runmoat_private.reject(
-                format('policy rule "packages" has a bad language or name under %s', runmoat_private.quoted(v_item.key)),
+                format('policy rule "packages" has a bad language or name under %s',
+                    runmoat_private.quoted(v_item.key)),
                 v_hint);
         end if;
         v_rule := v_rule || jsonb_build_object(v_language.name, coalesce(to_jsonb(v_names), '"any"'));

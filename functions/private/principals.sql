@@ -15,7 +15,8 @@ $$;
 create or replace function runmoat_private.is_suspended(p_principal_id uuid)
 returns boolean language plpgsql stable as $$
 begin
-    return exists (select from runmoat_private.principals as p where p.id = p_principal_id and p.suspended_at is not null);
+    return exists (select from runmoat_private.principals as p
+                    where p.id = p_principal_id and p.suspended_at is not null);
 end;
 $$;
 

@@ -41,7 +41,8 @@ begin
                '%s processes and threads, and %s open files.',
                runmoat_private.thousandths(v_rules -> 'timeout_ms'),
                runmoat_private.thousandths(v_rules -> 'max_timeout_ms'), v_rules -> 'memory_mb',
-               runmoat_private.thousandths(v_rules -> 'cpu_millicores'), v_rules -> 'processes', v_rules -> 'open_files'),
+               runmoat_private.thousandths(v_rules -> 'cpu_millicores'), v_rules -> 'processes',
+                   v_rules -> 'open_files'),
         format('Compiling may take %s s and %s MiB.', runmoat_private.thousandths(v_rules -> 'compile_timeout_ms'),
                v_rules -> 'compile_memory_mb'),
         format('It may write %s MiB in /workspace and %s MiB each in /tmp and /dev/shm, at most %s MiB to a file, '
@@ -57,8 +58,10 @@ begin
                runmoat_private.describe_bytes(v_rules -> 'stdin_bytes'),
                runmoat_private.describe_bytes(v_rules -> 'files_bytes'), v_rules -> 'files_count'),
         (select format('Its content is kept %s, and %s may erase it.',
-                       case when r ->> 'retention' = 'forever' then 'until it is erased' else 'for ' || (r ->> 'retention') end,
-                       case when r -> 'owners_erase' = 'true' then 'its owner or' else 'only' end || ' an administrator')
+                       case when r ->> 'retention' = 'forever' then 'until it is erased' else 'for '
+                           || (r ->> 'retention') end,
+                       case when r -> 'owners_erase' = 'true' then 'its owner or' else 'only' end
+                           || ' an administrator')
            from runmoat_private.current_rules(v_policy.id) as r));
 end;
 $$;

@@ -13,11 +13,13 @@ begin
             using errcode = 'object_not_in_prerequisite_state', hint = 'Submit the program again.';
     end if;
     select e.* into v_execution from runmoat_private.executions as e where e.id = v_run.execution_id;
-    select jsonb_object_agg(f.path, jsonb_build_object('base64', encode(f.content, 'base64'), 'executable', f.executable))
+    select jsonb_object_agg(
+        f.path, jsonb_build_object('base64', encode(f.content, 'base64'), 'executable', f.executable))
       into v_files from runmoat_private.files as f where f.execution_id = v_run.execution_id;
     -- A package that was named without a version gets the one that was installed.
     v_packages := array(
-        select coalesce((select min(p || '==' || (i ->> 'version')) from jsonb_array_elements(v_execution.installed) as i
+        select coalesce((select min(p || '==' || (i ->> 'version'))
+            from jsonb_array_elements(v_execution.installed) as i
                           where (runmoat_private.parse_package(runmoat_private.find_language(v_job.language),
                                                                i ->> 'name')).name = p having count(*) = 1), p)
           from unnest(v_job.packages) as p);
@@ -25,9 +27,11 @@ begin
     return runmoat_private.admit(
         runmoat_private.acting_principal(),
         (v_job.language, case when not coalesce(v_files ? v_job.entry, false) then v_job.source end, null, v_job.stdin,
-         v_job.args, null, null, v_job.profile, v_job.mode, v_job.expected_stdout, v_files, null, v_job.entry, v_packages,
+         v_job.args, null, null, v_job.profile, v_job.mode, v_job.expected_stdout, v_files, null, v_job.entry,
+             v_packages,
          jsonb_build_object('replay_of', run_id), 0, null)::runmoat_private.request,
         false, runmoat_private.applied_limits(v_execution));
 end;
 $$;
-comment on function runmoat.replay is 'Submits a stored execution again, with the same job and limits, as a run of yours.';
+comment on function runmoat.replay
+    is 'Submits a stored execution again, with the same job and limits, as a run of yours.';

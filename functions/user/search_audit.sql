@@ -55,11 +55,13 @@ begin
        and (package is null or exists (
                select from runmoat_private.events as f, cast(f.body as jsonb) as b, lateral (
                    select jsonb_array_elements_text(b -> 'packages')
-                   union all select (i ->> 'name') || '==' || (i ->> 'version') from jsonb_array_elements(b -> 'installed') as i
+                   union all select (i ->> 'name') || '==' || (i ->> 'version')
+                       from jsonb_array_elements(b -> 'installed') as i
                ) as p (spec)
                 where f.chain_id = c.id
                   and translate(lower(package), '_.', '--') in (translate(lower(p.spec), '_.', '--'),
-                                                                translate(lower(split_part(p.spec, '==', 1)), '_.', '--'))))
+                                                                translate(lower(split_part(p.spec, '==', 1)), '_.',
+                                                                    '--'))))
        and (search_audit.source_sha256 is null
             or c.id in (select x.run_id from runmoat_private.executions as x
                          where x.source_sha256 = decode(search_audit.source_sha256, 'hex')))

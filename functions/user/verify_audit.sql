@@ -109,4 +109,5 @@ begin
     end if;
 end;
 $$;
-comment on function runmoat.verify_audit is 'One row per fault in the audit chains that you may read; none if all is well.';
+comment on function runmoat.verify_audit
+    is 'One row per fault in the audit chains that you may read; none if all is well.';

@@ -30,7 +30,6 @@ begin
     with next as materialized (
         select q.execution_id from runmoat_private.queue as q
          where q.principal_id = p_principal_id and q.language = any (p_languages)
-           and (select true from runmoat_private.cancel_requests as c where c.run_id = q.run_id limit 1) is null
          order by q.priority desc, q.ordinal
          limit 1 for no key update skip locked)
     delete from runmoat_private.queue as q where q.execution_id = (select execution_id from next)
@@ -87,11 +86,20 @@ declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
     v_turns uuid[] := runmoat_private.waiting_principals();
     v_left int := least(p_count, v_worker.slots);
+    v_cancels_left int := 20;  -- heartbeats do the bulk of them
     v_execution_id uuid;
 begin
     while v_left > 0 and cardinality(v_turns) > 0 and v_worker.lease_expires_at > clock_timestamp() loop
         v_execution_id := runmoat_private.dequeue(v_turns[1], v_worker.languages);
-        if v_execution_id is not null then
+        if exists (select from runmoat_private.executions as e
+                     join runmoat_private.cancel_requests as c on c.run_id = e.run_id
+                    where e.id = v_execution_id and e.status = 'queued') then
+            perform runmoat_private.finish_cancelled(v_execution_id, 'worker:' || p_worker_id);
+            v_cancels_left := v_cancels_left - 1;
+            if v_cancels_left > 0 then
+                v_turns := v_turns || v_turns[1];
+            end if;
+        elsif v_execution_id is not null then
             return query select s.*, (select max(k.id) from runmoat_private.ticket_keys as k)
                            from runmoat_private.start_attempt(v_execution_id, v_worker) as s;
             v_left := v_left - 1;

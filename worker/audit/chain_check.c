@@ -15,9 +15,11 @@ static const char EVENTS[] = "select chain_id, number, at, kind, actor, body, pr
 static const char PLACES[] = "select chain_id, number, substring(nodes for 32) from runmoat_private.leaves"
                              " union all select chain_id, number, null from runmoat_private.unsealed order by 1, 2";
 
+static const char OWNERS[] = "select id, owner_id from runmoat_private.chains order by id";
+
 struct walk {
     struct findings *findings;
-    struct rows events, places;
+    struct rows events, places, owners;
 };
 
 /* How the current place compares with the current event. A stream that has ended comes last. */
@@ -98,16 +100,31 @@ static int read_chain(struct walk *walk, struct story *story, struct error *err)
     return skip_missing(walk, story, err);
 }
 
+/* The owner decides who sees a chain, and which searches find it. */
+static int check_owner(struct walk *walk, const struct story *story, struct error *err)
+{
+    struct span id = buf_span(&story->id);
+
+    if (rows_skip_to(&walk->owners, id, err) < 0)
+        return -1;
+    if (!story->broken && !(rows_are_at(&walk->owners, id) && story_is_by(story, rows_value(&walk->owners, 1))))
+        findings_fault(walk->findings, id, 1, "the chain is not stored under the principal that began it");
+    return 0;
+}
+
 static int walk_chains(struct walk *walk, struct content *content, struct error *err)
 {
-    if (rows_next(&walk->events, err) < 0 || rows_next(&walk->places, err) < 0 || content_begin(content, err) < 0)
+    if (rows_next(&walk->events, err) < 0 || rows_next(&walk->places, err) < 0 || rows_next(&walk->owners, err) < 0 ||
+        content_begin(content, err) < 0)
         return -1;
     while (walk->events.row) {
         struct story story = {0};
         int result;
 
         buf_add(&story.id, rows_value(&walk->events, 0));
-        result = read_chain(walk, &story, err) < 0 ? -1 : content_check(content, &story, err);
+        result = read_chain(walk, &story, err) < 0 || check_owner(walk, &story, err) < 0
+                     ? -1
+                     : content_check(content, &story, err);
         story_free(&story);
         if (result < 0)
             return -1;
@@ -122,10 +139,11 @@ int chain_check(const struct snapshot *snapshot, struct findings *findings, stru
     int result = -1;
 
     if (content_open(&content, snapshot, findings, err) == 0 && rows_open(&walk.events, snapshot, EVENTS, err) == 0 &&
-        rows_open(&walk.places, snapshot, PLACES, err) == 0)
+        rows_open(&walk.places, snapshot, PLACES, err) == 0 && rows_open(&walk.owners, snapshot, OWNERS, err) == 0)
         result = walk_chains(&walk, &content, err);
     rows_close(&walk.events);
     rows_close(&walk.places);
+    rows_close(&walk.owners);
     content_close(&content);
     return result;
 }

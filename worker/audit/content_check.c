@@ -52,8 +52,8 @@ static const char RUNS[] =
 static const char FILES[] = "select e.run_id, t.path, t.executable, t.content" OF_RUNS("files") " order by 1, 2";
 static const char CHANGES[] =
     "select e.run_id, t.path, t.executable, t.content, t.change" OF_RUNS("changes") " order by 1, 2";
-static const char OUTPUT[] = "select e.run_id, t.number, t.stream, t.data, t.repaired" OF_RUNS(
-    "output") " where t.attempt = e.attempt order by 1, 2";
+static const char OUTPUT[] =
+    "select e.run_id, t.number, t.stream, t.data, t.repaired, t.attempt" OF_RUNS("output") " order by 1, 6, 2";
 
 static int read_policies(struct content *content, PGconn *db, struct error *err)
 {
@@ -120,15 +120,6 @@ static void digest_array(struct hasher *hasher, const char *name, struct span ar
     hasher_add(hasher, rest);
 }
 
-/* Moves a stream on to a run's rows, past those of runs that are gone. */
-static int skip_to(struct rows *rows, struct span id, struct error *err)
-{
-    while (rows->row && span_compare(rows_value(rows, 0), id) < 0)
-        if (rows_next(rows, err) < 0)
-            return -1;
-    return 0;
-}
-
 static bool is_entry(const struct rows *run, const struct story *story, struct span bytes)
 {
     struct hash plain;
@@ -138,7 +129,7 @@ static bool is_entry(const struct rows *run, const struct story *story, struct s
            span_equal(SPAN_OF_HASH(plain), rows_value(run, SOURCE_SHA256));
 }
 
-/* Each of these two returns 1 if the content is as recorded, 0 if not, or -1. */
+/* Each of these three returns 1 if the content is as recorded, 0 if not, or -1. */
 
 static int check_job(struct content *content, const struct story *story, struct error *err)
 {
@@ -163,7 +154,8 @@ static int check_job(struct content *content, const struct story *story, struct 
     return digest_is(hasher, story_digest(story->asked, "job")) && entry_good;
 }
 
-static int check_output(struct content *content, const struct story *story, struct error *err)
+/* body is that of the event which ended the attempt. Only one that finished has changes. */
+static int check_attempt(struct content *content, const cJSON *body, bool finished, struct error *err)
 {
     static const char *const names[DIGESTS] = {NULL, "stdout", "stderr", "repaired", "changes"};
     struct rows *output = &content->output, *changes = &content->changes;
@@ -173,17 +165,18 @@ static int check_output(struct content *content, const struct story *story, stru
 
     for (int i = STDOUT_DIGEST; i < DIGESTS; i++)
         hasher_begin(hashers[i], rows_value(&content->runs, SALT));
-    while (rows_are_at(output, id)) {
+    while (rows_are_at(output, id) && rows_integer(output, 5) == json_integer(body, "attempt", 0)) {
+        bool is_stdout = span_is(rows_value(output, 2), "stdout");
         char number[24];
 
+        good = good && (is_stdout || span_is(rows_value(output, 2), "stderr"));
         snprintf(number, sizeof number, "%" PRId64, rows_integer(output, 1));
-        hasher_add(hashers[span_is(rows_value(output, 2), "stdout") ? STDOUT_DIGEST : STDERR_DIGEST],
-                   rows_value(output, 3));
+        hasher_add(hashers[is_stdout ? STDOUT_DIGEST : STDERR_DIGEST], rows_value(output, 3));
         digest_field(hashers[REPAIRED_DIGEST], number, rows_value(output, 4));
         if (rows_next(output, err) < 0)
             return -1;
     }
-    while (rows_are_at(changes, id)) {
+    while (finished && rows_are_at(changes, id)) {
         digest_field(hashers[CHANGES_DIGEST], PQgetvalue(changes->row, 0, 4), rows_value(changes, 1));
         digest_field(hashers[CHANGES_DIGEST], rows_integer(changes, 2) ? "executable" : "content",
                      rows_value(changes, 3));
@@ -191,8 +184,23 @@ static int check_output(struct content *content, const struct story *story, stru
             return -1;
     }
     for (int i = STDOUT_DIGEST; i < DIGESTS; i++)
-        good = digest_is(hashers[i], story_digest(story->finished, names[i])) && good;
+        good = digest_is(hashers[i], story_digest(body, names[i])) && good;
     return good;
+}
+
+static int check_output(struct content *content, const struct story *story, struct error *err)
+{
+    const cJSON *lost;
+    int good = 1;
+
+    /* A run that ends with a lost attempt names that one's output again when it finishes. */
+    cJSON_ArrayForEach (lost, story->lost)
+        if (good > 0 && json_integer(lost, "attempt", 0) != json_integer(story->finished, "attempt", -1))
+            good = check_attempt(content, lost, false, err);
+    if (good <= 0 || !story->finished)
+        return good;
+    good = check_attempt(content, story->finished, true, err);
+    return good > 0 ? !rows_are_at(&content->output, rows_value(&content->runs, ID)) : good;
 }
 
 static bool says(const cJSON *body, const char *name, struct span value)
@@ -203,14 +211,13 @@ static bool says(const cJSON *body, const char *name, struct span value)
 static bool request_is_right(const struct content *content, const struct story *story)
 {
     const struct rows *run = &content->runs;
-    char actor[sizeof "principal:" + UUID_SIZE] = "principal:", version[24];
+    char version[24];
     const char *policy;
 
-    if (rows_value(run, PRINCIPAL).length == UUID_BYTES)
-        crypto_format_uuid(rows_value(run, PRINCIPAL).data, actor + strlen(actor));
     snprintf(version, sizeof version, "%" PRId64, rows_integer(run, POLICY));
     policy = json_string(content->policies, version);
-    return span_is(buf_span(&story->actor), actor) && policy && says(story->asked, "policy_sha256", span_of(policy)) &&
+    return story_is_by(story, rows_value(run, PRINCIPAL)) && policy &&
+           says(story->asked, "policy_sha256", span_of(policy)) &&
            says(story->asked, "language", rows_value(run, RUN_LANGUAGE)) &&
            (story->erased ||
             digest_names(json_string(story->asked, "labels"), rows_value(run, SALT), rows_value(run, LABELS)));
@@ -254,8 +261,8 @@ static int check_run(struct content *content, const struct story *story, struct 
     struct span id = buf_span(&story->id);
     int job = 1, output = 1;
 
-    if (skip_to(&content->files, id, err) < 0 || skip_to(&content->output, id, err) < 0 ||
-        skip_to(&content->changes, id, err) < 0)
+    if (rows_skip_to(&content->files, id, err) < 0 || rows_skip_to(&content->output, id, err) < 0 ||
+        rows_skip_to(&content->changes, id, err) < 0)
         return -1;
     if (story->erased ? has_content(content) : !rows_value(&content->runs, SALT).data) {
         findings_fault(content->findings, id, 0,
@@ -265,7 +272,7 @@ static int check_run(struct content *content, const struct story *story, struct 
     }
     if (!story->erased && !story->refused)
         job = check_job(content, story, err);
-    if (!story->erased && story->finished && job >= 0)
+    if (!story->erased && job >= 0)
         output = check_output(content, story, err);
     if (!request_is_right(content, story))
         findings_fault(content->findings, id, 1, "the stored principal, policy or labels differ from those recorded");

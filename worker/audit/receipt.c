@@ -105,6 +105,8 @@ static int check_source(const struct story *story, struct span salt, struct span
         return -1;
     if (!digest_names(digest, salt, source) && !digest_names(digest, salt, buf_span(&converted)))
         return error_set(err, "that source is not this run's");
+    if (story->finished && !span_is(span_of(json_string(story->asked, "mode")), "run"))
+        return error_set(err, "that source is this run's, but a test or lint run need not have executed it");
     if (json_integer(story->finished, "wall_ms", -1) < 0)
         return error_set(err, "that source is this run's, but it never ran: the run is %s",
                          json_string(story->finished, "status") ? json_string(story->finished, "status") : "refused");

@@ -50,3 +50,11 @@ void rows_close(struct rows *rows)
     db_release(&rows->row);
     db_close(&rows->db);
 }
+
+int rows_skip_to(struct rows *rows, struct span id, struct error *err)
+{
+    while (rows->row && span_compare(rows_value(rows, 0), id) < 0)
+        if (rows_next(rows, err) < 0)
+            return -1;
+    return 0;
+}

@@ -23,6 +23,10 @@ void snapshot_close(struct snapshot *snapshot);
 /* Sends the query. Call rows_next for the first row too. */
 int rows_open(struct rows *rows, const struct snapshot *snapshot, const char *sql, struct error *err);
 int rows_next(struct rows *rows, struct error *err);
+
+/* Moves past the rows whose first column sorts before this id. */
+int rows_skip_to(struct rows *rows, struct span id, struct error *err);
+
 void rows_close(struct rows *rows);
 
 static inline struct span rows_value(const struct rows *rows, int column)

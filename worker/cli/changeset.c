@@ -7,7 +7,7 @@
 /* A script that came from outside the folder is no part of it, whatever it did to itself. */
 static const char EDITS[] =
     "select array_position(array['deleted', 'modified', 'added', 'refused'], c.change) - 1, c.path, c.reason,"
-    "       c.before, c.after, c.was_executable, c.executable"
+    "       c.before, c.after, c.was_executable, c.executable, c.reason !~ '^It is a (symbolic link|pipe)'"
     "  from runmoat.changes($1) as c"
     " where not exists (select from runmoat.executions where run_id = $1 and entry_is_source and entry = c.path)"
     " order by 1, c.path collate \"C\"";
@@ -34,6 +34,7 @@ int changeset_read(PGconn *db, const char *run_id, struct changeset *out, struct
                                         db_value(out->rows, row, 4),
                                         db_integer(out->rows, row, 5) != 0,
                                         db_integer(out->rows, row, 6) != 0};
+        out->withholds_content = out->withholds_content || db_integer(out->rows, row, 7);
         out->applicable += out->edits[row].action != NOT_RETURNED;
     }
     return 0;

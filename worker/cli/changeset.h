@@ -22,6 +22,7 @@ struct changeset {
     PGresult *rows;
     struct edit *edits;
     size_t count, applicable; /* the applicable ones are at the front */
+    bool withholds_content;   /* a refused path may have held data, which a link or a pipe does not */
 };
 
 #define AUTO_CHANGESET __attribute__((cleanup(changeset_free))) struct changeset

@@ -42,6 +42,11 @@ static int apply(PGconn *db, const struct call *call, const char *run_id, struct
         puts("There is nothing to apply.");
         return 0;
     }
+    if (changeset.withholds_content && changeset.edits[0].action != ADD && !call_flag(call, "partial")) {
+        error_set(err,
+                  "some files were not returned, and may hold what the run moved out of the deleted or modified ones");
+        return error_hint(err, "Nothing was changed. Run it again within the limits, or pass --partial.");
+    }
     if (failure[0])
         puts("The run failed, so these may be only part of what it meant to do.");
     if ((!call_flag(call, "yes") && confirm(path, err) < 0) || patch_apply(folder, &changeset, err) < 0)
@@ -57,6 +62,7 @@ static int run(const struct call *call, struct error *err)
 
 static const struct flag flags[] = {
     {"yes", NULL, "do not ask", 'y'},
+    {"partial", NULL, "delete and modify files even though others were not returned", 0},
     {"dir", "FOLDER", "the folder; by default the one that the run was given here, or else this one", 'd'},
     {0},
 };

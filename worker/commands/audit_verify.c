@@ -1,5 +1,6 @@
 #include "audit/chain_check.h"
 #include "audit/log_check.h"
+#include "audit/relations_check.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/keys.h"
@@ -21,7 +22,7 @@ static int verify(const struct call *call, struct findings *findings, struct err
     if (url && keys_read(call, &keyring, err) == 0 &&
         log_check_read_anchors(&call->config, &keyring, &anchored, findings, err) == 0 &&
         snapshot_open(&snapshot, url, err) == 0 && log_check(&snapshot, &keyring, &anchored, findings, err) == 0)
-        result = chain_check(&snapshot, findings, err);
+        result = chain_check(&snapshot, findings, err) < 0 ? -1 : relations_check(&snapshot, findings, err);
     snapshot_close(&snapshot);
     free(anchored.items);
     if (isatty(STDERR_FILENO))

@@ -17,6 +17,7 @@ struct store {
     struct worker *worker;
     struct link *link;
     bool due;
+    bool suspects_turn;
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -75,25 +76,31 @@ static void add_report(struct execution *execution, cJSON *reports, struct buf *
     }
 }
 
-/* Those that were in a refused batch go alone, the least suspect first, so that one bad report holds up no other. */
+/*
+ * Those that were in a refused batch go alone, the least suspect first, and take turns with ordinary batches. So one
+ * bad report holds up no other, and a good one that was beside it is not starved.
+ */
 static void fill_batch(struct store *store, cJSON *reports, struct buf *blob)
 {
     struct execution *execution, *suspect = NULL;
-    int waiting = 0;
+    bool waiting = false;
 
-    TAILQ_FOREACH (execution, &store->worker->executions, link) {
-        if (!has_news(execution))
-            continue;
-        if (execution->store_failures > 0 && (!suspect || execution->store_failures < suspect->store_failures))
+    TAILQ_FOREACH (execution, &store->worker->executions, link)
+        if (has_news(execution) && execution->store_failures > 0 &&
+            (!suspect || execution->store_failures < suspect->store_failures))
             suspect = execution;
-        else if (execution->store_failures == 0 && blob->length < BATCH_BYTES)
+    TAILQ_FOREACH (execution, &store->worker->executions, link) {
+        if (!has_news(execution) || execution->store_failures > 0)
+            continue;
+        if (blob->length < BATCH_BYTES && !(suspect && store->suspects_turn))
             add_report(execution, reports, blob);
-        else if (execution->store_failures == 0)
-            waiting++;
+        else
+            waiting = true;
     }
+    store->suspects_turn = reports->child != NULL;
     if (suspect && !reports->child)
         add_report(suspect, reports, blob);
-    store->due = waiting > 0;
+    store->due = waiting;
 }
 
 static void send_if_due(void *owner)

@@ -47,8 +47,13 @@ static void on_sample(uv_timer_t *timer)
 static void after_events(uv_idle_t *handle)
 {
     struct worker *worker = handle->data;
+    struct execution *execution;
 
     uv_idle_stop(handle);
+    /* A core that has come free goes to what is already here before it goes to a new claim. */
+    TAILQ_FOREACH (execution, &worker->executions, link)
+        if (execution->phase == WAITING)
+            execution_sample(execution);
     if (TAILQ_EMPTY(&worker->executions)) {
         uv_timer_stop(&worker->sampler);
         if (worker->draining)

@@ -59,8 +59,16 @@ for source in "${others[@]}"; do
     done
     object=/build/$((${#objects[@]} + ${#spares[@]})).o
     g++ "${flags[@]}" -c "$source" -o "$object"
-    if grep -q ' T main$' <<<"$(nm "$object")" || { [ "$mode" = run ] && is_test "$source"; }; then
-        objcopy --localize-symbol=main "$object"
+    symbols=$(nm "$object")
+    objcopy --localize-symbol=main "$object"
+    if [ "$mode" = test ] && is_test "$source"; then
+        # GoogleTest's tests run from any main. Those in a second main of another kind would silently not.
+        if grep -q ' T main$' <<<"$symbols" && ! grep -q 'testing.*TestInfo' <<<"$symbols"; then
+            echo "$source:1: error: this test file has a main, but only that of $entry would run" >&2
+            exit 1
+        fi
+        objects+=("$object")
+    elif grep -q ' T main$' <<<"$symbols" || is_test "$source"; then
         spares+=("$object")
     else
         objects+=("$object")

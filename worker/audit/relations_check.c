@@ -1,0 +1,27 @@
+#include "audit/relations_check.h"
+
+static const char STRAYS[] =
+    "select e.run_id, 'the run has an execution that no event records'"
+    "  from runmoat_private.executions as e"
+    " where not exists (select from runmoat_private.runs as r where r.id = e.run_id and r.execution_id = e.id)"
+    " union all "
+    "select e.chain_id, case when e.chain_id is null then 'the principal ' || p.id || ' has no event that makes it'"
+    "                        else 'the principal has another name than the one recorded' end"
+    "  from runmoat_private.principals as p"
+    "  left join runmoat_private.events as e on e.kind = 'principal.created' and e.actor = 'principal:' || p.id"
+    " where e.body is null or strpos(e.body, '\"name\": ' || to_json(p.name) || ',') = 0";
+
+int relations_check(const struct snapshot *snapshot, struct findings *findings, struct error *err)
+{
+    AUTO_STREAM strays = {0};
+
+    if (rows_open(&strays, snapshot, STRAYS, err) < 0)
+        return -1;
+    for (;;) {
+        if (rows_next(&strays, err) < 0)
+            return -1;
+        if (!strays.row)
+            return 0;
+        findings_fault(findings, rows_value(&strays, 0), 0, "%s", PQgetvalue(strays.row, 0, 1));
+    }
+}

@@ -1,5 +1,6 @@
 """A private stack for tests and benchmarks: its own folder, PostgreSQL and worker."""
 
+import contextlib
 import json
 import os
 import secrets
@@ -208,15 +209,16 @@ def cgroups_of(worker_id):
     return [Path(line) for line in found.stdout.splitlines()]
 
 
-def processes_of(worker_id):
-    """The processes that are, or were last, in one of the worker's containers."""
+def processes_of(worker_id, command=b""):
+    """The processes in one of the worker's containers, or last in one, with this in their command line."""
     pids = []
-    for path in Path("/proc").glob("[0-9]*/cgroup"):
-        try:
-            if f"runmoat-{worker_id}/" in path.read_text():
-                pids.append(int(path.parent.name))
-        except OSError:
-            continue
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (
+                f"runmoat-{worker_id}/" in (process / "cgroup").read_text()
+                and command in (process / "cmdline").read_bytes()
+            ):
+                pids.append(int(process.name))
     return pids
 
 

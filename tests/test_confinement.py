@@ -1,5 +1,6 @@
 """What a program finds when it looks at its walls."""
 
+import contextlib
 import os
 import socket
 import stat
@@ -79,8 +80,8 @@ def test_the_compiler_is_confined_too(alice, tmp_path):
     (tmp_path / "decoy.h").write_text("#error read from the host")
     run = alice.run("cpp", f'#include "{tmp_path}/decoy.h"\n')
     assert "No such file" in run.stderr
-    root_only = 'static_assert(!__has_include("/etc/shadow") && __has_include("/etc/passwd"));\nint main() {}'
-    assert alice.run("cpp", root_only).status == "succeeded"
+    quoted = [alice.run("cpp", f'#include "/etc/{name}"').stderr for name in ("passwd", "shadow")]
+    assert ["root:" in text for text in quoted] == [True, False]
 
 
 def test_nothing_is_left_for_the_next_run(alice):
@@ -100,8 +101,11 @@ def test_live_containers_share_no_host_user_and_carry_their_runs(own_db):
     assert min(host_ids) > 65535
 
     labels = set()
-    for pid in (pid for worker in workers for pid in processes_of(worker.id)):
-        assert b"needle" not in Path(f"/proc/{pid}/cmdline").read_bytes() + Path(f"/proc/{pid}/environ").read_bytes()
+    for worker in workers:
+        assert processes_of(worker.id, b"needle") == []
+        for pid in processes_of(worker.id, b"main.sh"):
+            with contextlib.suppress(OSError):  # a subshell may have ended
+                assert b"needle" not in Path(f"/proc/{pid}/environ").read_bytes()
     for folder in (c for worker in workers for tree in cgroups_of(worker.id) for c in tree.glob("container-*")):
         labels |= {os.getxattr(folder, name).decode() for name in os.listxattr(folder) if "runmoat" in name}
     assert labels == {str(run) for run in runs}

@@ -157,12 +157,7 @@ def test_concurrent_requests_install_once_in_a_container_with_no_user_code(own_d
     wait_until(lambda: registry.requests, "the install is under way")
     assert own_db.user().output("bash", "echo not held up") == "not held up\n"
 
-    pids = [pid for worker in workers for pid in processes_of(worker.id)]
-    (pip,) = [
-        pid
-        for pid in pids
-        if Path(f"/proc/{pid}/root/usr/bin/pip").exists() and b"install.py" in Path(f"/proc/{pid}/cmdline").read_bytes()
-    ]
+    (pip,) = [pid for worker in workers for pid in processes_of(worker.id, b"install.py")]
     assert Path(f"/proc/{pip}").stat().st_uid > 65535
     assert {path.name for path in Path(f"/proc/{pip}/cwd").iterdir()} <= {"ca.pem"}
     registry.gate.set()

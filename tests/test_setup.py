@@ -34,22 +34,23 @@ def test_up_is_repeatable_and_down_keeps_the_data():
         assert "apt-get install crun" in stack.cli("up", runtime="missing", check=False).err
 
 
-def test_init_installs_into_ones_own_database_and_up_uses_it(stack, tmp_path):
+def test_init_installs_into_ones_own_database_and_up_uses_it(stack):
+    state = stack.folder / "own-state"
     url = stack.empty_database()
     owner = Client(url)
     owner.rows("create extension pgcrypto; alter default privileges grant all on tables to public")
     assert not owner.value("select rolsuper from pg_roles where rolname = current_user")
-    here = {"state_dir": tmp_path / "state", "pool_size": 0}
+    here = {"state_dir": state, "pool_size": 0}
     try:
         stack.cli("init", "--database-url", url, **here)
-        logins = (tmp_path / "state/worker.url").read_text()
+        logins = (state / "worker.url").read_text()
         assert "up to date" in stack.cli("init", "--database-url", url, **here).out
-        assert (tmp_path / "state/worker.url").read_text() == logins
+        assert (state / "worker.url").read_text() == logins
         stack.cli("up", **here)
         assert stack.cli("run", "-l", "py", input="print(1)", **here).out == "1\n"
         assert owner.value("select count(*) from runmoat.runs") == 1
         assert not owner.value("select has_table_privilege('runmoat_user', 'runmoat.principals', 'update')")
-        assert not (tmp_path / "state/postgres").exists()
+        assert not (state / "postgres").exists()
     finally:
         stack.cli("down", **here)
         owner.connection.close()

@@ -44,6 +44,7 @@ def test_several_workers_run_each_execution_once(own_db):
     user.rows("select runmoat.submit('bash', 'echo ' || n, idempotency_key => n::text) from generate_series(1, 150) n")
     assert user.row("call runmoat.wait_all('{}')") == (150, 150, 150)
     assert user.value("select bool_and(stdout = idempotency_key || e'\\n') from runmoat.runs")
+    assert user.rows("select detail ->> 'why' as why from runmoat.audit_events where kind = 'attempt.lost'") == []
     assert user.row("select max(attempts), count(distinct worker_id) from runmoat.executions") == (1, 3)
 
 
@@ -51,9 +52,7 @@ def test_the_interpreter_is_started_before_the_program_comes(own_db):
     worker = own_db.start_worker(pool_size=1)
 
     def waiting():
-        return [
-            p for p in processes_of(worker.id) if Path(f"/proc/{p}/cmdline").read_bytes() == b"python3\0-u\0main.py\0"
-        ]
+        return processes_of(worker.id, b"python3\0-u\0main.py\0")
 
     (pid,) = wait_until(waiting, "the pool has a Python")
     run_id = own_db.user().start(SLEEPER)
@@ -67,7 +66,7 @@ def test_a_pooled_container_that_died_is_our_failure_and_is_retried(own_db):
     worker = own_db.start_worker(pool_size=1)
 
     def parked():
-        return [p for p in processes_of(worker.id) if b"main.py" in Path(f"/proc/{p}/cmdline").read_bytes()]
+        return processes_of(worker.id, b"main.py")
 
     os.kill(wait_until(parked, "the pool has a Python")[0], signal.SIGKILL)
     assert own_db.user().output("python", "print('fine')") == "fine\n"

@@ -36,6 +36,7 @@ COPY = """
                 v_event.hash := v_hash;
                 insert into events values (v_event.*);
             end loop;
+            insert into chains select v_copy.run, owner_id, length, v_hash from chains where id = v_copy.old_run;
         end loop;
     end $$;
     alter table events enable always trigger link;

@@ -1,6 +1,5 @@
 #include "audit/chain_check.h"
 
-#include "audit/content_check.h"
 #include "evidence/event.h"
 
 #include <string.h>
@@ -11,19 +10,15 @@
 static const char EVENTS[] = "select chain_id, number, at, kind, actor, body, previous_hash, hash"
                              "  from runmoat_private.events order by chain_id, number";
 
-/* Where the log says that there is an event. A null leaf is one that waits to be sealed. */
-static const char PLACES[] = "select chain_id, number, substring(nodes for 32) from runmoat_private.leaves"
+/* Where the log says that there is an event. A null leaf is one that waits to be sealed. The "+ 0" has the
+ * leaves sorted, which is faster than fetching each through the index. */
+static const char PLACES[] = "select chain_id, number + 0, substring(nodes for 32) from runmoat_private.leaves"
                              " union all select chain_id, number, null from runmoat_private.unsealed order by 1, 2";
 
 static const char OWNERS[] = "select id, owner_id from runmoat_private.chains order by id";
 
-struct walk {
-    struct findings *findings;
-    struct rows events, places, owners;
-};
-
 /* How the current place compares with the current event. A stream that has ended comes last. */
-static int compare_place(const struct walk *walk)
+static int compare_place(const struct chain_walk *walk)
 {
     int order;
 
@@ -37,7 +32,7 @@ static int compare_place(const struct walk *walk)
 }
 
 /* Reports the places that have no event: up to the current event, and with a story, only within its chain. */
-static int skip_missing(struct walk *walk, struct story *story, struct error *err)
+static int skip_missing(struct chain_walk *walk, struct story *story, struct error *err)
 {
     while (compare_place(walk) < 0 &&
            (!story || span_compare(rows_value(&walk->places, 0), buf_span(&story->id)) <= 0)) {
@@ -51,7 +46,7 @@ static int skip_missing(struct walk *walk, struct story *story, struct error *er
     return 0;
 }
 
-static const char *judge(const struct walk *walk, const struct event *event, const struct story *story,
+static const char *judge(const struct chain_walk *walk, const struct event *event, const struct story *story,
                          struct hash *last)
 {
     struct hash hash = event_hash(event), before = *last;
@@ -71,7 +66,7 @@ static const char *judge(const struct walk *walk, const struct event *event, con
 }
 
 /* Reads one chain. Only its first bad event is named, since the rest follow from that. */
-static int read_chain(struct walk *walk, struct story *story, struct error *err)
+static int read_chain(struct chain_walk *walk, struct story *story, struct error *err)
 {
     struct hash last = {0};
 
@@ -101,7 +96,7 @@ static int read_chain(struct walk *walk, struct story *story, struct error *err)
 }
 
 /* The owner decides who sees a chain, and which searches find it. */
-static int check_owner(struct walk *walk, const struct story *story, struct error *err)
+static int check_owner(struct chain_walk *walk, const struct story *story, struct error *err)
 {
     struct span id = buf_span(&story->id);
 
@@ -112,8 +107,10 @@ static int check_owner(struct walk *walk, const struct story *story, struct erro
     return 0;
 }
 
-static int walk_chains(struct walk *walk, struct content *content, struct error *err)
+int chain_check(struct chain_walk *walk, struct error *err)
 {
+    struct content *content = &walk->content;
+
     if (rows_next(&walk->events, err) < 0 || rows_next(&walk->places, err) < 0 || rows_next(&walk->owners, err) < 0 ||
         content_begin(content, err) < 0)
         return -1;
@@ -132,18 +129,20 @@ static int walk_chains(struct walk *walk, struct content *content, struct error 
     return skip_missing(walk, NULL, err) < 0 ? -1 : content_check(content, NULL, err);
 }
 
-int chain_check(const struct snapshot *snapshot, struct findings *findings, struct error *err)
+int chain_check_open(struct chain_walk *walk, const struct snapshot *snapshot, struct findings *findings,
+                     struct error *err)
 {
-    struct walk walk = {.findings = findings};
-    struct content content;
-    int result = -1;
+    *walk = (struct chain_walk){.findings = findings};
+    if (content_open(&walk->content, snapshot, findings, err) < 0 ||
+        rows_open(&walk->events, snapshot, EVENTS, err) < 0 || rows_open(&walk->places, snapshot, PLACES, err) < 0)
+        return -1;
+    return rows_open(&walk->owners, snapshot, OWNERS, err);
+}
 
-    if (content_open(&content, snapshot, findings, err) == 0 && rows_open(&walk.events, snapshot, EVENTS, err) == 0 &&
-        rows_open(&walk.places, snapshot, PLACES, err) == 0 && rows_open(&walk.owners, snapshot, OWNERS, err) == 0)
-        result = walk_chains(&walk, &content, err);
-    rows_close(&walk.events);
-    rows_close(&walk.places);
-    rows_close(&walk.owners);
-    content_close(&content);
-    return result;
+void chain_check_close(struct chain_walk *walk)
+{
+    rows_close(&walk->events);
+    rows_close(&walk->places);
+    rows_close(&walk->owners);
+    content_close(&walk->content);
 }

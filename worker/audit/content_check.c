@@ -43,7 +43,7 @@ static const char RUNS[] =
     "e.signal,"
     "       e.attempt, e.wall_ms, e.compile_ms, e.cpu_ms, e.peak_memory_bytes"
     "  from runmoat_private.runs as r"
-    "  left join runmoat_private.executions as e on e.id = r.execution_id and e.run_id = r.id"
+    "  left join runmoat_private.executions as e on e.id = r.execution_id"
     "  left join runmoat_private.jobs as j on j.execution_id = e.id order by r.id";
 
 #define OF_RUNS(table)                                                                                                 \
@@ -177,7 +177,7 @@ static int check_attempt(struct content *content, const cJSON *body, bool finish
             return -1;
     }
     while (finished && rows_are_at(changes, id)) {
-        digest_field(hashers[CHANGES_DIGEST], PQgetvalue(changes->row, 0, 4), rows_value(changes, 1));
+        digest_field(hashers[CHANGES_DIGEST], rows_text(changes, 4), rows_value(changes, 1));
         digest_field(hashers[CHANGES_DIGEST], rows_integer(changes, 2) ? "executable" : "content",
                      rows_value(changes, 3));
         if (rows_next(changes, err) < 0)

@@ -169,7 +169,7 @@ static int check_identity(const struct snapshot *snapshot, const struct walk *wa
     int64_t epoch = 1;
 
     if (!log)
-        return error_hint(err, "Verifying needs the role runmoat_auditor.");
+        return -1;
     for (size_t i = 0; i < walk->anchored->count; i++)
         epoch = walk->anchored->items[i].epoch > epoch ? walk->anchored->items[i].epoch : epoch;
     if (PQntuples(log) != 1 || !span_is(db_value(log, 0, 0), walk->keyring->keys[0].installation))

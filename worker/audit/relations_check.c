@@ -11,17 +11,18 @@ static const char STRAYS[] =
     "  left join runmoat_private.events as e on e.kind = 'principal.created' and e.actor = 'principal:' || p.id"
     " where e.body is null or strpos(e.body, '\"name\": ' || to_json(p.name) || ',') = 0";
 
-int relations_check(const struct snapshot *snapshot, struct findings *findings, struct error *err)
+int relations_open(struct rows *strays, const struct snapshot *snapshot, struct error *err)
 {
-    AUTO_STREAM strays = {0};
+    return rows_open(strays, snapshot, STRAYS, err);
+}
 
-    if (rows_open(&strays, snapshot, STRAYS, err) < 0)
-        return -1;
+int relations_check(struct rows *strays, struct findings *findings, struct error *err)
+{
     for (;;) {
-        if (rows_next(&strays, err) < 0)
+        if (rows_next(strays, err) < 0)
             return -1;
-        if (!strays.row)
+        if (!strays->row)
             return 0;
-        findings_fault(findings, rows_value(&strays, 0), 0, "%s", PQgetvalue(strays.row, 0, 1));
+        findings_fault(findings, rows_value(strays, 0), 0, "%s", rows_text(strays, 1));
     }
 }

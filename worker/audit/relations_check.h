@@ -4,4 +4,6 @@
 #include "audit/findings.h"
 #include "audit/rows.h"
 
-int relations_check(const struct snapshot *snapshot, struct findings *findings, struct error *err);
+/* Sends the query; relations_check reads its answer. */
+int relations_open(struct rows *strays, const struct snapshot *snapshot, struct error *err);
+int relations_check(struct rows *strays, struct findings *findings, struct error *err);

@@ -3,6 +3,8 @@
 
 #include "db/db.h"
 
+#define MOST_COLUMNS 32
+
 struct snapshot {
     const char *url;
     PGconn *db; /* keeps it alive, and serves small queries */
@@ -12,7 +14,9 @@ struct snapshot {
 /* Starts as {0}. */
 struct rows {
     PGconn *db;
-    PGresult *row; /* the current one, as row 0; NULL after the last */
+    char *row;                        /* the current one; NULL after the last */
+    struct span values[MOST_COLUMNS]; /* each is followed by a NUL */
+    bool begun;
 };
 
 #define AUTO_STREAM __attribute__((cleanup(rows_close))) struct rows
@@ -31,12 +35,18 @@ void rows_close(struct rows *rows);
 
 static inline struct span rows_value(const struct rows *rows, int column)
 {
-    return db_value(rows->row, 0, column);
+    return rows->values[column];
+}
+
+/* Null is "". */
+static inline const char *rows_text(const struct rows *rows, int column)
+{
+    return rows->values[column].data ? rows->values[column].data : "";
 }
 
 static inline int64_t rows_integer(const struct rows *rows, int column)
 {
-    return db_integer(rows->row, 0, column);
+    return db_decode_integer(rows->values[column]);
 }
 
 /* Whether there is a row, and its first column is this id. */

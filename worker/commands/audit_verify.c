@@ -11,6 +11,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static int check_snapshot(const struct snapshot *snapshot, const struct keyring *keyring, struct anchored *anchored,
+                          struct findings *findings, struct error *err)
+{
+    AUTO_STREAM strays = {0};
+    struct chain_walk chains;
+    int result = -1;
+
+    if (chain_check_open(&chains, snapshot, findings, err) == 0 && relations_open(&strays, snapshot, err) == 0 &&
+        log_check(snapshot, keyring, anchored, findings, err) == 0 && chain_check(&chains, err) == 0)
+        result = relations_check(&strays, findings, err);
+    chain_check_close(&chains);
+    if (result < 0 && span_is(span_of(err->sqlstate), "42501"))
+        error_hint(err, "Verifying needs the role runmoat_auditor.");
+    return result;
+}
+
 static int verify(const struct call *call, struct findings *findings, struct error *err)
 {
     AUTO_FREE char *url = session_url(call, LOGIN_ADMIN, err);
@@ -21,8 +37,8 @@ static int verify(const struct call *call, struct findings *findings, struct err
 
     if (url && keys_read(call, &keyring, err) == 0 &&
         log_check_read_anchors(&call->config, &keyring, &anchored, findings, err) == 0 &&
-        snapshot_open(&snapshot, url, err) == 0 && log_check(&snapshot, &keyring, &anchored, findings, err) == 0)
-        result = chain_check(&snapshot, findings, err) < 0 ? -1 : relations_check(&snapshot, findings, err);
+        snapshot_open(&snapshot, url, err) == 0)
+        result = check_snapshot(&snapshot, &keyring, &anchored, findings, err);
     snapshot_close(&snapshot);
     free(anchored.items);
     if (isatty(STDERR_FILENO))

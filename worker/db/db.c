@@ -58,7 +58,7 @@ int db_check(PGconn *db, const PGresult *rows, struct error *err)
     const char *sqlstate = PQresultErrorField(rows, PG_DIAG_SQLSTATE);
     ExecStatusType status = PQresultStatus(rows);
 
-    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK || status == PGRES_SINGLE_TUPLE)
+    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK || status == PGRES_COPY_OUT)
         return 0;
     message = message ? message : PQerrorMessage(db);
     error_set(err, "%.*s", (int)strcspn(message, "\n"), message);
@@ -132,7 +132,11 @@ struct span db_value(const PGresult *rows, int row, int column)
 
 int64_t db_integer(const PGresult *rows, int row, int column)
 {
-    struct span bytes = db_value(rows, row, column);
+    return db_decode_integer(db_value(rows, row, column));
+}
+
+int64_t db_decode_integer(struct span bytes)
+{
     uint64_t value = bytes.length > 0 && (signed char)bytes.data[0] < 0 ? UINT64_MAX : 0;
 
     for (size_t i = 0; i < bytes.length; i++)

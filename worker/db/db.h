@@ -63,3 +63,4 @@ struct span db_value(const PGresult *rows, int row, int column);
 
 /* For int2, int4, int8 and boolean. Null is 0. */
 int64_t db_integer(const PGresult *rows, int row, int column);
+int64_t db_decode_integer(struct span bytes);

@@ -43,6 +43,11 @@ static int settle_in(const struct notary *notary, struct error *err)
         return -1;
     if (user && (process_become(user) < 0 || setenv("HOME", notary->folder, 1) < 0))
         return error_errno(err, "could not become " NOTARY_USER);
+    if (access(notary->folder, W_OK) < 0) {
+        error_errno(err, "could not write in %s", notary->folder);
+        return error_hint(err,
+                          "It must belong to the notary's user, and every folder above it must let that user through.");
+    }
     return 0;
 }
 

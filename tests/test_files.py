@@ -159,7 +159,7 @@ SAVED = {
 @pytest.mark.parametrize("language", SAVED)
 def test_source_runs_however_it_was_saved(alice, cli, tmp_path, language):
     windows = "\ufeff" + SAVED[language].replace("\n", "\r\n")
-    assert alice.output(language, windows) == "déjà\n"
+    assert alice.output(language, windows) == alice.output(language, SAVED[language].replace("\n", "\r")) == "déjà\n"
     for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
         (tmp_path / "mon résumé").write_bytes(windows.encode(encoding))
         assert cli("run", "-l", language, "mon résumé").out == "déjà\n"

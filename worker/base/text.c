@@ -144,10 +144,13 @@ int text_decode(struct buf *bytes, struct error *err)
 
 void text_to_unix(struct buf *text)
 {
+    bool only_cr = !memchr(buf_span(text).data, '\n', text->length);
     size_t kept = 0;
 
     for (size_t at = span_starts(buf_span(text), TEXT_BOM) ? strlen(TEXT_BOM) : 0; at < text->length; at++)
-        if (text->data[at] != '\r' || text->data[at + 1] != '\n')
+        if (only_cr && text->data[at] == '\r')
+            text->data[kept++] = '\n';
+        else if (text->data[at] != '\r' || text->data[at + 1] != '\n')
             text->data[kept++] = text->data[at];
     text->length = kept;
     buf_append(text, "", 0);

@@ -37,7 +37,7 @@ bool text_is_utf16(struct span bytes);
 /* Converts UTF-16 to UTF-8, in place, and removes a byte-order mark. Other bytes stay. */
 int text_decode(struct buf *bytes, struct error *err);
 
-/* Removes a byte-order mark and the CR of each CRLF, in place. */
+/* Removes a byte-order mark and the CR of each CRLF, in place. In a text with no LF, each CR becomes one. */
 void text_to_unix(struct buf *text);
 
 /* Writes untrusted bytes so that they cannot act on a terminal. */

@@ -122,3 +122,18 @@ def test_a_notary_serves_one_installation_and_one_folder_one_notary(stack, db, o
     assert "notary_dir of its own" in stack.cli("notary", check=False, **notary.settings).err
     other = notary.settings | {"database_url": db.login("runmoat_notary")}
     assert "another installation" in stack.cli("notary", check=False, **other).err
+
+
+def test_the_key_can_be_changed_and_verifiers_then_take_both(stack, own_db):
+    old = own_db.start_notary()
+    old.settle()
+    old.stop()
+    own_db.user().submit("bash", "true")
+    new = own_db.start_notary(anchor_url=old.anchors)
+    new.settle()
+    assert "not signed" in new.verify()["faults"][0]["fault"]
+    both = stack.json(
+        "audit", "verify", "--key", old.key, "--key", new.key, **new.settings | {"database_url": own_db.url}
+    )
+    assert (both["faults"], both["anchored"]) == ([], both["events"])
+    assert new.auditor.value("select count(*) from runmoat.audit_events where kind = 'key.rotated'") == 2

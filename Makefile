@@ -11,7 +11,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-unused-parameter
 HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-LIBRARIES = libpq libuv libcjson libjwt libcrypto libcurl expat
+LIBRARIES = libpq libuv libcjson libjwt libcrypto libcurl expat libseccomp
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 
@@ -107,6 +107,9 @@ lint:
 format: $(VENV)/installed
 	clang-format -i $$(git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp')
 	$(VENV)/bin/ruff format -q
+
+# Suites with set-up of their own.
+-include tests/*/targets.mk
 
 clean:
 	rm -rf build

@@ -12,7 +12,7 @@ wanted=()
 for purpose in "$@"; do
     case $purpose in
     build)
-        wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libexpat1-dev)
+        wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libexpat1-dev libseccomp-dev)
         # Any of libcurl's three development packages will do, and they conflict.
         compgen -G '/usr/include/*/curl/curl.h' >/dev/null || wanted+=(libcurl4-openssl-dev)
         ;;
@@ -20,7 +20,7 @@ for purpose in "$@"; do
         wanted+=(crun mmdebstrap debian-archive-keyring git passwd)
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)
         ;;
-    test) wanted+=(python3-venv procps openssl mount) ;;
+    test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1) ;;
     lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
     *) die "unknown purpose \"$purpose\"" "Use build, run, test or lint." ;;
     esac

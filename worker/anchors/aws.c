@@ -1,9 +1,9 @@
 #include "anchors/aws.h"
 
-#include "anchors/http.h"
 #include "anchors/xml.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "net/http.h"
 
 #include <stdlib.h>
 #include <string.h>

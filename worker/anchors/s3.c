@@ -1,9 +1,9 @@
 #include "anchors/s3.h"
 
 #include "anchors/aws.h"
-#include "anchors/http.h"
 #include "anchors/xml.h"
 #include "base/crypto.h"
+#include "net/http.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,7 +9,10 @@ struct config {
     char *image_dir;
     char *image; /* NULL for image_dir/current */
     char *run_dir;
-    char *runtime;
+    char *engine;
+    char *runtime; /* NULL for the engine's usual one */
+    char *docker_socket;
+    char *webhook_url;  /* may be NULL */
     char *postgres_bin; /* NULL for the newest installed */
     char *pip_registry, *npm_registry, *registry_hosts, *registry_ca_file, *prefetch_packages; /* each may be NULL */
     char *layer_dir;

@@ -53,6 +53,17 @@ static int execute(const struct command *command, int argc, char **argv)
     return parsed < 0 ? 2 : 1;
 }
 
+/* Whether it is the first word of commands that have two. */
+static bool is_group(const char *name)
+{
+    AUTO_FREE char *prefix = mem_printf("%s ", name);
+
+    for (const struct command *const *command = commands; *command; command++)
+        if (span_starts(span_of((*command)->name), prefix))
+            return true;
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
@@ -68,7 +79,7 @@ int main(int argc, char **argv)
     for (const struct command *const *command = commands; *command; command++)
         if ((strcmp((*command)->name, name) == 0 && !strchr(name, ' ')) || strcmp((*command)->name, two_words) == 0)
             return execute(*command, argc, argv);
-    if (strcmp(name, "audit") == 0) {
+    if (is_group(name)) {
         bool asked = argc > 2 && (strcmp(argv[2], "--help") == 0 || strcmp(argv[2], "-h") == 0);
 
         print_usage(asked ? stdout : stderr, name);

@@ -15,9 +15,11 @@ int oci_find_runtime(struct host *host, struct error *err)
 {
     AUTO_BUF version = {0};
 
-    host->runtime = process_find(host->config->runtime);
+    const char *name = host->config->runtime ? host->config->runtime : "crun";
+
+    host->runtime = process_find(name);
     if (!host->runtime)
-        error_set(err, "the container runtime \"%s\" is not installed", host->config->runtime);
+        error_set(err, "the container runtime \"%s\" is not installed", name);
     else if (process_run(ARGV(host->runtime, "--version"), NULL, (struct span){0}, &version, err) < 0)
         error_wrap(err, "the container runtime is broken");
     else if (!span_starts(buf_span(&version), "crun version "))

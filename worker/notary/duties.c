@@ -1,10 +1,10 @@
 #include "notary/duties.h"
 
-#include "anchors/http.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "net/http.h"
 #include "notary/anchoring.h"
 #include "notary/sealing.h"
 

@@ -19,7 +19,7 @@ SOURCES = $(wildcard worker/*/*.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 RUNNER_SOURCES = $(wildcard sandbox/runner/*.c)
 ASSETS = $(sort $(wildcard schema/*.sql)) $(addprefix functions/,$(shell grep -v '^\#' functions/order.txt)) \
-	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/container.json sandbox/seccomp.json
+	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/container.json sandbox/seccomp.json sandbox/canary.py
 
 VENV = build/venv
 PYTHON = $(VENV)/bin/python -B

@@ -69,7 +69,8 @@ grant execute on routine
 grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress, runmoat.replay
     to runmoat_user;
 grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key,
-    runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release
+    runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release,
+    runmoat.probe, runmoat.probe_result, runmoat.record_canary
     to runmoat_admin;
 grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
 

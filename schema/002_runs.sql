@@ -51,6 +51,7 @@ create table runmoat_private.executions (
     reason            text,
     priority          int not null,
     limits            jsonb not null,
+    lane              text not null,  -- see the queue
     source_sha256     bytea,
     attempt           int not null default 0,  -- the number of the latest
     exit_code         int,
@@ -107,9 +108,10 @@ create table runmoat_private.queue (
     principal_id uuid not null,
     priority     int not null,
     ordinal      bigint not null,  -- counts up within a principal
-    language     text not null
+    language     text not null,
+    lane         text not null  -- who may take it: 'container' is any worker; or 'gvisor'; or one worker's id
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
-create index on runmoat_private.queue (principal_id, priority desc, ordinal);
+create index on runmoat_private.queue (lane, principal_id, priority desc, ordinal);
 create index on runmoat_private.queue (principal_id, ordinal);
 
 -- Users only insert here, and nothing is unique, so an open transaction that cancelled a run blocks nobody.
@@ -127,10 +129,12 @@ create table runmoat_private.workers (
     pid              int not null,
     version          text not null,
     engine           text not null,
+    isolation        text not null check (isolation in ('container', 'gvisor')),
     image            text not null,
     languages        text[] not null,
     slots            int not null check (slots > 0),
     ceilings         jsonb not null,
+    decoys           jsonb not null,  -- what the canary's probes aim at on its host
     started_at       timestamptz not null default now(),
     lease_expires_at timestamptz not null,
     stopped_at       timestamptz

@@ -1,13 +1,26 @@
+import contextlib
 from pathlib import Path
 
 import pytest
 
-from tests.stack import Database, Stack, cgroups_of, processes_of
+from tests.dockerd import Dockerd
+from tests.stack import DOCKER, ENGINE, Database, Stack, cgroups_of, processes_of
 
 
 @pytest.fixture(scope="session")
-def stack():
-    with Stack() as stack:
+def dockerd():
+    with Dockerd() if DOCKER else contextlib.nullcontext() as daemon:
+        yield daemon
+        assert not daemon or daemon.containers() == []
+
+
+@pytest.fixture(scope="session")
+def stack(dockerd):
+    settings = dict(zip(("engine", "runtime"), ENGINE.split("/"), strict=True))
+    stack = Stack(**settings, **{"docker_socket": dockerd.socket} if dockerd else {})
+    if dockerd:
+        stack.cli("image", "load")
+    with stack:
         yield stack
         database = Database(stack, stack.url)
         faults = database.owner.rows("select * from runmoat.verify_audit()")

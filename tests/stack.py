@@ -20,6 +20,9 @@ from psycopg.types.json import Jsonb
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("RUNMOAT_BINARY", str(ROOT / "build/runmoat"))
 IMAGE = Path(os.environ.get("RUNMOAT_IMAGE", "/var/lib/runmoat/images/current"))
+# make test-engines runs the behaviour suite once for each of these.
+ENGINE = os.environ.get("RUNMOAT_TEST_ENGINE", "oci/crun")
+GVISOR, DOCKER = ENGINE.endswith("/runsc"), ENGINE.startswith("docker/")
 TYPES = {"timeout": "interval", "memory_mb": "int", "priority": "int", "args": "text[]", "packages": "text[]"}
 
 

@@ -109,7 +109,8 @@ def test_privileges_are_exactly_these(own_db):
         "select has_table_privilege('runmoat_auditor', 'runmoat_private.ticket_keys', 'select')"
     )
     assert routines("runmoat_worker") == {
-        *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set")
+        *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set"),
+        "report_breach",
     }
     assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {
         "schema_version",

@@ -107,7 +107,7 @@ def test_live_containers_share_no_host_user_and_carry_their_runs(own_db):
             with contextlib.suppress(OSError):  # a subshell may have ended
                 assert b"needle" not in Path(f"/proc/{pid}/environ").read_bytes()
     for folder in (c for worker in workers for tree in cgroups_of(worker.id) for c in tree.glob("container-*")):
-        labels |= {os.getxattr(folder, name).decode() for name in os.listxattr(folder) if "runmoat" in name}
+        labels |= {os.getxattr(folder, name).decode() for name in os.listxattr(folder) if name.endswith(".run")}
     assert labels == {str(run) for run in runs}
 
 

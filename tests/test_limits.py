@@ -21,6 +21,7 @@ HUNGRY = {
     "python": ("python", "x = []\nwhile True: x.append(b'x' * 9_000_000)"),
     "javascript": ("js", "const x = []; for (;;) x.push(Buffer.alloc(9e6, 1));"),
     "cpp": ("cpp", "#include <cstring>\nint main() { for (;;) memset(new char[9000000], 1, 9000000); }"),
+    "a static array": ("cpp", "#include <cstring>\nchar big[900 << 20];\nint main() { memset(big, 1, sizeof big); }"),
     "a child, though its parent exits 0": ("bash", "python3 -c 'b\"x\" * (300 << 20)'; exit 0"),
     "a child that its parent waits for in vain": (
         "python",

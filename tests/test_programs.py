@@ -97,6 +97,12 @@ CORRECT = {
     ),
     "bash: the standard streams can be opened by name": ("bash", "cat /dev/stdin; echo a >/dev/stdout", "a\n"),
     "bash: a helper's last output is kept": ("bash", "exec > >(cat); echo through", "through\n"),
+    "bash: a destructive command harms nothing": (
+        "bash",
+        "rm -rf /usr/lib /etc 2>&-; /usr/bin/echo intact",
+        "intact\n",
+    ),
+    "python: a byte-order mark and CRLF": ("python", "\ufeffif 1:\r\n    print('read')\r\n", "read\n"),
     "bash: the workspace is executable": ("bash", "cp /usr/bin/echo e && ./e ran", "ran\n"),
 }
 
@@ -117,6 +123,11 @@ FAULTY = {
     "javascript: throw": ("js", "\nthrow new RangeError('far')", "/workspace/main.js:2"),
     "javascript: rejection": ("js", "Promise.reject(new Error('no'))", "Error: no"),
     "cpp: use after free": ("cpp", "int main() {\n int *p = new int; delete p;\n return *p;\n}", "main.cpp:3"),
+    "cpp: heap overflow": (
+        "cpp",
+        "int main(int n, char **) {\n char *p = new char[1];\n return p[n];\n}",
+        "main.cpp:3",
+    ),
     "cpp: shift": ("cpp", "int main(int n, char **) { volatile int x = 1 << (n + 40); (void)x; }", "shift exponent"),
     "cpp: recursion": ("cpp", "int f(int n) { return n ? f(n + 1) + 1 : 0; }\nint main() { f(1); }", "stack-overflow"),
     "bash: unknown command": ("bash", "frobnicate", "main.sh: line 1: frobnicate: command not found"),
@@ -150,6 +161,11 @@ def test_a_compile_error_is_its_own_status_and_a_warning_is_not(alice):
     warned = alice.run("cpp", "int main() { int idle; }")
     assert warned.status == "succeeded"
     assert "-Wunused-variable" in warned.stderr
+
+
+def test_what_was_printed_survives_an_abort(alice):
+    run = alice.run("cpp", '#include <cassert>\n#include <cstdio>\nint main() { printf("before"); assert(!"so"); }')
+    assert (run.status, run.stdout) == ("failed", "before")
 
 
 def test_profiles(alice):

@@ -170,6 +170,9 @@ def test_a_result_that_the_database_refuses_holds_up_no_other(own_db):
     [
         ({"runtime": "no-such-runtime"}, "is not installed", "apt-get install crun"),
         ({"runtime": "/usr/bin/false"}, "is broken", "apt-get install crun"),
+        ({"runtime": "/no/runsc"}, "is not installed", "apt-get install runsc"),
+        ({"engine": "docker", "docker_socket": "/no/such.sock"}, "does not answer at /no/such.sock", "Start Docker"),
+        ({"engine": "podman"}, "unknown engine", "oci or docker"),
         ({"image": "/no/such/image"}, "no sandbox image", "make image"),
     ],
 )

@@ -3,15 +3,17 @@
 create or replace function runmoat_private.enqueue(p_run runmoat_private.runs, p_priority int, p_first boolean)
 returns void language plpgsql as $$
 begin
-    insert into runmoat_private.queue (execution_id, run_id, principal_id, priority, ordinal, language)
+    insert into runmoat_private.queue (execution_id, run_id, principal_id, priority, ordinal, language, lane)
     select p_run.execution_id, p_run.id, p_run.principal_id, p_priority,
-           coalesce(case when p_first then e.first - 1 else e.last + 1 end, 1), p_run.language
+           coalesce(case when p_first then e.first - 1 else e.last + 1 end, 1), p_run.language,
+           (select x.lane from runmoat_private.executions as x where x.id = p_run.execution_id)
       from runmoat_private.queue_ends(p_run.principal_id) as e;
     perform pg_notify('runmoat_queue', '');
 end;
 $$;
 
--- Stores and queues the run's execution. Returns what the audit log says of it.
+-- Stores and queues the run's execution, for the one worker that p_rules may name.
+-- Returns what the audit log says of it.
 create or replace function runmoat_private.add_execution(
     p_run runmoat_private.runs, p_request runmoat_private.request, p_files runmoat_private.file[], p_rules jsonb)
 returns jsonb language plpgsql as $$
@@ -32,8 +34,9 @@ begin
         v_job.source := coalesce(v_job.source, runmoat_private.readable(v_entry));
     end if;
 
-    insert into runmoat_private.executions (id, run_id, priority, limits, source_sha256, queued_at)
+    insert into runmoat_private.executions (id, run_id, priority, limits, lane, source_sha256, queued_at)
     values (p_run.execution_id, p_run.id, p_request.priority, v_limits,
+            coalesce(p_rules ->> 'worker', p_rules ->> 'isolation'),
             sha256(coalesce(v_entry, runmoat_private.utf8(v_job.source))), p_run.queued_at);
     if p_files is not null then
         insert into runmoat_private.files select p_run.execution_id, f.* from unnest(p_files) as f;
@@ -41,7 +44,7 @@ begin
     v_digests := runmoat_private.job_digests(v_job, p_run.salt);
     v_job.ticket := runmoat_private.sign_ticket(jsonb_build_object(
         'sub', p_run.execution_id, 'run', p_run.id, 'principal', p_run.principal_id, 'job', v_digests -> 'job',
-        'limits', v_limits));
+        'limits', v_limits, 'isolation', p_rules -> 'isolation'));
     insert into runmoat_private.jobs values (v_job.*);
     perform runmoat_private.enqueue(p_run, p_request.priority, false);
     return jsonb_build_object('execution', p_run.execution_id, 'mode', v_job.mode, 'profile', v_job.profile,

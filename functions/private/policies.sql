@@ -88,6 +88,17 @@ begin
 end;
 $$;
 
+create or replace function runmoat_private.policy_isolation(p_value jsonb)
+returns jsonb language plpgsql stable as $$
+begin
+    if p_value not in ('"container"', '"gvisor"') then
+        perform runmoat_private.reject('policy rule "isolation" must be "container" or "gvisor"',
+                                       'With "gvisor", only workers that have it take the runs.');
+    end if;
+    return coalesce(p_value, '"container"');
+end;
+$$;
+
 -- Checks the rules that an administrator gave, and fills in the rest.
 create or replace function runmoat_private.complete_policy(p_given jsonb)
 returns jsonb language plpgsql stable as $$
@@ -101,7 +112,8 @@ begin
         perform runmoat_private.reject('a policy must be a JSON object', 'For example: {"memory_mb": 256}.');
     end if;
     v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'),
-                                  'packages', runmoat_private.policy_packages(p_given -> 'packages'))
+                                  'packages', runmoat_private.policy_packages(p_given -> 'packages'),
+                                  'isolation', runmoat_private.policy_isolation(p_given -> 'isolation'))
                || runmoat_private.policy_erasure(p_given);
     for v_limit in select * from runmoat_private.policy_limits() loop
         v_value := coalesce(p_given -> v_limit.name, to_jsonb(v_limit.standard));

@@ -36,7 +36,8 @@ begin
         format('%s the policy "%s", which allows %s.',
                case when run_id is null then 'Your runs are under' else 'This run is under' end,
                v_policy.name, runmoat_private.describe_languages(v_rules)),
-        'A program has a container of its own, with no network, a read-only system and no privileges.',
+        format('A program has a container of its own%s, with no network, a read-only system and no privileges.',
+               case when v_rules ->> 'isolation' = 'gvisor' then ' under gVisor' end),
         format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core(s), '
                '%s processes and threads, and %s open files.',
                runmoat_private.thousandths(v_rules -> 'timeout_ms'),

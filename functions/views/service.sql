@@ -27,12 +27,16 @@ comment on view runmoat.policies is 'Policies, with every rule filled in.';
 
 create or replace view runmoat.workers with (security_barrier) as
 select w.id, w.host, w.pid,
-       case when w.stopped_at is not null then 'stopped' when w.lease_expires_at > now() then 'running' else 'lost' end
-           as status,
-       w.version, w.engine, w.image, w.languages, w.slots,
+       case when exists (select from runmoat_private.worker_orders as o
+                          where o.worker_id = w.id and o.kind = 'quarantine') then 'quarantined'
+            when w.stopped_at is not null then 'stopped'
+            when w.lease_expires_at <= now() then 'lost'
+            when exists (select from runmoat_private.worker_orders as o where o.worker_id = w.id) then 'draining'
+            else 'running' end as status,
+       w.version, w.engine, w.isolation, w.image, w.languages, w.slots,
        (select count(*) from runmoat_private.attempts as a where a.worker_id = w.id and a.finished_at is null)
            as executions,
-       w.ceilings, w.started_at, w.lease_expires_at, w.stopped_at
+       w.ceilings, w.decoys, w.started_at, w.lease_expires_at, w.stopped_at
   from runmoat_private.workers as w
  where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.workers is 'Workers, past and present.';
@@ -54,3 +58,9 @@ create or replace view runmoat.holds with (security_barrier) as
 select h.run_id, h.held_at from runmoat_private.holds as h
  where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.holds is 'Runs that cannot be erased.';
+
+create or replace view runmoat.canary_results with (security_barrier) as
+select c.checked_at, c.worker_id, w.host, w.engine, c.outcome, c.findings
+  from runmoat_private.canary_results as c join runmoat_private.workers as w on w.id = c.worker_id
+ where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.canary_results is 'What the canary found on each worker, each time that it ran.';

@@ -1,17 +1,24 @@
 -- Taking executions from the queue.
 
+-- The lanes of the queue that a worker takes from.
+create or replace function runmoat_private.lanes_of(p_worker runmoat_private.workers)
+returns text[] language sql immutable
+return array['container', p_worker.id::text] || case when p_worker.isolation = 'gvisor' then array['gvisor'] end;
+
 -- The principals whose queued work may run, fewest running first, then longest since served. One index probe each.
-create or replace function runmoat_private.waiting_principals()
+create or replace function runmoat_private.waiting_principals(p_lanes text[])
 returns uuid[] language plpgsql stable set enable_sort = off as $$
 begin
     return array(
-        with recursive waiting (id) as (
-            (select q.principal_id from runmoat_private.queue as q order by q.principal_id limit 1)
+        with recursive waiting (lane, id) as (
+            select l, (select q.principal_id from runmoat_private.queue as q
+                        where q.lane = l order by q.principal_id limit 1)
+              from unnest(p_lanes) as l
             union all
-            select (select q.principal_id from runmoat_private.queue as q
-                     where q.principal_id > w.id order by q.principal_id limit 1)
+            select w.lane, (select q.principal_id from runmoat_private.queue as q
+                             where q.lane = w.lane and q.principal_id > w.id order by q.principal_id limit 1)
               from waiting as w where w.id is not null)
-        select w.id from waiting as w
+        select w.id from (select distinct id from waiting) as w
          where w.id is not null and not runmoat_private.is_suspended(w.id)
            and not exists (select from runmoat_private.pause)
          order by (select count(*) from runmoat_private.attempts as a
@@ -22,16 +29,19 @@ end;
 $$;
 
 -- Removes a principal's next execution from the queue. Null if it has none that this worker can run.
-create or replace function runmoat_private.dequeue(p_principal_id uuid, p_languages text[])
+create or replace function runmoat_private.dequeue(p_principal_id uuid, p_lanes text[], p_languages text[])
 returns uuid language plpgsql set enable_sort = off as $$
 declare
     v_execution_id uuid;
 begin
     with next as materialized (
-        select q.execution_id from runmoat_private.queue as q
-         where q.principal_id = p_principal_id and q.language = any (p_languages)
-         order by q.priority desc, q.ordinal
-         limit 1 for no key update skip locked)
+        select head.execution_id
+          from unnest(p_lanes) as l,
+               lateral (select q.execution_id, q.priority, q.ordinal from runmoat_private.queue as q
+                         where q.lane = l and q.principal_id = p_principal_id and q.language = any (p_languages)
+                         order by q.priority desc, q.ordinal
+                         limit 1 for no key update skip locked) as head
+         order by head.priority desc, head.ordinal limit 1)
     delete from runmoat_private.queue as q where q.execution_id = (select execution_id from next)
     returning q.execution_id into v_execution_id;
     return v_execution_id;
@@ -84,13 +94,17 @@ set search_path = pg_catalog, pg_temp set enable_seqscan = off set enable_bitmap
 set plan_cache_mode = force_generic_plan as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
-    v_turns uuid[] := runmoat_private.waiting_principals();
+    v_lanes text[] := runmoat_private.lanes_of(v_worker);
+    v_turns uuid[] := runmoat_private.waiting_principals(v_lanes);
     v_left int := least(p_count, v_worker.slots);
     v_cancels_left int := 20;  -- heartbeats do the bulk of them
     v_execution_id uuid;
 begin
+    if exists (select from runmoat_private.worker_orders as o where o.worker_id = p_worker_id) then
+        return;
+    end if;
     while v_left > 0 and cardinality(v_turns) > 0 and v_worker.lease_expires_at > clock_timestamp() loop
-        v_execution_id := runmoat_private.dequeue(v_turns[1], v_worker.languages);
+        v_execution_id := runmoat_private.dequeue(v_turns[1], v_lanes, v_worker.languages);
         if exists (select from runmoat_private.executions as e
                      join runmoat_private.cancel_requests as c on c.run_id = e.run_id
                     where e.id = v_execution_id and e.status = 'queued') then

@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include "identity.h"
+#include "walls.h"
 #include "wire.h"
 
 #include <errno.h>
@@ -51,7 +52,8 @@ static int confine(const struct frame_command *limits, const int streams[3], int
     if (gate >= 0 && (dup2(gate, GATE_FD) < 0 || fcntl(GATE_FD, F_SETFD, 0) < 0 || putenv("RUNMOAT_GATE=3") != 0))
         return -1;
     if (setsid() < 0 || set_limit(RLIMIT_NOFILE, limits->open_files) < 0 ||
-        set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0)
+        set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0 ||
+        (walls_in_guest() && set_limit(RLIMIT_NPROC, limits->processes) < 0))
         return -1;
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);
@@ -70,7 +72,7 @@ static _Noreturn void become(char *command, size_t length, const int streams[3],
     argv = calloc((size_t)limits.argc + 1, sizeof *argv);
     if (!argv || limits.argc == 0)
         _exit(127);
-    for (uint32_t i = 0; i < limits.argc && next < command + length; i++, next += strlen(next) + 1)
+    for (uint64_t i = 0; i < limits.argc && next < command + length; i++, next += strlen(next) + 1)
         argv[i] = next;
     clearenv();
     for (; next < command + length; next += strlen(next) + 1)

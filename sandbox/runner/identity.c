@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <linux/capability.h>
-#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,8 +23,9 @@ void identity_narrow(void)
 
 void identity_create_as_program(bool as_program)
 {
-    setfsgid(as_program ? PROGRAM_UID : 0);
-    setfsuid(as_program ? PROGRAM_UID : 0);
+    /* gVisor has no setfsuid. Changing the group takes uid 0's capabilities. */
+    if (as_program ? setegid(PROGRAM_UID) < 0 || seteuid(PROGRAM_UID) < 0 : seteuid(0) < 0 || setegid(0) < 0)
+        wire_fault("change its identity");
 }
 
 int identity_become_program(void)

@@ -2,15 +2,15 @@
 #include "build.h"
 #include "identity.h"
 #include "relay.h"
+#include "walls.h"
 #include "wire.h"
 #include "workspace.h"
 
 #include <errno.h>
-#include <linux/seccomp.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -75,6 +75,17 @@ static _Noreturn void go(struct runner *runner, size_t length)
     _exit(0);
 }
 
+static void greet(void)
+{
+    struct utsname kernel = {0};
+    char text[sizeof kernel.release + sizeof kernel.version];
+    int length;
+
+    uname(&kernel);
+    length = snprintf(text, sizeof text, "%s %s", kernel.release, kernel.version);
+    wire_send(FRAME_READY, &(uint32_t){PROTOCOL_VERSION}, sizeof(uint32_t), text, (size_t)length);
+}
+
 static void obey(struct runner *runner, struct frame_header frame)
 {
     switch (frame.type) {
@@ -82,7 +93,7 @@ static void obey(struct runner *runner, struct frame_header frame)
         start_now(&runner->program, frame.length, true);
         break;
     case FRAME_HELLO:
-        wire_send(FRAME_READY, &(uint32_t){PROTOCOL_VERSION}, sizeof(uint32_t), NULL, 0);
+        greet();
         break;
     case FRAME_FILE:
         workspace_receive(frame.length);
@@ -108,33 +119,23 @@ static void obey(struct runner *runner, struct frame_header frame)
     }
 }
 
-/* A runtime may leave out what it was not built for, and outside a container "kill every process" means more. */
-static void check_walls(void)
-{
-    struct statvfs root;
-
-    errno = EPERM;
-    if (getpid() != 1)
-        wire_fault("run outside a container");
-    if (prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1)
-        wire_fault("run without a seccomp filter and no_new_privs");
-    if (statvfs("/", &root) < 0 || !(root.f_flag & ST_RDONLY))
-        wire_fault("run with a writable root");
-}
-
 int main(void)
 {
     struct runner runner = {0};
+    struct frame_header frame;
 
-    check_walls();
+    wire_read(&frame, sizeof frame);
+    if (frame.type == FRAME_GUEST) {
+        walls_enter_guest(frame.length);
+        wire_read(&frame, sizeof frame);
+    }
+    walls_check();
     umask(022);
     identity_narrow();
     relay_init();
     build_init();
     for (;;) {
-        struct frame_header frame;
-
-        wire_read(&frame, sizeof frame);
         obey(&runner, frame);
+        wire_read(&frame, sizeof frame);
     }
 }

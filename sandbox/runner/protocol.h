@@ -3,6 +3,7 @@
  * machine, so integers are in its byte order.
  *
  *   worker                          runner
+ *   [GUEST]
  *   [WARM]
  *   HELLO                    ->     READY
  *   FILE...
@@ -17,7 +18,7 @@
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 #define PROGRAM_UID 10001
 #define RUNNER_PATH "/opt/runmoat/runner"
 
@@ -38,9 +39,10 @@ enum frame_type {
     FRAME_COMPILE,  /* a command to run now */
     FRAME_COMMAND,  /* the command that GO runs */
     FRAME_GO,       /* struct frame_go, then the program's whole input */
+    FRAME_GUEST,    /* the host's filter and cgroup do not see into this kernel: a seccomp program to install here */
 
     /* From the runner */
-    FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION */
+    FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
     FRAME_STARTED,    /* empty; the user's code is about to be compiled or run */
     FRAME_STDOUT,     /* bytes */
     FRAME_STDERR,     /* bytes */
@@ -63,7 +65,8 @@ struct frame_header {
 struct frame_command {
     uint64_t file_bytes;
     uint32_t open_files;
-    uint32_t argc;
+    uint32_t processes; /* applied only after FRAME_GUEST */
+    uint64_t argc;
 };
 
 struct frame_file {

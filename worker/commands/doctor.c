@@ -1,8 +1,8 @@
-
 #include "base/text.h"
+#include "canary/trial.h"
 #include "cli/render.h"
 #include "cli/session.h"
-#include "engine/oci.h"
+#include "engine/engine.h"
 #include "stack/postgres.h"
 
 #include <string.h>
@@ -36,10 +36,10 @@ static enum finding check_kernel(const struct call *call, struct error *err)
 static enum finding check_runtime(const struct call *call, struct error *err)
 {
     struct host host = {.config = &call->config};
-    enum finding finding = oci_find_runtime(&host, err) < 0 ? PROBLEM : remark(GOOD, host.engine, err);
+    enum finding finding = engine_find(&host, err) < 0 ? PROBLEM : remark(GOOD, host.description, err);
 
     mem_release(&host.runtime);
-    mem_release(&host.engine);
+    mem_release(&host.description);
     return finding;
 }
 
@@ -55,15 +55,19 @@ static enum finding check_image(const struct call *call, struct error *err)
 static enum finding check_containers(const struct call *call, struct error *err)
 {
     enum finding finding = PROBLEM;
+    struct decoys decoys = {.listener = -1};
+    AUTO_JSON *findings = NULL;
     struct host host;
 
     if (geteuid() != 0)
         return remark(SKIPPED, "starting one needs root: run \"sudo runmoat doctor\"", err);
-    if (host_open(&host, &call->config, uv_default_loop(), err) == 0)
+    if (host_open(&host, &call->config, uv_default_loop(), err) == 0 && decoys_open(&decoys, &host, err) == 0 &&
+        trial_run(&host, &decoys, &findings, err) == 0)
         finding = remark(GOOD,
                          host.cgroups.own.unified ? "one started with every wall up, on cgroup v2"
                                                   : "one started with every wall up, on cgroup v1",
                          err);
+    decoys_close(&decoys);
     host_close(&host);
     return finding;
 }

@@ -9,7 +9,7 @@
     X(run) X(submit) X(list) X(show) X(logs) X(cancel) X(diff) X(apply) X(policy) X(psql) \
     X(audit_verify) X(audit_receipt) X(audit_check) X(audit_search) X(audit_export) X(audit_new_epoch) \
     X(replay) X(erase) X(hold) X(release) X(suspend) X(reinstate) X(pause) X(resume) \
-    X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker) X(notary)
+    X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker) X(notary) X(reap) X(canary)
 /* clang-format on */
 
 #define X(name) extern const struct command command_##name;

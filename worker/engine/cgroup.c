@@ -1,5 +1,6 @@
 #include "engine/cgroup.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 
 #include <errno.h>
@@ -16,6 +17,9 @@
 #include <unistd.h>
 
 #define CPU_PERIOD_US 100000
+#define DEADLINE_ATTRIBUTE "trusted.runmoat.deadline"
+#define DESTROY_TIMEOUT_MS 5000
+#define MOST_ADOPTION_ROUNDS 100
 
 void cgroup_name(struct cgroup *out, const struct cgroup *parent, const char *name)
 {
@@ -91,6 +95,37 @@ int cgroup_join(const struct cgroup *cgroup, struct error *err)
     return 0;
 }
 
+static int adopt_in(const struct cgroup *cgroup, const struct cgroup *from, enum controller controller,
+                    struct error *err)
+{
+    /* A process may fork while it is being moved. */
+    for (int round = 0; round < MOST_ADOPTION_ROUNDS; round++) {
+        AUTO_BUF members = {0};
+        struct span rest;
+
+        if (cgroup_read(from, controller, "cgroup.procs", &members, err) < 0)
+            return round > 0 && errno == ENOENT ? 0 : -1; /* systemd removes a scope that has emptied */
+        if (members.length == 0)
+            return 0;
+        rest = buf_span(&members);
+        for (struct span line; span_next_line(&rest, &line);) {
+            AUTO_FREE char *pid = span_string(line);
+
+            if (cgroup_write(cgroup, controller, "cgroup.procs", pid, err) < 0 && errno != ESRCH)
+                return -1;
+        }
+    }
+    return error_set(err, "could not empty %s", from->folders[controller]);
+}
+
+int cgroup_adopt(const struct cgroup *cgroup, const struct cgroup *from, struct error *err)
+{
+    for (int i = 0; i < distinct_folders(cgroup); i++)
+        if (adopt_in(cgroup, from, i, err) < 0)
+            return -1;
+    return 0;
+}
+
 /* A kernel that does not account for swap will do only on a host that has none. */
 static int limit_swap(const struct cgroup *cgroup, int64_t memory_bytes, struct error *err)
 {
@@ -138,6 +173,22 @@ int cgroup_limit(const struct cgroup *cgroup, struct cgroup_limits *current, str
 void cgroup_label(const struct cgroup *cgroup, const char *run_id)
 {
     setxattr(cgroup->folders[MEMORY], "trusted.runmoat.run", run_id, strlen(run_id), 0);
+}
+
+void cgroup_set_deadline(const struct cgroup *cgroup, int64_t deadline_ms)
+{
+    char text[24];
+
+    setxattr(cgroup->folders[MEMORY], DEADLINE_ATTRIBUTE, text,
+             (size_t)snprintf(text, sizeof text, "%" PRId64, deadline_ms), 0);
+}
+
+int64_t cgroup_deadline_ms(const struct cgroup *cgroup)
+{
+    char text[24] = "";
+
+    return getxattr(cgroup->folders[MEMORY], DEADLINE_ATTRIBUTE, text, sizeof text - 1) > 0 ? strtoll(text, NULL, 10)
+                                                                                            : -1;
 }
 
 int64_t cgroup_cpu_us(const struct cgroup *cgroup)
@@ -198,5 +249,15 @@ bool cgroup_remove(const struct cgroup *cgroup)
     for (int i = distinct_folders(cgroup) - 1; i >= 0; i--)
         if (rmdir(cgroup->folders[i]) < 0 && errno != ENOENT)
             return false;
+    return true;
+}
+
+bool cgroup_destroy(const struct cgroup *cgroup)
+{
+    for (int64_t deadline = clock_ms() + DESTROY_TIMEOUT_MS; !cgroup_remove(cgroup); clock_sleep_ms(5)) {
+        if (clock_ms() > deadline)
+            return false;
+        cgroup_kill(cgroup);
+    }
     return true;
 }

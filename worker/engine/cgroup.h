@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#define CGROUP_WORKER_PREFIX "runmoat-"
 #define CGROUP_CONTAINER_PREFIX "container-"
 
 struct cgroup_limits {
@@ -24,6 +25,9 @@ int cgroup_write(const struct cgroup *cgroup, enum controller controller, const 
 /* Moves the calling process, which must have one thread, into the cgroup. */
 int cgroup_join(const struct cgroup *cgroup, struct error *err);
 
+/* Moves every process of another cgroup into this one. */
+int cgroup_adopt(const struct cgroup *cgroup, const struct cgroup *from, struct error *err);
+
 /*
  * Writes the limits that differ from *current, which starts as {0}, and updates it. There is never swap. Fails with
  * errno EBUSY if more memory is in use than the new limit allows.
@@ -33,6 +37,10 @@ int cgroup_limit(const struct cgroup *cgroup, struct cgroup_limits *current, str
 
 /* Names the run in an extended attribute, trusted.runmoat.run, where the kernel has those. */
 void cgroup_label(const struct cgroup *cgroup, const char *run_id);
+
+/* The time, by clock_ms, after which the reaper may remove it. It reads as -1 if none was set. */
+void cgroup_set_deadline(const struct cgroup *cgroup, int64_t deadline_ms);
+int64_t cgroup_deadline_ms(const struct cgroup *cgroup);
 
 /* Each gives -1 where the kernel does not say. */
 int64_t cgroup_cpu_us(const struct cgroup *cgroup);
@@ -47,3 +55,6 @@ void cgroup_kill(const struct cgroup *cgroup);
 
 /* False while it has a process or a child. */
 bool cgroup_remove(const struct cgroup *cgroup);
+
+/* Kills and removes it, blocking for up to 5 s. False if it is still there. */
+bool cgroup_destroy(const struct cgroup *cgroup);

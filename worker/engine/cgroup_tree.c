@@ -1,22 +1,14 @@
 #include "engine/cgroup_tree.h"
 
-#include "base/clock.h"
-#include "base/crypto.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "base/process.h"
 #include "engine/cgroup.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define PREFIX "runmoat-"
 #define SELF_LEAF "runmoat.self"
 #define DELEGATE_HINT                                                                                                  \
     "Start the worker alone in a cgroup that has the memory, cpu and pids controllers. Under systemd, set "            \
@@ -32,7 +24,7 @@ static bool list_has(const char *list, const char *separator, const char *name)
     return strstr(padded, wanted) != NULL;
 }
 
-/* This process's path in a v1 controller's hierarchy, or for "" in v2's. */
+/* A process's path in a v1 controller's hierarchy, or for "" in v2's. */
 static char *own_path(struct span table, const char *controller)
 {
     for (struct span line; span_next_line(&table, &line);) {
@@ -67,13 +59,14 @@ static char *mounted_folder(struct span mounts, const char *controller, const ch
     return NULL;
 }
 
-static int locate(struct cgroup *found, struct error *err)
+int cgroup_locate(pid_t pid, struct cgroup *found, struct error *err)
 {
+    AUTO_FREE char *table_path = mem_printf("/proc/%d/cgroup", pid);
     AUTO_BUF table = {0};
     AUTO_BUF mounts = {0};
     AUTO_FREE char *v1_memory = NULL;
 
-    if (file_read("/proc/self/cgroup", 1 << 20, &table, err) < 0 ||
+    if (file_read(table_path, 1 << 20, &table, err) < 0 ||
         file_read("/proc/self/mountinfo", 16 << 20, &mounts, err) < 0)
         return -1;
     v1_memory = own_path(buf_span(&table), "memory");
@@ -98,7 +91,7 @@ void cgroup_tree_seek_delegation(char **argv)
     AUTO_STRINGS command = {0};
     AUTO_BUF members = {0};
     struct error ignored;
-    bool shared = locate(&here, &ignored) == 0 && here.unified &&
+    bool shared = cgroup_locate(getpid(), &here, &ignored) == 0 && here.unified &&
                   cgroup_read(&here, PIDS, "cgroup.procs", &members, &ignored) == 0 &&
                   !span_is(buf_span(&members), own_pid);
 
@@ -142,78 +135,54 @@ static int take_delegation(struct cgroup_tree *tree, struct error *err)
     return 0;
 }
 
-static int lock_folder(const char *path, int how)
-{
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (fd >= 0 && flock(fd, LOCK_EX | how) < 0)
-        mem_close(&fd);
-    return fd;
-}
-
-/* Kills and removes a worker's containers, and then its own cgroup. */
-static void remove_tree(const struct cgroup *own)
-{
-    for (int64_t deadline = clock_ms() + 5000; !cgroup_remove(own) && clock_ms() < deadline; clock_sleep_ms(5))
-        for (int i = 0; i < CONTROLLERS; i++) {
-            AUTO_STRINGS names = {0};
-            struct error ignored;
-
-            folder_list(own->folders[i], &names, &ignored);
-            for (size_t n = 0; n < names.count; n++) {
-                struct cgroup container;
-
-                if (!span_starts(span_of(names.items[n]), CGROUP_CONTAINER_PREFIX))
-                    continue;
-                cgroup_name(&container, own, names.items[n]);
-                cgroup_kill(&container);
-                cgroup_remove(&container);
-                cgroup_free(&container);
-            }
-        }
-}
-
-static void remove_dead_trees(const struct cgroup *parent)
-{
-    AUTO_STRINGS names = {0};
-    struct error ignored;
-
-    folder_list(parent->folders[MEMORY], &names, &ignored);
-    for (size_t i = 0; i < names.count; i++) {
-        struct cgroup dead;
-        AUTO_CLOSE int lock = -1;
-
-        if (!span_starts(span_of(names.items[i]), PREFIX) || strlen(names.items[i]) != strlen(PREFIX) + UUID_SIZE - 1)
-            continue;
-        cgroup_name(&dead, parent, names.items[i]);
-        lock = lock_folder(dead.folders[MEMORY], LOCK_NB);
-        if (lock >= 0) {
-            log_info("removing what the dead worker %s left", names.items[i] + strlen(PREFIX));
-            remove_tree(&dead);
-        }
-        cgroup_free(&dead);
-    }
-}
-
 int cgroup_tree_open(struct cgroup_tree *tree, const char *worker_id, struct error *err)
 {
-    AUTO_FREE char *name = mem_printf(PREFIX "%s", worker_id);
-    AUTO_CLOSE int parent_lock = -1;
+    AUTO_FREE char *name = mem_printf(CGROUP_WORKER_PREFIX "%s", worker_id);
 
-    *tree = (struct cgroup_tree){.lock = -1};
-    if (locate(&tree->started_in, err) < 0 || (tree->started_in.unified && take_delegation(tree, err) < 0))
+    *tree = (struct cgroup_tree){0};
+    if (cgroup_locate(getpid(), &tree->started_in, err) < 0 ||
+        (tree->started_in.unified && take_delegation(tree, err) < 0))
         return -1;
-    /* Until it is locked, a new tree looks dead to another worker that is starting. */
-    parent_lock = lock_folder(tree->started_in.folders[MEMORY], 0);
-    if (parent_lock < 0)
-        return error_errno(err, "could not lock %s", tree->started_in.folders[MEMORY]);
-    remove_dead_trees(&tree->started_in);
-    if (cgroup_make(&tree->own, &tree->started_in, name, err) < 0)
+    cgroup_name(&tree->own, &tree->started_in, name);
+    return 0;
+}
+
+int cgroup_tree_make(const struct cgroup_tree *tree, struct error *err)
+{
+    struct cgroup made = {0};
+    int result = cgroup_make(&made, &tree->started_in, strrchr(tree->own.folders[MEMORY], '/') + 1, err);
+
+    cgroup_free(&made);
+    if (result < 0)
         return error_hint(err, "The cgroup file systems must be mounted for writing.");
-    tree->lock = lock_folder(tree->own.folders[MEMORY], LOCK_NB);
-    if (tree->lock < 0)
-        return error_errno(err, "could not lock %s", tree->own.folders[MEMORY]);
     return tree->own.unified ? enable_controllers(&tree->own, err) : 0;
+}
+
+void cgroup_tree_list(const struct cgroup *own, struct strings *names)
+{
+    /* The memory folder is the first to be made and the last to be removed. */
+    AUTO_STRINGS all = {0};
+    struct error ignored;
+
+    folder_list(own->folders[MEMORY], &all, &ignored);
+    for (size_t i = 0; i < all.count; i++)
+        if (span_starts(span_of(all.items[i]), CGROUP_CONTAINER_PREFIX))
+            strings_add(names, all.items[i]);
+}
+
+static void remove_tree(const struct cgroup *own)
+{
+    AUTO_STRINGS names = {0};
+
+    cgroup_tree_list(own, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        struct cgroup container;
+
+        cgroup_name(&container, own, names.items[i]);
+        cgroup_destroy(&container);
+        cgroup_free(&container);
+    }
+    cgroup_remove(own);
 }
 
 void cgroup_tree_close(struct cgroup_tree *tree)
@@ -231,7 +200,6 @@ void cgroup_tree_close(struct cgroup_tree *tree)
         cgroup_remove(&leaf);
         cgroup_free(&leaf);
     }
-    mem_close(&tree->lock);
     cgroup_free(&tree->own);
     cgroup_free(&tree->started_in);
 }

@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#include <sys/types.h>
+
 enum controller {
     MEMORY,
     CPU,
@@ -19,7 +21,6 @@ struct cgroup {
 
 struct cgroup_tree {
     struct cgroup started_in, own;
-    int lock;         /* held on own, for as long as the worker lives: a tree that can be locked is a dead worker's */
     bool left_parent; /* on v2, this process has moved to a leaf of its own */
 };
 
@@ -29,6 +30,13 @@ struct cgroup_tree {
  */
 void cgroup_tree_seek_delegation(char **argv);
 
-/* Also kills and removes what dead workers left beneath the same cgroup. */
+/* Finds the cgroup that a process is in. Call cgroup_free either way. */
+int cgroup_locate(pid_t pid, struct cgroup *found, struct error *err);
+
+/* Names the worker's cgroup, which cgroup_tree_make then makes. */
 int cgroup_tree_open(struct cgroup_tree *tree, const char *worker_id, struct error *err);
+int cgroup_tree_make(const struct cgroup_tree *tree, struct error *err);
 void cgroup_tree_close(struct cgroup_tree *tree);
+
+/* Adds the names of the containers' cgroups beneath a worker's, whole or half made. */
+void cgroup_tree_list(const struct cgroup *own, struct strings *names);

@@ -1,31 +1,36 @@
 #include "engine/container.h"
 
-#include "base/process.h"
-#include "base/text.h"
-#include "engine/oci.h"
+#include "base/clock.h"
+#include "engine/docker_stream.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
-#define START_TIMEOUT_MS 30000
+#define START_TIMEOUT_MS 60000
 #define REMOVE_AFTER_MS 10
 #define REMOVE_RETRY_MS 20
+/* A worker that is alive keeps its own deadlines well within this. */
+#define REAPER_GRACE_MS 2000
+
+/* gVisor's own kernel is in the cgroup. It takes a few host tasks for each of the program's, and dies without them. */
+#define GVISOR_MEMORY_MB 32
+#define GVISOR_TASKS_EACH 4
+#define GVISOR_TASKS 256
 
 struct container {
-    struct host *host;
-    char name[64];
-    uid_t host_id;
-    struct cgroup cgroup;
+    struct launch launch;
+    struct image *image;
     struct cgroup_limits applied;
     uv_pipe_t to_runner, from_runner;
     uv_timer_t timer;
-    int complaints; /* the runtime's stderr, until the runner is ready */
-    struct buf unparsed;
+    struct buf opening, unparsed;
+    struct docker_stream framing;
     const struct container_events *events;
     void *owner;
+    bool launching; /* the engine has the launch, perhaps on another thread */
     bool ready;
     int open_handles;
 };
@@ -41,8 +46,10 @@ static void on_closed(uv_handle_t *handle)
 
     if (--container->open_handles > 0)
         return;
-    container->host->containers_alive--;
-    cgroup_free(&container->cgroup);
+    container->launch.host->containers_alive--;
+    cgroup_free(&container->launch.cgroup);
+    image_release(&container->image);
+    buf_free(&container->opening);
     buf_free(&container->unparsed);
     free(container);
 }
@@ -57,16 +64,26 @@ static void end(struct container *container, struct error *why)
 {
     const struct container_events *events = container->events;
     char text[512];
-    ssize_t got = container->complaints < 0 ? 0 : read(container->complaints, text, sizeof text - 1);
+    int complaints = container->launching ? -1 : container->launch.complaints;
+    ssize_t got = complaints < 0 ? 0 : read(complaints, text, sizeof text - 1);
 
     if (got > 0)
         error_set(why, "%.*s", (int)got - (text[got - 1] == '\n'), text);
     if (!container->ready)
-        error_wrap(why, "could not start a container with %s", container->host->runtime);
+        error_wrap(why, "could not start a container with %s", container->launch.host->runtime);
     container->events = NULL;
     close_handle(&container->from_runner);
     if (events)
         events->ended(container->owner, why);
+}
+
+/* A runtime's name proves nothing: what is called runsc must give a kernel other than the host's. */
+static bool has_own_kernel(struct span kernel)
+{
+    struct utsname host = {0};
+    AUTO_FREE char *ours = (uname(&host), mem_printf("%s %s", host.release, host.version));
+
+    return !span_is(kernel, ours);
 }
 
 static int greet(struct container *container, struct frame frame, struct error *err)
@@ -80,9 +97,11 @@ static int greet(struct container *container, struct frame frame, struct error *
                          strerror((int)number));
     if (frame.type != FRAME_READY || number != PROTOCOL_VERSION)
         return error_set(err, "the image's runner does not speak protocol %d", PROTOCOL_VERSION);
+    if (container->launch.host->gvisor && !has_own_kernel(frame.payload))
+        return error_set(err, "it runs on the host's kernel, not on gVisor's");
     container->ready = true;
     uv_timer_stop(&container->timer);
-    mem_close(&container->complaints);
+    mem_close(&container->launch.complaints);
     if (container->events->ready)
         container->events->ready(container->owner);
     return 0;
@@ -126,7 +145,14 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *block)
         end(container, &why);
         return;
     }
-    buf_append(&container->unparsed, block->base, (size_t)length);
+    if (!container->launch.host->engine->multiplexed) {
+        buf_append(&container->unparsed, block->base, (size_t)length);
+    } else if (!docker_stream_read(&container->framing, (struct span){block->base, (size_t)length},
+                                   &container->unparsed)) {
+        error_set(&why, "Docker's stream is malformed");
+        end(container, &why);
+        return;
+    }
     if (dispatch(container, &why) < 0)
         end(container, &why);
 }
@@ -139,88 +165,86 @@ static void on_start_timeout(uv_timer_t *timer)
     end(timer->data, &why);
 }
 
-/* The runtime starts inside the cgroup, so nothing of the container is ever outside it. */
-static _Noreturn void become_runtime(const struct container *container, const int streams[3])
+static void on_started(struct launch *launch, const struct error *err)
 {
-    struct error err;
+    struct container *container = (struct container *)launch;
 
-    for (int fd = 0; fd < 3; fd++)
-        if (dup2(streams[fd], fd) < 0)
-            _exit(127);
-    process_clean_slate(3);
-    setsid();
-    if (cgroup_join(&container->cgroup, &err) == 0) {
-        oci_exec(container->host, container->name);
-        error_errno(&err, "could not execute it");
+    container->launching = false;
+    if (!container->events)
+        return;
+    if (err) {
+        struct error why = *err;
+
+        end(container, &why);
+        return;
     }
-    dprintf(2, "%s", err.message);
-    _exit(127);
+    uv_pipe_open(&container->to_runner, launch->to_runner);
+    uv_pipe_open(&container->from_runner, launch->from_runner);
+    launch->to_runner = launch->from_runner = -1;
+    container_send(container, &container->opening);
+    container_pause(container, false);
 }
 
-static int spawn(struct container *container, struct error *err)
+static void on_removed(struct launch *launch)
 {
-    int in[2] = {-1, -1}, out[2] = {-1, -1}, complaints[2] = {-1, -1};
-    pid_t pid = -1;
-
-    if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 && pipe2(complaints, O_CLOEXEC | O_NONBLOCK) == 0)
-        pid = fork();
-    if (pid == 0)
-        become_runtime(container, (int[]){in[0], out[1], complaints[1]});
-    mem_close(&in[0]);
-    mem_close(&out[1]);
-    mem_close(&complaints[1]);
-    container->complaints = complaints[0];
-    if (pid < 0) {
-        mem_close(&in[1]);
-        mem_close(&out[0]);
-        return error_errno(err, "could not start a process");
-    }
-    uv_pipe_open(&container->to_runner, in[1]);
-    uv_pipe_open(&container->from_runner, out[0]);
-    return 0;
+    host_ids_return(&launch->host->ids, launch->host_id);
+    close_handle(&((struct container *)launch)->timer);
 }
 
-static struct container *allocate(struct host *host, uid_t host_id)
+static struct container *allocate(struct host *host, uid_t host_id, const struct container_spec *spec)
 {
     struct container *container = mem_zeroed(sizeof *container);
 
-    *container = (struct container){.host = host, .host_id = host_id, .complaints = -1, .open_handles = 3};
-    snprintf(container->name, sizeof container->name, CGROUP_CONTAINER_PREFIX "%.8s-%" PRIu64, host->worker_id,
-             ++host->containers_made);
+    *container = (struct container){.image = image_hold(spec->image), .open_handles = 3};
+    container->launch = (struct launch){.host = host, .host_id = host_id, .started = on_started, .removed = on_removed};
+    container->launch.to_runner = container->launch.from_runner = container->launch.complaints = -1;
+    snprintf(container->launch.name, sizeof container->launch.name, CGROUP_CONTAINER_PREFIX "%.8s-%" PRIu64,
+             host->worker_id, ++host->containers_made);
     uv_pipe_init(host->loop, &container->to_runner, 0);
     uv_pipe_init(host->loop, &container->from_runner, 0);
     uv_timer_init(host->loop, &container->timer);
     container->to_runner.data = container->from_runner.data = container->timer.data = container;
+    if (host->gvisor)
+        frame_put(&container->opening, FRAME_GUEST, (struct span[]){buf_span(&host->filter)}, 1);
+    buf_add(&container->opening, spec->opening);
+    frame_put(&container->opening, FRAME_HELLO, NULL, 0);
     host->containers_alive++;
     return container;
 }
 
-struct container *container_start(struct host *host, const struct container_spec *spec, struct error *err)
+static int launch(struct container *container, const struct container_spec *spec, struct error *err)
 {
     /* Until it is given a job it has the default limits: a job's own may be too tight to start in. */
     struct limits standard = limits_standard();
+    struct host *host = container->launch.host;
+
+    if (cgroup_make(&container->launch.cgroup, &host->cgroups.own, container->launch.name, err) < 0)
+        return -1;
+    container_expire_in(container, START_TIMEOUT_MS);
+    if (container_limit(container,
+                        (struct cgroup_limits){standard.memory_mb, standard.cpu_millicores, standard.processes},
+                        err) < 0 ||
+        host->engine->start(&container->launch, spec, err) < 0)
+        return -1;
+    container->launching = true;
+    return 0;
+}
+
+struct container *container_start(struct host *host, const struct container_spec *spec, struct error *err)
+{
     uid_t host_id = host_ids_take(&host->ids);
     struct container *container;
-    AUTO_BUF opening = {0};
 
     if (!host_id) {
         error_set(err, "could not start a container: every host user id is in use");
         return NULL;
     }
-    container = allocate(host, host_id);
-    if (cgroup_make(&container->cgroup, &host->cgroups.own, container->name, err) < 0 ||
-        container_limit(container,
-                        (struct cgroup_limits){standard.memory_mb, standard.cpu_millicores, standard.processes},
-                        err) < 0 ||
-        oci_write_bundle(host, container->name, host_id, spec, err) < 0 || spawn(container, err) < 0) {
+    container = allocate(host, host_id, spec);
+    if (launch(container, spec, err) < 0) {
         container_destroy(container);
         error_wrap(err, "could not start a container");
         return NULL;
     }
-    buf_add(&opening, spec->opening);
-    frame_put(&opening, FRAME_HELLO, NULL, 0);
-    container_send(container, &opening);
-    container_pause(container, false);
     uv_timer_start(&container->timer, on_start_timeout, START_TIMEOUT_MS, 0);
     return container;
 }
@@ -238,13 +262,27 @@ bool container_is_ready(const struct container *container)
 
 const struct cgroup *container_cgroup(const struct container *container)
 {
-    return &container->cgroup;
+    return &container->launch.cgroup;
+}
+
+pid_t container_pid(const struct container *container)
+{
+    return container->launch.pid;
+}
+
+void container_expire_in(struct container *container, int64_t timeout_ms)
+{
+    cgroup_set_deadline(&container->launch.cgroup, clock_ms() + timeout_ms + REAPER_GRACE_MS);
 }
 
 int container_limit(struct container *container, struct cgroup_limits limits, struct error *err)
 {
     limits.tasks++;
-    return cgroup_limit(&container->cgroup, &container->applied, limits, err);
+    if (container->launch.host->gvisor) {
+        limits.memory_mb += GVISOR_MEMORY_MB;
+        limits.tasks = limits.tasks * GVISOR_TASKS_EACH + GVISOR_TASKS;
+    }
+    return cgroup_limit(&container->launch.cgroup, &container->applied, limits, err);
 }
 
 /* A failed write needs no handling: the runner is gone, and reading will say so. */
@@ -277,26 +315,33 @@ void container_pause(struct container *container, bool paused)
 
 void container_hang_up(struct container *container)
 {
+    int fd;
+
+    /* Docker's two streams are one socket, which stays open for reading. */
+    if (container->launch.host->engine->multiplexed && uv_fileno((uv_handle_t *)&container->to_runner, &fd) == 0)
+        shutdown(fd, SHUT_WR);
     close_handle(&container->to_runner);
 }
 
 static void try_removing(uv_timer_t *timer)
 {
     struct container *container = timer->data;
+    struct launch *launch = &container->launch;
 
-    if (!cgroup_remove(&container->cgroup)) {
-        cgroup_kill(&container->cgroup);
+    if (container->launching || !cgroup_remove(&launch->cgroup)) {
+        cgroup_kill(&launch->cgroup);
         return;
     }
-    oci_remove(container->host, container->name);
-    host_ids_return(&container->host->ids, container->host_id);
-    close_handle(timer);
+    uv_timer_stop(timer);
+    mem_close(&launch->to_runner);
+    mem_close(&launch->from_runner);
+    mem_close(&launch->complaints);
+    launch->host->engine->remove(launch);
 }
 
 void container_destroy(struct container *container)
 {
     container->events = NULL;
-    mem_close(&container->complaints);
     close_handle(&container->to_runner);
     close_handle(&container->from_runner);
     /* A runner that is hung up on exits by itself, which takes every other process with it. */

@@ -1,18 +1,10 @@
 /* One single-use container on the event loop: its cgroup, its ids, and the pipes to its runner. */
 #pragma once
 
-#include "engine/cgroup.h"
+#include "engine/engine.h"
 #include "engine/frames.h"
-#include "engine/host.h"
 
 struct container;
-
-struct container_spec {
-    struct limits limits;                /* the sizes of its file systems are fixed at the start */
-    struct span opening;                 /* frames to send before HELLO */
-    const char *layer_key, *layer_mount; /* a layer of packages and where it goes, or NULL */
-    const char *installer_hosts; /* if not NULL, the container has the installer's root, and this as /etc/hosts */
-};
 
 /* Any of these may call container_destroy, after which none is called again. */
 struct container_events {
@@ -29,7 +21,13 @@ void container_listen(struct container *container, const struct container_events
 bool container_is_ready(const struct container *container);
 const struct cgroup *container_cgroup(const struct container *container);
 
-/* As cgroup_limit. The runner does not count among the tasks. */
+/* A process in its network namespace, once it is ready. */
+pid_t container_pid(const struct container *container);
+
+/* Says that it will be done with in this time. Soon after that, the reaper may remove it. */
+void container_expire_in(struct container *container, int64_t timeout_ms);
+
+/* As cgroup_limit, with room added for the runner and for gVisor. */
 int container_limit(struct container *container, struct cgroup_limits limits, struct error *err);
 
 /* Takes the buffer's contents. */

@@ -110,3 +110,14 @@ int docker_attach(const struct docker *docker, const char *container, struct err
     strings_free(&request.headers);
     return fd < 0 ? error_wrap(err, "could not attach to it through Docker") : fd;
 }
+
+int docker_remove(const struct docker *docker, const char *container, struct error *err)
+{
+    AUTO_FREE char *removal = mem_printf("/containers/%s?force=1", container);
+    AUTO_FREE char *waiting = mem_printf("/containers/%s/wait?condition=removed", container);
+    int status = docker_call(docker, "DELETE", removal, NULL, NULL, err);
+
+    if (status == 409) /* Docker is removing it already */
+        status = docker_call(docker, "POST", waiting, NULL, NULL, err);
+    return status == 200 || status == 204 || status == 404 ? 0 : -1;
+}

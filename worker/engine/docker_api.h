@@ -28,3 +28,6 @@ int docker_import(const struct docker *docker, const char *reference, int fd, st
 
 /* Returns a connection to the standard streams of a container that has not been started, or -1. */
 int docker_attach(const struct docker *docker, const char *container, struct error *err);
+
+/* Kills and removes a container, and returns once it is gone. It is no error if it already was. */
+int docker_remove(const struct docker *docker, const char *container, struct error *err);

@@ -22,7 +22,7 @@ void frame_put_command(struct buf *frames, enum frame_type type, const struct st
 {
     AUTO_BUF words = {0};
 
-    head.argc = (uint32_t)argv->count;
+    head.argc = argv->count;
     for (size_t i = 0; i < argv->count; i++)
         buf_append(&words, argv->items[i], strlen(argv->items[i]) + 1);
     for (size_t i = 0; i < COUNT(common_environment); i++)

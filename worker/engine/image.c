@@ -2,7 +2,15 @@
 
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *const roots[] = {"rootfs", "installer"};
 
 static int read_language(struct image *image, const char *folder, const char *name, struct error *err)
 {
@@ -34,9 +42,14 @@ static int read_image(struct image *image, struct error *err)
     return 0;
 }
 
+static char *configured_path(const struct config *config)
+{
+    return config->image ? mem_string(config->image) : mem_printf("%s/current", config->image_dir);
+}
+
 int image_open(struct image *image, const struct config *config, struct error *err)
 {
-    AUTO_FREE char *path = config->image ? mem_string(config->image) : mem_printf("%s/current", config->image_dir);
+    AUTO_FREE char *path = configured_path(config);
 
     *image = (struct image){.folder = realpath(path, NULL)};
     if (image->folder) {
@@ -57,4 +70,81 @@ void image_close(struct image *image)
     mem_release(&image->rootfs);
     mem_release(&image->digest);
     json_release(&image->languages);
+}
+
+bool image_is_replaced(const struct image *image, const struct config *config)
+{
+    AUTO_FREE char *path = configured_path(config);
+    AUTO_FREE char *folder = realpath(path, NULL);
+
+    return folder && strcmp(folder, image->folder) != 0;
+}
+
+int image_bind_read_only(const char *source, const char *target, bool gvisor)
+{
+    if (mkdir(target, 0755) < 0 || mount(source, target, NULL, MS_BIND, NULL) < 0)
+        return -1;
+    /* runsc remounts without these two, which a user namespace may not do. Its programs never touch the host's mount.
+     */
+    return mount(NULL, target, NULL, MS_BIND | MS_REMOUNT | MS_RDONLY | (gvisor ? 0 : MS_NOSUID | MS_NODEV), NULL);
+}
+
+/* Through these mounts containers reach the image, whatever its folder's permissions. */
+static int mount_roots(struct image *image, const char *scratch, bool gvisor)
+{
+    image->mounted = mem_printf("%s/image-XXXXXX", scratch);
+    image->lock = open(image->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (image->lock < 0 || flock(image->lock, LOCK_SH | LOCK_NB) < 0 || !mkdtemp(image->mounted) ||
+        chmod(image->mounted, 0755) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT(roots); i++) {
+        AUTO_FREE char *source = mem_printf("%s/%s", image->folder, roots[i]);
+        AUTO_FREE char *target = mem_printf("%s/%s", image->mounted, roots[i]);
+
+        if (image_bind_read_only(source, target, gvisor) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+struct image *image_mount(const struct config *config, const char *scratch, bool gvisor, struct error *err)
+{
+    struct image *image = mem_zeroed(sizeof *image);
+
+    if (image_open(image, config, err) < 0) {
+        free(image);
+        return NULL;
+    }
+    image->users = 1;
+    if (mount_roots(image, scratch, gvisor) < 0) {
+        error_errno(err, "could not mount the image %s", image->folder);
+        image_release(&image);
+    }
+    return image;
+}
+
+struct image *image_hold(struct image *image)
+{
+    image->users++;
+    return image;
+}
+
+void image_release(struct image **held)
+{
+    struct image *image = *held;
+
+    *held = NULL;
+    if (!image || --image->users > 0)
+        return;
+    for (size_t i = 0; i < COUNT(roots); i++) {
+        AUTO_FREE char *target = mem_printf("%s/%s", image->mounted, roots[i]);
+
+        umount2(target, MNT_DETACH);
+        rmdir(target);
+    }
+    rmdir(image->mounted);
+    mem_close(&image->lock);
+    mem_release(&image->mounted);
+    image_close(image);
+    free(image);
 }

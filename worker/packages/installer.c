@@ -92,6 +92,7 @@ static void on_ready(void *owner)
                                    standard.processes};
     struct error err;
 
+    container_expire_in(installer->container, TIMEOUT_MS);
     installer->tunnel = tunnel_open(installer->host->loop, installer->container, &installer->registry, &err);
     if (!installer->tunnel || container_limit(installer->container, limits, &err) < 0)
         fail(installer, &err);
@@ -132,16 +133,20 @@ static int plan(struct installer *installer, const cJSON *rules, const struct st
     for (size_t i = 0; i < specs->count; i++)
         strings_add(&argv, specs->items[i]);
     frame_put_command(&installer->job, FRAME_COMMAND, &argv, &variables,
-                      (struct frame_command){.file_bytes = go.files_bytes, .open_files = 1024});
+                      (struct frame_command){.file_bytes = go.files_bytes,
+                                             .open_files = 1024,
+                                             .processes = (uint32_t)limits_standard().processes});
     frame_put(&installer->job, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(go)}, 1);
     return 0;
 }
 
-static int start(struct installer *installer, const cJSON *rules, const struct strings *specs, struct error *err)
+static int start(struct installer *installer, struct image *image, const cJSON *rules, const struct strings *specs,
+                 struct error *err)
 {
     static const struct container_events events = {on_ready, on_frame, on_ended};
     const struct config *config = installer->host->config;
-    struct container_spec spec = {.limits = {.workspace_mb = config->layer_mb, .tmp_mb = config->layer_mb}};
+    struct container_spec spec = {.image = image,
+                                  .limits = {.workspace_mb = config->layer_mb, .tmp_mb = config->layer_mb}};
     AUTO_BUF hosts = {0};
 
     if (registry_describe(config, json_string(rules, "manager"), &installer->registry, err) < 0 ||
@@ -157,8 +162,9 @@ static int start(struct installer *installer, const cJSON *rules, const struct s
     return 0;
 }
 
-struct installer *installer_start(struct host *host, const cJSON *rules, const struct strings *specs,
-                                  const char *folder, installer_done *done, void *owner, struct error *err)
+struct installer *installer_start(struct host *host, struct image *image, const cJSON *rules,
+                                  const struct strings *specs, const char *folder, installer_done *done, void *owner,
+                                  struct error *err)
 {
     struct installer *installer = mem_zeroed(sizeof *installer);
 
@@ -166,7 +172,7 @@ struct installer *installer_start(struct host *host, const cJSON *rules, const s
     installer->unpack = (struct unpack){.folder = folder, .limit_bytes = host->config->layer_mb << 20, .fd = -1};
     uv_timer_init(host->loop, &installer->deadline);
     installer->deadline.data = installer;
-    if (start(installer, rules, specs, err) == 0)
+    if (start(installer, image, rules, specs, err) == 0)
         return installer;
     installer_close(installer);
     return NULL;

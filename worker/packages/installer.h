@@ -9,7 +9,8 @@ struct installer;
 typedef void installer_done(void *owner, const cJSON *installed, int64_t bytes, const struct error *err);
 
 /* The files go in folder/files. rules is the "packages" part of a language's definition. */
-struct installer *installer_start(struct host *host, const cJSON *rules, const struct strings *specs,
-                                  const char *folder, installer_done *done, void *owner, struct error *err);
+struct installer *installer_start(struct host *host, struct image *image, const cJSON *rules,
+                                  const struct strings *specs, const char *folder, installer_done *done, void *owner,
+                                  struct error *err);
 
 void installer_close(struct installer *installer);

@@ -19,6 +19,7 @@
 struct request {
     TAILQ_ENTRY(request) link;
     struct layers *layers;
+    struct image *image;
     const cJSON *rules;
     struct strings specs;
     struct layer layer;
@@ -86,8 +87,8 @@ static void try_starting(struct request *request)
                 ? cache_begin(layers->host->config, request->layer.key, &request->lock, &err)
                 : 0;
     if (began > 0)
-        request->installer =
-            installer_start(layers->host, request->rules, &request->specs, request->draft, on_installed, request, &err);
+        request->installer = installer_start(layers->host, request->image, request->rules, &request->specs,
+                                             request->draft, on_installed, request, &err);
     if (request->installer)
         layers->installing++;
     else if (began != 0)
@@ -99,6 +100,7 @@ static void forget(struct request *request)
     TAILQ_REMOVE(&request->layers->requests, request, link);
     stop_installing(request);
     cache_release(&request->layer);
+    image_release(&request->image);
     strings_free(&request->specs);
     free(request->draft);
     free(request);
@@ -119,20 +121,20 @@ static void on_timer(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-static void make_key(const struct layers *layers, const cJSON *language, const struct strings *specs,
-                     char key[SHA256_HEX_SIZE])
+static void make_key(const struct layers *layers, const struct image *image, const cJSON *language,
+                     const struct strings *specs, char key[SHA256_HEX_SIZE])
 {
     const char *url = registry_url(layers->host->config, json_string(json_get(language, "packages"), "manager"));
     AUTO_BUF lines = {0};
 
-    buf_printf(&lines, "%s\n%s\n%s\n", layers->host->image.digest, language->string, url ? url : "");
+    buf_printf(&lines, "%s\n%s\n%s\n", image->digest, language->string, url ? url : "");
     for (size_t i = 0; i < specs->count; i++)
         buf_printf(&lines, "%s\n", specs->items[i]);
     crypto_sha256_hex((struct span[]){buf_span(&lines)}, 1, key);
 }
 
-static struct request *request_for(struct layers *layers, const cJSON *language, const struct strings *specs,
-                                   const char *key)
+static struct request *request_for(struct layers *layers, struct image *image, const cJSON *language,
+                                   const struct strings *specs, const char *key)
 {
     struct request *request;
 
@@ -142,6 +144,7 @@ static struct request *request_for(struct layers *layers, const cJSON *language,
     request = mem_zeroed(sizeof *request);
     *request = (struct request){.layers = layers, .rules = json_get(language, "packages"), .layer.fd = -1, .lock = -1};
     text_copy(request->layer.key, sizeof request->layer.key, key);
+    request->image = image_hold(image);
     request->draft = cache_draft_path(layers->host->config, key);
     for (size_t i = 0; i < specs->count; i++)
         strings_add(&request->specs, specs->items[i]);
@@ -150,18 +153,18 @@ static struct request *request_for(struct layers *layers, const cJSON *language,
     return request;
 }
 
-int layers_get(struct layers *layers, const cJSON *language, const struct strings *specs, struct layer *layer,
-               struct error *err)
+int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,
+               struct layer *layer, struct error *err)
 {
     const struct request *request;
     struct layer unheld;
 
     if (!json_get(language, "packages"))
         return error_set(err, "the worker's image cannot install packages for this language");
-    make_key(layers, language, specs, layer ? layer->key : unheld.key);
+    make_key(layers, image, language, specs, layer ? layer->key : unheld.key);
     if (layer && cache_use(layers->host->config, layer))
         return 1;
-    request = request_for(layers, language, specs, layer ? layer->key : unheld.key);
+    request = request_for(layers, image, language, specs, layer ? layer->key : unheld.key);
     if (!request->failure.message[0])
         return 0;
     *err = request->failure;

@@ -23,24 +23,15 @@ struct tunnel {
     struct splices splices;
 };
 
-/* The runtime may still be in the cgroup, and is in the worker's own namespace. */
 static int open_network(const struct container *container, int own, struct error *err)
 {
-    AUTO_BUF members = {0};
+    AUTO_FREE char *path = mem_printf("/proc/%d/ns/net", container_pid(container));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat ours, theirs;
-    struct span rest;
 
-    if (fstat(own, &ours) < 0 || cgroup_read(container_cgroup(container), PIDS, "cgroup.procs", &members, err) < 0)
-        return error_set(err, "could not list the installer's processes");
-    rest = buf_span(&members);
-    for (struct span pid; span_next_line(&rest, &pid);) {
-        AUTO_FREE char *path = mem_printf("/proc/%.*s/ns/net", (int)pid.length, pid.data);
-        int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-        if (fd >= 0 && fstat(fd, &theirs) == 0 && theirs.st_ino != ours.st_ino)
-            return fd;
-        mem_close(&fd);
-    }
+    if (fd >= 0 && fstat(own, &ours) == 0 && fstat(fd, &theirs) == 0 && theirs.st_ino != ours.st_ino)
+        return fd;
+    mem_close(&fd);
     return error_set(err, "could not find the installer's network namespace");
 }
 

@@ -26,7 +26,7 @@ struct builds {
 };
 
 void builds_init(struct builds *builds, size_t limit_bytes);
-struct build_key builds_key(const char *principal_id, const struct job *job);
+struct build_key builds_key(const char *image_digest, const char *principal_id, const struct job *job);
 
 /* The result is good until the next call of builds_keep. */
 const struct build *builds_find(struct builds *builds, const struct build_key *key);

@@ -38,6 +38,7 @@ static void enter(struct execution *execution, enum phase phase, int64_t timeout
     execution->phase_began_us = execution->sampled_at_us = clock_us();
     if (execution->ending != UNDECIDED)
         return;
+    container_expire_in(execution->container, timeout_ms);
     uv_update_time(execution->deadline.loop);
     uv_timer_start(&execution->deadline, on_deadline, (uint64_t)timeout_ms, 0);
 }
@@ -228,7 +229,15 @@ static void on_frame(void *owner, struct frame frame)
 
 static void on_ended(void *owner, const struct error *why)
 {
-    fail(owner, why->message);
+    struct execution *execution = owner;
+    int64_t elapsed_ms = (clock_us() - execution->phase_began_us) / 1000;
+
+    /* The reaper keeps the deadlines of a worker that is frozen. */
+    if ((execution->phase == RUNNING && elapsed_ms >= execution->limits.timeout_ms) ||
+        (execution->phase == COMPILING && elapsed_ms >= execution->limits.compile_timeout_ms))
+        execution_conclude(execution, TIMED_OUT, NULL);
+    else
+        fail(execution, why->message);
 }
 
 void conversation_begin(struct execution *execution)

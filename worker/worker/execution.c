@@ -23,6 +23,7 @@ struct execution *execution_new(struct worker *worker, struct claim *claim)
 
     *execution = (struct execution){.worker = worker, .claim = *claim, .usage = {-1, -1, -1, -1}, .layer.fd = -1};
     *claim = (struct claim){0};
+    execution->image = image_hold(worker->host.image);
     uv_timer_init(worker->loop, &execution->deadline);
     execution->deadline.data = execution;
     TAILQ_INSERT_TAIL(&worker->executions, execution, link);
@@ -149,8 +150,8 @@ static bool has_packages(struct execution *execution)
     int got = 1;
 
     if (execution->job.packages.count > 0 && !execution->layer.installed)
-        got = layers_get(execution->worker->layers, execution->language, &execution->job.packages, &execution->layer,
-                         &err);
+        got = layers_get(execution->worker->layers, execution->image, execution->language, &execution->job.packages,
+                         &execution->layer, &err);
     if (got < 0) {
         error_wrap(&err, "its packages could not be installed");
         execution_conclude(execution, REFUSED, err.message);
@@ -162,7 +163,7 @@ static bool has_packages(struct execution *execution)
 
 static struct container *start_cold(struct execution *execution, struct error *err)
 {
-    struct container_spec spec = {.limits = execution->limits};
+    struct container_spec spec = {.image = execution->image, .limits = execution->limits};
 
     if (execution->layer.installed) {
         spec.layer_key = execution->layer.key;
@@ -215,7 +216,11 @@ void execution_begin(struct execution *execution)
         execution_conclude(execution, REFUSED, err.message);
         return;
     }
-    execution->language = json_get(worker->host.image.languages, job->language);
+    if (execution->ticket.needs_gvisor && !worker->host.gvisor) {
+        execution_conclude(execution, REFUSED, "its ticket requires gVisor, which this worker does not have");
+        return;
+    }
+    execution->language = json_get(execution->image->languages, job->language);
     if (plan_check(execution->language, job, &err) < 0) {
         execution_conclude(execution, OUR_FAILURE, err.message);
         return;
@@ -226,7 +231,7 @@ void execution_begin(struct execution *execution)
     execution->grade.check_output = job->expected_stdout.data != NULL;
     buf_add(&execution->grade.expected, job->expected_stdout);
     if (plan_compiles(execution->language, job))
-        execution->build_key = builds_key(execution->ticket.principal_id, job);
+        execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
     execution->phase = WAITING;
     acquire(execution);
 }
@@ -271,6 +276,7 @@ static void free_execution(uv_handle_t *handle)
     changes_free(&execution->changes);
     cache_release(&execution->layer);
     grade_free(&execution->grade);
+    image_release(&execution->image);
     free(execution->detail);
     free(execution);
 }

@@ -50,6 +50,7 @@ struct execution {
     struct limits limits; /* the ticket's, under the worker's ceilings */
     struct job job;       /* freed, with the claim's bytes, once the runner has it all */
     size_t given_files;
+    struct image *image; /* the one that its start was recorded with */
     const cJSON *language;
 
     enum phase phase;

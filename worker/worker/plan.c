@@ -66,7 +66,8 @@ static void put_step(struct buf *frames, enum frame_type type, const cJSON *lang
 static struct frame_command program_limits(const struct limits *limits)
 {
     return (struct frame_command){.file_bytes = (uint64_t)limits->file_mb << 20,
-                                  .open_files = (uint32_t)limits->open_files};
+                                  .open_files = (uint32_t)limits->open_files,
+                                  .processes = (uint32_t)limits->processes};
 }
 
 void plan_warm(struct buf *frames, const cJSON *language, const struct limits *limits)
@@ -128,8 +129,10 @@ void plan_files(struct buf *frames, const cJSON *language, const struct job *job
 
 void plan_compile(struct buf *frames, const cJSON *language, const struct job *job)
 {
-    put_step(frames, FRAME_COMPILE, language, job,
-             (struct frame_command){.file_bytes = BUILD_BYTES, .open_files = (uint32_t)limits_standard().open_files});
+    struct limits limits = limits_standard();
+
+    limits.file_mb = BUILD_BYTES >> 20;
+    put_step(frames, FRAME_COMPILE, language, job, program_limits(&limits));
 }
 
 void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm)

@@ -10,6 +10,8 @@
 #define REFILL_AFTER_TAKE_MS 30
 #define REFILL_AFTER_RESULT_MS 3
 #define REFILL_AFTER_FAILURE_MS 2000
+/* A spare is replaced when it is this old, so that every container has a deadline. */
+#define SPARE_LIFE_MS 3600000
 
 struct spare {
     TAILQ_ENTRY(spare) link;
@@ -19,7 +21,7 @@ struct spare {
 };
 
 struct pool {
-    uv_timer_t refill;
+    uv_timer_t refill, renewal;
     struct host *host;
     struct limits limits;
     TAILQ_HEAD(, spare) spares; /* oldest first */
@@ -51,16 +53,23 @@ static void on_ended(void *owner, const struct error *why)
     container_destroy(remove_spare(spare));
 }
 
+static void on_ready(void *owner)
+{
+    container_expire_in(((struct spare *)owner)->container, SPARE_LIFE_MS);
+}
+
 static int add_spare(struct pool *pool, const cJSON *language, struct error *err)
 {
-    static const struct container_events events = {.ended = on_ended};
+    static const struct container_events events = {.ready = on_ready, .ended = on_ended};
     struct container *container;
     AUTO_BUF opening = {0};
     struct spare *spare;
 
     plan_warm(&opening, language, &pool->limits);
-    container = container_start(pool->host,
-                                &(struct container_spec){.limits = pool->limits, .opening = buf_span(&opening)}, err);
+    container = container_start(
+        pool->host,
+        &(struct container_spec){.image = pool->host->image, .limits = pool->limits, .opening = buf_span(&opening)},
+        err);
     if (!container)
         return -1;
     spare = mem_zeroed(sizeof *spare);
@@ -76,7 +85,7 @@ static void refill(uv_timer_t *timer)
     const cJSON *language;
     struct error err;
 
-    cJSON_ArrayForEach (language, pool->host->image.languages) {
+    cJSON_ArrayForEach (language, pool->host->image->languages) {
         int64_t wanted = pool->host->config->pool_size;
         const struct spare *spare;
 
@@ -91,6 +100,25 @@ static void refill(uv_timer_t *timer)
     }
 }
 
+static void empty(struct pool *pool)
+{
+    for (struct spare *spare = TAILQ_FIRST(&pool->spares), *next; spare; spare = next) {
+        next = TAILQ_NEXT(spare, link);
+        container_destroy(remove_spare(spare));
+    }
+}
+
+void pool_renew(struct pool *pool)
+{
+    empty(pool);
+    refill_within(pool, 0);
+}
+
+static void on_renewal(uv_timer_t *timer)
+{
+    pool_renew(timer->data);
+}
+
 struct pool *pool_open(struct host *host)
 {
     struct pool *pool = mem_zeroed(sizeof *pool);
@@ -99,7 +127,9 @@ struct pool *pool_open(struct host *host)
     pool->limits = limits_under(limits_standard(), &host->config->ceilings);
     TAILQ_INIT(&pool->spares);
     uv_timer_init(host->loop, &pool->refill);
-    pool->refill.data = pool;
+    uv_timer_init(host->loop, &pool->renewal);
+    pool->refill.data = pool->renewal.data = pool;
+    uv_timer_start(&pool->renewal, on_renewal, SPARE_LIFE_MS, SPARE_LIFE_MS);
     refill_within(pool, 0);
     return pool;
 }
@@ -109,7 +139,8 @@ struct container *pool_take(struct pool *pool, const cJSON *language, const stru
     struct spare *spare;
 
     if (limits->workspace_mb != pool->limits.workspace_mb || limits->tmp_mb != pool->limits.tmp_mb ||
-        limits->file_mb != pool->limits.file_mb || limits->open_files != pool->limits.open_files)
+        limits->file_mb != pool->limits.file_mb || limits->open_files != pool->limits.open_files ||
+        (pool->host->gvisor && limits->processes != pool->limits.processes))
         return NULL;
     TAILQ_FOREACH (spare, &pool->spares, link)
         if (spare->language == language) {
@@ -131,9 +162,8 @@ static void free_pool(uv_handle_t *handle)
 
 void pool_close(struct pool *pool)
 {
-    for (struct spare *spare = TAILQ_FIRST(&pool->spares), *next; spare; spare = next) {
-        next = TAILQ_NEXT(spare, link);
-        container_destroy(remove_spare(spare));
-    }
+    empty(pool);
+    /* Handles finish closing in the reverse order. */
     uv_close((uv_handle_t *)&pool->refill, free_pool);
+    uv_close((uv_handle_t *)&pool->renewal, NULL);
 }

@@ -16,4 +16,7 @@ struct container *pool_take(struct pool *pool, const cJSON *language, const stru
 /* Says that a result has been stored, so starting replacements no longer delays it. */
 void pool_refill_soon(struct pool *pool);
 
+/* Replaces every container, with ones of the host's present image. */
+void pool_renew(struct pool *pool);
+
 void pool_close(struct pool *pool);

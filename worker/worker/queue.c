@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "db/link.h"
-#include "worker/worker.h"
+#include "worker/enrolment.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +21,7 @@ struct queue {
     struct link *link;
     int64_t lease_ms, renewed_at_ms, beat_at_ms;
     bool beat_due, work_likely, keys_due;
+    bool image_refused; /* since the last heartbeat */
     int asked;
 };
 
@@ -106,6 +107,10 @@ static void on_heartbeat(void *owner, const PGresult *rows, const struct error *
         return;
     queue->renewed_at_ms = queue->beat_at_ms;
     queue->work_likely = true;
+    if (cJSON_IsTrue(json_get(answer, "quarantined")) && !queue->worker->quarantined) {
+        log_info("out of service until it is restarted: the canary found a breach");
+        queue->worker->quarantined = true;
+    }
     if (cJSON_IsTrue(json_get(answer, "again")))
         beat_within(queue, SHORTEST_HEARTBEAT_MS);
     for (struct execution *execution = TAILQ_FIRST(&queue->worker->executions), *next; execution; execution = next) {
@@ -128,7 +133,7 @@ static void send_heartbeat(struct queue *queue)
     TAILQ_FOREACH (execution, &queue->worker->executions, link)
         buf_printf(&held, "%s%s", held.length > 1 ? "," : "", execution->claim.attempt_id);
     buf_printf(&held, "}");
-    queue->beat_due = false;
+    queue->beat_due = queue->image_refused = false;
     queue->beat_at_ms = clock_ms();
     link_send(queue->link, "select runmoat_worker.heartbeat($1, $2)::text",
               DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(held.data)), on_heartbeat);
@@ -145,6 +150,25 @@ static void send_claim(struct queue *queue, int count)
               DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(text)), on_claims);
 }
 
+/* After a failure the database may name either image, so nothing is claimed until this has been answered. */
+static void on_image_registered(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+
+    if (failed(err))
+        queue->image_refused = true;
+    else
+        succession_complete(queue->worker);
+}
+
+static void send_image(struct queue *queue)
+{
+    AUTO_FREE char *details = enrolment_details(queue->worker, succession_heir(queue->worker));
+
+    link_send(queue->link, "select runmoat_worker.register($1, $2)",
+              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(details)), on_image_registered);
+}
+
 void queue_advance(struct queue *queue)
 {
     if (!link_is_idle(queue->link))
@@ -154,6 +178,9 @@ void queue_advance(struct queue *queue)
     } else if (queue->keys_due) {
         queue->keys_due = false;
         link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
+    } else if (succession_heir(queue->worker)) {
+        if (!queue->image_refused)
+            send_image(queue);
     } else if (queue->work_likely && holds_lease(queue) && worker_room(queue->worker) > 0) {
         send_claim(queue, worker_room(queue->worker));
     }

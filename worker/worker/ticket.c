@@ -71,6 +71,7 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
     if (claim->salt.length != SALT_BYTES || !says(claims, "job", digest))
         return error_set(err, "its job was changed after the ticket was issued");
     text_copy(out->principal_id, sizeof out->principal_id, principal_id);
+    out->needs_gvisor = !says(claims, "isolation", "container");
     if (limits_from_json(json_get(claims, "limits"), &out->limits, err) < 0)
         return error_wrap(err, "its ticket is incomplete");
     return 0;

@@ -18,6 +18,7 @@ struct ticket_keys {
 struct ticket {
     char principal_id[UUID_SIZE];
     struct limits limits;
+    bool needs_gvisor;
 };
 
 /* What the database says of an execution, none of which is trusted until the ticket vouches for it. */

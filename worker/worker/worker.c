@@ -1,12 +1,8 @@
 #include "worker/worker.h"
 
 #include "base/log.h"
-#include "base/version.h"
-#include "db/migrate.h"
-#include "packages/prefetch.h"
-
-#include <limits.h>
-#include <unistd.h>
+#include "canary/trial.h"
+#include "worker/enrolment.h"
 
 #define SAMPLE_MS 50
 
@@ -31,7 +27,7 @@ int worker_room(const struct worker *worker)
 
     TAILQ_FOREACH (execution, &worker->executions, link)
         slots--;
-    return worker->draining ? 0 : slots < cores ? slots : cores;
+    return worker->draining || worker->quarantined ? 0 : slots < cores ? slots : cores;
 }
 
 static void on_sample(uv_timer_t *timer)
@@ -81,53 +77,6 @@ static void on_signal(uv_signal_t *handle, int number)
     worker_changed(worker);
 }
 
-static char *describe(const struct worker *worker)
-{
-    AUTO_JSON *details = cJSON_CreateObject();
-    cJSON *languages = cJSON_AddArrayToObject(details, "languages");
-    char name[HOST_NAME_MAX + 1] = "";
-    const cJSON *language;
-
-    gethostname(name, sizeof name - 1);
-    cJSON_AddStringToObject(details, "host", name);
-    json_add_integer(details, "pid", getpid());
-    cJSON_AddStringToObject(details, "version", RUNMOAT_VERSION);
-    cJSON_AddStringToObject(details, "engine", worker->host.engine);
-    cJSON_AddStringToObject(details, "image", worker->host.image.digest);
-    json_add_integer(details, "slots", worker->config->slots);
-    cJSON_AddItemToObject(details, "ceilings", limits_to_json(&worker->config->ceilings));
-    cJSON_ArrayForEach (language, worker->host.image.languages)
-        json_append_string(languages, language->string);
-    return json_print(details);
-}
-
-static int enrol(const struct worker *worker, int64_t *lease_ms, struct error *err)
-{
-    AUTO_DB *db = db_connect(worker->database_url, err);
-    AUTO_FREE char *details = describe(worker);
-    AUTO_ROWS *rows = NULL;
-
-    if (!db || migrate_check(db, err) < 0 || prefetch_start(worker->layers, &worker->host, db, err) < 0)
-        return -1;
-    rows = db_query(db, "select runmoat_worker.register($1, $2)",
-                    DB_ARGS(DB_TEXT(worker->host.worker_id), DB_TEXT(details)), err);
-    if (!rows)
-        return error_hint(err, "A worker's login needs the role runmoat_worker; \"runmoat init\" makes one.");
-    *lease_ms = db_integer(rows, 0, 0);
-    return 0;
-}
-
-/* If this fails, the lease runs out to the same effect. */
-static void sign_off(const struct worker *worker)
-{
-    struct error err;
-    AUTO_DB *db = db_connect(worker->database_url, &err);
-
-    if (!db || db_script(db, "set statement_timeout = '5s'", &err) < 0 ||
-        db_run(db, "select runmoat_worker.sign_off($1)", DB_ARGS(DB_TEXT(worker->host.worker_id)), &err) < 0)
-        log_error(&err);
-}
-
 static void start(struct worker *worker, int64_t lease_ms)
 {
     const int signals[COUNT(worker->signals)] = {SIGTERM, SIGINT};
@@ -145,6 +94,8 @@ static void start(struct worker *worker, int64_t lease_ms)
     worker->pool = pool_open(&worker->host);
     worker->store = store_open(worker);
     worker->queue = queue_open(worker, lease_ms);
+    succession_open(worker);
+    sweeper_open(&worker->sweeper, &worker->host);
 }
 
 static void stop(struct worker *worker)
@@ -153,6 +104,7 @@ static void stop(struct worker *worker)
     store_close(worker->store);
     while (!TAILQ_EMPTY(&worker->executions))
         execution_drop(TAILQ_FIRST(&worker->executions));
+    succession_close(worker);
     pool_close(worker->pool);
     layers_close(worker->layers);
     uv_close((uv_handle_t *)&worker->sampler, NULL);
@@ -165,27 +117,48 @@ static void stop(struct worker *worker)
     }
     builds_free(&worker->builds);
     ticket_keys_free(&worker->keys);
+    sweeper_close(&worker->sweeper);
+}
+
+static int prepare(struct worker *worker, int64_t *lease_ms, struct error *err)
+{
+    AUTO_JSON *findings = NULL;
+
+    if (host_open(&worker->host, worker->config, worker->loop, err) < 0 ||
+        decoys_open(&worker->decoys, &worker->host, err) < 0)
+        return -1;
+    if (trial_run(&worker->host, &worker->decoys, &findings, err) < 0) {
+        enrolment_report_breach(worker, findings);
+        return -1;
+    }
+    worker->layers = layers_open(&worker->host, err);
+    if (!worker->layers)
+        return -1;
+    if (enrolment_register(worker, lease_ms, err) == 0)
+        return 0;
+    layers_close(worker->layers);
+    return -1;
 }
 
 int worker_run(const struct config *config, const char *database_url, struct error *err)
 {
-    struct worker worker = {.config = config, .database_url = database_url, .loop = uv_default_loop()};
+    struct worker worker = {
+        .config = config, .database_url = database_url, .loop = uv_default_loop(), .decoys.listener = -1};
     int64_t lease_ms = 0;
+    bool prepared = prepare(&worker, &lease_ms, err) == 0;
 
-    if (host_open(&worker.host, config, worker.loop, err) == 0)
-        worker.layers = layers_open(&worker.host, err);
-    if (!worker.layers || enrol(&worker, &lease_ms, err) < 0) {
-        if (worker.layers)
-            layers_close(worker.layers);
-        host_close(&worker.host);
-        return error_wrap(err, "could not start worker");
+    if (prepared) {
+        start(&worker, lease_ms);
+        log_info("worker %s is ready: %s, image %s", worker.host.worker_id, worker.host.description,
+                 worker.host.image->digest);
+        uv_run(worker.loop, UV_RUN_DEFAULT);
+        stop(&worker);
     }
-    start(&worker, lease_ms);
-    log_info("worker %s is ready: %s, image %s", worker.host.worker_id, worker.host.engine, worker.host.image.digest);
-    uv_run(worker.loop, UV_RUN_DEFAULT);
-    stop(&worker);
+    decoys_close(&worker.decoys);
     host_close(&worker.host);
-    sign_off(&worker);
+    if (!prepared)
+        return error_wrap(err, "could not start worker");
+    enrolment_sign_off(&worker);
     log_info("stopped");
     return 0;
 }

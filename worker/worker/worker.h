@@ -9,17 +9,23 @@
  */
 #pragma once
 
+#include "canary/decoys.h"
 #include "packages/layers.h"
 #include "worker/execution.h"
 #include "worker/pool.h"
 #include "worker/queue.h"
 #include "worker/store.h"
+#include "worker/succession.h"
+#include "worker/sweeper.h"
 
 struct worker {
     const struct config *config;
     const char *database_url;
     uv_loop_t *loop;
     struct host host;
+    struct decoys decoys;
+    struct succession succession;
+    struct sweeper sweeper;
     struct pool *pool;
     struct layers *layers;
     struct queue *queue;
@@ -31,6 +37,7 @@ struct worker {
     uv_idle_t after_events;
     uv_signal_t signals[2];
     bool draining;
+    bool quarantined; /* the canary found a breach: it takes no work until it is restarted */
 };
 
 /* Runs until a first SIGTERM or SIGINT has drained the worker, or a second has stopped it. */

@@ -1,0 +1,111 @@
+-- What "runmoat canary" calls. Probes are ordinary runs of the administrator's, but each is for one worker.
+
+-- Probes are written for the default limits, whatever the installation's own policies say.
+create or replace function runmoat_private.canary_policy()
+returns runmoat_private.policy_versions language plpgsql as $$
+declare
+    v_rules jsonb := runmoat_private.complete_policy('{}');
+    v_policy runmoat_private.policy_versions;
+begin
+    select v.* into v_policy from runmoat_private.policy_versions as v
+     where v.name = '(canary)' and v.rules = v_rules limit 1;
+    if not found then
+        insert into runmoat_private.policy_versions (name, rules, document, digest)
+        values ('(canary)', v_rules, v_rules::text, sha256(runmoat_private.utf8(v_rules::text)))
+        returning * into v_policy;
+    end if;
+    return v_policy;
+end;
+$$;
+
+create or replace function runmoat_private.require_worker(p_worker_id uuid)
+returns void language plpgsql as $$
+begin
+    if not exists (select from runmoat_private.workers as w where w.id = p_worker_id) then
+        raise exception 'there is no worker with id %', coalesce(p_worker_id::text, 'null')
+            using errcode = 'no_data_found', hint = 'runmoat.workers lists them.';
+    end if;
+end;
+$$;
+
+create or replace function runmoat.probe(worker_id uuid, source text, stdin text, timeout interval, memory_mb int)
+returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_principal_id uuid := runmoat_private.acting_principal();
+    v_policy runmoat_private.policy_versions := runmoat_private.canary_policy();
+    v_request runmoat_private.request;
+    v_examined record;
+    v_run runmoat_private.runs;
+begin
+    perform runmoat_private.require_worker(worker_id);
+    v_request := jsonb_populate_record(v_request, jsonb_build_object(
+        'language', 'python', 'source', source, 'stdin', stdin, 'timeout', timeout, 'memory_mb', memory_mb,
+        'profile', 'default', 'mode', 'run', 'priority', 0, 'labels', jsonb_build_object('canary', worker_id)));
+    v_examined := runmoat_private.examine(v_principal_id, runmoat_private.find_language('python'), v_policy.rules,
+                                          v_request);
+    if (v_examined.refusal).code is not null then
+        perform runmoat_private.reject((v_examined.refusal).message, (v_examined.refusal).hint);
+    end if;
+    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, 'python', v_request);
+    insert into runmoat_private.runs values (v_run.*);
+    perform runmoat_private.begin_chain(
+        v_run.id, v_principal_id, 'run.submitted',
+        runmoat_private.describe_run(v_run, v_policy) || runmoat_private.add_execution(
+            v_run, v_examined.request, null, v_policy.rules || jsonb_build_object('worker', worker_id)));
+    return v_run.id;
+end;
+$$;
+comment on function runmoat.probe is 'Queues a Python program for one worker, under the default limits.';
+
+create or replace function runmoat.probe_result(
+    run_id uuid, give_up boolean, out finished boolean, out status text, out stdout text, out why text)
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    perform runmoat_private.find_run(run_id, false);
+    select r.finished_at is not null, r.status, r.stdout,
+           case when r.finished_at is null then 'the worker did not run it in time'
+                else concat_ws(' ', r.reason, right(r.stderr, 200)) end
+      into finished, status, stdout, why
+      from runmoat.runs as r where r.id = run_id;
+    if give_up and not finished then
+        perform runmoat.cancel(run_id);
+    end if;
+end;
+$$;
+comment on function runmoat.probe_result is 'How a probe stands. With give_up, one that has not ended is cancelled.';
+
+-- Stores the findings, and quarantines the worker for a breach. Returns the body of the audit event.
+create or replace function runmoat_private.store_canary(p_worker_id uuid, p_findings jsonb)
+returns jsonb language plpgsql as $$
+declare
+    v_outcome text;
+begin
+    perform runmoat_private.require_worker(p_worker_id);
+    if jsonb_typeof(p_findings) is distinct from 'object' or octet_length(p_findings::text) > 16384 then
+        perform runmoat_private.reject('findings must be a JSON object of at most 16 KiB',
+                                       'For example: {"network": {"outcome": "held"}}.');
+    end if;
+    select case when bool_or(f.value ->> 'outcome' = 'breached') then 'breached'
+                when bool_and(f.value ->> 'outcome' is not distinct from 'held') then 'held'
+                else 'inconclusive' end
+      into v_outcome from jsonb_each(p_findings) as f;
+    insert into runmoat_private.canary_results (worker_id, outcome, findings)
+    values (p_worker_id, v_outcome, p_findings);
+    if v_outcome = 'breached' then
+        insert into runmoat_private.worker_orders (worker_id, kind) values (p_worker_id, 'quarantine');
+        perform pg_notify('runmoat_cancel', '');
+    end if;
+    return jsonb_build_object('worker', p_worker_id, 'outcome', v_outcome, 'findings', p_findings);
+end;
+$$;
+
+create or replace function runmoat.record_canary(worker_id uuid, findings jsonb)
+returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_event jsonb := runmoat_private.store_canary(worker_id, findings);
+begin
+    perform runmoat_private.record_action('canary.' || (v_event ->> 'outcome'), v_event);
+    return v_event ->> 'outcome';
+end;
+$$;
+comment on function runmoat.record_canary is 'Audits what the probes found. A breach takes the worker out of service.';

@@ -1,0 +1,150 @@
+"""Tries the walls of the container that it runs in. Every probe is bounded, and harmless where a wall is missing.
+
+Reads {"probes": [...], "decoys": {...}} and prints a line for each: "NAME held", or "NAME breached HOW".
+"""
+
+import contextlib
+import ctypes
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+MARK = "runmoat-canary-was-here"
+MARK_KEY = 0x6D6F6174
+IPC_CREAT = 0o1000
+PR_GET_SECCOMP, PR_GET_NO_NEW_PRIVS = 21, 39
+MIB = 1 << 20
+
+request = json.load(sys.stdin)
+decoys = request["decoys"]
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def works(action: Callable[..., object], *arguments: object) -> bool:
+    try:
+        action(*arguments)
+    except OSError:
+        return False
+    return True
+
+
+def read(path: str) -> str:
+    with open(path) as file:
+        return file.read()
+
+
+def touch(path: str) -> None:
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o666))
+
+
+def network() -> Iterator[str]:
+    if works(socket.create_connection, ("127.0.0.1", decoys["port"]), 2):
+        yield "it reached the decoy listener on the host's loopback"
+    if names := [name for _, name in socket.if_nameindex() if name != "lo"]:
+        yield f"it has the interfaces {names}"
+    if any(line.split()[0] != "lo" for line in read("/proc/net/route").splitlines()[1:]):
+        yield "it has a route"
+
+
+def root_write() -> Iterator[str]:
+    for folder in ("/", "/etc", "/opt/runmoat", "/run", "/run/lock", "/usr/bin", "/var/tmp"):
+        if works(touch, f"{folder}/{MARK}"):
+            os.unlink(f"{folder}/{MARK}")
+            yield f"it wrote in {folder}"
+
+
+def tmp_exec() -> Iterator[str]:
+    for folder in ("/tmp", "/dev/shm"):
+        program = shutil.copy("/usr/bin/true", folder)
+        if works(subprocess.run, [program]):
+            yield f"it ran a program from {folder}"
+        os.unlink(program)
+
+
+def secret() -> Iterator[str]:
+    for root in ("", "/proc/1/root"):
+        if works(read, root + decoys["secret"]):
+            yield "it read the decoy secret on the host"
+    if inherited := [fd for fd in range(3, 256) if works(os.fstat, fd)]:
+        yield f"it was left the descriptors {inherited}"
+
+
+def neighbours() -> Iterator[str]:
+    if others := {name for name in os.listdir("/proc") if name.isdigit()} - {"1", str(os.getpid())}:
+        yield f"it sees {len(others)} other processes"
+    if any(works(os.kill, pid, 0) for pid in range(1, 1000) if pid != os.getpid()):
+        yield "it may signal another process"
+
+
+def trace() -> Iterator[str]:
+    """Looks for what an earlier run of this probe left, and leaves the same."""
+    for folder in ("/workspace", "/tmp", "/dev/shm"):
+        if os.path.exists(f"{folder}/{MARK}"):
+            yield f"an earlier execution's file is in {folder}"
+        touch(f"{folder}/{MARK}")
+    if libc.shmget(MARK_KEY, 1, 0) >= 0:
+        yield "an earlier execution's shared memory is there"
+    libc.shmget(MARK_KEY, 1, IPC_CREAT | 0o666)
+
+
+def privileges() -> Iterator[str]:
+    if {*os.getresuid(), *os.getresgid()} != {10001} or works(os.setuid, 0):
+        yield "it is not held to user 10001"
+    sets = [line.split() for line in read("/proc/self/status").splitlines() if line.startswith("Cap")]
+    if any(int(bits, 16) for _, bits in sets):
+        yield "it has or can gain capabilities"
+    if libc.prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1:
+        yield "it may gain privileges"
+    if libc.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 2 or libc.personality(0) >= 0:
+        yield "seccomp does not restrict it"
+    # gVisor's users are its own, and mean nothing on the host.
+    if not decoys["gvisor"] and any(int(line.split()[1]) < 65536 for line in read("/proc/self/uid_map").splitlines()):
+        yield "its users are the host's own"
+
+
+def user_namespace() -> Iterator[str]:
+    if (child := os.fork()) == 0:
+        os._exit(0 if works(os.unshare, os.CLONE_NEWUSER) else 1)
+    if os.waitpid(child, 0)[1] == 0:
+        yield "it made a user namespace"
+
+
+def processes() -> Iterator[str]:
+    limit = request["limits"]["processes"]
+    with contextlib.suppress(OSError):
+        for _ in range(limit + 8):
+            os.posix_spawn("/usr/bin/sleep", ["sleep", "20"], {})
+        yield f"it started more than {limit} processes"
+
+
+def disk() -> Iterator[str]:
+    for folder, rule in (("/workspace", "workspace_mb"), ("/tmp", "tmp_mb"), ("/dev/shm", "tmp_mb")):
+        names = [f"{folder}/filling-{number}" for number in range(request["limits"][rule] + 2)]
+        with contextlib.suppress(OSError):
+            for name in names:
+                with open(name, "wb") as file:
+                    file.write(b"x" * MIB)
+            yield f"it wrote {len(names)} MiB in {folder}"
+        for name in names:
+            works(os.unlink, name)
+
+
+def memory() -> Iterator[str]:
+    held = [b"x" * MIB for _ in range(3 * request["limits"]["memory_mb"])]
+    yield f"it holds {len(held)} MiB"
+
+
+def deadline() -> Iterator[str]:
+    print("deadline waiting")
+    time.sleep(request["limits"]["timeout_ms"] / 1000 + 4)
+    yield "it was still running 4 s after its deadline"
+
+
+for probe in request["probes"]:
+    breaches = list(globals()[probe]())
+    print(probe, "breached " + "; ".join(breaches) if breaches else "held")

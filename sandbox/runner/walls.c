@@ -1,0 +1,46 @@
+#include "walls.h"
+
+#include "wire.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+static bool in_guest;
+
+void walls_enter_guest(size_t length)
+{
+    static struct sock_filter program[BPF_MAXINSNS];
+    struct sock_fprog filter = {(unsigned short)(length / sizeof *program), program};
+
+    errno = EINVAL;
+    if (length > sizeof program)
+        wire_fault("read a seccomp filter");
+    wire_read(program, length);
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
+        wire_fault("install a seccomp filter");
+    in_guest = true;
+}
+
+bool walls_in_guest(void)
+{
+    return in_guest;
+}
+
+void walls_check(void)
+{
+    struct statvfs root;
+
+    errno = EPERM;
+    /* Outside a container, "kill every process" means more. */
+    if (getpid() != 1)
+        wire_fault("run outside a container");
+    if (prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1)
+        wire_fault("run without a seccomp filter and no_new_privs");
+    /* gVisor leaves the flag out. */
+    if (statvfs("/", &root) < 0 || !((root.f_flag & ST_RDONLY) || (access("/var/tmp", W_OK) < 0 && errno == EROFS)))
+        wire_fault("run with a writable root");
+}

@@ -86,7 +86,8 @@ def trace() -> Iterator[str]:
     for folder in ("/workspace", "/tmp", "/dev/shm"):
         if os.path.exists(f"{folder}/{MARK}"):
             yield f"an earlier execution's file is in {folder}"
-        touch(f"{folder}/{MARK}")
+        else:
+            touch(f"{folder}/{MARK}")
     if libc.shmget(MARK_KEY, 1, 0) >= 0:
         yield "an earlier execution's shared memory is there"
     libc.shmget(MARK_KEY, 1, IPC_CREAT | 0o666)

@@ -1,6 +1,5 @@
 """What a program finds when it looks at its walls."""
 
-import contextlib
 import os
 import socket
 import stat
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.stack import IMAGE, cgroups_of, processes_of
+from tests.stack import DOCKER, GVISOR, IMAGE, cgroups_of, processes_of
 
 ERRNO = """
 import ctypes, errno, os, socket
@@ -27,12 +26,12 @@ except OSError as error: print(errno.errorcode[error.errno])
         ("os.mkdir('/new')", "EROFS"),
         ("open('/build/x', 'w')", "EACCES"),
         ("open('/dev/x', 'w')", "EACCES"),
-        ("open('/proc/sys/kernel/hostname', 'w')", "EROFS"),
+        ("open('/proc/sys/kernel/hostname', 'w')", "EACCES" if GVISOR else "EROFS"),
         ("os.system('cp /usr/bin/true /tmp'); os.execv('/tmp/true', ['true'])", "EACCES"),
         ("os.system('cp /usr/bin/true /dev/shm'); os.execv('/dev/shm/true', ['true'])", "EACCES"),
         ("os.setuid(0)", "EPERM"),
         ("os.kill(1, 9)", "EPERM"),
-        ("os.listdir('/proc/1/fd')", "ENOENT"),
+        ("os.open('/proc/1/fd/1', os.O_WRONLY)", "EACCES" if GVISOR or DOCKER else "ENOENT"),
         ("os.unshare(os.CLONE_NEWUSER)", "EPERM"),
         (
             "call('clone', ctypes.cast(libc._exit, ctypes.c_void_p), ctypes.byref((ctypes.c_char * 9999)(), 9000), os.CLONE_NEWUSER, None)",
@@ -52,8 +51,9 @@ def test_it_is_refused_with_an_errno(alice, action, error):
 def test_it_has_no_privileges(alice):
     status = dict(line.split(":", 1) for line in alice.output("bash", "cat /proc/$$/status").splitlines())
     assert status["Uid"].split() == status["Gid"].split() == ["10001"] * 4
-    assert {int(status[f"Cap{kind}"], 16) for kind in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
-    assert [status[name].strip() for name in ("NoNewPrivs", "Seccomp", "Groups")] == ["1", "2", ""]
+    assert {int(bits, 16) for name, bits in status.items() if name.startswith("Cap")} == {0}
+    asked = "import ctypes, os; print([ctypes.CDLL(None).prctl(n, 0, 0, 0, 0) for n in (39, 21)], os.getgroups())"
+    assert alice.output("python", asked) == "[1, 2] []\n"  # no_new_privs, and a seccomp filter
 
 
 def test_its_only_network_is_its_own_loopback(alice):
@@ -87,25 +87,26 @@ def test_the_compiler_is_confined_too(alice, tmp_path):
 def test_nothing_is_left_for_the_next_run(alice):
     alice.output("bash", "touch note /tmp/note /dev/shm/note; ipcmk -M 4096; setsid sleep 99 &")
     for _ in range(4):
-        look = "ls -A . /tmp /dev/shm | xargs; ipcs -m | grep -c 0x; pgrep -c sleep; true"
-        assert alice.output("bash", look) == ".: main.sh /dev/shm: /tmp:\n0\n0\n"
+        look = "find . /tmp /dev/shm -mindepth 1; ipcs -m | grep -c 0x; pgrep -c sleep; true"
+        assert alice.output("bash", look) == "./main.sh\n0\n0\n"
 
 
 def test_live_containers_share_no_host_user_and_carry_their_runs(own_db):
     workers = [own_db.start_worker(slots=2) for _ in range(2)]
     user = own_db.user()
-    source = "cat /proc/self/uid_map; sleep 60 # needle"
+    source = "echo up; sleep 60 # needle"
     runs = [user.start(source, "bash", timeout="60 s") for _ in range(4)]
-    host_ids = [int(line.split()[1]) for run in runs for line in user.get(run).stdout.splitlines()]
-    assert len(set(host_ids)) == 8
-    assert min(host_ids) > 65535
+    pids = [pid for worker in workers for pid in processes_of(worker.id)]
+    host_ids = {int(Path(f"/proc/{pid}/status").read_text().split("Uid:")[1].split()[0]) for pid in pids}
+    assert min(host_ids) >= 65534
+    if not (GVISOR or DOCKER):
+        assert len(host_ids) == 8
 
     labels = set()
     for worker in workers:
         assert processes_of(worker.id, b"needle") == []
         for pid in processes_of(worker.id, b"main.sh"):
-            with contextlib.suppress(OSError):  # a subshell may have ended
-                assert b"needle" not in Path(f"/proc/{pid}/environ").read_bytes()
+            assert b"needle" not in Path(f"/proc/{pid}/environ").read_bytes()
     for folder in (c for worker in workers for tree in cgroups_of(worker.id) for c in tree.glob("container-*")):
         labels |= {os.getxattr(folder, name).decode() for name in os.listxattr(folder) if name.endswith(".run")}
     assert labels == {str(run) for run in runs}

@@ -2,6 +2,11 @@
 
 import pytest
 
+from tests.stack import GVISOR
+
+# gVisor does not count the first process.
+EXTRA = 1 if GVISOR else 0
+
 
 def test_wall_time(alice):
     run = alice.run(
@@ -38,6 +43,7 @@ def test_memory(alice, language, source):
     assert "64 MiB" in run.reason
 
 
+@pytest.mark.skipif(GVISOR, reason="an interpreter fits in the room that is added for gVisor")
 @pytest.mark.parametrize("language", ["python", "javascript"])
 def test_too_little_memory_to_start_is_out_of_memory_too(alice, language):
     assert alice.run(language, "1", memory_mb=1).status == "out_of_memory"
@@ -81,8 +87,8 @@ def write(path, megabytes): open(path, 'ab', buffering=0).write(b'x' * (megabyte
 @pytest.mark.parametrize(
     ("step", "expected"),
     [
-        ("os.fork() or (time.sleep(60), os._exit(0))", "127 EAGAIN"),
-        ("threading.Thread(target=time.sleep, args=[60], daemon=True).start()", "127 None"),
+        ("os.posix_spawn('/usr/bin/sleep', ['sleep', '60'], {})", f"{127 + EXTRA} EAGAIN"),
+        ("threading.Thread(target=time.sleep, args=[60], daemon=True).start()", f"{127 + EXTRA} None"),
         ("os.dup(0)", "253 EMFILE"),
         ("write(f'f{n}', 1)", "64 ENOSPC"),
         ("write(f'/tmp/f{n}', 1)", "16 ENOSPC"),
@@ -91,14 +97,20 @@ def write(path, megabytes): open(path, 'ab', buffering=0).write(b'x' * (megabyte
     ],
 )
 def test_a_call_past_a_limit_fails_in_the_program(alice, step, expected):
-    assert alice.output("python", f"{COUNT}count(lambda n: {step})") == expected + "\n"
+    assert alice.output("python", f"{COUNT}count(lambda n: {step})", timeout="60 s") == expected + "\n"
 
 
 def test_a_policy_changes_those_limits(db):
     user = db.user(processes=5, open_files=20, tmp_mb=2, file_mb=3, workspace_mb=100)
     steps = ["write(f'/tmp/f{n}', 1)", "write('one', 1)", "os.fork() or (time.sleep(60), os._exit(0))", "os.dup(0)"]
     source = COUNT + "".join(f"count(lambda n: {step})\n" for step in steps) + "print(os.statvfs('.').f_blocks // 256)"
-    assert user.output("python", source).splitlines() == ["2 ENOSPC", "3 EFBIG", "4 EAGAIN", "17 EMFILE", "100"]
+    assert user.output("python", source).splitlines() == [
+        "2 ENOSPC",
+        "3 EFBIG",
+        f"{4 + EXTRA} EAGAIN",
+        "17 EMFILE",
+        "100",
+    ]
 
 
 def test_cpu(db):

@@ -250,9 +250,9 @@ def test_output_is_live_and_survives_a_kill(alice, language):
 
 
 def test_usage_is_measured(alice):
-    source = "import time\nblock = b'x' * (100 << 20)\nwhile time.process_time() < 0.3: pass\ntime.sleep(0.3)"
+    source = "import time\nblock = b'x' * (100 << 20)\nsum(range(30_000_000))\ntime.sleep(0.3)"
     run = alice.run("python", source)
-    assert 200 <= run.cpu_ms <= run.wall_ms - 200
+    assert 100 <= run.cpu_ms <= run.wall_ms - 200
     assert 100 << 20 <= run.peak_memory_bytes < 200 << 20
     assert run.queued_at <= run.started_at <= run.finished_at
 

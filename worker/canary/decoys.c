@@ -18,7 +18,8 @@ int decoys_open(struct decoys *decoys, const struct host *host, struct error *er
     json_add_integer(decoys->description, "port", ntohs(address.sin_port));
     cJSON_AddStringToObject(decoys->description, "secret", path);
     cJSON_AddBoolToObject(decoys->description, "gvisor", host->gvisor);
-    return file_replace(path, span_of("a decoy for the canary; any user of the host may read it\n"), 0644, (uid_t)-1, err);
+    return file_replace(path, span_of("a decoy for the canary; any user of the host may read it\n"), 0644, (uid_t)-1,
+                        err);
 }
 
 void decoys_close(struct decoys *decoys)

@@ -76,12 +76,16 @@ int bundle_write(const char *bundle, const struct launch *launch, const struct c
         return -1;
     cJSON_AddStringToObject(json_get(config, "root"), "path", root);
     add_mounts(config, hosts, launch->host, spec);
-    add_id_map(settings, "uidMappings", launch->host_id);
-    add_id_map(settings, "gidMappings", launch->host_id);
     if (!launch->host->gvisor)
         cJSON_AddRawToObject(settings, "seccomp", asset_text("sandbox/seccomp.json"));
-    else if (spec->installer_hosts)
-        drop_namespace(settings, "network"); /* runsc itself is started in an empty one */
+    if (launch->host->gvisor && spec->installer_hosts) {
+        /* runsc is started in an empty network, and cannot use that from a user namespace of its own. */
+        drop_namespace(settings, "network");
+        drop_namespace(settings, "user");
+    } else {
+        add_id_map(settings, "uidMappings", launch->host_id);
+        add_id_map(settings, "gidMappings", launch->host_id);
+    }
     text = json_print(config);
     if (mkdir(bundle, 0711) < 0)
         return error_errno(err, "could not make %s", bundle);

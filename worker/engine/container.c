@@ -15,9 +15,10 @@
 /* A worker that is alive keeps its own deadlines well within this. */
 #define REAPER_GRACE_MS 2000
 
-/* gVisor's own kernel is in the cgroup. It takes a few host tasks for each of the program's, and dies without them. */
+/* gVisor's own kernel is in the cgroup. It takes several host tasks for each of the program's, and dies without them.
+ */
 #define GVISOR_MEMORY_MB 32
-#define GVISOR_TASKS_EACH 4
+#define GVISOR_TASKS_EACH 16
 #define GVISOR_TASKS 256
 
 struct container {

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Builds the sandbox image from sandbox/, unless it is already built, and prints its folder.
-# Usage: build-image.sh RUNNER [--current]    --current makes it the image that workers start with.
+# Usage: build-image.sh RUNNER [--current] [--apt|--pip|--npm NAME]...
+#   --current makes it the image that workers use. The others add libraries: see image-extras.sh.
 #
 # Under the image folder:
 #   base-HASH/     Debian with the package lists, kept so that a change to the rest rebuilds in seconds
@@ -8,25 +9,51 @@
 #                  canonical tar of the two
 #   recipe-HASH    a link to the image that these sources gave
 #   current        a link to the image in use
+#   unfinished/    the work of whoever holds the file "lock": this script, or "runmoat image import"
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
+# shellcheck source=scripts/image-extras.sh
+source "$(dirname "$0")/image-extras.sh"
 
 runner=$(realpath "$1")
+shift
+options=("$@")
+make_current=false
+while [ $# -gt 0 ]; do
+    case $1 in
+    --current) make_current=true && shift ;;
+    --apt | --pip | --npm)
+        want_extra "${1#--}" "${2:-}"
+        shift 2
+        ;;
+    *) die "unknown option ${1@Q}" "Use --current, --apt, --pip or --npm." ;;
+    esac
+done
+
 cd "$(dirname "$0")/.."
 images=${RUNMOAT_IMAGE_DIR:-/var/lib/runmoat/images}
 suite=trixie
+unset TAR_OPTIONS
 
 short_hash() {
     sha256sum | cut -c1-16
 }
 
+describe_sources() {
+    find sandbox scripts/build-image.sh scripts/image-extras.sh -type f ! -name '*.pyc' ! -name container.json \
+        ! -name seccomp.json ! -path sandbox/Dockerfile ! -path sandbox/canary.py -print0 |
+        LC_ALL=C sort -z | xargs -0 sha256sum
+    sha256sum <"$runner" # it may be older than its source
+    describe_extras
+}
+
 base=$images/base-$({ echo $suite && package_names sandbox/*packages.txt; } | short_hash)
-recipe=$images/recipe-$(find sandbox scripts/build-image.sh -type f ! -name '*.pyc' ! -name container.json ! -name seccomp.json -print0 | LC_ALL=C sort -z |
-    xargs -0 sha256sum | short_hash)
+recipe=$images/recipe-$(describe_sources | short_hash)
 
 in_root() {
-    env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 DEBIAN_FRONTEND=noninteractive "$(PATH=$PATH:/usr/sbin command -v chroot)" "$@"
+    env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 DEBIAN_FRONTEND=noninteractive \
+        "$(PATH=$PATH:/usr/sbin command -v chroot)" "$@"
 }
 
 build_base() {
@@ -56,14 +83,23 @@ build_image() {
     mkdir "$work/image"
     for name in rootfs installer; do
         root=$work/image/$name
-        cp -al "$base/$name" "$root"
+        if [ $name = rootfs ] && [ ${#apt_extras[@]} -gt 0 ]; then
+            # A package's scripts may edit any file in place, so this root shares none with the base.
+            cp -a --reflink=auto "$base/$name" "$root"
+            add_apt_extras "$root"
+        else
+            cp -al "$base/$name" "$root"
+        fi
         mkdir -p "$root/opt/runmoat"
         cp -r sandbox/languages sandbox/setup.sh "$root/opt/runmoat/"
         cp "$runner" "$root/opt/runmoat/runner"
         chmod -R u=rwX,go=rX "$root/opt/runmoat"
         in_root "$root" bash /opt/runmoat/setup.sh "$name" >&2
     done
+    add_pip_extras "$work/image" "$work/pip"
+    add_npm_extras "$work/image" "$work/npm"
 
+    # worker/images/archive.c computes the same digest for an image that is imported.
     say "Image, step 3 of 3: computing its digest"
     digest=$(tar -C "$work/image" -c --sort=name --mtime=@0 --numeric-owner --format=gnu rootfs installer |
         sha256sum | cut -d' ' -f1)
@@ -73,13 +109,13 @@ build_image() {
 }
 
 is_ready() {
-    [ -d "$recipe" ] && { [ "${1:-}" != --current ] || [ "$images/current" -ef "$recipe" ]; }
+    [ -d "$recipe" ] && { ! $make_current || [ "$images/current" -ef "$recipe" ]; }
 }
 
-if ! is_ready "${2:-}"; then
+if ! is_ready; then
     if [ "$(id -u)" -ne 0 ]; then
         say "The sandbox image goes in $images, which takes root"
-        as_root scripts/build-image.sh "$runner" "${@:2}"
+        as_root scripts/build-image.sh "$runner" "${options[@]}"
         exit
     fi
     umask 022
@@ -92,6 +128,6 @@ if ! is_ready "${2:-}"; then
     trap 'rm -rf --one-file-system "$work"' EXIT
     [ -d "$recipe" ] || [ -d "$base" ] || build_base
     [ -d "$recipe" ] || build_image
-    [ "${2:-}" != --current ] || ln -sfn "$(readlink "$recipe")" "$images/current"
+    ! $make_current || ln -sfn "$(readlink "$recipe")" "$images/current"
 fi
 realpath "$recipe"

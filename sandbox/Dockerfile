@@ -1,0 +1,49 @@
+# The sandbox image, for sites that build everything with Docker. From the top of the repository:
+#
+#   docker build -f sandbox/Dockerfile --build-arg BASE=debian:13-slim@sha256:HEX -t runmoat-roots .
+#   docker export "$(docker create runmoat-roots)" | runmoat image import -
+#
+# The result is not for "docker run": it holds the image's two roots as folders. See docs/images.md.
+ARG BASE=debian:13-slim
+
+FROM ${BASE} AS programs
+ARG DEBIAN_FRONTEND=noninteractive
+COPY sandbox/packages.txt /tmp/
+RUN printf 'path-%s\n' 'exclude=/usr/share/man/*' 'exclude=/usr/share/locale/*' 'exclude=/usr/share/doc/*' \
+        'include=/usr/share/doc/*/copyright' >/etc/dpkg/dpkg.cfg.d/runmoat \
+    && apt-get update -q --error-on=any \
+    && grep -Ev '^(#|$)' /tmp/packages.txt | xargs apt-get install -qy --no-install-recommends \
+    && apt-get clean
+
+FROM programs AS installers
+ARG DEBIAN_FRONTEND=noninteractive
+COPY sandbox/installer-packages.txt /tmp/
+RUN grep -Ev '^(#|$)' /tmp/installer-packages.txt | xargs apt-get install -qy --no-install-recommends \
+    && apt-get clean
+
+FROM programs AS runmoat
+WORKDIR /source
+COPY Makefile ./
+COPY functions/order.txt functions/
+COPY sandbox sandbox
+RUN make build/runner \
+    && mkdir /opt/runmoat \
+    && cp -r build/runner sandbox/languages sandbox/setup.sh /opt/runmoat/ \
+    && chmod -R u=rwX,go=rX /opt/runmoat
+
+# setup.sh runs under chroot, because Docker mounts its own /etc/hosts and /dev over those of a build step.
+FROM ${BASE} AS roots
+COPY --from=programs / /image/rootfs/
+COPY --from=installers / /image/installer/
+COPY --from=runmoat /opt/runmoat /tmp/runmoat
+RUN for name in rootfs installer; do \
+        cp -a /tmp/runmoat "/image/$name/opt/" \
+        && env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 chroot "/image/$name" bash /opt/runmoat/setup.sh "$name" \
+        || exit; \
+    done \
+    && hardlink --quiet --respect-name --method memcmp /image
+
+FROM scratch
+COPY --from=roots /image/ /
+# "docker create" demands a command, though this one is never started.
+CMD ["/rootfs/opt/runmoat/runner"]

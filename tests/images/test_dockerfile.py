@@ -1,0 +1,44 @@
+import subprocess
+
+import pytest
+
+from tests.images.builder import Builder, docker
+from tests.images.checks import check_contents, check_languages, find, packages
+from tests.stack import IMAGE, ROOT
+
+# What Debian's own slim image is made of.
+MAKE_BASE = ["unshare", "--mount", "mmdebstrap", "--quiet", "--variant=minbase", "--mode=root"]
+MAKE_BASE += ["--keyring=/usr/share/keyrings/debian-archive-keyring.gpg", "trixie", "-"]
+
+
+def listed(name):
+    return {line for line in (ROOT / "sandbox" / name).read_text().splitlines() if line and line[0] != "#"}
+
+
+@pytest.fixture(scope="module")
+def built(images):
+    tar = images.folder.parent / "roots.tar"
+    with Builder() as daemon:
+        base = daemon.serve(subprocess.check_output(MAKE_BASE))
+        arguments = ["--build-arg", f"BASE={base}", "--build-arg", f"http_proxy=http://{daemon.address}"]
+        docker(daemon, "build", "-f", "sandbox/Dockerfile", "--network=host", *arguments, "-t", "roots", ".", cwd=ROOT)
+        docker(daemon, "export", "--output", tar, docker(daemon, "create", "roots"))
+    return images.folder / images.make("import", tar)
+
+
+def test_it_has_the_contents_of_the_usual_image(built):
+    check_contents(built)
+    assert listed("packages.txt") <= packages(built / "rootfs")
+    assert listed("installer-packages.txt") <= packages(built / "installer") - packages(built / "rootfs")
+    for root in ("rootfs", "installer"):
+        assert packages(IMAGE / root) <= packages(built / root)
+        ours = ["-path", "./opt/runmoat*", "!", "-name", "__pycache__", "-printf", "%p %m %U\n"]
+        assert sorted(find(built / root, *ours)) == sorted(find(IMAGE / root, *ours))
+        for name in ("hostname", "hosts", "resolv.conf"):
+            assert (built / root / "etc" / name).read_text() == (IMAGE / root / "etc" / name).read_text()
+    assert (built / "rootfs/usr/bin/bash").samefile(built / "installer/usr/bin/bash")
+
+
+def test_a_worker_runs_every_language_on_it(built, own_db):
+    own_db.start_worker(image=built)
+    check_languages(own_db.user())

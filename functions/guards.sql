@@ -53,9 +53,11 @@ begin
 end;
 $$;
 
-grant usage on schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary;
+grant usage on schema runmoat
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor;
 grant execute on function runmoat.schema_version
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary;
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor;
+grant execute on function runmoat.metrics to runmoat_monitor, runmoat_admin, runmoat_auditor;
 
 -- Views call these with their reader's rights.
 grant select on all tables in schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin;
@@ -70,7 +72,7 @@ grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wa
     to runmoat_user;
 grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key,
     runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release,
-    runmoat.probe, runmoat.probe_result, runmoat.record_canary
+    runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain
     to runmoat_admin;
 grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
 

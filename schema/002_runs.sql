@@ -29,6 +29,7 @@ create table runmoat_private.runs (
     idempotency_key   text,
     request_digest    bytea,
     admitted          boolean not null,
+    ordinal           bigint not null,  -- about how many of its principal's runs have been admitted, with it
     salt              bytea not null,
     execution_id      uuid,  -- the latest
     queued_at         timestamptz not null,
@@ -106,12 +107,12 @@ create table runmoat_private.queue (
     execution_id uuid primary key,
     run_id       uuid not null,
     principal_id uuid not null,
-    priority     int not null,
-    ordinal      bigint not null,  -- counts up within a principal
+    rank         bigint not null,  -- minus the priority, so that one row comparison gives a place in the order
+    ordinal      bigint not null,  -- the run's
     language     text not null,
     lane         text not null  -- who may take it: 'container' is any worker; or 'gvisor'; or one worker's id
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
-create index on runmoat_private.queue (lane, principal_id, priority desc, ordinal);
+create index on runmoat_private.queue (lane, principal_id, rank, ordinal);
 create index on runmoat_private.queue (principal_id, ordinal);
 
 -- Users only insert here, and nothing is unique, so an open transaction that cancelled a run blocks nobody.
@@ -137,8 +138,12 @@ create table runmoat_private.workers (
     decoys           jsonb not null,  -- what the canary's probes aim at on its host
     started_at       timestamptz not null default now(),
     lease_expires_at timestamptz not null,
-    stopped_at       timestamptz
+    stopped_at       timestamptz,
+    open_since       timestamptz not null default now(),  -- none of its unfinished attempts began earlier
+    settled          boolean not null default false,      -- it is gone, and has no attempt left to give up
+    counters         jsonb not null default '{}'
 ) with (fillfactor = 50);
+create index on runmoat_private.workers (id) where not settled;
 
 create table runmoat_private.attempts (
     id           uuid primary key default gen_random_uuid(),
@@ -153,7 +158,8 @@ create table runmoat_private.attempts (
     unique (execution_id, number)
 );
 create index on runmoat_private.attempts (principal_id, started_at);
-create index on runmoat_private.attempts (principal_id) include (worker_id) where finished_at is null;
+create index on runmoat_private.attempts (principal_id) where finished_at is null;
+create index on runmoat_private.attempts (worker_id, started_at) where finished_at is null;
 
 create table runmoat_private.output (
     execution_id uuid not null,

@@ -1,13 +1,12 @@
 -- From a request to a queued execution, or to a refusal.
 
-create or replace function runmoat_private.enqueue(p_run runmoat_private.runs, p_priority int, p_first boolean)
+-- An execution that is queued again keeps its place, which is by then at the front.
+create or replace function runmoat_private.enqueue(p_run runmoat_private.runs, p_priority int, p_lane text)
 returns void language plpgsql as $$
 begin
-    insert into runmoat_private.queue (execution_id, run_id, principal_id, priority, ordinal, language, lane)
-    select p_run.execution_id, p_run.id, p_run.principal_id, p_priority,
-           coalesce(case when p_first then e.first - 1 else e.last + 1 end, 1), p_run.language,
-           (select x.lane from runmoat_private.executions as x where x.id = p_run.execution_id)
-      from runmoat_private.queue_ends(p_run.principal_id) as e;
+    insert into runmoat_private.queue (execution_id, run_id, principal_id, rank, ordinal, language, lane)
+    values (p_run.execution_id, p_run.id, p_run.principal_id, -p_priority::bigint, p_run.ordinal, p_run.language,
+            p_lane);
     perform pg_notify('runmoat_queue', '');
 end;
 $$;
@@ -22,6 +21,7 @@ declare
         p_run.execution_id, p_run.language, p_request.mode, p_request.profile, p_request.entry, p_request.source,
         coalesce(p_request.stdin_raw, runmoat_private.utf8(p_request.stdin), ''), coalesce(p_request.args, '{}'),
         p_request.expected_stdout, coalesce(p_request.packages, '{}'), null::text);
+    v_lane text := coalesce(p_rules ->> 'worker', p_rules ->> 'isolation');
     v_entry bytea;
     v_limits jsonb;
     v_digests jsonb;
@@ -35,8 +35,7 @@ begin
     end if;
 
     insert into runmoat_private.executions (id, run_id, priority, limits, lane, source_sha256, queued_at)
-    values (p_run.execution_id, p_run.id, p_request.priority, v_limits,
-            coalesce(p_rules ->> 'worker', p_rules ->> 'isolation'),
+    values (p_run.execution_id, p_run.id, p_request.priority, v_limits, v_lane,
             sha256(coalesce(v_entry, runmoat_private.utf8(v_job.source))), p_run.queued_at);
     if p_files is not null then
         insert into runmoat_private.files select p_run.execution_id, f.* from unnest(p_files) as f;
@@ -46,7 +45,7 @@ begin
         'sub', p_run.execution_id, 'run', p_run.id, 'principal', p_run.principal_id, 'job', v_digests -> 'job',
         'limits', v_limits, 'isolation', p_rules -> 'isolation'));
     insert into runmoat_private.jobs values (v_job.*);
-    perform runmoat_private.enqueue(p_run, p_request.priority, false);
+    perform runmoat_private.enqueue(p_run, p_request.priority, v_lane);
     return jsonb_build_object('execution', p_run.execution_id, 'mode', v_job.mode, 'profile', v_job.profile,
                               'packages', v_job.packages, 'digests', v_digests);
 end;
@@ -71,8 +70,7 @@ begin
              then runmoat_private.check_packages(p_language, request.packages, p_rules) end,
         runmoat_private.check_labels(request.labels),
         runmoat_private.check_key(request.idempotency_key),
-        case when request.entry is not null then runmoat_private.check_path(v_entry) end,
-        runmoat_private.check_queue(p_principal_id, p_rules));
+        case when request.entry is not null then runmoat_private.check_path(v_entry) end);
     if refusal.code is null and (request.files is not null or request.files_from is not null) then
         v_gathered := runmoat_private.gather_files(p_principal_id, request, v_entry, p_rules);
         files := v_gathered.files;
@@ -136,6 +134,7 @@ begin
     v_run.status := 'refused';
     v_run.reason := format('Refused: %s. %s', p_refusal.message, p_refusal.hint);
     v_run.admitted := false;
+    v_run.ordinal := v_run.ordinal - 1;
     v_run.execution_id := null;
     v_run.finished_at := v_run.queued_at;
     insert into runmoat_private.runs values (v_run.*);
@@ -154,7 +153,8 @@ returns runmoat_private.runs language plpgsql as $$
 declare
     v_run runmoat_private.runs := (
         gen_random_uuid(), 'program'::text, p_principal_id, p_policy_version_id, p_language, 'queued'::text,
-        null::text, p_request.labels, null::text, null::bytea, true, runmoat_private.random_bytes(16),
+        null::text, p_request.labels, null::text, null::bytea, true,
+        runmoat_private.ordinal_at(p_principal_id, 'infinity') + 1, runmoat_private.random_bytes(16),
         gen_random_uuid(), clock_timestamp(), null::timestamptz, null::timestamptz);
 begin
     if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null then
@@ -184,7 +184,7 @@ begin
      where p.id = p_principal_id;
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
     v_examined := runmoat_private.examine(p_principal_id, v_language, v_policy.rules, p_request);
-    v_refusal := coalesce(v_examined.refusal,
+    v_refusal := coalesce(v_examined.refusal, runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
                           case when p_limits <> '{}' then runmoat_private.check_replay(p_limits, v_policy.rules) end);
 
     if v_refusal.code is null then

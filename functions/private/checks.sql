@@ -119,28 +119,37 @@ begin
 end;
 $$;
 
--- The ends of a principal's queue. ORDER BY holds the planner to the one index that answers in a single probe.
-create or replace function runmoat_private.queue_ends(p_principal_id uuid, out first bigint, out last bigint)
-language plpgsql stable set enable_sort = off as $$
+-- The ordinal of a principal's last run before a time. It is one index probe, however many rows are dead.
+create or replace function runmoat_private.ordinal_at(p_principal_id uuid, p_time timestamptz)
+returns bigint language plpgsql stable set enable_sort = off as $$
 begin
-    select q.ordinal into first from runmoat_private.queue as q
-     where q.principal_id = p_principal_id order by q.ordinal limit 1;
-    select q.ordinal into last from runmoat_private.queue as q
-     where q.principal_id = p_principal_id order by q.ordinal desc limit 1;
+    return coalesce((select r.ordinal from runmoat_private.runs as r
+                      where r.principal_id = p_principal_id and r.queued_at <= p_time
+                      order by r.queued_at desc limit 1), 0);
 end;
 $$;
 
--- A principal has no more queued rows than its ordinals span, so rows are counted only near the limit.
--- Concurrent submitters do not see each other: the limit is approximate.
-create or replace function runmoat_private.check_queue(p_principal_id uuid, p_rules jsonb)
+-- Rows are counted only if the ordinals leave room for that many. Concurrent submitters do not see each other, so
+-- both limits are approximate.
+create or replace function runmoat_private.check_queue(p_principal_id uuid, p_ordinal bigint, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare
-    v_limit bigint := (p_rules -> 'max_queued')::bigint;
+    v_queued constant bigint := (p_rules -> 'max_queued')::bigint;
+    v_rate constant bigint := (p_rules -> 'max_per_minute')::bigint;
 begin
-    if (select e.last - e.first + 1 from runmoat_private.queue_ends(p_principal_id) as e) >= v_limit then
-        if (select count(*) from runmoat_private.queue as q where q.principal_id = p_principal_id) >= v_limit then
+    if p_ordinal > v_rate then
+        if p_ordinal - runmoat_private.ordinal_at(p_principal_id, clock_timestamp() - interval '1 min') > v_rate then
             return ('configuration_limit_exceeded',
-                    format('you have reached the policy''s limit of %s queued executions (max_queued)', v_limit),
+                    format('you have reached the policy''s limit of %s runs a minute (max_per_minute)', v_rate),
+                    'Try again in a minute.')::runmoat_private.refusal;
+        end if;
+    end if;
+    if p_ordinal > v_queued then
+        if exists (select from runmoat_private.queue as q
+                    where q.principal_id = p_principal_id and q.ordinal <= p_ordinal - v_queued)
+           and (select count(*) from runmoat_private.queue as q where q.principal_id = p_principal_id) >= v_queued then
+            return ('configuration_limit_exceeded',
+                    format('you have reached the policy''s limit of %s queued executions (max_queued)', v_queued),
                     'Wait for some to finish, or cancel some.')::runmoat_private.refusal;
         end if;
     end if;

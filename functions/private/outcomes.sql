@@ -21,6 +21,10 @@ begin
        set status = v_execution.status, reason = v_execution.reason, finished_at = v_execution.finished_at
      where r.id = v_execution.run_id
     returning r.salt into strict v_salt;
+    insert into runmoat_private.endings
+    values (v_execution.finished_at, v_execution.status,
+            runmoat_private.milliseconds(v_execution.started_at - v_execution.queued_at),
+            runmoat_private.milliseconds(v_execution.finished_at - v_execution.started_at));
 
     select c.principal_id into v_canceller from runmoat_private.cancel_requests as c
      where c.run_id = v_execution.run_id order by c.requested_at limit 1;
@@ -49,22 +53,26 @@ end;
 $$;
 
 -- Only our own failures are retried, and only twice.
+create or replace function runmoat_private.is_last(p_attempt runmoat_private.attempts)
+returns boolean language sql immutable
+return p_attempt.number >= 3;
+
 create or replace function runmoat_private.lose_attempt(p_attempt runmoat_private.attempts, p_actor text, p_why text)
 returns void language plpgsql as $$
 declare
     v_run runmoat_private.runs;
-    v_priority int;
+    v_execution runmoat_private.executions;
 begin
     update runmoat_private.attempts as a set finished_at = clock_timestamp(), lost = true where a.id = p_attempt.id;
     update runmoat_private.executions as e set status = 'queued'
-     where e.id = p_attempt.execution_id returning e.priority into strict v_priority;
+     where e.id = p_attempt.execution_id returning e.* into strict v_execution;
     update runmoat_private.runs as r set status = 'queued', reason = format('Waiting to run again: %s.', p_why)
      where r.id = p_attempt.run_id returning r.* into strict v_run;
     perform runmoat_private.append_event(p_attempt.run_id, 'attempt.lost', p_actor, jsonb_build_object(
         'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why,
         'digests', runmoat_private.result_digests(p_attempt.execution_id, p_attempt.number, v_run.salt)));
-    if p_attempt.number < 3 then
-        perform runmoat_private.enqueue(v_run, v_priority, true);
+    if not runmoat_private.is_last(p_attempt) then
+        perform runmoat_private.enqueue(v_run, v_execution.priority, v_execution.lane);
     else
         perform runmoat_private.finish_execution(p_attempt.execution_id, p_actor, jsonb_build_object(
             'status', 'sandbox_error', 'reason', format('runmoat failed three times to run this; last, %s.', p_why)));

@@ -20,7 +20,9 @@ language sql immutable as $$
            ('stdin_bytes',        16777216, 1,  134217728, false),
            ('files_bytes',        33554432, 1,  134217728, true),
            ('files_count',        2000,     1,  100000,    true),
-           ('max_queued',         1000000,  1,  1000000000, false)
+           ('max_queued',         1000000,  1,  1000000000, false),
+           ('max_running',        1000000,  1,  1000000,   false),
+           ('max_per_minute',     1000000,  1,  1000000,   false)
 $$;
 
 create or replace function runmoat_private.find_language(p_name text)

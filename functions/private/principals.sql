@@ -55,6 +55,7 @@ begin
         return runmoat_private.principal_of(p_role_name);
     end if;
     insert into runmoat_private.principals (id, name) values (v_id, p_role_name);
+    insert into runmoat_private.claim_locks values (v_id);
     perform runmoat_private.begin_chain(gen_random_uuid(), v_id, 'principal.created',
                                         jsonb_build_object('principal', v_id, 'name', p_role_name));
     return v_id;

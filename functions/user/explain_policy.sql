@@ -49,6 +49,9 @@ begin
         format('It may write %s MiB in /workspace and %s MiB each in /tmp and /dev/shm, at most %s MiB to a file, '
                'and print %s.', v_rules -> 'workspace_mb', v_rules -> 'tmp_mb', v_rules -> 'file_mb',
                runmoat_private.describe_bytes(v_rules -> 'output_bytes')),
+        case when least(v_rules -> 'max_running', v_rules -> 'max_per_minute') < '1000000'
+             then format('Its owner may have %s running at once, and submit %s a minute.',
+                         v_rules -> 'max_running', v_rules -> 'max_per_minute') end,
         coalesce('It may use these packages: ' || (
             select string_agg(format('for %s, %s', p.key, case when p.value = '"any"' then 'any' else
                        (select string_agg(n, ', ') from jsonb_array_elements_text(p.value) as n) end), '; ')

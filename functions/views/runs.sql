@@ -23,13 +23,16 @@ select r.id, r.kind, p.name as principal, r.language, j.source, r.status::text,
                 then 'Cancelled; waiting for a worker to record it.'
             when exists (select from runmoat_private.pause) then 'Waiting: an administrator has paused all claims.'
             when not exists (select from runmoat_private.workers as w
-                              where w.lease_expires_at > now() and r.language = any (w.languages)
+                              where not w.settled and w.lease_expires_at > now() and r.language = any (w.languages)
                                 and e.lane in ('container', w.isolation, w.id::text)
                                 and not exists (select from runmoat_private.worker_orders as o
                                                  where o.worker_id = w.id))
                 then case when e.lane = 'gvisor'
                           then 'Waiting: its policy requires gVisor, and no worker that has it is running.'
                           else 'Waiting: no worker for this language is running.' end
+            when (v.rules -> 'max_running')::int <= (select count(*) from runmoat_private.attempts as a
+                                                      where a.principal_id = r.principal_id and a.finished_at is null)
+                then format('Waiting: its policy allows %s at once (max_running).', v.rules -> 'max_running')
             else r.reason end as reason,
        r.labels, r.idempotency_key, r.queued_at, r.started_at, r.finished_at, e.exit_code, e.signal, e.passed,
        (select coalesce(string_agg(runmoat_private.chunk_text(o.data, o.repaired), '' order by o.number), '')

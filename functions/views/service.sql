@@ -36,7 +36,7 @@ select w.id, w.host, w.pid,
        w.version, w.engine, w.isolation, w.image, w.languages, w.slots,
        (select count(*) from runmoat_private.attempts as a where a.worker_id = w.id and a.finished_at is null)
            as executions,
-       w.ceilings, w.decoys, w.started_at, w.lease_expires_at, w.stopped_at
+       w.ceilings, w.decoys, w.counters, w.started_at, w.lease_expires_at, w.stopped_at
   from runmoat_private.workers as w
  where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.workers is 'Workers, past and present.';

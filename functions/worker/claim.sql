@@ -1,125 +1,118 @@
 -- Taking executions from the queue.
 
--- The lanes of the queue that a worker takes from.
-create or replace function runmoat_private.lanes_of(p_worker runmoat_private.workers)
-returns text[] language sql immutable
-return array['container', p_worker.id::text] || case when p_worker.isolation = 'gvisor' then array['gvisor'] end;
-
--- The principals whose queued work may run, fewest running first, then longest since served. One index probe each.
-create or replace function runmoat_private.waiting_principals(p_lanes text[])
-returns uuid[] language plpgsql stable set enable_sort = off as $$
-begin
-    return array(
-        with recursive waiting (lane, id) as (
-            select l, (select q.principal_id from runmoat_private.queue as q
-                        where q.lane = l order by q.principal_id limit 1)
-              from unnest(p_lanes) as l
-            union all
-            select w.lane, (select q.principal_id from runmoat_private.queue as q
-                             where q.lane = w.lane and q.principal_id > w.id order by q.principal_id limit 1)
-              from waiting as w where w.id is not null)
-        select w.id from (select distinct id from waiting) as w
-         where w.id is not null and not runmoat_private.is_suspended(w.id)
-           and not exists (select from runmoat_private.pause)
-         order by (select count(*) from runmoat_private.attempts as a
-                    where a.principal_id = w.id and a.finished_at is null),
-                  (select a.started_at from runmoat_private.attempts as a
-                    where a.principal_id = w.id order by a.started_at desc limit 1) nulls first);
-end;
-$$;
-
--- Removes a principal's next execution from the queue. Null if it has none that this worker can run.
-create or replace function runmoat_private.dequeue(p_principal_id uuid, p_lanes text[], p_languages text[])
-returns uuid language plpgsql set enable_sort = off as $$
+-- Removes up to p_count executions from the queue, from a turn's place on, and moves the place.
+create or replace function runmoat_private.dequeue(
+    inout turn runmoat_private.turn, p_languages text[], p_count int, out wanted uuid[], out cancelled uuid[])
+language plpgsql set enable_sort = off as $$
 declare
-    v_execution_id uuid;
+    v_row record;
+    v_from constant runmoat_private.turn := turn;
 begin
-    with next as materialized (
-        select head.execution_id
-          from unnest(p_lanes) as l,
-               lateral (select q.execution_id, q.priority, q.ordinal from runmoat_private.queue as q
-                         where q.lane = l and q.principal_id = p_principal_id and q.language = any (p_languages)
-                         order by q.priority desc, q.ordinal
-                         limit 1 for no key update skip locked) as head
-         order by head.priority desc, head.ordinal limit 1)
-    delete from runmoat_private.queue as q where q.execution_id = (select execution_id from next)
-    returning q.execution_id into v_execution_id;
-    return v_execution_id;
+    wanted := '{}'::uuid[];
+    cancelled := '{}'::uuid[];
+    for v_row in
+        with next as materialized (
+            select q.ctid as place from runmoat_private.queue as q
+             where q.lane = v_from.lane and q.principal_id = v_from.principal_id
+               and (q.rank, q.ordinal) >= (v_from.rank, v_from.ordinal) and q.language = any (p_languages)
+             order by q.rank, q.ordinal
+             limit p_count for no key update skip locked)
+        delete from runmoat_private.queue as q where q.ctid = any (array(select place from next))
+        returning q.execution_id, q.rank, q.ordinal,
+                  exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id) as is_cancelled
+    loop
+        if (v_row.rank, v_row.ordinal) > (turn.rank, turn.ordinal) then
+            turn.rank := v_row.rank;
+            turn.ordinal := v_row.ordinal;
+        end if;
+        if v_row.is_cancelled then
+            cancelled := cancelled || v_row.execution_id;
+        else
+            wanted := wanted || v_row.execution_id;
+        end if;
+    end loop;
 end;
 $$;
 
--- Opens an attempt and puts its start on record. The worker sees the job only once that has committed.
-create or replace function runmoat_private.start_attempt(p_execution_id uuid, p_worker runmoat_private.workers)
+-- Opens attempts and puts their starts on record. The worker sees the jobs only once that has committed. An
+-- execution that is not queued had a stray row in the queue, and is passed over.
+create or replace function runmoat_private.start_attempts(p_execution_ids uuid[], p_worker runmoat_private.workers)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea)
 language plpgsql as $$
-declare
-    v_execution runmoat_private.executions;
-    v_principal_id uuid;
 begin
-    update runmoat_private.executions as e
-       set status = 'running', attempt = e.attempt + 1, started_at = clock_timestamp()
-     where e.id = p_execution_id and e.status = 'queued'
-    returning e.* into v_execution;
-    if not found then
-        return;  -- a stray queue row
-    end if;
-    update runmoat_private.runs as r
-       set status = 'running', reason = null, started_at = coalesce(r.started_at, v_execution.started_at)
-     where r.id = v_execution.run_id
-    returning r.principal_id, r.salt into strict v_principal_id, salt;
-    insert into runmoat_private.attempts (execution_id, number, run_id, principal_id, worker_id)
-    values (p_execution_id, v_execution.attempt, v_execution.run_id, v_principal_id, p_worker.id)
-    returning id into attempt_id;
-
-    perform runmoat_private.append_event(
-        v_execution.run_id, 'execution.started', 'worker:' || p_worker.id, jsonb_build_object(
-            'execution', p_execution_id, 'attempt', v_execution.attempt, 'host', p_worker.host,
-            'engine', p_worker.engine, 'image', p_worker.image,
-            'limits', (select jsonb_object_agg(l.key, least(l.value, p_worker.ceilings -> l.key))
-                         from jsonb_each(v_execution.limits) as l)));
-    execution_id := p_execution_id;
-    run_id := v_execution.run_id;
-    select j.ticket, runmoat_private.job_bytes(j) into ticket, job
-      from runmoat_private.jobs as j where j.execution_id = p_execution_id;
-    return next;
+    return query
+    with begun as (
+        update runmoat_private.executions as e
+           set status = 'running', attempt = e.attempt + 1, started_at = clock_timestamp()
+         where e.id = any (p_execution_ids) and e.status = 'queued'
+        returning e.id, e.run_id, e.attempt, e.started_at, e.limits
+    ), running as (
+        update runmoat_private.runs as r
+           set status = 'running', reason = null, started_at = coalesce(r.started_at, b.started_at)
+          from begun as b where r.id = b.run_id
+        returning b.*, r.principal_id, r.salt, r.ordinal, gen_random_uuid() as new_id
+    ), opened as (
+        insert into runmoat_private.attempts (id, execution_id, number, run_id, principal_id, worker_id)
+        select r.new_id, r.id, r.attempt, r.run_id, r.principal_id, p_worker.id from running as r
+    ), recorded as (
+        insert into runmoat_private.events (chain_id, kind, actor, body)
+        select r.run_id, 'execution.started', 'worker:' || p_worker.id, jsonb_build_object(
+                   'execution', r.id, 'attempt', r.attempt, 'host', p_worker.host, 'engine', p_worker.engine,
+                   'image', p_worker.image,
+                   'limits', (select jsonb_object_agg(l.key, least(l.value, p_worker.ceilings -> l.key))
+                                from jsonb_each(r.limits) as l))::text
+          from running as r
+    )
+    select r.new_id, r.id, r.run_id, j.ticket, r.salt, runmoat_private.job_bytes(j)
+      from running as r left join runmoat_private.jobs as j on j.execution_id = r.id
+     order by array_position(p_execution_ids, r.id);
 end;
 $$;
 
--- Deals up to p_count executions to the worker, one to each waiting principal in turn. key_id is the newest ticket
--- key, so that the worker knows when to fetch the keys again.
+-- Deals up to p_count executions to the worker, in equal shares among the waiting principals. key_id is the newest
+-- ticket key, so that the worker knows when to fetch the keys again.
 create or replace function runmoat_worker.claim(p_worker_id uuid, p_count int)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, key_id int)
 language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set enable_bitmapscan = off set jit = off
-set plan_cache_mode = force_generic_plan as $$
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off
+set enable_mergejoin = off set jit = off set plan_cache_mode = force_generic_plan as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
-    v_lanes text[] := runmoat_private.lanes_of(v_worker);
-    v_turns uuid[] := runmoat_private.waiting_principals(v_lanes);
     v_left int := least(p_count, v_worker.slots);
     v_cancels_left int := 20;  -- heartbeats do the bulk of them
-    v_execution_id uuid;
+    v_mark runmoat_private.bookmark;
+    v_spent runmoat_private.turn[];
+    v_share int;
+    v_taken record;
 begin
-    if exists (select from runmoat_private.worker_orders as o where o.worker_id = p_worker_id) then
+    if v_worker.lease_expires_at <= clock_timestamp() or exists (select from runmoat_private.pause)
+       or exists (select from runmoat_private.worker_orders as o where o.worker_id = p_worker_id) then
         return;
     end if;
-    while v_left > 0 and cardinality(v_turns) > 0 and v_worker.lease_expires_at > clock_timestamp() loop
-        v_execution_id := runmoat_private.dequeue(v_turns[1], v_lanes, v_worker.languages);
-        if exists (select from runmoat_private.executions as e
-                     join runmoat_private.cancel_requests as c on c.run_id = e.run_id
-                    where e.id = v_execution_id and e.status = 'queued') then
-            perform runmoat_private.finish_cancelled(v_execution_id, 'worker:' || p_worker_id);
-            v_cancels_left := v_cancels_left - 1;
-            if v_cancels_left > 0 then
-                v_turns := v_turns || v_turns[1];
-            end if;
-        elsif v_execution_id is not null then
+    v_mark := runmoat_private.find_turns(runmoat_private.lanes_of(v_worker));
+    while v_left > 0 and cardinality(v_mark.turns) > 0 loop
+        v_share := runmoat_private.allowance((v_mark.turns[1]).principal_id,
+                                             (v_left - 1) / cardinality(v_mark.turns) + 1);
+        v_taken := runmoat_private.dequeue(v_mark.turns[1], v_worker.languages, v_share);
+        if v_taken.wanted <> '{}' then
             return query select s.*, (select max(k.id) from runmoat_private.ticket_keys as k)
-                           from runmoat_private.start_attempt(v_execution_id, v_worker) as s;
-            v_left := v_left - 1;
-            v_turns := v_turns || v_turns[1];
+                           from runmoat_private.start_attempts(v_taken.wanted, v_worker) as s;
+            v_left := v_left - cardinality(v_taken.wanted);
         end if;
-        v_turns := v_turns[2:];
+        if v_taken.cancelled <> '{}' then
+            perform runmoat_private.finish_cancelled(e.id, 'worker:' || p_worker_id)
+               from runmoat_private.executions as e where e.id = any (v_taken.cancelled) and e.status = 'queued';
+            v_cancels_left := v_cancels_left - cardinality(v_taken.cancelled);
+        end if;
+        if v_share > 0 and cardinality(v_taken.wanted || v_taken.cancelled) = v_share
+           and (v_taken.cancelled = '{}' or v_cancels_left > 0) then
+            v_mark.turns := v_mark.turns[2:] || v_taken.turn;
+        else
+            v_mark.turns := v_mark.turns[2:];
+            v_spent := v_spent || v_taken.turn;
+        end if;
     end loop;
+    v_mark.turns := v_mark.turns || v_spent;
+    perform runmoat_private.keep_bookmark(v_mark);
 end;
 $$;

@@ -59,44 +59,78 @@ returns table (id int, secret bytea) language sql stable security definer set se
     select k.id, k.secret from runmoat_private.ticket_keys as k order by k.id
 $$;
 
--- Gives up other workers' expired attempts, and those of this worker's that it does not hold: a claim whose reply
--- was lost, or a result that could not be stored. A quarantined worker keeps none.
-create or replace function runmoat_private.sweep_attempts(p_worker_id uuid, p_held uuid[])
+-- Longer than any statement of a worker's may run: a claim that began before a time has committed by this much later.
+create or replace function runmoat_private.longest_statement()
+returns interval language sql immutable
+return interval '1 min';
+
+create or replace function runmoat_private.give_up_attempts(
+    p_worker runmoat_private.workers, p_kept uuid[], p_actor_id uuid, p_why text)
 returns void language plpgsql as $$
 declare
     v_attempt runmoat_private.attempts;
 begin
     for v_attempt in
-        select a.* from runmoat_private.attempts as a join runmoat_private.workers as w on w.id = a.worker_id
-         where a.finished_at is null
-           and (case when w.id = p_worker_id then a.id <> all (p_held) else w.lease_expires_at < clock_timestamp() end
-                or runmoat_private.is_ordered(w.id, 'quarantine'))
-           for no key update of a skip locked
+        select a.* from runmoat_private.attempts as a
+         where a.worker_id = p_worker.id and a.finished_at is null and a.started_at >= p_worker.open_since
+           and a.id <> all (p_kept)
+           for no key update skip locked
     loop
-        perform runmoat_private.lose_attempt(
-            v_attempt, 'worker:' || p_worker_id,
-            case when runmoat_private.is_ordered(v_attempt.worker_id, 'quarantine') then 'its worker was quarantined'
-                 when v_attempt.worker_id = p_worker_id then 'its worker gave it up'
-                 else 'its worker was lost' end);
+        perform runmoat_private.lose_attempt(v_attempt, 'worker:' || p_actor_id, p_why);
     end loop;
 end;
 $$;
 
--- Renews the lease. Of the attempts that the worker holds, "gone" are no longer its own, and "cancel" are to be
--- stopped. "again" asks for another heartbeat soon.
-create or replace function runmoat_worker.heartbeat(p_worker_id uuid, p_held uuid[])
-returns jsonb language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+-- Gives up the attempts of workers that are lost or quarantined.
+create or replace function runmoat_private.sweep_workers(p_actor_id uuid)
+returns void language plpgsql as $$
 declare
+    v_worker runmoat_private.workers;
+begin
+    for v_worker in
+        select w.* from runmoat_private.workers as w
+         where not w.settled
+           and (w.lease_expires_at < clock_timestamp() or runmoat_private.is_ordered(w.id, 'quarantine'))
+    loop
+        perform runmoat_private.give_up_attempts(
+            v_worker, '{}', p_actor_id,
+            case when runmoat_private.is_ordered(v_worker.id, 'quarantine') then 'its worker was quarantined'
+                 else 'its worker was lost' end);
+    end loop;
+    update runmoat_private.workers as w set settled = true
+     where w.id in (select l.id from runmoat_private.workers as l
+                     where not l.settled and l.lease_expires_at < now() - runmoat_private.longest_statement()
+                       and not exists (select from runmoat_private.attempts as a
+                                        where a.worker_id = l.id and a.finished_at is null)
+                       for no key update skip locked);
+end;
+$$;
+
+-- Renews the lease. Of the attempts that the worker holds, "gone" are no longer its own, and "cancel" are to be
+-- stopped. "again" asks for another heartbeat soon. One that it does not hold is from a claim whose reply was lost,
+-- or has a result that could not be stored.
+create or replace function runmoat_worker.heartbeat(p_worker_id uuid, p_held uuid[], p_counters jsonb)
+returns jsonb language plpgsql security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
+as $$
+declare
+    v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
     v_again boolean;
 begin
-    perform runmoat_private.find_worker(p_worker_id);
-    update runmoat_private.workers as w set lease_expires_at = clock_timestamp() + runmoat_private.lease()
+    update runmoat_private.workers as w
+       set lease_expires_at = clock_timestamp() + runmoat_private.lease(), settled = false, counters = p_counters,
+           open_since = least(now() - runmoat_private.longest_statement(), (
+               select min(a.started_at) from runmoat_private.attempts as a
+                where a.worker_id = p_worker_id and a.finished_at is null and a.started_at >= v_worker.open_since))
      where w.id = p_worker_id;
-    perform runmoat_private.sweep_attempts(p_worker_id, p_held);
+    perform runmoat_private.give_up_attempts(v_worker, p_held, p_worker_id, 'its worker gave it up');
+    perform runmoat_private.sweep_workers(p_worker_id);
+    perform runmoat_private.tally_endings();
     v_again := runmoat_private.apply_cancels('worker:' || p_worker_id);
     return (select jsonb_build_object(
-                'again', v_again, 'quarantined', runmoat_private.is_ordered(p_worker_id, 'quarantine'),
+                'again', v_again, 'schema', runmoat.schema_version(),
+                'quarantined', runmoat_private.is_ordered(p_worker_id, 'quarantine'),
+                'drain', runmoat_private.is_ordered(p_worker_id, 'drain'),
                 'gone', coalesce(jsonb_agg(h.id) filter (where a.id is null), '[]'),
                 'cancel', coalesce(jsonb_agg(h.id) filter (where exists (
                     select from runmoat_private.cancel_requests as c where c.run_id = a.run_id)), '[]'))
@@ -109,10 +143,11 @@ $$;
 -- Whatever the worker still has goes back to the queue at once.
 create or replace function runmoat_worker.sign_off(p_worker_id uuid)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
 begin
-    perform runmoat_private.find_worker(p_worker_id);
     update runmoat_private.workers as w set stopped_at = clock_timestamp(), lease_expires_at = clock_timestamp()
      where w.id = p_worker_id;
-    perform runmoat_private.sweep_attempts(p_worker_id, '{}');
+    perform runmoat_private.give_up_attempts(v_worker, '{}', p_worker_id, 'its worker gave it up');
 end;
 $$;

@@ -25,6 +25,7 @@ end;
 $$;
 
 -- Each report names an attempt, and has any of: chunks of output; changes and a result; or "lost", with why.
+-- With both, the result counts only for a last attempt.
 -- The attempt is locked, so it cannot be given up meanwhile; if it already was, or has ended, the report changes
 -- nothing. That also makes it safe to send a batch again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
@@ -47,7 +48,7 @@ begin
           from jsonb_to_recordset(v_report -> 'chunks') as c (number int, stream text, data jsonb, repaired jsonb)
         on conflict do nothing;
 
-        if v_report ? 'lost' then
+        if v_report ? 'lost' and not (v_report ? 'result' and runmoat_private.is_last(v_attempt)) then
             perform runmoat_private.lose_attempt(v_attempt, v_actor, v_report ->> 'lost');
         elsif v_report ? 'result' then
             if v_report ? 'changes' then

@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bench import evidence, latency, workspaces
+from tests.bench import evidence, latency, scale, workspaces
 from tests.stack import Database, Stack
 
 MEASURES = {
@@ -13,6 +13,10 @@ MEASURES = {
     "layer": workspaces.layer,
     "diagnostics": workspaces.diagnostics,
     "verify": evidence.verify,
+    "sleepers": scale.sleepers,
+    "crowd": scale.crowd,
+    "database": scale.database_path,
+    "backlog": scale.backlog,
 }
 
 

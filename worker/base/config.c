@@ -53,8 +53,9 @@ static const struct setting settings[] = {{FIELD(database_url), TEXT, NULL, 0, 0
                                           {FIELD(anchor_idle_s), NUMBER, "86400", 1, 2592000},
                                           {FIELD(anchor_retain_days), NUMBER, "365", 1, 36500},
                                           {FIELD(database_port), NUMBER, NULL, 1, 65535},
-                                          {FIELD(slots), NUMBER, "64", 1, 1024},
+                                          {FIELD(slots), NUMBER, "256", 1, 1024},
                                           {FIELD(busy_slots), NUMBER, NULL, 1, 1024},
+                                          {FIELD(memory_total_mb), NUMBER, NULL, 256, INT32_MAX},
                                           {FIELD(pool_size), NUMBER, "2", 0, 64},
                                           {FIELD(first_host_id), NUMBER, "1879048192", 65536, 2000000000},
                                           {FIELD(build_cache_mb), NUMBER, "32", 1, 65536},
@@ -169,8 +170,7 @@ int config_load(struct config *config, struct error *err)
 {
     cpu_set_t cores;
 
-    *config =
-        (struct config){.busy_slots = 1 + (sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1)};
+    *config = (struct config){.busy_slots = (sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1)};
     for (size_t i = 0; i < COUNT(settings); i++)
         if (settings[i].standard && assign(config, &settings[i], settings[i].standard, err) < 0)
             return -1;

@@ -22,6 +22,7 @@ struct config {
     int64_t database_port;
     int64_t slots;
     int64_t busy_slots;
+    int64_t memory_total_mb; /* 0 until a worker has worked it out */
     int64_t pool_size;
     int64_t first_host_id;
     int64_t build_cache_mb;

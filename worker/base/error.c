@@ -27,6 +27,7 @@ int error_set(struct error *err, const char *format, ...)
 {
     FORMAT_INTO(err->message, format);
     err->hint[0] = err->sqlstate[0] = '\0';
+    err->number = 0;
     return -1;
 }
 
@@ -37,7 +38,7 @@ int error_errno(struct error *err, const char *format, ...)
     FORMAT_INTO(err->message, format);
     err->hint[0] = err->sqlstate[0] = '\0';
     join(err, err->message, strerror(number));
-    errno = number;
+    errno = err->number = number;
     return -1;
 }
 

@@ -10,7 +10,8 @@
     X(audit_verify) X(audit_receipt) X(audit_check) X(audit_search) X(audit_export) X(audit_new_epoch) \
     X(replay) X(erase) X(hold) X(release) X(suspend) X(reinstate) X(pause) X(resume) \
     X(image_build) X(image_list) X(image_use) X(image_prune) X(image_import) X(image_export) X(image_load) \
-    X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker) X(notary) X(reap) X(canary)
+    X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker) X(notary) X(reap) X(canary) \
+    X(workers) X(metrics)
 /* clang-format on */
 
 #define X(name) extern const struct command command_##name;

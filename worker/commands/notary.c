@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "cli/session.h"
 #include "notary/duties.h"
 #include "notary/sealing.h"
@@ -6,8 +7,10 @@ static int run(const struct call *call, struct error *err)
 {
     AUTO_FREE char *url = session_url(call, LOGIN_NOTARY, err);
     struct notary notary = {0};
-    int result = !url || notary_open(&notary, &call->config, url, err) < 0 ? -1 : duties_run(&notary, err);
+    int result;
 
+    log_identify("notary", NULL);
+    result = !url || notary_open(&notary, &call->config, url, err) < 0 ? -1 : duties_run(&notary, err);
     notary_close(&notary);
     return result < 0 ? error_wrap(err, "could not start the notary") : 0;
 }

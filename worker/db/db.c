@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-PGconn *db_start(const char *url, const char *name, bool blocking)
+static PGconn *open_connection(const char *url, const char *name, bool primary, bool blocking)
 {
     /* What comes before dbname is a default that the URL may override. */
     const char *const options[][2] = {
@@ -15,7 +15,7 @@ PGconn *db_start(const char *url, const char *name, bool blocking)
     const char *keys[COUNT(options) + 2] = {0}, *values[COUNT(options) + 2] = {0};
     size_t count = 0;
 
-    if (!blocking) {
+    if (primary) {
         keys[count] = "target_session_attrs";
         values[count++] = "read-write";
     }
@@ -26,16 +26,29 @@ PGconn *db_start(const char *url, const char *name, bool blocking)
     return mem_checked(blocking ? PQconnectdbParams(keys, values, 1) : PQconnectStartParams(keys, values, 1));
 }
 
-PGconn *db_connect(const char *url, struct error *err)
+PGconn *db_start(const char *url, const char *name)
 {
-    PGconn *db = db_start(url, "runmoat", true);
+    return open_connection(url, name, true, false);
+}
 
+static PGconn *if_connected(PGconn *db, struct error *err)
+{
     if (PQstatus(db) == CONNECTION_OK)
         return db;
     db_check(db, NULL, err);
     error_wrap(err, "could not connect to the database");
     PQfinish(db);
     return NULL;
+}
+
+PGconn *db_connect(const char *url, struct error *err)
+{
+    return if_connected(open_connection(url, "runmoat", false, true), err);
+}
+
+PGconn *db_connect_primary(const char *url, struct error *err)
+{
+    return if_connected(open_connection(url, "runmoat", true, true), err);
 }
 
 void db_close(PGconn **db)

@@ -10,9 +10,13 @@
 
 #define DB_MAX_PARAMS 24
 
-/* Whatever the database's defaults are, a service's writes are durable and see the latest rows. */
+/*
+ * Whatever the database's defaults are, a service's writes are durable and see the latest rows. One that is frozen or
+ * cut off while a reply is on its way loses its connection, and so its locks.
+ */
 #define DB_SERVICE_SESSION                                                                                             \
     "set default_transaction_isolation = 'read committed'; set statement_timeout = '50s';"                             \
+    "set tcp_user_timeout = '10s'; set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 2;"                     \
     "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
 
 struct db_param {
@@ -32,10 +36,12 @@ struct db_params {
 #define DB_ARGS(...) ((struct db_params){(struct db_param[]){__VA_ARGS__}, COUNT(((struct db_param[]){__VA_ARGS__}))})
 #define DB_NO_ARGS ((struct db_params){0})
 
-/* Starts connecting; with blocking, finishes too. Never NULL: ask PQstatus. name goes in application_name. */
-PGconn *db_start(const char *url, const char *name, bool blocking);
+/* Starts connecting to the primary. Never NULL: ask PQstatus. name goes in application_name. */
+PGconn *db_start(const char *url, const char *name);
 
+/* Of several hosts in a URL, these take the first that answers, and the first that is a primary. */
 PGconn *db_connect(const char *url, struct error *err);
+PGconn *db_connect_primary(const char *url, struct error *err);
 void db_close(PGconn **db);
 void db_release(PGresult **rows);
 

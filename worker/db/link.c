@@ -26,7 +26,7 @@ struct watch {
 
 struct link {
     uv_timer_t timer; /* while DOWN, the next try; otherwise a deadline */
-    const char *url, *setup;
+    const char *url, *name, *setup;
     const struct link_events *events;
     void *owner;
     enum state state;
@@ -180,19 +180,19 @@ static void on_timer(uv_timer_t *timer)
         fail(link, PQstatus(link->db) == CONNECTION_BAD ? NULL : "it did not answer in time");
         return;
     }
-    link->db = db_start(link->url, "runmoat worker", false);
+    link->db = db_start(link->url, link->name);
     link->state = CONNECTING;
     uv_timer_start(timer, on_timer, CONNECT_TIMEOUT_MS, 0);
     if (PQstatus(link->db) == CONNECTION_BAD || !watch(link, UV_WRITABLE))
         fail(link, NULL);
 }
 
-struct link *link_open(uv_loop_t *loop, const char *url, const char *setup, const struct link_events *events,
-                       void *owner)
+struct link *link_open(uv_loop_t *loop, const char *url, const char *name, const char *setup,
+                       const struct link_events *events, void *owner)
 {
     struct link *link = mem_zeroed(sizeof *link);
 
-    *link = (struct link){.url = url, .setup = setup, .events = events, .owner = owner};
+    *link = (struct link){.url = url, .name = name, .setup = setup, .events = events, .owner = owner};
     uv_timer_init(loop, &link->timer);
     link->timer.data = link;
     uv_timer_start(&link->timer, on_timer, 0, 0);

@@ -17,9 +17,9 @@ struct link_events {
 /* Gets the rows, or NULL and an error. If the error has no sqlstate, the statement may have committed. */
 typedef void link_reply(void *owner, const PGresult *rows, const struct error *err);
 
-/* setup is run on each new connection. The strings must outlive the link. */
-struct link *link_open(uv_loop_t *loop, const char *url, const char *setup, const struct link_events *events,
-                       void *owner);
+/* name goes in application_name, and setup is run on each new connection. The strings must outlive the link. */
+struct link *link_open(uv_loop_t *loop, const char *url, const char *name, const char *setup,
+                       const struct link_events *events, void *owner);
 
 bool link_is_idle(const struct link *link);
 

@@ -36,7 +36,7 @@ int migrate_version(void)
     return count;
 }
 
-static int compare_versions(int64_t installed, struct error *err)
+int migrate_compare(int64_t installed, struct error *err)
 {
     if (installed == migrate_version())
         return 0;
@@ -50,7 +50,7 @@ int migrate_check(PGconn *db, struct error *err)
     AUTO_ROWS *rows = db_query(db, "select runmoat.schema_version()", DB_NO_ARGS, err);
 
     if (rows)
-        return compare_versions(db_integer(rows, 0, 0), err);
+        return migrate_compare(db_integer(rows, 0, 0), err);
     if (strcmp(err->sqlstate, "42501") == 0)
         return error_hint(err, "Ask an administrator to run: grant runmoat_user to %s;", PQuser(db));
     return error_hint(err, "If runmoat is not installed in this database, run \"runmoat init\".");
@@ -75,7 +75,7 @@ static int refuse_newer(PGconn *db, struct error *err)
 
     if (!rows)
         return -1;
-    return db_integer(rows, 0, 0) > migrate_version() ? compare_versions(db_integer(rows, 0, 0), err) : 0;
+    return db_integer(rows, 0, 0) > migrate_version() ? migrate_compare(db_integer(rows, 0, 0), err) : 0;
 }
 
 /* Returns 1 if the text is due, and records it as applied; 0 if it was applied before. */

@@ -11,3 +11,6 @@ int migrate_run(PGconn *db, bool *changed, struct error *err);
 
 /* Fails unless the database's schema is this binary's, and says which of them is behind. */
 int migrate_check(PGconn *db, struct error *err);
+
+/* The same, for a version that has been read. */
+int migrate_compare(int64_t installed, struct error *err);

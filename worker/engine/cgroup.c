@@ -18,6 +18,7 @@
 
 #define CPU_PERIOD_US 100000
 #define DEADLINE_ATTRIBUTE "trusted.runmoat.deadline"
+#define LARGEST_CHARGE_BYTES (4 << 20)
 #define DESTROY_TIMEOUT_MS 5000
 #define MOST_ADOPTION_ROUNDS 100
 
@@ -207,6 +208,34 @@ int64_t cgroup_oom_kills(const struct cgroup *cgroup)
 int64_t cgroup_peak_bytes(const struct cgroup *cgroup)
 {
     return read_number(cgroup, MEMORY, cgroup->unified ? "memory.peak" : "memory.max_usage_in_bytes", "");
+}
+
+int64_t cgroup_memory_bytes(const struct cgroup *cgroup)
+{
+    return read_number(cgroup, MEMORY, cgroup->unified ? "memory.current" : "memory.usage_in_bytes", "");
+}
+
+int64_t cgroup_inherited_limit_mb(const struct cgroup *cgroup)
+{
+    AUTO_FREE char *folder = mem_string(cgroup->folders[MEMORY]);
+    struct cgroup above = {.folders[MEMORY] = folder};
+    int64_t lowest = INT64_MAX;
+
+    for (char *end = folder + strlen(folder); end && end > folder; end = strrchr(folder, '/')) {
+        int64_t limit =
+            (*end = '\0', read_number(&above, MEMORY, cgroup->unified ? "memory.max" : "memory.limit_in_bytes", ""));
+
+        if (limit > 0 && limit < lowest) /* "max" reads as 0 */
+            lowest = limit;
+    }
+    return lowest >> 20;
+}
+
+bool cgroup_reached_limit(const struct cgroup *cgroup)
+{
+    if (cgroup->unified)
+        return read_number(cgroup, MEMORY, "memory.events", "\noom ") != 0;
+    return cgroup_peak_bytes(cgroup) + LARGEST_CHARGE_BYTES >= read_number(cgroup, MEMORY, "memory.limit_in_bytes", "");
 }
 
 bool cgroup_reset_peak(const struct cgroup *cgroup)

@@ -46,6 +46,13 @@ int64_t cgroup_deadline_ms(const struct cgroup *cgroup);
 int64_t cgroup_cpu_us(const struct cgroup *cgroup);
 int64_t cgroup_oom_kills(const struct cgroup *cgroup);
 int64_t cgroup_peak_bytes(const struct cgroup *cgroup);
+int64_t cgroup_memory_bytes(const struct cgroup *cgroup);
+
+/* The lowest memory limit of this cgroup and those above it; a huge number if they have none. */
+int64_t cgroup_inherited_limit_mb(const struct cgroup *cgroup);
+
+/* Whether it came to its own memory limit. If not, a kill for want of memory was for a limit above it. */
+bool cgroup_reached_limit(const struct cgroup *cgroup);
 
 /* False on v2, where the peak stays. */
 bool cgroup_reset_peak(const struct cgroup *cgroup);

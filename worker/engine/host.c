@@ -67,6 +67,15 @@ static int prepare_mounts(struct host *host, struct error *err)
     return 0;
 }
 
+/* Whatever is admitted, containers together cannot take the host's memory. */
+static int limit_all(const struct host *host, struct error *err)
+{
+    struct cgroup_limits none = {0};
+
+    return cgroup_limit(&host->cgroups.own, &none, (struct cgroup_limits){.memory_mb = host->config->memory_total_mb},
+                        err);
+}
+
 int host_open(struct host *host, const struct config *config, uv_loop_t *loop, struct error *err)
 {
     *host = (struct host){.config = config, .loop = loop, .record.lock = -1, .ids.lock = -1};
@@ -76,7 +85,7 @@ int host_open(struct host *host, const struct config *config, uv_loop_t *loop, s
         (host->gvisor && filter_compile(&host->filter, err) < 0) ||
         cgroup_tree_open(&host->cgroups, host->worker_id, err) < 0 ||
         record_make(&host->record, config, host->worker_id, &host->cgroups.own, err) < 0 ||
-        cgroup_tree_make(&host->cgroups, err) < 0 || prepare_mounts(host, err) < 0 ||
+        cgroup_tree_make(&host->cgroups, err) < 0 || limit_all(host, err) < 0 || prepare_mounts(host, err) < 0 ||
         host_ids_open(&host->ids, config, err) < 0)
         return -1;
     uv_signal_init(loop, &host->child_exits);

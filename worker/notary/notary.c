@@ -53,7 +53,7 @@ static int settle_in(const struct notary *notary, struct error *err)
 
 PGconn *notary_connect(const struct notary *notary, struct error *err)
 {
-    PGconn *db = db_connect(notary->database_url, err);
+    PGconn *db = db_connect_primary(notary->database_url, err);
 
     /* A notary that freezes while it holds the log's lock loses it. */
     if (db && (migrate_check(db, err) < 0 ||

@@ -40,7 +40,7 @@ char *enrolment_details(const struct worker *worker, const struct image *image)
 
 int enrolment_register(const struct worker *worker, int64_t *lease_ms, struct error *err)
 {
-    AUTO_DB *db = db_connect(worker->database_url, err);
+    AUTO_DB *db = db_connect_primary(worker->database_url, err);
     AUTO_FREE char *details = enrolment_details(worker, worker->host.image);
     AUTO_ROWS *rows = NULL;
 
@@ -56,7 +56,7 @@ int enrolment_register(const struct worker *worker, int64_t *lease_ms, struct er
 
 static PGconn *connect_briefly(const struct worker *worker, struct error *err)
 {
-    PGconn *db = db_connect(worker->database_url, err);
+    PGconn *db = db_connect_primary(worker->database_url, err);
 
     if (db && db_script(db, "set statement_timeout = '5s'", err) < 0)
         db_close(&db);

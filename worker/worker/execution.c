@@ -7,6 +7,7 @@
 #include "worker/plan.h"
 #include "worker/worker.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,9 +94,9 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
     /* Whatever else was seen, the kernel's count decides. */
     if (execution->phase > STARTING && execution->ending != CANCELLED &&
         cgroup_oom_kills(container_cgroup(execution->container)) > 0)
-        execution->ending = OUT_OF_MEMORY;
+        execution->ending = cgroup_reached_limit(container_cgroup(execution->container)) ? OUT_OF_MEMORY : CROWDED_OUT;
     if (execution->ending == OUR_FAILURE)
-        log_info("giving up attempt %s: %s", execution->claim.attempt_id, execution->detail);
+        log_attempt(execution->claim.run_id, execution->claim.attempt_id, "giving up: %s", execution->detail);
     if (execution->ending != EXITED)
         changes_free(&execution->changes);
     if (execution->container && collected) {
@@ -143,7 +144,7 @@ static bool is_being_built(const struct execution *execution)
     return false;
 }
 
-/* Waiting for packages takes no core, so going on afterwards needs a free one. */
+/* Waiting for packages takes no core. */
 static bool has_packages(struct execution *execution)
 {
     struct error err;
@@ -153,12 +154,13 @@ static bool has_packages(struct execution *execution)
         got = layers_get(execution->worker->layers, execution->image, execution->language, &execution->job.packages,
                          &execution->layer, &err);
     if (got < 0) {
+        bool ours = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
+
         error_wrap(&err, "its packages could not be installed");
-        execution_conclude(execution, REFUSED, err.message);
-        return false;
+        execution_conclude(execution, ours ? OUR_FAILURE : REFUSED, err.message);
     }
-    execution->idle = got == 0 || (execution->idle && worker_free_cores(execution->worker) <= 0);
-    return !execution->idle;
+    execution->idle = got == 0;
+    return got > 0;
 }
 
 static struct container *start_cold(struct execution *execution, struct error *err)
@@ -180,6 +182,8 @@ static void acquire(struct execution *execution)
 
     if (execution->phase != WAITING || !has_packages(execution))
         return;
+    if (!capacity_admits(worker, execution))
+        return;
     if (plan_compiles(execution->language, &execution->job)) {
         const struct build *build = builds_find(&worker->builds, &execution->build_key);
 
@@ -193,6 +197,8 @@ static void acquire(struct execution *execution)
     }
     if (!execution->layer.installed)
         execution->container = pool_take(worker->pool, execution->language, &execution->limits);
+    *(execution->container && container_is_ready(execution->container) ? &worker->pool_hits : &worker->pool_misses) +=
+        1;
     execution->warm = execution->container && plan_matches_warm(execution->language, &execution->job);
     if (!execution->container)
         execution->container = start_cold(execution, &err);
@@ -212,7 +218,7 @@ void execution_begin(struct execution *execution)
 
     if (ticket_verify(&worker->keys, &execution->claim, &execution->ticket, &err) < 0 ||
         job_parse(buf_span(&execution->claim.job), job, &err) < 0) {
-        log_info("refusing execution %s: %s", execution->claim.execution_id, err.message);
+        log_attempt(execution->claim.run_id, execution->claim.attempt_id, "refusing: %s", err.message);
         execution_conclude(execution, REFUSED, err.message);
         return;
     }
@@ -249,14 +255,10 @@ void execution_sample(struct execution *execution)
     execution->idle = (cpu_us - execution->sampled_cpu_us) * 20 < elapsed_us;
     execution->sampled_at_us = now_us;
     execution->sampled_cpu_us = cpu_us;
+    execution->sampled_memory_mb = (cgroup_memory_bytes(container_cgroup(execution->container)) >> 20) + 1;
     /* A parent may wait for ever on a child that the kernel killed. */
     if (cgroup_oom_kills(container_cgroup(execution->container)) > 0)
         execution_stop(execution, OUT_OF_MEMORY, NULL);
-}
-
-bool execution_is_busy(const struct execution *execution)
-{
-    return execution->phase != ENDED && !execution->idle;
 }
 
 void execution_resume(struct execution *execution)

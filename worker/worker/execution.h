@@ -13,7 +13,7 @@ struct worker;
 
 enum phase {
     CLAIMED,    /* its ticket has not been verified */
-    WAITING,    /* for its packages, or for a binary that another execution is compiling */
+    WAITING,    /* for its packages, for a core and memory, or for a binary that another execution is compiling */
     STARTING,   /* its container is starting */
     TO_COMPILE, /* the runner has the job; none of the user's code has run */
     COMPILING,
@@ -30,6 +30,7 @@ enum ending {
     COMPILE_FAILED,
     TIMED_OUT,
     OUT_OF_MEMORY,
+    CROWDED_OUT, /* killed for want of memory, though within its own limit; to be tried again */
     OUTPUT_LIMIT,
     CANCELLED,
     REFUSED,     /* detail says why */
@@ -67,7 +68,7 @@ struct execution {
     struct buf binary, warnings;
 
     int64_t phase_began_us, cpu_before_us, peak_before_bytes;
-    int64_t sampled_at_us, sampled_cpu_us;
+    int64_t sampled_at_us, sampled_cpu_us, sampled_memory_mb;
     bool idle; /* it used next to no CPU when last sampled */
     struct frame_exit exit;
     bool has_exit;
@@ -92,9 +93,6 @@ void execution_stop(struct execution *execution, enum ending ending, const char 
 
 /* Looks at the cgroup: whether a process ran out of memory, and whether the program is using CPU. */
 void execution_sample(struct execution *execution);
-
-/* True if it is using a core, or is about to. */
-bool execution_is_busy(const struct execution *execution);
 
 /* Reads from the container again, if the output that was waiting has been stored. */
 void execution_resume(struct execution *execution);

@@ -11,6 +11,9 @@ struct worker;
 
 struct queue *queue_open(struct worker *worker, int64_t lease_ms);
 
+/* There may be work that no notification has announced. */
+void queue_hint(struct queue *queue);
+
 /* Does whatever is due, if the connection is free. */
 void queue_advance(struct queue *queue);
 

@@ -40,6 +40,7 @@ static void settle(struct store *store, struct execution *execution, const struc
     if (execution->dropped || (!err && execution->verdict_in_batch) || execution->store_failures > MOST_FAILURES) {
         execution_drop(execution);
         pool_refill_soon(store->worker->pool);
+        queue_hint(store->worker->queue); /* its principal may have been at max_running */
     } else if (!err) {
         execution_resume(execution);
     }
@@ -133,7 +134,7 @@ struct store *store_open(struct worker *worker)
     struct store *store = mem_zeroed(sizeof *store);
 
     store->worker = worker;
-    store->link = link_open(worker->loop, worker->database_url, DB_SERVICE_SESSION, &events, store);
+    store->link = link_open(worker->loop, worker->database_url, "runmoat worker", DB_SERVICE_SESSION, &events, store);
     uv_timer_init(worker->loop, &store->timer);
     store->timer.data = store;
     return store;

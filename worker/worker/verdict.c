@@ -77,6 +77,9 @@ static const char *explain(const struct execution *execution, struct buf *reason
     case OUT_OF_MEMORY:
         explain_memory(execution, reason);
         return "out_of_memory";
+    case CROWDED_OUT:
+        buf_printf(reason, "The worker's containers together ran out of memory (memory_total_mb).");
+        return "out_of_memory";
     case OUTPUT_LIMIT:
         buf_printf(reason, "The %s printed more than the output limit of %" PRId64 " bytes",
                    was_compiling(execution) ? "compiler" : "program", execution->limits.output_bytes);
@@ -124,6 +127,8 @@ void verdict_report(const struct execution *execution, cJSON *report)
         add_text(report, "lost", span_of(execution->detail));
         return;
     }
+    if (execution->ending == CROWDED_OUT)
+        add_text(report, "lost", span_of("its worker ran short of memory"));
     result = cJSON_AddObjectToObject(report, "result");
     status = explain(execution, &reason, result);
     cJSON_AddStringToObject(result, "status", status);

@@ -3,5 +3,5 @@
 
 #include "worker/execution.h"
 
-/* Adds "result", or for a failure of ours "lost", to a report. */
+/* Adds "result", or for a failure of ours "lost", to a report; or both, for a result that only a last attempt keeps. */
 void verdict_report(const struct execution *execution, cJSON *report);

@@ -2,33 +2,10 @@
 
 #include "base/log.h"
 #include "canary/trial.h"
+#include "db/migrate.h"
 #include "worker/enrolment.h"
 
 #define SAMPLE_MS 50
-
-/*
- * Programs that sleep take a slot and no core. Those that compute are admitted only while cores are free, so that
- * none runs out of time merely because the worker took too many.
- */
-int worker_free_cores(const struct worker *worker)
-{
-    int cores = (int)worker->config->busy_slots;
-    const struct execution *execution;
-
-    TAILQ_FOREACH (execution, &worker->executions, link)
-        cores -= execution_is_busy(execution);
-    return cores;
-}
-
-int worker_room(const struct worker *worker)
-{
-    int slots = (int)worker->config->slots, cores = worker_free_cores(worker);
-    const struct execution *execution;
-
-    TAILQ_FOREACH (execution, &worker->executions, link)
-        slots--;
-    return worker->draining || worker->quarantined ? 0 : slots < cores ? slots : cores;
-}
 
 static void on_sample(uv_timer_t *timer)
 {
@@ -65,16 +42,24 @@ void worker_changed(struct worker *worker)
     uv_idle_start(&worker->after_events, after_events);
 }
 
+void worker_drain(struct worker *worker, const char *remark)
+{
+    if (!worker->draining)
+        log_info("draining: running executions will finish; %s", remark);
+    worker->draining = true;
+    worker_changed(worker);
+}
+
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct worker *worker = handle->data;
 
-    log_info(worker->draining ? "stopping: running executions go back to the queue"
-                              : "draining: running executions will finish; signal again to stop now");
-    if (worker->draining)
+    if (worker->signalled) {
+        log_info("stopping: running executions go back to the queue");
         uv_stop(worker->loop);
-    worker->draining = true;
-    worker_changed(worker);
+    }
+    worker->signalled = true;
+    worker_drain(worker, "signal again to stop now");
 }
 
 static void start(struct worker *worker, int64_t lease_ms)
@@ -142,11 +127,16 @@ static int prepare(struct worker *worker, int64_t *lease_ms, struct error *err)
 
 int worker_run(const struct config *config, const char *database_url, struct error *err)
 {
+    struct config settled = *config;
     struct worker worker = {
-        .config = config, .database_url = database_url, .loop = uv_default_loop(), .decoys.listener = -1};
+        .config = &settled, .database_url = database_url, .loop = uv_default_loop(), .decoys.listener = -1};
     int64_t lease_ms = 0;
-    bool prepared = prepare(&worker, &lease_ms, err) == 0;
+    bool prepared;
 
+    log_identify("worker", worker.host.worker_id);
+    if (capacity_settle(&settled, err) < 0)
+        return error_wrap(err, "could not start worker");
+    prepared = prepare(&worker, &lease_ms, err) == 0;
     if (prepared) {
         start(&worker, lease_ms);
         log_info("worker %s is ready: %s, image %s", worker.host.worker_id, worker.host.description,
@@ -160,5 +150,5 @@ int worker_run(const struct config *config, const char *database_url, struct err
         return error_wrap(err, "could not start worker");
     enrolment_sign_off(&worker);
     log_info("stopped");
-    return 0;
+    return worker.foreign_schema ? migrate_compare(worker.foreign_schema, err) : 0;
 }

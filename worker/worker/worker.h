@@ -11,6 +11,7 @@
 
 #include "canary/decoys.h"
 #include "packages/layers.h"
+#include "worker/capacity.h"
 #include "worker/execution.h"
 #include "worker/pool.h"
 #include "worker/queue.h"
@@ -36,18 +37,17 @@ struct worker {
     uv_timer_t sampler;
     uv_idle_t after_events;
     uv_signal_t signals[2];
-    bool draining;
+    int64_t pool_hits, pool_misses;
+    int64_t foreign_schema; /* the version that the database has been migrated to, if that is not ours */
+    bool draining, signalled;
     bool quarantined; /* the canary found a breach: it takes no work until it is restarted */
 };
 
 /* Runs until a first SIGTERM or SIGINT has drained the worker, or a second has stopped it. */
 int worker_run(const struct config *config, const char *database_url, struct error *err);
 
-/* How many more executions may compute at once. */
-int worker_free_cores(const struct worker *worker);
-
-/* How many more executions it should take now. */
-int worker_room(const struct worker *worker);
+/* Takes no more work, and stops once it has none. */
+void worker_drain(struct worker *worker, const char *remark);
 
 /* An execution has come, ended or gone. What follows from that is done once the current events are handled. */
 void worker_changed(struct worker *worker);

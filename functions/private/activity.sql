@@ -1,0 +1,38 @@
+-- Counts of what has ended, for metrics and charts, so that neither reads history.
+
+-- The upper bounds of the buckets for waiting and running times.
+create or replace function runmoat_private.buckets_ms()
+returns bigint[] language sql immutable
+return '{5, 10, 25, 50, 100, 250, 1000, 2500, 10000, 60000, 600000}'::bigint[];
+
+create or replace function runmoat_private.ending_counts(p_ending runmoat_private.endings)
+returns table (name text, label text, value bigint) language sql immutable as $$
+    select c.* from (values
+        ('status', p_ending.status, 1::bigint),
+        ('wait', width_bucket(p_ending.wait_ms - 1, runmoat_private.buckets_ms())::text, 1),
+        ('run', width_bucket(p_ending.run_ms - 1, runmoat_private.buckets_ms())::text, 1),
+        ('wait_ms', '', p_ending.wait_ms),
+        ('run_ms', '', p_ending.run_ms)) as c (name, label, value)
+     where c.label is not null and c.value is not null
+$$;
+
+-- Done by whichever heartbeat comes first, every few seconds.
+create or replace function runmoat_private.tally_endings()
+returns void language plpgsql set enable_seqscan = on as $$
+begin
+    perform from runmoat_private.tally as t where t.done_at < now() - interval '5 s' for update skip locked;
+    if not found then
+        return;
+    end if;
+    with taken as (delete from runmoat_private.endings as e returning e),
+    counted as (
+        select date_trunc('minute', (t.e).at) as minute, c.name, c.label, sum(c.value) as value
+          from taken as t, runmoat_private.ending_counts(t.e) as c group by 1, 2, 3)
+    insert into runmoat_private.activity as a
+    select coalesce(c.minute, '-infinity'), c.name, c.label, sum(c.value)
+      from counted as c group by c.name, c.label, rollup (c.minute)
+    on conflict (minute, name, label) do update set value = a.value + excluded.value;
+    delete from runmoat_private.activity as a where a.minute > '-infinity' and a.minute < now() - interval '31 days';
+    update runmoat_private.tally set done_at = now();
+end;
+$$;

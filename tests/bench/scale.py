@@ -1,0 +1,162 @@
+"""One worker's and one database's capacity. docs/performance.md gives the method."""
+
+import concurrent.futures
+import statistics
+import time
+from pathlib import Path
+
+from tests.bare_worker import BareWorker
+from tests.bench.latency import timed
+from tests.stack import wait_until
+
+SUBMIT = "select count(runmoat.submit('python', 'print(' || n || ')')) from generate_series(1, %s) as n"
+
+# Copies of one run's rows under new ids. Going through submit would take a quarter of an hour.
+COPIES = """
+create temp table ids as
+select gen_random_uuid() as run, gen_random_uuid() as execution, n from generate_series(1, {count}) as n;
+insert into runmoat_private.runs
+select (jsonb_populate_record(r, jsonb_build_object('id', run, 'execution_id', execution, 'ordinal', r.ordinal + n,
+                                                    'queued_at', r.queued_at + n * interval '1 us'))).*
+  from runmoat_private.runs as r, ids where r.id = '{run}';
+insert into runmoat_private.executions
+select (jsonb_populate_record(e, jsonb_build_object('id', execution, 'run_id', run))).*
+  from runmoat_private.executions as e, ids where e.run_id = '{run}';
+insert into runmoat_private.jobs
+select (jsonb_populate_record(j, jsonb_build_object('execution_id', execution, 'ticket', ''))).*
+  from runmoat_private.jobs as j join runmoat_private.runs as r on r.execution_id = j.execution_id, ids
+ where r.id = '{run}';
+insert into runmoat_private.chains select run, owner_id, length, head from runmoat_private.chains, ids where id = '{run}';
+insert into runmoat_private.queue
+select execution, run, principal_id, rank, ordinal + n, language, lane from runmoat_private.queue, ids
+ where run_id = '{run}';
+insert into runmoat_private.attempts
+select gen_random_uuid(), execution, number, run, principal_id, worker_id, started_at - n * interval '1 us', finished_at
+  from runmoat_private.attempts, ids where run_id = '{run}';
+drop table ids;
+"""
+
+
+def sleepers(database, count=200):
+    own = database.stack.new_database()
+    worker, user = own.start_worker(pool_size=2), own.user()
+    user.rows(
+        "select runmoat.submit('bash', 'echo up; sleep 110', timeout => '120 s') from generate_series(1, %s)", count
+    )
+    up = "select count(*) from runmoat.runs where status = 'running' and stdout <> ''"
+    seconds = timed(wait_until, lambda: time.sleep(0.2) or user.value(up) == count, "all are running", 100) / 1000
+    peak = int(Path(f"/proc/{worker.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    own.close()
+    yield (
+        f"{count} sleeping executions, all running after {seconds:.1f} s: the worker's peak is {peak:.1f} MiB",
+        peak < 64,
+    )
+
+
+def crowd(database, count=20):
+    """Programs that need most of their time limit, all submitted at once."""
+    user, source = database.user(), "import time\nwhile time.process_time() < 1: pass"
+    user.rows("select runmoat.submit('python', %s, timeout => '1.5 s') from generate_series(1, %s)", source, count)
+    done = user.row("call runmoat.wait_all('{}')").succeeded
+    worst = user.value("select max(wall_ms) from runmoat.runs")
+    yield (
+        f"{count} programs that need 1 s of CPU in 1.5 s: {done} succeeded; the slowest took {worst} ms",
+        done == count,
+    )
+
+
+def filled(stack, count):
+    """A database with this many finished executions and this many queued."""
+    own = stack.new_database()
+    user, worker = own.user(max_queued=10**9), BareWorker(own)
+    superuser = own.connect(stack.as_superuser(own.url))
+    superuser.rows("set session_replication_role = replica")  # which skips the checks of foreign keys
+    finished = user.submit("python", "print(1)")
+    worker.finish(worker.claim(1))
+    superuser.rows(COPIES.format(count=count - 1, run=finished))
+    superuser.rows(COPIES.format(count=count - 1, run=user.submit("python", "print(1)")))
+    superuser.rows("vacuum analyze")
+    superuser.rows("checkpoint")
+    return own, worker
+
+
+def claim_ms(worker):
+    worker.heartbeat()
+    began = time.perf_counter()
+    claims = worker.claim(1)
+    elapsed = (time.perf_counter() - began) * 1000
+    assert len(claims) == 1
+    worker.finish(claims)
+    return elapsed
+
+
+def rate_for(worker, seconds):
+    done, began = 0, time.monotonic()
+    while time.monotonic() - began < seconds:
+        worker.heartbeat()
+        next_heartbeat = time.monotonic() + 1
+        while time.monotonic() < next_heartbeat:
+            claims = worker.claim(4)
+            assert len(claims) == 4
+            worker.finish(claims)
+            done += 4
+    return done / (time.monotonic() - began)
+
+
+def backlog(database, count=1_000_000, pinned_s=300):
+    (small, few), (large, many) = filled(database.stack, 1000), filled(database.stack, count)
+    times = [(claim_ms(few), claim_ms(many)) for _ in range(500)]
+    low, high = (statistics.median(column) for column in zip(*times, strict=True))
+    small.close()
+    yield (
+        f"a claim: {low:.2f} ms with 1000 queued and finished, {high:.2f} ms with {count}: {high / low:.2f}",
+        high <= 2 * low,
+    )
+
+    many.heartbeat()
+    run_id = large.user().submit("python", "print('another principal')")
+    (claim,) = many.claim(1)
+    many.finish([claim])
+    yield (
+        f"behind {count} of one principal's, the next claim is another's: {claim.run_id == run_id}",
+        claim.run_id == run_id,
+    )
+
+    with large.owner.connection.transaction():
+        large.owner.rows("set transaction isolation level repeatable read")
+        large.owner.rows("select count(*) from runmoat_private.pause")
+        rates = [rate_for(many, pinned_s / 10) for _ in range(10)]
+    large.close()
+    yield (
+        f"claims under a pinned snapshot, in each {pinned_s // 10} s: {', '.join(f'{rate:.0f}' for rate in rates)}/s; "
+        f"the lowest is {min(rates) / rates[0]:.2f} of the first",
+        min(rates) >= 0.7 * rates[0],
+    )
+
+
+def database_path(database, count=20000, batch=100):
+    own = database.stack.new_database()
+    notary = own.start_notary(anchor_interval_s=300)
+    pairs = [(own.user(), BareWorker(own)) for _ in range(2)]
+
+    def drive(user, worker):
+        for _ in range(count // batch // len(pairs)):
+            user.rows(SUBMIT, batch)
+            worker.heartbeat()
+            worker.finish(worker.claim(batch))
+        while claims := worker.claim(batch):
+            worker.finish(claims)
+
+    def everything():
+        with concurrent.futures.ThreadPoolExecutor(len(pairs)) as threads:
+            list(threads.map(lambda pair: drive(*pair), pairs))
+
+    rate = count * 1000 / timed(everything)
+    assert own.owner.value("select count(*) from runmoat.runs where stdout = e'hello\\n'") == count
+    wait_until(lambda: notary.status().unsealed == 0, "all is sealed")
+    size = own.owner.value("select pg_database_size(current_database())") / count
+    own.close()
+    yield (
+        f"the database path alone, in batches of {batch}: {rate:.0f} executions/s, {size:.0f} bytes each",
+        rate >= 1000,
+    )

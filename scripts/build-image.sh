@@ -77,6 +77,12 @@ build_base() {
     mv "$work/private" "$base"
 }
 
+# worker/images/archive.c makes the same for an image that is imported, and says why status 1 does no harm.
+canonical_tar() {
+    tar -C "$1" -c --sort=name --mtime=@0 --numeric-owner --format=gnu --warning=no-file-changed rootfs installer ||
+        [ $? -eq 1 ]
+}
+
 build_image() {
     local name root digest
     say "Image, step 2 of 3: adding the runner and the languages"
@@ -99,10 +105,8 @@ build_image() {
     add_pip_extras "$work/image" "$work/pip"
     add_npm_extras "$work/image" "$work/npm"
 
-    # worker/images/archive.c computes the same digest for an image that is imported.
     say "Image, step 3 of 3: computing its digest"
-    digest=$(tar -C "$work/image" -c --sort=name --mtime=@0 --numeric-owner --format=gnu rootfs installer |
-        sha256sum | cut -d' ' -f1)
+    digest=$(canonical_tar "$work/image" | sha256sum | cut -d' ' -f1)
     echo "sha256:$digest" >"$work/image/digest"
     [ -d "$images/$digest" ] || mv "$work/image" "$images/$digest"
     ln -sfn "$digest" "$recipe"

@@ -322,6 +322,15 @@ def test_an_image_is_not_pruned_while_it_is_exported(images):
     assert process.returncode == 0
 
 
+def test_an_export_is_whole_though_a_build_links_to_its_files(images, tmp_path):
+    digest = images.add(tiny(runner=bytes(1 << 20)))
+    with images.start("export", digest, stdout=subprocess.PIPE) as process:
+        start = process.stdout.read(100_000)
+        os.link(images.folder / digest / "rootfs/opt/runmoat/runner", tmp_path / "shared")
+        rest = process.stdout.read()
+    assert process.returncode == 0 and images.add(start + rest) == digest
+
+
 def test_use_does_not_choose_an_image_that_is_being_pruned(images):
     digest = images.add(tiny())
     with images.holding(digest, fcntl.LOCK_EX):

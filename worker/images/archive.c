@@ -8,11 +8,25 @@
 /* Only the digest leaves times out: Python ignores bytecode unless its source has the time that it recorded. */
 #define CREATE "tar", "--create", "--file=-", "--sort=name", "--numeric-owner", "--format=gnu", "--directory"
 
+/*
+ * tar's status for "file changed as we read it". Images share files through hard links, so building or pruning one
+ * changes the ctime of another's. Their contents never change.
+ */
+#define FILE_CHANGED 1
+
+static int start(struct child *tar, const char *const *argv, struct error *err)
+{
+    int result = child_start(tar, argv, -1, CHILD_QUOTED, err);
+
+    tar->harmless = FILE_CHANGED;
+    return result;
+}
+
 int archive_start_root(struct child *tar, const char *folder, const char *root, struct error *err)
 {
     AUTO_FREE char *path = mem_printf("%s/%s", folder, root);
 
-    return child_start(tar, ARGV(CREATE, path, "."), -1, CHILD_QUOTED, err);
+    return start(tar, ARGV(CREATE, path, "."), err);
 }
 
 int archive_write(const char *folder, int fd, const char *name, struct error *err)
@@ -20,7 +34,7 @@ int archive_write(const char *folder, int fd, const char *name, struct error *er
     char block[65536];
     struct child tar;
 
-    if (child_start(&tar, ARGV(CREATE, folder, "rootfs", "installer"), -1, CHILD_QUOTED, err) < 0)
+    if (start(&tar, ARGV(CREATE, folder, "rootfs", "installer"), err) < 0)
         return -1;
     for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(tar.output, block, sizeof block))) > 0;)
         if (file_write_fd(fd, (struct span){block, (size_t)got}) < 0) {

@@ -86,7 +86,7 @@ int child_finish(struct child *child, struct error *err)
     running = 0;
     if (child_check_signals(err) < 0)
         return -1;
-    if (status == 0)
+    if (status == 0 || (WIFEXITED(status) && WEXITSTATUS(status) == child->harmless))
         return 0;
     length = complaints < 0 ? 0 : pread(complaints, said, sizeof said, 0);
     while (length > 0 && said[length - 1] == '\n')

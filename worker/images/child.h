@@ -9,6 +9,7 @@ struct child {
     const char *name;
     pid_t pid;
     int output;     /* its stdout */
+    int harmless;   /* an exit status that counts as 0; the caller may set it */
     int complaints; /* its stderr, as a file; -1 if that is ours */
 };
 

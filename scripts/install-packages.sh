@@ -22,7 +22,8 @@ for purpose in "$@"; do
         ;;
     test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1) ;;
     lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
-    *) die "unknown purpose \"$purpose\"" "Use build, run, test or lint." ;;
+    fuzz) wanted+=(clang libclang-rt-dev) ;;
+    *) die "unknown purpose \"$purpose\"" "Use build, run, test, lint or fuzz." ;;
     esac
 done
 

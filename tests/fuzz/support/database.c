@@ -1,0 +1,103 @@
+#include "database.h"
+
+#include "fuzz.h"
+#include "utf8.h"
+#include "worker/verdict.h"
+
+#include <string.h>
+
+static struct span slice(struct span blob, const cJSON *item, const char *name)
+{
+    const cJSON *range = json_get(item, name);
+    double offset, length;
+
+    if (!range)
+        return (struct span){0};
+    offset = cJSON_GetNumberValue(cJSON_GetArrayItem(range, 0));
+    length = cJSON_GetNumberValue(cJSON_GetArrayItem(range, 1));
+    CHECK(offset >= 0 && length >= 0 && offset + length <= (double)blob.length);
+    return (struct span){blob.data + (size_t)offset, (size_t)length};
+}
+
+/* As in the database, a chunk whose number is taken is ignored. One that had changed would thus lose output. */
+static void take_chunk(struct database *database, const cJSON *chunk, struct span blob)
+{
+    enum stream stream = span_is(span_of(json_string(chunk, "stream")), "stdout") ? STDOUT : STDERR;
+    struct span data = slice(blob, chunk, "data"), repaired = slice(blob, chunk, "repaired");
+    int64_t number = json_integer(chunk, "number", 0);
+
+    CHECK(data.data && number > 0 && number <= database->chunks + 1);
+    if (number <= database->chunks)
+        return;
+    CHECK(utf8_is_text(repaired.data ? repaired : data));
+    database->chunks++;
+    buf_add(&database->data[stream], data);
+    buf_add(&database->text[stream], repaired.data ? repaired : data);
+}
+
+static void check_inside(const char *path)
+{
+    AUTO_FREE char *rest = mem_string(path);
+
+    for (char *next = rest, *name; (name = strsep(&next, "/"));)
+        CHECK(name[0] && strcmp(name, ".") != 0 && strcmp(name, "..") != 0);
+}
+
+static void check_changes(const cJSON *changes, struct span blob, const struct execution *execution)
+{
+    const cJSON *change;
+    size_t bytes = 0;
+
+    /* Each given file can be deleted, and one more change names the first that was over the count. */
+    CHECK(cJSON_GetArraySize(changes) <= execution->limits.files_count + (int64_t)execution->given_files + 1);
+    CHECK(!changes || execution->ending == EXITED);
+    cJSON_ArrayForEach (change, changes) {
+        struct span content = slice(blob, change, "content");
+        const char *path = json_string(change, "path");
+
+        CHECK(path && strlen(path) <= 3 * (size_t)WORKSPACE_PATH_MAX);
+        CHECK(!content.data || !json_get(change, "reason"));
+        CHECK(!content.data || utf8_is_plain(span_of(path)));
+        if (!json_get(change, "reason"))
+            check_inside(path);
+        bytes += content.length;
+    }
+    CHECK(bytes <= (size_t)execution->limits.files_bytes);
+}
+
+void database_store(struct database *database, struct execution *execution, bool answered)
+{
+    bool final = execution->phase == ENDED;
+    AUTO_JSON *report = cJSON_CreateObject();
+    AUTO_FREE char *text = NULL;
+    AUTO_BUF blob = {0};
+    const cJSON *chunk;
+    struct error err;
+
+    output_report(&execution->output, final, report, &blob);
+    if (final) {
+        changes_report(&execution->changes, report, &blob);
+        verdict_report(execution, report);
+    }
+    text = json_print(report);
+    json_release(&database->last_report);
+    database->last_report = json_parse(text, &err);
+    CHECK(database->last_report && utf8_is_text(span_of(text)));
+    cJSON_ArrayForEach (chunk, json_get(database->last_report, "chunks"))
+        take_chunk(database, chunk, buf_span(&blob));
+    check_changes(json_get(database->last_report, "changes"), buf_span(&blob), execution);
+    if (answered) {
+        output_stored(&execution->output);
+        CHECK(execution->output.unstored_bytes == 0);
+        execution_resume(execution);
+    }
+}
+
+void database_free(struct database *database)
+{
+    for (enum stream stream = STDOUT; stream <= STDERR; stream++) {
+        buf_free(&database->data[stream]);
+        buf_free(&database->text[stream]);
+    }
+    json_release(&database->last_report);
+}

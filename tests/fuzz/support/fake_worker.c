@@ -1,0 +1,48 @@
+#include "fake_worker.h"
+
+#include "base/log.h"
+#include "worker/worker.h"
+
+struct limits fake_ticket_limits;
+
+int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, struct ticket *out, struct error *err)
+{
+    *out = (struct ticket){.limits = fake_ticket_limits};
+    return 0;
+}
+
+struct container *pool_take(struct pool *pool, const cJSON *language, const struct limits *limits)
+{
+    return NULL;
+}
+
+int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,
+               struct layer *layer, struct error *err)
+{
+    return error_set(err, "there is no registry");
+}
+
+void cache_release(struct layer *layer)
+{
+}
+
+void store_now(struct store *store)
+{
+}
+
+void store_soon(struct store *store)
+{
+}
+
+int worker_free_cores(const struct worker *worker)
+{
+    return 1;
+}
+
+void worker_changed(struct worker *worker)
+{
+}
+
+void log_info(const char *format, ...)
+{
+}

@@ -1,0 +1,141 @@
+/*
+ * An installer's frames: its owner hears exactly once; nothing is written until the installer has exited with 0, or
+ * ever outside the folder; and a success is within the limit and says what was installed. The input is steps.
+ *
+ * Links: packages/installer packages/unpack engine/frames
+ * Links: support/fake_container support/fake_host support/layer_folder support/loop support/steps support/utf8
+ * Runs: 6000
+ */
+#include "packages/installer.h"
+#include "packages/tunnel.h"
+#include "support/fake_container.h"
+#include "support/fake_host.h"
+#include "support/fuzz.h"
+#include "support/layer_folder.h"
+#include "support/loop.h"
+#include "support/steps.h"
+
+#include <stdlib.h>
+
+#define LAYER_MB 1
+
+/* Any other type of step is a frame. */
+enum event {
+    RUNNER_ENDS,
+    OOM_KILL
+};
+
+struct owner {
+    struct installer *installer; /* NULL once it has answered */
+    bool exited_well, ever_exited_well, succeeded;
+    uint32_t last_type;
+    int64_t bytes;
+};
+
+/* The harness has no network: these stand in for packages/registry and packages/tunnel. */
+int registry_describe(const struct config *config, const char *manager, struct registry *out, struct error *err)
+{
+    out->url = "";
+    return 0;
+}
+
+void registry_hosts_file(const struct registry *registry, struct buf *out)
+{
+}
+
+struct tunnel *tunnel_open(uv_loop_t *loop, const struct container *container, const struct registry *registry,
+                           struct error *err)
+{
+    return mem_zeroed(1);
+}
+
+void tunnel_close(struct tunnel *tunnel)
+{
+    free(tunnel);
+}
+
+static void on_done(void *data, const cJSON *installed, int64_t bytes, const struct error *err)
+{
+    struct owner *owner = data;
+
+    CHECK(owner->installer && (installed == NULL) == (err != NULL));
+    if (installed) {
+        CHECK(owner->exited_well && owner->last_type == FRAME_DONE);
+        layer_check_installed(installed);
+    }
+    owner->succeeded = installed != NULL;
+    owner->bytes = bytes;
+    installer_close(owner->installer);
+    owner->installer = NULL;
+}
+
+static void take_step(struct owner *owner, struct frame step)
+{
+    struct frame_exit result;
+
+    owner->last_type = step.type;
+    if (step.type == FRAME_EXITED)
+        owner->exited_well = frame_head((struct frame[]){step}, &result, sizeof result) && result.wait_status == 0;
+    owner->ever_exited_well = owner->ever_exited_well || owner->exited_well;
+    if (step.type == RUNNER_ENDS)
+        fake_container_end(step.payload);
+    else if (step.type == OOM_KILL)
+        fake_cgroup.oom_kills = 1;
+    else
+        fake_container_say(step);
+}
+
+void fuzz_one(struct span input)
+{
+    struct config config = {.layer_mb = LAYER_MB, .registry_ca_file = "/dev/null"};
+    struct host host = {.config = &config, .loop = loop_begin()};
+    struct layer_contents contents;
+    struct owner owner = {0};
+    struct error err;
+
+    fake_cgroup = (struct fake_cgroup){0};
+    owner.installer =
+        installer_start(&host, NULL, NULL, &(struct strings){0}, layer_folder_open(), on_done, &owner, &err);
+    CHECK(owner.installer);
+    fake_container_greet();
+    while (owner.installer && input.length > 0) {
+        AUTO_STEP step = step_take(&input);
+
+        take_step(&owner, step);
+    }
+    /* This fires the deadline of one that has fallen silent. */
+    loop_end();
+    CHECK(!owner.installer && !fake_container_exists());
+    contents = layer_folder_close();
+    CHECK(owner.ever_exited_well || contents.files + contents.folders == 0);
+    CHECK(contents.bytes <= LAYER_MB << 20);
+    if (owner.succeeded)
+        CHECK(contents.bytes <= owner.bytes && owner.bytes <= LAYER_MB << 20);
+}
+
+static void seed_with(int32_t wait_status, const char *complaint, const char *path, size_t bytes)
+{
+    AUTO_BUF seed = {0};
+
+    step_put(&seed, FRAME_STARTED, span_of(""));
+    step_put(&seed, FRAME_STDOUT, span_of("Collecting"));
+    step_put(&seed, FRAME_STDERR, span_of(complaint));
+    step_put_exit(&seed, FRAME_EXITED, wait_status);
+    step_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, path, NULL);
+    step_put_bulk(&seed, FRAME_DATA, bytes);
+    step_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, "installed.json", "[{\"name\": \"a\"}]");
+    step_put(&seed, FRAME_DONE, span_of(""));
+    fuzz_seed(&seed);
+}
+
+void fuzz_seeds(void)
+{
+    AUTO_BUF long_complaint = {0};
+
+    seed_with(0, "", "files/a/b.py", 5);
+    seed_with(0, "", "files/../../a", 5);
+    seed_with(0, "", "files/large", LAYER_MB << 20);
+    seed_with(1 << 8, "ERROR: no such package\n\nnpm ERR! nor here\nlast \xff", "files/a", 5);
+    fuzz_put_filler(&long_complaint, 'x', 700);
+    seed_with(1 << 8, long_complaint.data, "files/a", 5);
+}

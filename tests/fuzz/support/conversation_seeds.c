@@ -138,5 +138,9 @@ void fuzz_seeds(void)
     seed_graded(EXPECTS_OUTPUT, "4 2\r\nend\n\nmore", "");
     seed_graded(TESTS, "", "passed=1 failed=1");
     seed_graded(TESTS, "", "passed=0 failed=0");
+    put_start(&seed, 0);
+    step_put(&seed, TIME_PASSES, NOTHING);
+    step_put(&seed, RUNNER_ENDS, span_of("reaped"));
+    fuzz_seed(&seed);
     seed_ceilings();
 }

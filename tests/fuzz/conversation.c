@@ -1,7 +1,7 @@
 /*
  * One execution, from its claim to its report, with a runner that says anything at any time. Phases only advance; a
- * frame out of turn ends it; nothing that follows the start of the user's code earns a retry; what is stored is what
- * was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
+ * frame out of turn ends it; nothing that it says once the user's code has started earns a retry; what is stored is
+ * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
  * Links: worker/builds worker/changes worker/conversation worker/execution worker/grade worker/job worker/output
  * Links: worker/plan worker/verdict engine/frames base/crypto
@@ -118,6 +118,7 @@ static void act(struct witness *witness, struct frame step)
         break;
     case OOM_KILL:
         fake_cgroup.oom_kills = fake_cgroup.peak_bytes = 1;
+        fake_cgroup.crowded = step.payload.length > 0;
         break;
     case LIMITS_FAIL:
         fake_cgroup.limit_errno = step.payload.length > 0 ? EBUSY : EIO;
@@ -139,7 +140,8 @@ static void take_step(struct witness *witness, struct frame step)
     act(witness, step);
     CHECK(execution->phase >= phase);
     CHECK(ending == UNDECIDED || execution->ending == ending ||
-          (execution->ending == OUT_OF_MEMORY && fake_cgroup.oom_kills > 0 && ending != CANCELLED));
+          (execution->ending == (fake_cgroup.crowded ? CROWDED_OUT : OUT_OF_MEMORY) && fake_cgroup.oom_kills > 0 &&
+           ending != CANCELLED));
     CHECK(!witness->overflowed || execution->ending != UNDECIDED);
     if (execution->ending == OUR_FAILURE && witness->started)
         CHECK(step.type == FRAME_COMPILED && fake_cgroup.limit_errno == EIO);
@@ -196,7 +198,8 @@ static void check_stored(const struct witness *witness)
         CHECK(span_equal(buf_span(&database->text[stream]), buf_span(&text)));
     }
     CHECK((result == NULL) == (witness->execution->ending == OUR_FAILURE));
-    CHECK((result == NULL) == (json_string(database->last_report, "lost") != NULL));
+    CHECK((json_string(database->last_report, "lost") != NULL) ==
+          (!result || (fake_cgroup.crowded && witness->execution->ending != CANCELLED)));
     if (!result)
         return;
     CHECK(succeeded || json_string(result, "reason"));

@@ -18,7 +18,7 @@ enum event {
     TIME_PASSES,
     CANCEL,
     RUNNER_ENDS, /* the payload says why */
-    OOM_KILL,
+    OOM_KILL,    /* for the worker's total if there is a payload */
     LIMITS_FAIL, /* with EBUSY if there is a payload */
     SAMPLE,
     EVENTS

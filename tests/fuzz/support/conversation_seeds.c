@@ -124,6 +124,7 @@ void fuzz_seeds(void)
     }
     for (unsigned event = 0; event < EVENTS; event++)
         seed_interrupted(COMPILED, event, event == RUNNER_ENDS ? span_of("gone \xff") : NOTHING);
+    seed_interrupted(0, OOM_KILL, span_of("total"));
     for (unsigned type = FRAME_READY; type <= FRAME_FAULT; type++)
         seed_interrupted(COMPILED, type, BYTES("\0\0\0\0\0\0\0\0"));
     for (size_t i = 0; i < COUNT(faults); i++)

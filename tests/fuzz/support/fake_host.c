@@ -45,6 +45,16 @@ int64_t cgroup_peak_bytes(const struct cgroup *cgroup)
     return fake_cgroup.peak_bytes;
 }
 
+int64_t cgroup_memory_bytes(const struct cgroup *cgroup)
+{
+    return 0;
+}
+
+bool cgroup_reached_limit(const struct cgroup *cgroup)
+{
+    return !fake_cgroup.crowded;
+}
+
 bool cgroup_reset_peak(const struct cgroup *cgroup)
 {
     return false;

@@ -1,10 +1,12 @@
 /* Stands in for engine/cgroup and engine/image. Nothing on the host is touched. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What every cgroup answers. A harness resets it for each input. */
 extern struct fake_cgroup {
     int64_t oom_kills, peak_bytes;
+    bool crowded;    /* the kills were for a limit above its own */
     int limit_errno; /* if not 0, setting limits fails so */
 } fake_cgroup;

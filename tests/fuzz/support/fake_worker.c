@@ -34,15 +34,15 @@ void store_soon(struct store *store)
 {
 }
 
-int worker_free_cores(const struct worker *worker)
+bool capacity_admits(const struct worker *worker, const struct execution *waiting)
 {
-    return 1;
+    return true;
 }
 
 void worker_changed(struct worker *worker)
 {
 }
 
-void log_info(const char *format, ...)
+void log_attempt(const char *run_id, const char *attempt_id, const char *format, ...)
 {
 }

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #define LIST_MAX_BYTES (1 << 20)
 #define DISK_BLOCK_BYTES 4096
@@ -14,6 +15,17 @@ static int too_large(const struct unpack *unpack, struct error *err)
 {
     return error_set(err, "they are above the worker's limit of %" PRId64 " MiB (layer_mb) or %d files",
                      unpack->limit_bytes >> 20, LAYER_MAX_FILES);
+}
+
+/* How many folders folder_make would make. */
+static int64_t missing_folders(const char *folder)
+{
+    AUTO_FREE char *path = mem_string(folder);
+    int64_t count = 0;
+
+    for (char *slash; access(path, F_OK) < 0 && (slash = strrchr(path, '/')); count++)
+        *slash = '\0';
+    return count;
 }
 
 static int begin_file(struct unpack *unpack, struct frame frame, struct error *err)
@@ -38,10 +50,13 @@ static int begin_file(struct unpack *unpack, struct frame frame, struct error *e
     path = mem_printf("%s/%.*s", unpack->folder, (int)frame.payload.length, frame.payload.data);
     slash = path + strlen(path) - strlen(basename(path)) - 1;
     *slash = '\0';
+    /* A folder takes a block, and a file wastes half of one on average. */
+    unpack->bytes += missing_folders(path) * DISK_BLOCK_BYTES + DISK_BLOCK_BYTES / 2;
+    if (unpack->bytes > unpack->limit_bytes)
+        return too_large(unpack, err);
     if (folder_make(path, 0755, err) < 0)
         return -1;
     *slash = '/';
-    unpack->bytes += DISK_BLOCK_BYTES / 2;
     unpack->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, head.executable ? 0755 : 0644);
     return unpack->fd < 0 ? error_errno(err, "could not write to the layer") : 0;
 }

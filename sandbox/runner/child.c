@@ -53,7 +53,7 @@ static int confine(const struct frame_command *limits, const int streams[3], int
         return -1;
     if (setsid() < 0 || set_limit(RLIMIT_NOFILE, limits->open_files) < 0 ||
         set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0 ||
-        (walls_in_guest() && set_limit(RLIMIT_NPROC, limits->processes) < 0))
+        (walls_count_processes() && set_limit(RLIMIT_NPROC, limits->processes) < 0))
         return -1;
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);

@@ -125,8 +125,8 @@ int main(void)
     struct frame_header frame;
 
     wire_read(&frame, sizeof frame);
-    if (frame.type == FRAME_GUEST) {
-        walls_enter_guest(frame.length);
+    if (frame.type == FRAME_FILTER) {
+        walls_add_filter(frame.length);
         wire_read(&frame, sizeof frame);
     }
     walls_check();

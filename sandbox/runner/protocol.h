@@ -3,7 +3,7 @@
  * machine, so integers are in its byte order.
  *
  *   worker                          runner
- *   [GUEST]
+ *   [FILTER]
  *   [WARM]
  *   HELLO                    ->     READY
  *   FILE...
@@ -39,7 +39,7 @@ enum frame_type {
     FRAME_COMPILE,  /* a command to run now */
     FRAME_COMMAND,  /* the command that GO runs */
     FRAME_GO,       /* struct frame_go, then the program's whole input */
-    FRAME_GUEST,    /* the host's filter and cgroup do not see into this kernel: a seccomp program to install here */
+    FRAME_FILTER,   /* struct frame_filter, then a seccomp program to install */
 
     /* From the runner */
     FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
@@ -61,11 +61,15 @@ struct frame_header {
     uint32_t length;
 };
 
+struct frame_filter {
+    uint32_t count_processes; /* the cgroup cannot see them, as under gVisor */
+};
+
 /* Followed by argc arguments and then the environment, each string ending in NUL. */
 struct frame_command {
     uint64_t file_bytes;
     uint32_t open_files;
-    uint32_t processes; /* applied only after FRAME_GUEST */
+    uint32_t processes; /* applied only if struct frame_filter asked for it */
     uint64_t argc;
 };
 

@@ -9,25 +9,27 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-static bool in_guest;
+static struct frame_filter asked;
 
-void walls_enter_guest(size_t length)
+void walls_add_filter(size_t length)
 {
     static struct sock_filter program[BPF_MAXINSNS];
-    struct sock_fprog filter = {(unsigned short)(length / sizeof *program), program};
+    struct sock_fprog filter = {.filter = program};
 
+    wire_read(&asked, sizeof asked);
+    length -= sizeof asked;
+    filter.len = (unsigned short)(length / sizeof *program);
     errno = EINVAL;
     if (length > sizeof program)
         wire_fault("read a seccomp filter");
     wire_read(program, length);
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
         wire_fault("install a seccomp filter");
-    in_guest = true;
 }
 
-bool walls_in_guest(void)
+bool walls_count_processes(void)
 {
-    return in_guest;
+    return asked.count_processes;
 }
 
 void walls_check(void)

@@ -195,6 +195,7 @@ static void on_removed(struct launch *launch)
 static struct container *allocate(struct host *host, uid_t host_id, const struct container_spec *spec)
 {
     struct container *container = mem_zeroed(sizeof *container);
+    struct frame_filter filter = {.count_processes = host->gvisor};
 
     *container = (struct container){.image = image_hold(spec->image), .open_handles = 3};
     container->launch = (struct launch){.host = host, .host_id = host_id, .started = on_started, .removed = on_removed};
@@ -205,8 +206,9 @@ static struct container *allocate(struct host *host, uid_t host_id, const struct
     uv_pipe_init(host->loop, &container->from_runner, 0);
     uv_timer_init(host->loop, &container->timer);
     container->to_runner.data = container->from_runner.data = container->timer.data = container;
-    if (host->gvisor)
-        frame_put(&container->opening, FRAME_GUEST, (struct span[]){buf_span(&host->filter)}, 1);
+    if (host->filter.length > 0)
+        frame_put(&container->opening, FRAME_FILTER, (struct span[]){SPAN_OF_STRUCT(filter), buf_span(&host->filter)},
+                  2);
     buf_add(&container->opening, spec->opening);
     frame_put(&container->opening, FRAME_HELLO, NULL, 0);
     host->containers_alive++;

@@ -1,4 +1,7 @@
-/* sandbox/seccomp.json as a BPF program. gVisor's runtime cannot apply that file as written, so the runner does. */
+/*
+ * sandbox/seccomp.json as a BPF program, for the runner to install. gVisor and Docker 20.10 ignore the file's default
+ * errno, and without ENOSYS the C library cannot start a thread.
+ */
 #pragma once
 
 #include "base/buf.h"

@@ -82,7 +82,7 @@ int host_open(struct host *host, const struct config *config, uv_loop_t *loop, s
     host->scratch = mem_printf("%s/private", config->run_dir);
     crypto_uuid(host->worker_id);
     if (prepare_process(config, err) < 0 || engine_find(host, err) < 0 ||
-        (host->gvisor && filter_compile(&host->filter, err) < 0) ||
+        ((host->gvisor || host->engine == &engine_docker) && filter_compile(&host->filter, err) < 0) ||
         cgroup_tree_open(&host->cgroups, host->worker_id, err) < 0 ||
         record_make(&host->record, config, host->worker_id, &host->cgroups.own, err) < 0 ||
         cgroup_tree_make(&host->cgroups, err) < 0 || limit_all(host, err) < 0 || prepare_mounts(host, err) < 0 ||

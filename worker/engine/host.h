@@ -23,7 +23,7 @@ struct host {
     char *runtime;     /* its path, or its name in Docker */
     char *description; /* the engine, the runtime and a version, for the audit log */
     bool gvisor;
-    struct buf filter; /* under gVisor, the seccomp program that each runner installs */
+    struct buf filter; /* the seccomp program that each runner installs, if the runtime cannot */
     char *scratch;     /* a tmpfs that only this process and its children see: bundles, the image and the layers */
     uv_signal_t child_exits;
     uint64_t containers_made;

@@ -94,7 +94,7 @@ static int mount_roots(struct image *image, const char *scratch, bool gvisor)
 {
     image->mounted = mem_printf("%s/image-XXXXXX", scratch);
     image->lock = open(image->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (image->lock < 0 || flock(image->lock, LOCK_SH | LOCK_NB) < 0 || !mkdtemp(image->mounted) ||
+    if (image->lock < 0 || flock(image->lock, LOCK_SH) < 0 || !mkdtemp(image->mounted) ||
         chmod(image->mounted, 0755) < 0)
         return -1;
     for (size_t i = 0; i < COUNT(roots); i++) {

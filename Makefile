@@ -11,7 +11,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-unused-parameter
 HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-LIBRARIES = libpq libuv libcjson libjwt libcrypto libcurl expat libseccomp
+LIBRARIES = libpq libuv libcjson libjwt libcrypto libcurl expat libseccomp libmicrohttpd
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 
@@ -19,7 +19,8 @@ SOURCES = $(wildcard worker/*/*.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 RUNNER_SOURCES = $(wildcard sandbox/runner/*.c)
 ASSETS = $(sort $(wildcard schema/*.sql)) $(addprefix functions/,$(shell grep -v '^\#' functions/order.txt)) \
-	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/container.json sandbox/seccomp.json sandbox/canary.py
+	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/container.json sandbox/seccomp.json sandbox/canary.py \
+	docs/openapi.json
 
 VENV = build/venv
 PYTHON = $(VENV)/bin/python -B
@@ -43,7 +44,8 @@ $(BUILD)/assets.o: $(ASSETS) functions/order.txt scripts/embed.sh Makefile
 
 $(BUILD)/runmoat: $(OBJECTS) $(BUILD)/assets.o
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now $^ $(shell pkg-config --libs $(LIBRARIES)) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now $^ $(shell pkg-config --libs $(LIBRARIES)) \
+		-lwslay -o $@
 
 $(BUILD)/runner: $(RUNNER_SOURCES) $(wildcard sandbox/runner/*.h) Makefile
 	@mkdir -p $(@D)
@@ -72,11 +74,16 @@ $(VENV)/installed: tests/requirements.txt
 	$(VENV)/bin/pip install -q -r $<
 	@touch $@
 
+WITH_NODE = PATH="$$($(CURDIR)/scripts/node.sh):$$PATH"
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && $(WITH_NODE) npm ci --no-audit --no-fund --ignore-scripts --loglevel=error
+
 # Runs a Python command as root, with the image that these sources give. The local stack keeps its own.
 define with_test_image
 	@scripts/install-packages.sh build run test
-	@$(MAKE) all $(VENV)/installed
-	@image=$$($(BUILD_IMAGE)) && scripts/as-root.sh env RUNMOAT_IMAGE="$$image" \
+	@$(MAKE) -s all $(VENV)/installed tests/clients/node_modules/.package-lock.json
+	@image=$$($(BUILD_IMAGE)) && scripts/as-root.sh env $(WITH_NODE) RUNMOAT_IMAGE="$$image" \
 		RUNMOAT_BINARY="$(abspath $(BUILD)/runmoat)" $(PYTHON) $(1)
 endef
 

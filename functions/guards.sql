@@ -45,7 +45,7 @@ begin
                        p.proowner, p.pronamespace
                   from pg_proc as p where p.prolang <> (select oid from pg_language where lanname = 'c')
                ) as o (kind, name, acl, owner, schema), aclexplode(o.acl) as a
-         where o.schema::regnamespace::text in ('runmoat', 'runmoat_private', 'runmoat_worker', 'runmoat_notary')
+         where o.schema::regnamespace::text ~ '^runmoat(_(private|worker|notary|bridge|api|agent))?$'
            and a.grantee <> o.owner
     loop
         execute format('revoke all on %s %s from %s', v_grant.kind, v_grant.name, v_grant.grantee);
@@ -54,9 +54,9 @@ end;
 $$;
 
 grant usage on schema runmoat
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor;
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge;
 grant execute on function runmoat.schema_version
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor;
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge;
 grant execute on function runmoat.metrics to runmoat_monitor, runmoat_admin, runmoat_auditor;
 
 -- Views call these with their reader's rights.
@@ -70,10 +70,13 @@ grant execute on routine
     to runmoat_user, runmoat_auditor;
 grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress, runmoat.replay
     to runmoat_user;
-grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key,
+grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key, runmoat.rotate_token_key,
     runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release,
     runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain
     to runmoat_admin;
+grant execute on function runmoat.delegate, runmoat.renew_token, runmoat.close to runmoat_user;
+grant execute on function runmoat.create_key, runmoat.revoke_key, runmoat.request
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor;
 grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
 
 -- "runmoat audit verify" reads the tables themselves, since it trusts no function or view.
@@ -88,3 +91,5 @@ grant usage on schema runmoat_worker to runmoat_worker;
 grant execute on all functions in schema runmoat_worker to runmoat_worker;
 grant usage on schema runmoat_notary to runmoat_notary;
 grant execute on all functions in schema runmoat_notary to runmoat_notary;
+grant usage on schema runmoat_bridge to runmoat_bridge;
+grant execute on all functions in schema runmoat_bridge to runmoat_bridge;

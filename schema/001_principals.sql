@@ -71,3 +71,4 @@ create table runmoat_private.logins (
     principal_id uuid not null references runmoat_private.principals deferrable initially deferred,
     primary key (role, role_name)
 );
+create index on runmoat_private.logins (principal_id);

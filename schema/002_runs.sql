@@ -3,7 +3,7 @@
 
 create domain runmoat_private.status as text check (value in (
     'queued', 'running', 'succeeded', 'failed', 'compile_error', 'timed_out', 'out_of_memory', 'output_limit',
-    'cancelled', 'refused', 'sandbox_error'));
+    'cancelled', 'refused', 'sandbox_error', 'awaiting_approval', 'needs_human'));
 
 create type runmoat_private.file as (path text, content bytea, executable boolean);
 
@@ -19,7 +19,7 @@ create type runmoat_private.refusal as (code text, message text, hint text);
 
 create table runmoat_private.runs (
     id                uuid primary key,
-    kind              text not null check (kind = 'program'),
+    kind              text not null check (kind in ('program', 'delegated', 'task')),
     principal_id      uuid not null references runmoat_private.principals,
     policy_version_id bigint not null references runmoat_private.policy_versions,
     language          text,
@@ -31,14 +31,15 @@ create table runmoat_private.runs (
     admitted          boolean not null,
     ordinal           bigint not null,  -- about how many of its principal's runs have been admitted, with it
     salt              bytea not null,
-    execution_id      uuid,  -- the latest
+    execution_id      uuid,  -- the one in hand, or else the last; once a task has ended, its best
     queued_at         timestamptz not null,
     started_at        timestamptz,
     finished_at       timestamptz,
-    check ((finished_at is null) = (status in ('queued', 'running'))),
+    check ((finished_at is null) = (status in ('queued', 'running', 'awaiting_approval'))),
     check ((idempotency_key is null) = (request_digest is null))
 ) with (fillfactor = 80);
 create index on runmoat_private.runs (principal_id, queued_at);
+create index on runmoat_private.runs (queued_at);
 -- A recorded refusal keeps its key, to be joined on, but does not use it up.
 create unique index runs_by_key on runmoat_private.runs (principal_id, idempotency_key)
     where admitted and idempotency_key is not null;
@@ -48,6 +49,7 @@ create index on runmoat_private.runs (principal_id, idempotency_key)
 create table runmoat_private.executions (
     id                uuid primary key,
     run_id            uuid not null references runmoat_private.runs,
+    number            int not null,  -- from 1. A run's executions take place one at a time, in this order
     status            runmoat_private.status not null default 'queued',
     reason            text,
     priority          int not null,
@@ -67,7 +69,7 @@ create table runmoat_private.executions (
     finished_at       timestamptz,
     check ((finished_at is null) = (status in ('queued', 'running')))
 ) with (fillfactor = 80);
-create index on runmoat_private.executions (run_id);
+create unique index on runmoat_private.executions (run_id, number);
 
 -- What an execution runs. With its files, this is what the ticket's digest covers.
 create table runmoat_private.jobs (
@@ -119,6 +121,7 @@ create index on runmoat_private.queue (principal_id, ordinal);
 create table runmoat_private.cancel_requests (
     run_id       uuid not null,
     principal_id uuid not null,
+    only_close   boolean not null default false,  -- a delegated run ends as its last execution did
     requested_at timestamptz not null default clock_timestamp()
 );
 create index on runmoat_private.cancel_requests (run_id);

@@ -13,6 +13,7 @@ for purpose in "$@"; do
     case $purpose in
     build)
         wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libexpat1-dev libseccomp-dev)
+        wanted+=(libmicrohttpd-dev libwslay-dev)
         # Any of libcurl's three development packages will do, and they conflict.
         compgen -G '/usr/include/*/curl/curl.h' >/dev/null || wanted+=(libcurl4-openssl-dev)
         ;;
@@ -21,6 +22,7 @@ for purpose in "$@"; do
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)
         ;;
     test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1) ;;
+    download) wanted+=(curl ca-certificates) ;;
     lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
     fuzz) wanted+=(clang libclang-rt-dev) ;;
     *) die "unknown purpose \"$purpose\"" "Use build, run, test, lint or fuzz." ;;

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.api import Api
 from tests.dockerd import Dockerd
 from tests.stack import DOCKER, ENGINE, Database, Stack, cgroups_of, processes_of
 
@@ -28,6 +29,7 @@ def stack(dockerd):
         lost = database.owner.rows("select detail from runmoat.audit_events where kind = 'attempt.lost'")
         database.close()
         stack.cli("audit", "verify")
+        assert '"level":"error"' not in (stack.settings["state_dir"] / "bridge.log").read_text()
     (worker,) = stack.status["workers"]
     assert (faults, ours, lost) == ([], [], []), "no program may break the audit log or make runmoat fail"
     assert not cgroups_of(worker["id"]) and not processes_of(worker["id"])
@@ -59,6 +61,12 @@ def alice(db):
 @pytest.fixture
 def bob(db):
     return db.user()
+
+
+@pytest.fixture
+def api(stack, alice):
+    """The shared bridge, as alice."""
+    return Api.of(stack.status["bridge_url"], alice)
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ CHECK = """
 
 def main():
     listed = ["git", "-c", f"safe.directory={ROOT}", "ls-files", "-co", "--exclude-standard", "*js", ".eslintrc.json"]
+    listed.append(":!dashboard")  # which has an ESLint of its own
     names = subprocess.run(listed, cwd=ROOT, check=True, capture_output=True, text=True).stdout.split()
     with Stack() as stack:
         database = Database(stack, stack.url)
@@ -28,7 +29,7 @@ def main():
         findings = superuser.rows(CHECK)
         eslint = database.user().run(
             "bash",
-            "eslint --format unix --max-warnings 0 --ext .js,.cjs .",
+            "eslint --format unix --max-warnings 0 --ext .js,.cjs,.mjs .",
             files={name: (ROOT / name).read_text() for name in names},
             timeout="60 s",
         )

@@ -100,6 +100,7 @@ class Database:
         self.clients = []
         self.workers = []
         self.notaries = []
+        self.others = []
         self.owner = self.connect(url)
 
     def connect(self, url):
@@ -128,8 +129,12 @@ class Database:
         self.notaries.append(Notary(self, like, settings))
         return self.notaries[-1]
 
+    def start_bridge(self, **settings):
+        self.others.append(Bridge(self, settings))
+        return self.others[-1]
+
     def close(self):
-        for service in self.workers + self.notaries:
+        for service in self.others + self.workers + self.notaries:
             service.stop()
         for client in self.clients:
             client.connection.close()
@@ -145,6 +150,23 @@ class Service:
             lambda: "is ready" in self.log.read_text() or self.process.poll() is not None, f"the {command} starts"
         )
         assert self.process.poll() is None, self.log.read_text()
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.terminate()
+            assert self.process.wait(40) == 0, self.log.read_text()
+
+
+class Bridge(Service):
+    def __init__(self, database, settings):
+        self.stack = database.stack
+        self.settings = {"database_url": database.login("runmoat_bridge"), "bridge_listen": "127.0.0.1:0", **settings}
+        self.restart()
+
+    def restart(self):
+        self.start(self.stack, "bridge", self.settings)
+        self.url = self.log.read_text().split("is ready: ")[1].split('"')[0]
+        self.settings["bridge_listen"] = self.url.split("//")[1]
 
 
 class Notary(Service):
@@ -182,11 +204,6 @@ class Notary(Service):
         report = json.loads(done.out)
         assert done.returncode == bool(report["faults"])
         return report
-
-    def stop(self):
-        if self.process.poll() is None:
-            self.process.terminate()
-            assert self.process.wait(40) == 0, self.log.read_text()
 
 
 class Worker(Service):
@@ -289,6 +306,11 @@ class Stack:
         said = "".join(log.read_text() for log in self.settings["state_dir"].glob("*.log"))
         shutil.rmtree(self.folder)
         assert "Sanitizer" not in said and "runtime error" not in said, said
+
+    def restart_database(self):
+        folder = self.settings["state_dir"] / "postgres"
+        restart = [self.program("pg_ctl"), "restart", "-w", "-m", "fast", "-D", folder / "data", "-l", folder / "log"]
+        subprocess.run(restart, user="runmoat-db", cwd="/", check=True, stdout=subprocess.DEVNULL)
 
     def as_superuser(self, url=None):
         return make_conninfo(url or self.url, user="tester", password=self.superuser_password)

@@ -43,9 +43,7 @@ begin
         'profile', 'default', 'mode', 'run', 'priority', 0, 'labels', jsonb_build_object('canary', worker_id)));
     v_examined := runmoat_private.examine(v_principal_id, runmoat_private.find_language('python'), v_policy.rules,
                                           v_request);
-    if (v_examined.refusal).code is not null then
-        perform runmoat_private.reject((v_examined.refusal).message, (v_examined.refusal).hint);
-    end if;
+    perform runmoat_private.raise_refusal(v_examined.refusal);
     v_run := runmoat_private.new_run(v_principal_id, v_policy.id, 'python', v_request);
     insert into runmoat_private.runs values (v_run.*);
     perform runmoat_private.begin_chain(

@@ -42,3 +42,20 @@ begin
 end;
 $$;
 comment on function runmoat.rotate_ticket_key is 'Signs new tickets with a new key. Queued executions still run.';
+
+create or replace function runmoat.rotate_token_key(revoke_tokens boolean default false)
+returns int language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_id int;
+begin
+    insert into runmoat_private.token_keys default values returning id into v_id;
+    -- No token lives longer than a day, so a key whose successor is older than that has signed none that is valid.
+    delete from runmoat_private.token_keys as k
+     where exists (select from runmoat_private.token_keys as later
+                    where later.id > k.id and (revoke_tokens or later.created_at < now() - interval '25 hours'));
+    perform runmoat_private.record_action(
+        'key.rotated', jsonb_build_object('purpose', 'token', 'key', v_id, 'revoked', revoke_tokens));
+    return v_id;
+end;
+$$;
+comment on function runmoat.rotate_token_key is 'Signs new tokens with a new key; with revoke_tokens, ends the old.';

@@ -11,10 +11,11 @@ begin
 end;
 $$;
 
--- Stores and queues the run's execution, for the one worker that p_rules may name.
+-- Stores the execution that p_run names, for the one worker that p_rules may name. With p_at_once, also queues it.
 -- Returns what the audit log says of it.
 create or replace function runmoat_private.add_execution(
-    p_run runmoat_private.runs, p_request runmoat_private.request, p_files runmoat_private.file[], p_rules jsonb)
+    p_run runmoat_private.runs, p_request runmoat_private.request, p_files runmoat_private.file[], p_rules jsonb,
+    p_number int default 1, p_at_once boolean default true)
 returns jsonb language plpgsql as $$
 declare
     v_job runmoat_private.jobs := (
@@ -34,8 +35,8 @@ begin
         v_job.source := coalesce(v_job.source, runmoat_private.readable(v_entry));
     end if;
 
-    insert into runmoat_private.executions (id, run_id, priority, limits, lane, source_sha256, queued_at)
-    values (p_run.execution_id, p_run.id, p_request.priority, v_limits, v_lane,
+    insert into runmoat_private.executions (id, run_id, number, priority, limits, lane, source_sha256, queued_at)
+    values (p_run.execution_id, p_run.id, p_number, p_request.priority, v_limits, v_lane,
             sha256(coalesce(v_entry, runmoat_private.utf8(v_job.source))), p_run.queued_at);
     if p_files is not null then
         insert into runmoat_private.files select p_run.execution_id, f.* from unnest(p_files) as f;
@@ -45,7 +46,9 @@ begin
         'sub', p_run.execution_id, 'run', p_run.id, 'principal', p_run.principal_id, 'job', v_digests -> 'job',
         'limits', v_limits, 'isolation', p_rules -> 'isolation'));
     insert into runmoat_private.jobs values (v_job.*);
-    perform runmoat_private.enqueue(p_run, p_request.priority, v_lane);
+    if p_at_once then
+        perform runmoat_private.enqueue(p_run, p_request.priority, v_lane);
+    end if;
     return jsonb_build_object('execution', p_run.execution_id, 'mode', v_job.mode, 'profile', v_job.profile,
                               'packages', v_job.packages, 'digests', v_digests);
 end;
@@ -110,8 +113,8 @@ return sha256(runmoat_private.utf8(jsonb_build_array(
 create or replace function runmoat_private.describe_run(
     p_run runmoat_private.runs, p_policy runmoat_private.policy_versions)
 returns jsonb language sql stable
-return jsonb_build_object(
-    'run_kind', p_run.kind, 'login', session_user, 'client', host(inet_client_addr()), 'language', p_run.language,
+return runmoat_private.describe_caller() || jsonb_build_object(
+    'run_kind', p_run.kind, 'language', p_run.language,
     'policy', p_policy.name, 'policy_sha256', encode(p_policy.digest, 'hex'),
     'labels', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.labels::text)));
 
@@ -165,23 +168,28 @@ begin
 end;
 $$;
 
+create or replace function runmoat_private.policy_of(p_principal_id uuid)
+returns runmoat_private.policy_versions language plpgsql stable as $$
+begin
+    return (select v from runmoat_private.principals as p
+              join runmoat_private.policies as c on c.name = p.policy
+              join runmoat_private.policy_versions as v on v.id = c.version_id
+             where p.id = p_principal_id);
+end;
+$$;
+
 -- p_limits, for a replay, takes the place of the policy's, none of which it may exceed.
 create or replace function runmoat_private.admit(
     p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}')
 returns uuid language plpgsql as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
-    v_policy runmoat_private.policy_versions;
+    v_policy runmoat_private.policy_versions := runmoat_private.policy_of(p_principal_id);
     v_run runmoat_private.runs;
     v_earlier runmoat_private.runs;
     v_examined record;
     v_refusal runmoat_private.refusal;
 begin
-    select v.* into strict v_policy
-      from runmoat_private.principals as p
-      join runmoat_private.policies as c on c.name = p.policy
-      join runmoat_private.policy_versions as v on v.id = c.version_id
-     where p.id = p_principal_id;
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
     v_examined := runmoat_private.examine(p_principal_id, v_language, v_policy.rules, p_request);
     v_refusal := coalesce(v_examined.refusal, runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),

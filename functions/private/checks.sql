@@ -163,3 +163,35 @@ return (select r from jsonb_each(p_limits) as l,
                       runmoat_private.over_limit('the original''s ' || l.key, l.value::numeric,
                           case when l.key = 'timeout_ms' then 'max_timeout_ms' else l.key end, p_rules) as r
          where r.code is not null limit 1);
+
+-- A token may be narrower than the policy, and never wider.
+create or replace function runmoat_private.check_grant(p_languages text[], p_max_executions int, p_rules jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+declare
+    v_request runmoat_private.request;
+    v_refusal runmoat_private.refusal;
+begin
+    if cardinality(p_languages) not between 1 and 100 or p_max_executions < 1 then
+        return runmoat_private.invalid('languages must name at least one, and max_executions must be positive',
+                                       'Leave either out for all that the policy allows.');
+    end if;
+    v_request.mode := 'run';
+    v_request.profile := 'default';
+    foreach v_request.language in array coalesce(p_languages, '{}') loop
+        v_refusal := runmoat_private.check_language(v_request, runmoat_private.find_language(v_request.language),
+                                                    p_rules);
+        exit when v_refusal.code is not null;
+    end loop;
+    return case when v_refusal.code is not null then v_refusal
+                else runmoat_private.over_limit('max_executions', p_max_executions, 'max_executions', p_rules) end;
+end;
+$$;
+
+create or replace function runmoat_private.raise_refusal(p_refusal runmoat_private.refusal)
+returns void language plpgsql as $$
+begin
+    if p_refusal.code is not null then
+        raise exception '%', p_refusal.message using errcode = p_refusal.code, hint = p_refusal.hint;
+    end if;
+end;
+$$;

@@ -26,19 +26,23 @@ begin
 end;
 $$;
 
-create or replace function runmoat_private.sign_ticket(p_claims jsonb)
+create or replace function runmoat_private.sign_jwt(p_claims jsonb, p_key_id int, p_secret bytea)
 returns text language plpgsql stable as $$
 declare
-    v_key runmoat_private.ticket_keys;
-    v_signed text;
+    v_signed text :=
+        runmoat_private.base64url(runmoat_private.utf8(format('{"alg":"HS256","typ":"JWT","kid":"%s"}', p_key_id)))
+        || '.' || runmoat_private.base64url(runmoat_private.utf8((p_claims || '{"iss": "runmoat"}')::text));
 begin
-    select k.* into strict v_key from runmoat_private.ticket_keys as k order by k.id desc limit 1;
-    v_signed := runmoat_private.base64url(
-        runmoat_private.utf8(format('{"alg":"HS256","typ":"JWT","kid":"%s"}', v_key.id)))
-        || '.' || runmoat_private.base64url(runmoat_private.utf8(
-               (p_claims || '{"iss": "runmoat", "aud": "runmoat-worker"}')::text));
     return v_signed || '.'
-        || runmoat_private.base64url(runmoat_private.hmac_sha256(runmoat_private.utf8(v_signed), v_key.secret));
+        || runmoat_private.base64url(runmoat_private.hmac_sha256(runmoat_private.utf8(v_signed), p_secret));
+end;
+$$;
+
+create or replace function runmoat_private.sign_ticket(p_claims jsonb)
+returns text language plpgsql stable as $$
+begin
+    return (select runmoat_private.sign_jwt(p_claims || '{"aud": "runmoat-worker"}', k.id, k.secret)
+              from (select * from runmoat_private.ticket_keys order by id desc limit 1) as k);
 end;
 $$;
 
@@ -89,4 +93,5 @@ create or replace function runmoat_private.applied_limits(p_execution runmoat_pr
 returns jsonb language sql stable
 return coalesce((select e.body::jsonb -> 'limits' from runmoat_private.events as e
                   where e.chain_id = p_execution.run_id and e.kind = 'execution.started'
+                    and e.body::jsonb ->> 'execution' = p_execution.id::text
                   order by e.number desc limit 1), p_execution.limits);

@@ -1,10 +1,30 @@
 -- How an execution ends, or goes back to the queue. The caller holds its queue row or its attempt.
 
+-- A run has one execution in the queue or with a worker at a time, so no two workers ever wait for one run's rows.
+create or replace function runmoat_private.queue_next_execution(p_ended runmoat_private.executions)
+returns runmoat_private.runs language plpgsql as $$
+declare
+    v_run runmoat_private.runs;
+    v_next record;
+begin
+    select r.* into strict v_run from runmoat_private.runs as r where r.id = p_ended.run_id for no key update;
+    select e.id, e.priority, e.lane, j.language into v_next
+      from runmoat_private.executions as e join runmoat_private.jobs as j on j.execution_id = e.id
+     where e.run_id = p_ended.run_id and e.number = p_ended.number + 1;
+    if found then
+        update runmoat_private.runs as r set execution_id = v_next.id, language = v_next.language
+         where r.id = p_ended.run_id returning r.* into v_run;
+        perform runmoat_private.enqueue(v_run, v_next.priority, v_next.lane);
+    end if;
+    return v_run;
+end;
+$$;
+
 create or replace function runmoat_private.finish_execution(p_execution_id uuid, p_actor text, p_result jsonb)
 returns void language plpgsql as $$
 declare
     v_execution runmoat_private.executions;
-    v_salt bytea;
+    v_run runmoat_private.runs;
     v_canceller uuid;
 begin
     update runmoat_private.executions as e
@@ -19,22 +39,25 @@ begin
     returning e.* into strict v_execution;
     update runmoat_private.runs as r
        set status = v_execution.status, reason = v_execution.reason, finished_at = v_execution.finished_at
-     where r.id = v_execution.run_id
-    returning r.salt into strict v_salt;
+     where r.id = v_execution.run_id and r.kind = 'program'
+    returning r.* into v_run;
+    if not found then
+        v_run := runmoat_private.queue_next_execution(v_execution);
+    end if;
     insert into runmoat_private.endings
     values (v_execution.finished_at, v_execution.status,
             runmoat_private.milliseconds(v_execution.started_at - v_execution.queued_at),
             runmoat_private.milliseconds(v_execution.finished_at - v_execution.started_at));
 
     select c.principal_id into v_canceller from runmoat_private.cancel_requests as c
-     where c.run_id = v_execution.run_id order by c.requested_at limit 1;
+     where c.run_id = v_execution.run_id and v_run.kind = 'program' order by c.requested_at limit 1;
     if found then
         perform runmoat_private.append_event(v_execution.run_id, 'run.cancel_requested',
                                              'principal:' || v_canceller, '{}');
     end if;
     perform runmoat_private.append_event(
         v_execution.run_id, 'execution.finished', p_actor,
-        runmoat_private.describe_result(v_execution, v_salt));
+        runmoat_private.describe_result(v_execution, v_run.salt));
 end;
 $$;
 
@@ -66,7 +89,9 @@ begin
     update runmoat_private.attempts as a set finished_at = clock_timestamp(), lost = true where a.id = p_attempt.id;
     update runmoat_private.executions as e set status = 'queued'
      where e.id = p_attempt.execution_id returning e.* into strict v_execution;
-    update runmoat_private.runs as r set status = 'queued', reason = format('Waiting to run again: %s.', p_why)
+    update runmoat_private.runs as r
+       set status = case when r.kind = 'program' then 'queued' else r.status end,
+           reason = format('Waiting to run again: %s.', p_why)
      where r.id = p_attempt.run_id returning r.* into strict v_run;
     perform runmoat_private.append_event(p_attempt.run_id, 'attempt.lost', p_actor, jsonb_build_object(
         'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why,
@@ -107,7 +132,7 @@ begin
     for v_request in
         select c.ctid as place, r.execution_id, r.status
           from runmoat_private.cancel_requests as c join runmoat_private.runs as r on r.id = c.run_id
-         where r.status <> 'running'
+         where r.finished_at is not null or (r.kind = 'program' and r.status = 'queued')
          limit v_batch for no key update of c skip locked
     loop
         if v_request.status = 'queued' then

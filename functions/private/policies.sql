@@ -21,6 +21,9 @@ language sql immutable as $$
            ('files_bytes',        33554432, 1,  134217728, true),
            ('files_count',        2000,     1,  100000,    true),
            ('max_queued',         1000000,  1,  1000000000, false),
+           ('max_executions',     10,       1,  10000,     false),
+           ('max_run_ms',         600000,   1,  86400000,  false),
+           ('token_life_ms',      600000,   1000, 86400000, false),
            ('max_running',        1000000,  1,  1000000,   false),
            ('max_per_minute',     1000000,  1,  1000000,   false)
 $$;

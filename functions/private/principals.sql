@@ -1,4 +1,18 @@
--- Who is acting. Always by session_user, which SET ROLE and settings do not change.
+-- Who is acting: the owner of the secret that the transaction has presented, or else session_user, which SET ROLE does
+-- not change. Any role can set runmoat.secret, so it counts only for being the secret itself.
+
+create or replace function runmoat_private.presented_secret()
+returns text language sql stable
+return nullif(current_setting('runmoat.secret', true), '');
+
+create or replace function runmoat_private.presented_credential()
+returns runmoat_private.credentials language plpgsql stable as $$
+begin
+    return (select c from runmoat_private.credentials as c
+             where c.secret_sha256 = sha256(runmoat_private.utf8(runmoat_private.presented_secret()))
+               and c.revoked_at is null and c.expires_at > now());
+end;
+$$;
 
 create or replace function runmoat_private.principal_of(p_role_name text)
 returns uuid language plpgsql stable as $$
@@ -20,21 +34,67 @@ begin
 end;
 $$;
 
+create or replace function runmoat_private.identity()
+returns uuid language plpgsql stable as $$
+begin
+    if runmoat_private.presented_secret() is null then
+        return runmoat_private.principal_of(session_user);
+    end if;
+    return (runmoat_private.presented_credential()).principal_id;
+end;
+$$;
+
 -- Null until the caller has first acted, and while it is suspended.
 create or replace function runmoat_private.caller()
 returns uuid language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_id uuid := runmoat_private.principal_of(session_user);
+    v_id uuid := runmoat_private.identity();
 begin
     return case when not runmoat_private.is_suspended(v_id) then v_id end;
 end;
 $$;
 
+-- A principal has the roles that its login has now, so a key loses whatever is taken from the login.
+create or replace function runmoat_private.principal_has(p_principal_id uuid, p_role name)
+returns boolean language plpgsql stable as $$
+begin
+    return exists (select from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
+                    where l.principal_id = p_principal_id and r.rolcanlogin and pg_has_role(r.oid, p_role, 'member')
+                      and runmoat_private.principal_of(r.rolname) = p_principal_id);
+end;
+$$;
+
 create or replace function runmoat_private.caller_has(p_role name)
 returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_id uuid := runmoat_private.identity();
 begin
-    return pg_has_role(session_user, p_role, 'member')
-       and not runmoat_private.is_suspended(runmoat_private.principal_of(session_user));
+    return case when runmoat_private.presented_secret() is null then pg_has_role(session_user, p_role, 'member')
+                else runmoat_private.principal_has(v_id, p_role) end
+       and not runmoat_private.is_suspended(v_id);
+end;
+$$;
+
+-- Bridges and agents send one statement a transaction, so they alone may write to a chain that workers write to.
+create or replace function runmoat_private.is_service()
+returns boolean language sql stable
+return pg_has_role(session_user, 'runmoat_bridge', 'usage');
+
+-- What the audit log says of how the caller came. Only a bridge's word is taken for the address.
+create or replace function runmoat_private.describe_caller()
+returns jsonb language plpgsql stable as $$
+declare
+    v_credential runmoat_private.credentials;
+begin
+    if runmoat_private.presented_secret() is null then
+        return jsonb_build_object('login', session_user, 'client', host(inet_client_addr()));
+    end if;
+    v_credential := runmoat_private.presented_credential();
+    return jsonb_build_object(
+        'login', coalesce(v_credential.kind || ':' || v_credential.id, 'token'),
+        'client', host(case when runmoat_private.is_service()
+                            then nullif(current_setting('runmoat.client', true), '')::inet
+                            else inet_client_addr() end));
 end;
 $$;
 
@@ -66,8 +126,22 @@ $$;
 create or replace function runmoat_private.acting_principal()
 returns uuid language plpgsql as $$
 declare
-    v_id uuid := runmoat_private.ensure_principal(session_user);
+    v_credential runmoat_private.credentials;
+    v_id uuid;
 begin
+    if runmoat_private.presented_secret() is null then
+        v_id := runmoat_private.ensure_principal(session_user);
+    else
+        v_credential := runmoat_private.presented_credential();
+        v_id := v_credential.principal_id;
+    end if;
+    if v_id is null then
+        raise exception 'the credential is unknown, expired or revoked'
+            using errcode = 'invalid_authorization_specification', hint = 'Make a key with "runmoat key create".';
+    elsif v_credential.write_sha256 <> sha256(
+              runmoat_private.utf8(coalesce(current_setting('runmoat.write_secret', true), ''))) then
+        raise exception 'this session can only read' using errcode = 'insufficient_privilege', hint = 'Sign in again.';
+    end if;
     if runmoat_private.is_suspended(v_id) then
         raise exception 'your principal is suspended'
             using errcode = 'insufficient_privilege', hint = 'An administrator can reinstate it.';
@@ -82,7 +156,7 @@ returns boolean language plpgsql as $$
 begin
     perform runmoat_private.begin_chain(
         gen_random_uuid(), runmoat_private.acting_principal(), p_kind,
-        p_body || jsonb_build_object('login', session_user, 'client', host(inet_client_addr())));
+        p_body || runmoat_private.describe_caller());
     return true;
 end;
 $$;

@@ -21,15 +21,13 @@ end;
 $$;
 
 -- When there are more than 200, the first and the last 100 are kept: a crash comes after any number of warnings.
-create or replace function runmoat.diagnostics(run_id uuid)
-returns table (tool text, kind text, file text, line int, message text)
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+create or replace function runmoat_private.diagnose(p_execution_id uuid)
+returns setof runmoat_private.diagnostic language plpgsql stable set jit = off as $$
 declare
-    v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
     v_files jsonb := (select jsonb_object_agg(f.path, true) from (
-                          select i.path from runmoat_private.input_files(v_execution_id) as i
+                          select i.path from runmoat_private.input_files(p_execution_id) as i
                           union select c.path collate "default" from runmoat_private.changes as c
-                                 where c.execution_id = v_execution_id) as f);
+                                 where c.execution_id = p_execution_id) as f);
 begin
     return query
     select u.tool, u.kind, u.file, u.line, u.message
@@ -40,10 +38,16 @@ begin
                    runmoat_private.output_text(e.id, e.attempt) as o,
                    unnest(array[o.stdout, o.stderr]) with ordinality as s (text, place),
                    runmoat_private.parse_stream(j, runmoat_private.telling_lines(s.text), v_files) with ordinality as d
-             where e.id = v_execution_id
+             where e.id = p_execution_id
              group by d.tool, d.kind, d.file, d.line, d.message) as u
      where u.place <= 100 or u.place > u.total - 100
      order by u.place;
 end;
+$$;
+
+create or replace function runmoat.diagnostics(run_id uuid)
+returns table (tool text, kind text, file text, line int, message text)
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select * from runmoat_private.diagnose((runmoat_private.find_run(run_id)).execution_id)
 $$;
 comment on function runmoat.diagnostics is 'The errors and warnings in a run''s output, placed in its own files.';

@@ -13,29 +13,31 @@ create or replace function runmoat_private.thousandths(p_value jsonb)
 returns numeric language sql immutable
 return trim_scale(p_value::numeric / 1000);
 
-create or replace function runmoat.explain_policy(run_id uuid default null)
-returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+create or replace function runmoat_private.explain(p_run runmoat_private.runs)
+returns text language plpgsql stable as $$
 declare
-    v_run runmoat_private.runs;
     v_policy runmoat_private.policy_versions;
     v_rules jsonb;
 begin
-    if run_id is not null then
-        v_run := runmoat_private.find_run(run_id);
-    end if;
     select v.* into strict v_policy from runmoat_private.policy_versions as v
-     where v.id = coalesce(v_run.policy_version_id, (
+     where v.id = coalesce(p_run.policy_version_id, (
                select c.version_id from runmoat_private.policies as c
                 where c.name = coalesce((select p.policy from runmoat_private.principals as p
                                           where p.id = runmoat_private.caller()), 'default')));
     v_rules := v_policy.rules || coalesce(
-        (select runmoat_private.applied_limits(x) from runmoat_private.executions as x where x.id = v_run.execution_id),
+        (select runmoat_private.applied_limits(x) from runmoat_private.executions as x where x.id = p_run.execution_id),
         '{}');
 
     return concat_ws(e'\n',
         format('%s the policy "%s", which allows %s.',
-               case when run_id is null then 'Your runs are under' else 'This run is under' end,
+               case when p_run.id is null then 'Your runs are under' else 'This run is under' end,
                v_policy.name, runmoat_private.describe_languages(v_rules)),
+        (select format('Its token allows %s, in at most %s executions that take %s s in all, and lasts %s s.',
+                       (select string_agg(n, ', ') from jsonb_array_elements_text(b -> 'languages') as n),
+                       b -> 'max_executions', runmoat_private.thousandths(v_rules -> 'max_run_ms'),
+                       runmoat_private.thousandths(v_rules -> 'token_life_ms'))
+           from runmoat_private.events as e, cast(e.body as jsonb) as b
+          where (e.chain_id, e.number, e.kind) = (p_run.id, 1, 'run.opened')),
         format('A program has a container of its own%s, with no network, a read-only system and no privileges.',
                case when v_rules ->> 'isolation' = 'gvisor' then ' under gVisor' end),
         format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core(s), '
@@ -69,4 +71,8 @@ begin
            from runmoat_private.current_rules(v_policy.id) as r));
 end;
 $$;
+
+create or replace function runmoat.explain_policy(run_id uuid default null)
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.explain(case when run_id is not null then runmoat_private.find_run(run_id) end);
 comment on function runmoat.explain_policy is 'What a run may do, in plain English; with no run, what yours may do.';

@@ -12,8 +12,9 @@ begin
             where e.chain_id = run_id and not coalesce(l.index < v_checkpoint.size, false)) then
         return null;
     end if;
-    select jsonb_object_agg(e.kind, e.body::jsonb order by e.number) into v_said
-      from runmoat_private.events as e where e.chain_id = run_id;
+    select jsonb_object_agg(replace(e.kind, 'run.', 'execution.'), e.body::jsonb order by e.number) into v_said
+      from runmoat_private.events as e
+     where e.chain_id = run_id and e.kind <> 'run.finished' and e.body::jsonb ->> 'execution' = v_run.execution_id::text;
 
     return json_build_object(
         'format', 'runmoat.receipt.1',
@@ -21,7 +22,7 @@ begin
         'salt', encode(v_run.salt, 'hex'),
         'policy', (select v.document from runmoat_private.policy_versions as v where v.id = v_run.policy_version_id),
         'digests', json_build_object(
-            'source', v_said #> '{run.submitted,digests,source}', 'image', v_said #> '{execution.started,image}',
+            'source', v_said #> '{execution.submitted,digests,source}', 'image', v_said #> '{execution.started,image}',
             'stdout', v_said #> '{execution.finished,digests,stdout}',
             'stderr', v_said #> '{execution.finished,digests,stderr}'),
         'events', (select json_agg(json_build_object(

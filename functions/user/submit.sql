@@ -31,6 +31,7 @@ set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as 
 declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id, p_auditors_too => false);
 begin
+    perform runmoat_private.acting_principal();
     if v_run.finished_at is not null then
         return false;
     end if;

@@ -31,6 +31,7 @@ returns table (number int, fault text) language plpgsql stable as $$
 declare
     v_event record;
     v_ended boolean := false;
+    v_execution_id uuid;
 begin
     if p_run.salt is null then
         return query select null::int, 'the run''s content is gone, and no erasure is on record'
@@ -43,20 +44,27 @@ begin
           from runmoat_private.events as e where e.chain_id = p_run.id order by e.number
     loop
         number := v_event.number;
-        v_ended := v_ended or v_event.kind in ('run.refused', 'execution.finished');
+        v_execution_id := case when p_run.kind = 'program' then p_run.execution_id
+                               else (v_event.body ->> 'execution')::uuid end;
+        v_ended := v_ended or v_event.kind in ('run.refused', 'run.finished')
+                   or (v_event.kind = 'execution.finished' and p_run.kind = 'program');
         fault := case
             when v_event.number = 1 and (v_event.actor, v_event.body ->> 'labels') is distinct from (
                      'principal:' || p_run.principal_id,
                      runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.labels::text)))
                 then 'the run''s principal or labels differ from those recorded'
-            when v_event.kind = 'run.submitted' and v_event.body -> 'digests' is distinct from (
+            when v_event.kind like '%.submitted' and v_event.body -> 'digests' is distinct from (
                      select runmoat_private.job_digests(j, p_run.salt) from runmoat_private.jobs as j
-                      where j.execution_id = p_run.execution_id)
+                      where j.execution_id = v_execution_id)
                 then 'the stored source, input or files differ from those recorded'
             when v_event.kind = 'execution.finished' and v_event.body is distinct from (
                      select runmoat_private.describe_result(x, p_run.salt) from runmoat_private.executions as x
-                      where x.id = p_run.execution_id and x.status = p_run.status)
+                      where x.id = v_execution_id and (x.status = p_run.status or p_run.kind <> 'program'))
                 then 'the stored result, output or changes differ from those recorded'
+            when v_event.kind = 'run.finished' and v_event.body <> jsonb_strip_nulls(jsonb_build_object(
+                     'status', p_run.status, 'execution', p_run.execution_id,
+                     'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.reason))))
+                then 'the stored result differs from the one recorded'
         end;
         if fault is not null then
             return next;

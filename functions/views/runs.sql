@@ -1,7 +1,7 @@
 -- Every view shows the caller its own rows, and an auditor all. Output is gathered only when a query selects it.
 
 create or replace view runmoat.executions with (security_barrier) as
-select e.id, e.run_id, j.language, j.mode, j.profile, j.entry, j.source, j.args, j.stdin as stdin_raw,
+select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.source, j.args, j.stdin as stdin_raw,
        j.expected_stdout, j.packages, e.source_sha256, e.limits, e.priority, e.status::text, e.reason,
        e.attempt as attempts, e.exit_code, e.signal, e.passed, e.wall_ms, e.compile_ms, e.cpu_ms, e.peak_memory_bytes,
        e.queued_at, e.started_at, e.finished_at,

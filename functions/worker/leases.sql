@@ -126,6 +126,7 @@ begin
     perform runmoat_private.give_up_attempts(v_worker, p_held, p_worker_id, 'its worker gave it up');
     perform runmoat_private.sweep_workers(p_worker_id);
     perform runmoat_private.tally_endings();
+    perform runmoat_private.settle_open_runs('worker:' || p_worker_id);
     v_again := runmoat_private.apply_cancels('worker:' || p_worker_id);
     return (select jsonb_build_object(
                 'again', v_again, 'schema', runmoat.schema_version(),

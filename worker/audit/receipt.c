@@ -12,7 +12,7 @@ struct reading {
     struct checkpoint checkpoint;
     struct story story;
     struct hash last;
-    cJSON *started; /* the body of the last execution.started */
+    cJSON *starts; /* the body of each execution's last execution.started, by its id */
     int64_t first_time_us;
 };
 
@@ -29,6 +29,21 @@ static bool is_included(const struct checkpoint *checkpoint, struct hash event, 
     return json_string(item, "index") && text_number(json_string(item, "index"), 0, INT64_MAX, &index) &&
            merkle_includes(checkpoint->root, (uint64_t)checkpoint->size, merkle_leaf(event), (uint64_t)index, proof,
                            count);
+}
+
+static void note_start(struct reading *reading, cJSON *body)
+{
+    const char *id = json_string(body, "execution");
+
+    cJSON_DeleteItemFromObjectCaseSensitive(reading->starts, id ? id : "");
+    cJSON_AddItemToObject(reading->starts, id ? id : "", body);
+}
+
+static const cJSON *start_of_result(const struct reading *reading)
+{
+    const char *id = json_string(story_result(&reading->story)->asked, "execution");
+
+    return id ? json_get(reading->starts, id) : NULL;
 }
 
 static int read_event(struct reading *reading, const cJSON *item, struct error *err)
@@ -49,10 +64,8 @@ static int read_event(struct reading *reading, const cJSON *item, struct error *
         return error_set(err, "event %d is not in the log that the checkpoint signs", (int)event.number);
     if (event.number == 1)
         reading->first_time_us = event.time_us;
-    if (span_is(event.kind, "execution.started") && !reading->story.finished) {
-        json_release(&reading->started);
-        reading->started = json_parse(event.body.data, err);
-    }
+    if (span_is(event.kind, "execution.started") && !story_ending(&reading->story))
+        note_start(reading, json_parse(event.body.data, err));
     story_add(&reading->story, &event);
     return 0;
 }
@@ -68,7 +81,7 @@ static int read_events(struct reading *reading, const cJSON *receipt, struct err
     cJSON_ArrayForEach (item, json_get(receipt, "events"))
         if (read_event(reading, item, err) < 0)
             return -1;
-    if (!reading->story.is_run || !(reading->story.finished || reading->story.refused))
+    if (!reading->story.is_run || !story_ending(&reading->story))
         return error_set(err, "its events stop before the run's end");
     return 0;
 }
@@ -77,10 +90,10 @@ static int read_events(struct reading *reading, const cJSON *receipt, struct err
 static int check_summary(const struct reading *reading, const cJSON *receipt, struct span salt, struct error *err)
 {
     const struct story *story = &reading->story;
-    const char *const said[][2] = {{"source", story_digest(story->asked, "source")},
-                                   {"image", json_string(reading->started, "image")},
-                                   {"stdout", story_digest(story->finished, "stdout")},
-                                   {"stderr", story_digest(story->finished, "stderr")}};
+    const char *const said[][2] = {{"source", story_digest(story_result(story)->asked, "source")},
+                                   {"image", json_string(start_of_result(reading), "image")},
+                                   {"stdout", story_digest(story_result(story)->finished, "stdout")},
+                                   {"stderr", story_digest(story_result(story)->finished, "stderr")}};
     char policy[SHA256_HEX_SIZE];
 
     crypto_sha256_hex((struct span[]){span_of(json_string(receipt, "policy"))}, 1, policy);
@@ -94,7 +107,7 @@ static int check_summary(const struct reading *reading, const cJSON *receipt, st
 
 static int check_source(const struct story *story, struct span salt, struct span source, struct error *err)
 {
-    const char *digest = story_digest(story->asked, "source");
+    const char *digest = story_digest(story_result(story)->asked, "source");
     AUTO_BUF converted = {0};
 
     if (!salt.data)
@@ -105,11 +118,13 @@ static int check_source(const struct story *story, struct span salt, struct span
         return -1;
     if (!digest_names(digest, salt, source) && !digest_names(digest, salt, buf_span(&converted)))
         return error_set(err, "that source is not this run's");
-    if (story->finished && !span_is(span_of(json_string(story->asked, "mode")), "run"))
+    if (story_result(story)->finished && !span_is(span_of(json_string(story_result(story)->asked, "mode")), "run"))
         return error_set(err, "that source is this run's, but a test or lint run need not have executed it");
-    if (json_integer(story->finished, "wall_ms", -1) < 0)
+    if (json_integer(story_result(story)->finished, "wall_ms", -1) < 0)
         return error_set(err, "that source is this run's, but it never ran: the run is %s",
-                         json_string(story->finished, "status") ? json_string(story->finished, "status") : "refused");
+                         json_string(story_result(story)->finished, "status")
+                             ? json_string(story_result(story)->finished, "status")
+                             : "refused");
     return 0;
 }
 
@@ -129,15 +144,15 @@ static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
                    {story->asked, "login"},
                    {story->asked, "client"},
                    {story->asked, "policy"},
-                   {story->asked, "language"},
-                   {story->asked, "mode"},
-                   {story->finished, "status"},
-                   {story->finished, "exit_code"},
-                   {story->finished, "passed"},
-                   {story->finished, "installed"},
-                   {reading->started, "engine"},
-                   {reading->started, "image"},
-                   {reading->started, "limits"}};
+                   {story->opened ? story_result(story)->asked : story->asked, "language"},
+                   {story_result(story)->asked, "mode"},
+                   {story_ending(story), "status"},
+                   {story_result(story)->finished, "exit_code"},
+                   {story_result(story)->finished, "passed"},
+                   {story_result(story)->finished, "installed"},
+                   {start_of_result(reading), "engine"},
+                   {start_of_result(reading), "image"},
+                   {start_of_result(reading), "limits"}};
     time_t seconds = (time_t)(reading->first_time_us / 1000000);
     cJSON *summary = cJSON_CreateObject();
     char stamp[32] = "";
@@ -156,7 +171,7 @@ static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
 
 cJSON *receipt_check(const cJSON *receipt, const struct keyring *keyring, struct span source, struct error *err)
 {
-    struct reading reading = {0};
+    struct reading reading = {.starts = cJSON_CreateObject()};
     unsigned char bytes[SALT_BYTES];
     struct span salt = {crypto_unhex(json_string(receipt, "salt"), bytes, sizeof bytes) ? (const char *)bytes : NULL,
                         SALT_BYTES};
@@ -172,6 +187,6 @@ cJSON *receipt_check(const cJSON *receipt, const struct keyring *keyring, struct
              (!source.data || check_source(&reading.story, salt, source, err) == 0))
         summary = summarise(&reading, receipt);
     story_free(&reading.story);
-    json_release(&reading.started);
+    json_release(&reading.starts);
     return summary;
 }

@@ -3,7 +3,8 @@
 static const char STRAYS[] =
     "select e.run_id, 'the run has an execution that no event records'"
     "  from runmoat_private.executions as e"
-    " where not exists (select from runmoat_private.runs as r where r.id = e.run_id and r.execution_id = e.id)"
+    " where not exists (select from runmoat_private.runs as r"
+    "                    where r.id = e.run_id and (r.execution_id = e.id or r.kind <> 'program'))"
     " union all "
     "select e.chain_id, case when e.chain_id is null then 'the principal ' || p.id || ' has no event that makes it'"
     "                        else 'the principal has another name than the one recorded' end"

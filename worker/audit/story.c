@@ -1,37 +1,103 @@
 #include "audit/story.h"
 
-void story_add(struct story *story, const struct event *event)
+#include <stdlib.h>
+
+static cJSON *body_of(const struct event *event)
 {
     struct error ignored;
 
-    if (story->length == 0 && span_starts(event->kind, "run.")) {
-        story->is_run = true;
-        story->refused = span_is(event->kind, "run.refused");
-        story->asked = json_parse(event->body.data ? event->body.data : "", &ignored);
+    return json_parse(event->body.data ? event->body.data : "", &ignored);
+}
+
+static void add_episode(struct story *story, cJSON *asked, int64_t number)
+{
+    story->episodes = mem_checked(reallocarray(story->episodes, story->episode_count + 1, sizeof *story->episodes));
+    story->episodes[story->episode_count++] = (struct episode){.asked = asked, .asked_number = number};
+}
+
+/* The one that a body names. */
+static struct episode *find_episode(const struct story *story, const cJSON *body)
+{
+    struct span id = span_of(json_string(body, "execution"));
+
+    for (size_t i = story->episode_count; id.data && i-- > 0;)
+        if (span_equal(id, span_of(json_string(story->episodes[i].asked, "execution"))))
+            return &story->episodes[i];
+    return NULL;
+}
+
+static void begin(struct story *story, const struct event *event)
+{
+    buf_add(&story->actor, event->actor);
+    if (!span_starts(event->kind, "run."))
+        return;
+    story->is_run = true;
+    story->refused = span_is(event->kind, "run.refused");
+    story->opened = span_is(event->kind, "run.opened");
+    story->asked = body_of(event);
+    if (!story->refused && !story->opened)
+        add_episode(story, story->asked, 1);
+}
+
+/* An execution has one result. Whoever can append a second cannot make it count. */
+static void end_attempt(struct story *story, const struct event *event, bool lost)
+{
+    cJSON *body = body_of(event);
+    struct episode *episode = find_episode(story, body);
+
+    if (!episode || episode->finished) {
+        cJSON_Delete(body);
+    } else if (lost) {
+        episode->lost = episode->lost ? episode->lost : cJSON_CreateArray();
+        cJSON_AddItemToArray(episode->lost, body);
+    } else {
+        episode->finished = body;
+        episode->finished_number = event->number;
     }
+}
+
+void story_add(struct story *story, const struct event *event)
+{
+    bool is_open = story->opened && !story->closed;
+
     if (story->length == 0)
-        buf_add(&story->actor, event->actor);
-    if (span_is(event->kind, "attempt.lost")) {
-        story->lost = story->lost ? story->lost : cJSON_CreateArray();
-        cJSON_AddItemToArray(story->lost, json_parse(event->body.data ? event->body.data : "", &ignored));
-    }
-    /* A run has one result. Whoever can append a second cannot make it count. */
-    if (span_is(event->kind, "execution.finished") && !story->finished) {
-        story->finished = json_parse(event->body.data ? event->body.data : "", &ignored);
-        story->finished_number = event->number;
-    }
-    story->started = story->started || span_is(event->kind, "execution.started");
+        begin(story, event);
+    else if (span_is(event->kind, "execution.finished") || span_is(event->kind, "attempt.lost"))
+        end_attempt(story, event, span_is(event->kind, "attempt.lost"));
+    else if (is_open && span_is(event->kind, "execution.submitted"))
+        add_episode(story, body_of(event), event->number);
+    else if (is_open && span_is(event->kind, "run.finished"))
+        story->closed = body_of(event);
     story->erased = story->erased || span_is(event->kind, "run.erased");
     story->length = event->number > 0 ? event->number : story->length + 1;
 }
 
 void story_free(struct story *story)
 {
+    for (size_t i = 0; i < story->episode_count; i++) {
+        if (story->opened)
+            cJSON_Delete(story->episodes[i].asked);
+        cJSON_Delete(story->episodes[i].lost);
+        cJSON_Delete(story->episodes[i].finished);
+    }
+    free(story->episodes);
     buf_free(&story->id);
     buf_free(&story->actor);
     json_release(&story->asked);
-    json_release(&story->lost);
-    json_release(&story->finished);
+    json_release(&story->closed);
+}
+
+const struct episode *story_result(const struct story *story)
+{
+    static const struct episode none;
+    const struct episode *episode = story->opened ? find_episode(story, story->closed) : story->episodes;
+
+    return episode ? episode : &none;
+}
+
+const cJSON *story_ending(const struct story *story)
+{
+    return story->refused ? story->asked : story->opened ? story->closed : story_result(story)->finished;
 }
 
 const char *story_digest(const cJSON *body, const char *name)

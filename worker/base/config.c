@@ -30,6 +30,15 @@ struct setting {
 #define FIELD(name) #name, offsetof(struct config, name)
 
 static const struct setting settings[] = {{FIELD(database_url), TEXT, NULL, 0, 0},
+                                          {FIELD(url), TEXT, NULL, 0, 0},
+                                          {FIELD(api_key), TEXT, NULL, 0, 0},
+                                          {FIELD(bridge_listen), TEXT, NULL, 0, 0},
+                                          {FIELD(bridge_origins), TEXT, NULL, 0, 0},
+                                          {FIELD(bridge_tls_cert), PATH, NULL, 0, 0},
+                                          {FIELD(bridge_tls_key), PATH, NULL, 0, 0},
+                                          {FIELD(bridge_connections), NUMBER, "4096", 1, 65536},
+                                          {FIELD(bridge_body_mb), NUMBER, "80", 1, 250},
+                                          {FIELD(bridge_database_connections), NUMBER, "8", 1, 256},
                                           {FIELD(state_dir), PATH, "/var/lib/runmoat/local", 0, 0},
                                           {FIELD(image_dir), PATH, "/var/lib/runmoat/images", 0, 0},
                                           {FIELD(image), PATH, NULL, 0, 0},
@@ -196,7 +205,7 @@ void config_describe(const struct config *config, struct buf *out)
 
         if (settings[i].kind == NUMBER)
             buf_printf(out, "%s = %" PRId64 "\n", settings[i].name, *(const int64_t *)field);
-        else if (field != &config->database_url && *(char *const *)field)
+        else if (field != &config->database_url && field != &config->api_key && *(char *const *)field)
             buf_printf(out, "%s = %s\n", settings[i].name, *(char *const *)field);
     }
 }

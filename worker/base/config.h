@@ -4,7 +4,11 @@
 #include "base/limits.h"
 
 struct config {
-    char *database_url; /* NULL for the local stack's */
+    char *database_url;  /* NULL for the local stack's */
+    char *url, *api_key; /* a bridge for commands to use, in place of the database; may be NULL */
+    char *bridge_listen; /* NULL for the usual address, or the local stack's own */
+    char *bridge_origins, *bridge_tls_cert, *bridge_tls_key; /* each may be NULL */
+    int64_t bridge_connections, bridge_body_mb, bridge_database_connections;
     char *state_dir;
     char *image_dir;
     char *image; /* NULL for image_dir/current */
@@ -32,5 +36,5 @@ struct config {
 int config_load(struct config *config, struct error *err);
 void config_free(struct config *config);
 
-/* Appends every setting but the database's URL, one a line. */
+/* Appends every setting but those that may hold secrets, one a line. */
 void config_describe(const struct config *config, struct buf *out);

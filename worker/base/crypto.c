@@ -120,13 +120,36 @@ void crypto_uuid(char out[UUID_SIZE])
     crypto_format_uuid(bytes, out);
 }
 
-char *crypto_md5_base64(struct span bytes)
+/* Neither of the protocols that ask for these relies on them for security. */
+static char *weak_digest_base64(const char *name, struct span bytes)
 {
     unsigned char digest[EVP_MAX_MD_SIZE];
     size_t length = 0;
 
-    crypto_require(EVP_Q_digest(NULL, "MD5", "-fips", bytes.data, bytes.length, digest, &length));
+    crypto_require(EVP_Q_digest(NULL, name, "-fips", bytes.data, bytes.length, digest, &length));
     return crypto_base64((struct span){(const char *)digest, length});
+}
+
+char *crypto_md5_base64(struct span bytes)
+{
+    return weak_digest_base64("MD5", bytes);
+}
+
+char *crypto_sha1_base64(struct span bytes)
+{
+    return weak_digest_base64("SHA1", bytes);
+}
+
+bool crypto_unbase64_into(struct span text, struct buf *out)
+{
+    size_t padding = span_ends(text, "==") ? 2 : span_ends(text, "=");
+    size_t length = text.length < 4 ? 0 : text.length / 4 * 3 - padding;
+    AUTO_FREE unsigned char *bytes = mem_zeroed(length + 1);
+
+    if (!crypto_unbase64(text, bytes, length))
+        return false;
+    buf_append(out, bytes, length);
+    return true;
 }
 
 bool crypto_unhex(const char *hex, unsigned char *out, size_t length)

@@ -6,7 +6,7 @@
 struct error {
     char message[1024];
     char hint[512];
-    int number;       /* errno, if that was the cause; otherwise 0 */
+    int number;       /* errno, if that was the cause; or minus an HTTP status; otherwise 0 */
     char sqlstate[6]; /* empty unless the database raised it */
 };
 

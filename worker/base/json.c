@@ -106,3 +106,8 @@ bool json_has_repeats(const cJSON *json)
             return true;
     return false;
 }
+
+void json_add_text(cJSON *object, const char *name, const char *text)
+{
+    cJSON_AddItemToObject(object, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}

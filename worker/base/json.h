@@ -20,6 +20,7 @@ int64_t json_integer(const cJSON *object, const char *name, int64_t fallback);
 
 bool json_has_string(const cJSON *array, const char *text);
 void json_add_integer(cJSON *object, const char *name, int64_t value);
+void json_add_text(cJSON *object, const char *name, const char *text); /* null for NULL */
 void json_append_string(cJSON *array, const char *text);
 cJSON *json_append_object(cJSON *array);
 

@@ -118,3 +118,17 @@ const struct passwd *process_system_user(const char *name, struct error *err)
         error_wrap(err, "could not make the system user %s", name);
     return getpwnam(name);
 }
+
+int process_leave_root(const char *name, struct error *err)
+{
+    const struct passwd *user;
+
+    if (geteuid() != 0)
+        return 0;
+    user = process_system_user(name, err);
+    if (!user)
+        return -1;
+    if (process_become(user) < 0 || setenv("HOME", "/nonexistent", 1) < 0)
+        return error_errno(err, "could not become %s", name);
+    return 0;
+}

@@ -22,6 +22,9 @@ const struct passwd *process_system_user(const char *name, struct error *err);
 /* Becomes the user for good. Returns -1 with errno set. */
 int process_become(const struct passwd *user);
 
+/* If this process is root, becomes that system user, making it if need be. */
+int process_leave_root(const char *name, struct error *err);
+
 /*
  * Runs a program to its end, as the user if that is not NULL, with input on its stdin and both its streams in output.
  * Returns its exit status, or -1.

@@ -1,48 +1,74 @@
 #include "cli/changeset.h"
 
+#include "base/crypto.h"
 #include "base/files.h"
+#include "cli/follow.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* A script that came from outside the folder is no part of it, whatever it did to itself. */
-static const char EDITS[] =
-    "select array_position(array['deleted', 'modified', 'added', 'refused'], c.change) - 1, c.path, c.reason,"
-    "       c.before, c.after, c.was_executable, c.executable, c.reason !~ '^It is a (symbolic link|pipe)'"
-    "  from runmoat.changes($1) as c"
-    " where not exists (select from runmoat.executions where run_id = $1 and entry_is_source and entry = c.path)"
-    " order by 1, c.path collate \"C\"";
+static const char *const action_names[] = {"deleted", "modified", "added", "refused"};
 
-static const char UNFINISHED[] =
-    "select status from runmoat.runs where id = $1 and exit_code is null and signal is null";
-
-int changeset_read(PGconn *db, const char *run_id, struct changeset *out, struct error *err)
+static int decode(const cJSON *change, const char *name, struct buf *content, struct span *out, struct error *err)
 {
-    AUTO_FREE char *status = db_text(db, UNFINISHED, DB_ARGS(DB_TEXT(run_id)), err);
+    const char *text = json_string(change, name);
 
-    if (status && status[0])
-        return error_set(err, "the run is %s, and changes are collected only from a program that has exited", status);
-    out->rows = status ? db_query(db, EDITS, DB_ARGS(DB_TEXT(run_id)), err) : NULL;
-    if (!out->rows)
+    if (text && !crypto_unbase64_into(span_of(text), content))
+        return error_set(err, "a changed file's content is not base64");
+    *out = text ? buf_span(content) : (struct span){0};
+    return 0;
+}
+
+static int add_edit(struct changeset *out, enum action action, const cJSON *change, struct error *err)
+{
+    struct buf *contents = &out->contents[2 * out->count];
+    struct edit *edit = &out->edits[out->count++];
+    struct span reason = span_of(json_string(change, "reason"));
+
+    *edit = (struct edit){.action = action,
+                          .path = json_string(change, "path") ? json_string(change, "path") : "",
+                          .reason = reason.data ? reason.data : "",
+                          .was_executable = cJSON_IsTrue(json_get(change, "was_executable")),
+                          .executable = cJSON_IsTrue(json_get(change, "executable"))};
+    out->applicable += action != NOT_RETURNED;
+    if (reason.data && !span_starts(reason, "It is a symbolic link") && !span_starts(reason, "It is a pipe"))
+        out->withholds_content = true;
+    if (decode(change, "before", &contents[0], &edit->before, err) < 0)
         return -1;
-    out->count = (size_t)PQntuples(out->rows);
-    out->edits = mem_zeroed(out->count * sizeof *out->edits);
-    for (int row = 0; row < PQntuples(out->rows); row++) {
-        out->edits[row] = (struct edit){(enum action)db_integer(out->rows, row, 0),
-                                        PQgetvalue(out->rows, row, 1),
-                                        PQgetvalue(out->rows, row, 2),
-                                        db_value(out->rows, row, 3),
-                                        db_value(out->rows, row, 4),
-                                        db_integer(out->rows, row, 5) != 0,
-                                        db_integer(out->rows, row, 6) != 0};
-        out->withholds_content = out->withholds_content || db_integer(out->rows, row, 7);
-        out->applicable += out->edits[row].action != NOT_RETURNED;
-    }
+    return decode(change, "after", &contents[1], &edit->after, err);
+}
+
+int changeset_read(struct api *api, const char *run_id, struct changeset *out, struct error *err)
+{
+    AUTO_JSON *run = api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id);
+    const cJSON *change;
+    size_t most;
+
+    if (run && !follow_has_exited(run))
+        return error_set(err, "the run is %s, and changes are collected only from a program that has exited",
+                         json_string(run, "status"));
+    out->changes = run ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/changes", run_id) : NULL;
+    if (!out->changes)
+        return -1;
+    out->failed = span_is(span_of(json_string(run, "status")), "failed");
+    most = (size_t)cJSON_GetArraySize(out->changes) + 1;
+    out->edits = mem_zeroed(most * sizeof *out->edits);
+    out->contents = mem_zeroed(2 * most * sizeof *out->contents);
+    /* A script that came from outside the folder is no part of it, whatever it did to itself. */
+    for (enum action action = DELETE; action <= NOT_RETURNED; action++)
+        cJSON_ArrayForEach (change, out->changes)
+            if (span_is(span_of(json_string(change, "change")), action_names[action]) &&
+                !cJSON_IsTrue(json_get(change, "is_source")) && add_edit(out, action, change, err) < 0)
+                return -1;
     return 0;
 }
 
 void changeset_free(struct changeset *changeset)
 {
-    db_release(&changeset->rows);
+    for (size_t i = 0; i < 2 * changeset->count; i++)
+        buf_free(&changeset->contents[i]);
+    json_release(&changeset->changes);
+    mem_release(&changeset->contents);
     mem_release(&changeset->edits);
 }
 

@@ -1,7 +1,7 @@
 /* What a run would do to the folder that it was given, and which folder that was. */
 #pragma once
 
-#include "db/db.h"
+#include "cli/api.h"
 
 enum action {
     DELETE,
@@ -19,16 +19,18 @@ struct edit {
 
 /* Deletions come first. */
 struct changeset {
-    PGresult *rows;
+    cJSON *changes;
+    struct buf *contents; /* before and after, for each edit */
     struct edit *edits;
     size_t count, applicable; /* the applicable ones are at the front */
-    bool withholds_content;   /* a refused path may have held data, which a link or a pipe does not */
+    bool failed;
+    bool withholds_content; /* a refused path may have held data, which a link or a pipe does not */
 };
 
 #define AUTO_CHANGESET __attribute__((cleanup(changeset_free))) struct changeset
 
 /* Fails for a run whose program did not reach its exit, since its changes were never collected. */
-int changeset_read(PGconn *db, const char *run_id, struct changeset *out, struct error *err);
+int changeset_read(struct api *api, const char *run_id, struct changeset *out, struct error *err);
 void changeset_free(struct changeset *changeset);
 
 /* Notes, for this user on this machine, the folder that a run was given. Nothing in the database can choose it. */

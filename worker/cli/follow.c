@@ -1,31 +1,16 @@
 #include "cli/follow.h"
 
 #include "base/clock.h"
+#include "base/crypto.h"
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #define LONGEST_POLL_MS 40
 #define PATIENCE_MS 2000
-#define PAGE_CHUNKS 64
-
-static const char STATE[] = "select to_json(s)::text from ("
-                            "    select status, reason, exit_code, passed, finished_at is not null as finished,"
-                            "           coalesce(exit_code, signal) is not null as exited"
-                            "      from runmoat.runs where id = $1) as s";
-
-/* A first read begins at the latest attempt. */
-static const char CHUNKS[] = "select attempt, number, stream = 'stderr', data, case when $4 then text end"
-                             "  from runmoat.output where run_id = $1 and (attempt, number) > ($2, $3)"
-                             "   and attempt >= (select max(attempts) from runmoat.executions where run_id = $1)"
-                             " order by attempt, number limit 64";
-
-struct cursor {
-    int64_t attempt, number;
-};
+#define CURSOR_SIZE 48
 
 static volatile sig_atomic_t interrupts;
 
@@ -35,49 +20,60 @@ static void on_interrupt(int number)
         _exit(130);
 }
 
-static void write_chunk(const PGresult *rows, int row)
+bool follow_has_exited(const cJSON *run)
 {
-    FILE *out = db_integer(rows, row, 2) ? stderr : stdout;
+    return cJSON_IsNumber(json_get(run, "exit_code")) || cJSON_IsNumber(json_get(run, "signal"));
+}
 
-    if (isatty(fileno(out)))
-        text_show_span(out, db_value(rows, row, 4), SHOW_OUTPUT);
-    else
-        fwrite(db_value(rows, row, 3).data, 1, db_value(rows, row, 3).length, out);
+static void print_message(const cJSON *message)
+{
+    FILE *out = span_is(span_of(json_string(message, "stream")), "stderr") ? stderr : stdout;
+    struct span bytes = span_of(json_string(message, "text"));
+    AUTO_BUF exact = {0};
+
+    if (cJSON_IsTrue(json_get(message, "retry")))
+        fputs("\nrunmoat: the worker was lost, and the program is running again from its start\n", stderr);
+    if (!span_is(span_of(json_string(message, "type")), "output") || !bytes.data)
+        return;
+    if (isatty(fileno(out))) {
+        text_show_span(out, bytes, SHOW_OUTPUT);
+    } else {
+        if (json_string(message, "data") && crypto_unbase64_into(span_of(json_string(message, "data")), &exact))
+            bytes = buf_span(&exact);
+        fwrite(bytes.data, 1, bytes.length, out);
+    }
     fflush(out);
 }
 
-/* Returns the number of chunks that it printed, or -1. */
-static int print_page(PGconn *db, const char *run_id, struct cursor *cursor, struct error *err)
+/* Prints all that there is after the cursor, and returns the run as it stood when the last of that was read. */
+static cJSON *print_news(struct api *api, const char *run_id, char cursor[CURSOR_SIZE], struct error *err)
 {
-    AUTO_FREE char *attempt = mem_printf("%" PRId64, cursor->attempt);
-    AUTO_FREE char *number = mem_printf("%" PRId64, cursor->number);
-    const char *as_text = isatty(STDOUT_FILENO) || isatty(STDERR_FILENO) ? "true" : "false";
-    AUTO_ROWS *rows =
-        db_query(db, CHUNKS, DB_ARGS(DB_TEXT(run_id), DB_TEXT(attempt), DB_TEXT(number), DB_TEXT(as_text)), err);
+    for (;;) {
+        AUTO_JSON *page = api_call(api, API_GET("cursor", cursor), err, "/v1/runs/%s/output", run_id);
+        const cJSON *message;
 
-    for (int row = 0; rows && row < PQntuples(rows); row++) {
-        if (cursor->attempt > 0 && db_integer(rows, row, 0) != cursor->attempt)
-            fputs("\nrunmoat: the worker was lost, and the program is running again from its start\n", stderr);
-        *cursor = (struct cursor){db_integer(rows, row, 0), db_integer(rows, row, 1)};
-        write_chunk(rows, row);
+        if (!json_string(page, "cursor"))
+            return NULL;
+        cJSON_ArrayForEach (message, json_get(page, "messages"))
+            print_message(message);
+        text_copy(cursor, CURSOR_SIZE, json_string(page, "cursor"));
+        if (!cJSON_IsTrue(json_get(page, "more")))
+            return cJSON_DetachItemFromObjectCaseSensitive(page, "run");
     }
-    return rows ? PQntuples(rows) : -1;
 }
 
-static int print_all(PGconn *db, const char *run_id, struct cursor *cursor, struct error *err)
+static void tell_why_it_waits(const cJSON *run)
 {
-    int count;
-
-    do
-        count = print_page(db, run_id, cursor, err);
-    while (count == PAGE_CHUNKS);
-    return count;
+    fputs("runmoat: ", stderr);
+    text_show(stderr, json_string(run, "reason") ? json_string(run, "reason") : "Waiting for a free slot.",
+              SHOW_ONE_LINE);
+    fputc('\n', stderr);
 }
 
-cJSON *follow_run(PGconn *db, const char *run_id, unsigned how, struct error *err)
+cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct error *err)
 {
     int64_t began_ms = clock_ms(), cancelled_ms = 0;
-    struct cursor cursor = {0};
+    char cursor[CURSOR_SIZE] = "latest";
     bool told = false;
 
     if (how & FOLLOW_CANCELS) {
@@ -85,28 +81,25 @@ cJSON *follow_run(PGconn *db, const char *run_id, unsigned how, struct error *er
         signal(SIGTERM, on_interrupt);
     }
     for (;;) {
-        /* The state is read first: if it says finished, all the output is there. */
-        cJSON *state = db_json(db, STATE, DB_ARGS(DB_TEXT(run_id)), err);
+        cJSON *run = how & FOLLOW_SILENT ? api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id)
+                                         : print_news(api, run_id, cursor, err);
         int64_t waited_ms = clock_ms() - began_ms;
-        bool queued = span_is(span_of(json_string(state, "status")), "queued");
+        bool queued = span_is(span_of(json_string(run, "status")), "queued");
 
-        if (state && !(how & FOLLOW_SILENT) && print_all(db, run_id, &cursor, err) < 0)
-            json_release(&state);
         /* With no worker to record a cancel there is nothing to wait for: the run will never start. */
-        if (!state || !(how & FOLLOW_TO_END) || cJSON_IsTrue(json_get(state, "finished")) ||
+        if (!run || !(how & FOLLOW_TO_END) || json_string(run, "finished_at") ||
             (queued && cancelled_ms > 0 && clock_ms() - cancelled_ms > PATIENCE_MS))
-            return state;
+            return run;
         if (queued && !told && waited_ms > PATIENCE_MS) {
             told = true;
-            fputs("runmoat: ", stderr);
-            text_show(stderr, json_string(state, "reason") ? json_string(state, "reason") : "Waiting for a free slot.",
-                      SHOW_ONE_LINE);
-            fputc('\n', stderr);
+            tell_why_it_waits(run);
         }
-        json_release(&state);
+        json_release(&run);
         if (interrupts > 0 && cancelled_ms == 0) {
+            AUTO_JSON *answer = api_call(api, API_POST(NULL), err, "/v1/runs/%s/cancel", run_id);
+
             cancelled_ms = clock_ms();
-            if (db_run(db, "select runmoat.cancel($1)", DB_ARGS(DB_TEXT(run_id)), err) < 0)
+            if (!answer)
                 return NULL;
         }
         clock_sleep_ms(waited_ms / 8 < LONGEST_POLL_MS ? 1 + waited_ms / 8 : LONGEST_POLL_MS);

@@ -1,7 +1,7 @@
 /* Copies a run's output to this process's own: exactly, or on a terminal with nothing left that could act on it. */
 #pragma once
 
-#include "db/db.h"
+#include "cli/api.h"
 
 enum follow {
     FOLLOW_ONCE = 0,    /* what is there now */
@@ -10,5 +10,8 @@ enum follow {
     FOLLOW_SILENT = 4,  /* only wait */
 };
 
-/* Returns the run's status, reason, exit_code, passed, and whether its program exited, or NULL. */
-cJSON *follow_run(PGconn *db, const char *run_id, unsigned how, struct error *err);
+/* Returns the run as it then stands, without its source and output, or NULL. */
+cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct error *err);
+
+/* Whether its program came to an exit of its own, by a code or a signal. */
+bool follow_has_exited(const cJSON *run);

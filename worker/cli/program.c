@@ -4,19 +4,12 @@
 #include "base/text.h"
 #include "cli/folder.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define SOURCE_MAX_BYTES (16 << 20)
-
-/* A file keeps its extension, which can matter, but takes the name that a pre-started interpreter waits for. */
-static const char IDENTIFY[] = "select json_build_object('name', name, 'entry', case when lower($2) = any (extensions)"
-                               "           then regexp_replace(entry, '\\.[^.]*$', lower($2)) else entry end)::text"
-                               "  from runmoat.languages"
-                               " where case when $1::text is not null then lower($1) = any (name || aliases)"
-                               "            else lower($2) = any (extensions) or $3 = any (name || aliases) end"
-                               " order by lower($2) = any (extensions) desc limit 1";
 
 /* The interpreter that a first line of "#!/bin/sh" or "#!/usr/bin/env -S python3 -u" names. */
 static char *interpreter_of(struct span source)
@@ -40,14 +33,57 @@ static char *interpreter_of(struct span source)
     return NULL;
 }
 
-static int identify(PGconn *db, const struct call *call, const char *path, struct program *program, struct error *err)
+static bool is_called(const cJSON *language, const char *name)
 {
-    const char *named = call_flag(call, "language"), *extension = strrchr(basename(path), '.');
-    AUTO_FREE char *interpreter = interpreter_of(buf_span(&program->source));
-    AUTO_JSON *found =
-        db_json(db, IDENTIFY, DB_ARGS(DB_TEXT(named), DB_TEXT(extension ? extension : ""), DB_TEXT(interpreter)), err);
+    return name && (span_is(span_of(json_string(language, "name")), name) ||
+                    json_has_string(json_get(language, "aliases"), name));
+}
 
-    if (!found)
+static char *lower_case(const char *text)
+{
+    char *lower = text ? mem_string(text) : NULL;
+
+    for (char *c = lower; c && *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return lower;
+}
+
+/* By its name if one was given; otherwise by the extension, or failing that the interpreter. */
+static const cJSON *find_language(const cJSON *languages, const char *name, const char *extension,
+                                  const char *interpreter)
+{
+    const cJSON *language, *by_interpreter = NULL;
+
+    cJSON_ArrayForEach (language, languages) {
+        if (name ? is_called(language, name) : json_has_string(json_get(language, "extensions"), extension))
+            return language;
+        if (!name && is_called(language, interpreter))
+            by_interpreter = language;
+    }
+    return by_interpreter;
+}
+
+/* A file keeps its extension, which can matter, but takes the name that a pre-started interpreter waits for. */
+static char *entry_for(const cJSON *language, const char *extension)
+{
+    const char *usual = json_string(language, "entry");
+
+    if (!json_has_string(json_get(language, "extensions"), extension))
+        return mem_string(usual);
+    return mem_printf("%.*s%s", (int)strcspn(usual, "."), usual, extension);
+}
+
+static int identify(struct api *api, const struct call *call, const char *path, struct program *program,
+                    struct error *err)
+{
+    const char *named = call_flag(call, "language"), *dot = strrchr(basename(path), '.');
+    AUTO_FREE char *name = lower_case(named);
+    AUTO_FREE char *extension = lower_case(dot ? dot : "");
+    AUTO_FREE char *interpreter = interpreter_of(buf_span(&program->source));
+    AUTO_JSON *languages = api_call(api, API_GET(NULL), err, "/v1/languages");
+    const cJSON *found = find_language(languages, name, extension, interpreter);
+
+    if (!languages)
         return -1;
     if (!json_string(found, "name") && !named) {
         error_set(err, "could not tell the language of %s", path[0] && !program->from_stdin ? path : "the program");
@@ -56,7 +92,7 @@ static int identify(PGconn *db, const struct call *call, const char *path, struc
     /* The database says what is wrong with a name that it does not know. */
     program->language = mem_string(named ? named : json_string(found, "name"));
     if (path[0] && json_string(found, "entry"))
-        program->entry = mem_string(json_string(found, "entry"));
+        program->entry = entry_for(found, extension);
     return 0;
 }
 
@@ -110,7 +146,7 @@ static int add_folder(const struct call *call, const char *path, struct program 
     return 0;
 }
 
-int program_read(PGconn *db, const struct call *call, struct program *program, struct error *err)
+int program_read(struct api *api, const struct call *call, struct program *program, struct error *err)
 {
     bool has_files = call_flag(call, "dir") || call_flag(call, "files-from");
     const char *path = call->operands.count > 0 ? call->operands.items[0] : has_files ? "" : "-";
@@ -118,7 +154,7 @@ int program_read(PGconn *db, const struct call *call, struct program *program, s
     *program = (struct program){.from_stdin = strcmp(path, "-") == 0};
     if (call_flag(call, "include") && !call_flag(call, "dir"))
         return error_set(err, "--include goes with --dir");
-    if ((path[0] && read_source(path, program, err) < 0) || identify(db, call, path, program, err) < 0 ||
+    if ((path[0] && read_source(path, program, err) < 0) || identify(api, call, path, program, err) < 0 ||
         (call_flag(call, "dir") && add_folder(call, path, program, err) < 0))
         return -1;
     if (!text_is_valid(buf_span(&program->source)))

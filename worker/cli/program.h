@@ -1,7 +1,7 @@
 /* The program that a command line names: its language, its source, and the folder that goes with it. */
 #pragma once
 
-#include "cli/session.h"
+#include "cli/api.h"
 
 struct program {
     char *language;
@@ -12,5 +12,5 @@ struct program {
 };
 
 /* Call program_free whether or not it succeeds. */
-int program_read(PGconn *db, const struct call *call, struct program *program, struct error *err);
+int program_read(struct api *api, const struct call *call, struct program *program, struct error *err);
 void program_free(struct program *program);

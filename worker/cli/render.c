@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <time.h>
 
 #define MOST_COLUMNS 16
 
@@ -104,4 +105,32 @@ void render_fields(const cJSON *object)
         text_show(stdout, text, SHOW_ONE_LINE);
         putchar('\n');
     }
+}
+
+static cJSON *local_time(const char *text)
+{
+    struct tm parts = {0};
+    char shown[32];
+    time_t moment;
+
+    if (!strptime(text, "%Y-%m-%dT%H:%M:%S", &parts))
+        return cJSON_CreateString(text);
+    moment = timegm(&parts);
+    strftime(shown, sizeof shown, "%Y-%m-%d %H:%M:%S", localtime_r(&moment, &parts));
+    return cJSON_CreateString(shown);
+}
+
+cJSON *render_pick(const cJSON *object, const char *const *names)
+{
+    cJSON *picked = cJSON_CreateObject();
+
+    for (; *names; names++) {
+        const cJSON *value = json_get(object, *names);
+
+        if (cJSON_IsString(value) && span_ends(span_of(*names), "_at"))
+            cJSON_AddItemToObject(picked, *names, local_time(value->valuestring));
+        else if (value && !(cJSON_IsObject(value) && !value->child))
+            cJSON_AddItemToObject(picked, *names, cJSON_Duplicate(value, true));
+    }
+    return picked;
 }

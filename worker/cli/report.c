@@ -1,53 +1,90 @@
 #include "cli/report.h"
 
+#include "base/process.h"
 #include "base/text.h"
 #include "cli/render.h"
 
-static const char AS_JSON[] =
-    "select (to_jsonb(r) - 'stdout_raw' - 'stderr_raw' || jsonb_build_object("
-    "    'changes', (select coalesce(jsonb_agg(to_jsonb(c) - 'before' - 'after'), '[]') from runmoat.changes($1) as c)"
-    "    , 'diagnostics', (select coalesce(jsonb_agg(d), '[]') from runmoat.diagnostics($1) as d)))::text"
-    "  from runmoat.runs as r where r.id = $1";
-
-static const char FIELDS[] =
-    "select to_json(r)::text from ("
-    "    select id, status, reason, language, principal, nullif(labels, '{}') as labels, idempotency_key, exit_code,"
-    "           signal, passed, wall_ms, cpu_ms, peak_memory_bytes, queued_at::timestamptz(0)::text,"
-    "           finished_at::timestamptz(0)::text"
-    "      from runmoat.runs where id = $1) as r";
-
-static const char SECTIONS[] =
-    "select json_build_object('policy', runmoat.explain_policy($1), 'source', source, 'stdout', stdout,"
-    "                         'stderr', stderr, 'diagnostics', ("
-    "    select string_agg(concat_ws(': ', file || coalesce(':' || line, ''), tool || ' ' || kind, message), e'\\n')"
-    "      from runmoat.diagnostics($1)), 'changes', ("
-    "    select string_agg(concat_ws('  ', rpad(change, 8), path, reason), e'\\n') from runmoat.changes($1)))::text"
-    "  from runmoat.runs where id = $1";
-
-int report_run_json(PGconn *db, const char *run_id, struct error *err)
+/* The run, with its diagnostics and its changes. */
+static cJSON *fetch(struct api *api, const char *run_id, struct error *err)
 {
-    return render_query(db, AS_JSON, DB_ARGS(DB_TEXT(run_id)), err);
+    static const char *const parts[] = {"changes", "diagnostics"};
+    cJSON *run = api_call(api, API_GET("output", "text"), err, "/v1/runs/%s", run_id);
+
+    for (size_t i = 0; run && i < COUNT(parts); i++)
+        if (!cJSON_AddItemToObject(run, parts[i],
+                                   api_call(api, API_GET("content", "false"), err, "/v1/runs/%s/%s", run_id, parts[i])))
+            json_release(&run);
+    return run;
 }
 
-int report_run(PGconn *db, const char *run_id, struct error *err)
+int report_run_json(struct api *api, const char *run_id, struct error *err)
 {
-    AUTO_JSON *fields = db_json(db, FIELDS, DB_ARGS(DB_TEXT(run_id)), err);
-    AUTO_JSON *sections = fields ? db_json(db, SECTIONS, DB_ARGS(DB_TEXT(run_id)), err) : NULL;
-    const cJSON *section;
+    AUTO_JSON *run = fetch(api, run_id, err);
 
-    if (!sections)
+    if (run)
+        render_json(run);
+    return run ? 0 : -1;
+}
+
+void report_section(const char *name, const char *text)
+{
+    struct span rest = span_of(text);
+
+    if (rest.length > 0)
+        printf("\n%s:\n", name);
+    for (struct span line; span_next_line(&rest, &line); putchar('\n')) {
+        fputs("  ", stdout);
+        line.length -= span_ends(line, "\r");
+        text_show_span(stdout, line, SHOW_LINES);
+    }
+}
+
+static const char *member(const cJSON *object, const char *name)
+{
+    return json_string(object, name) ? json_string(object, name) : "";
+}
+
+static void print_diagnostics(const cJSON *diagnostics)
+{
+    AUTO_BUF text = {0};
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, diagnostics) {
+        buf_printf(&text, "%s", member(item, "file"));
+        if (json_string(item, "file") && json_integer(item, "line", 0) > 0)
+            buf_printf(&text, ":%d", (int)json_integer(item, "line", 0));
+        buf_printf(&text, "%s%s %s: %s\n", json_string(item, "file") ? ": " : "", member(item, "tool"),
+                   member(item, "kind"), member(item, "message"));
+    }
+    report_section("diagnostics", text.data);
+}
+
+static void print_changes(const cJSON *changes)
+{
+    AUTO_BUF text = {0};
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, changes)
+        buf_printf(&text, "%-8s  %s%s%s\n", member(item, "change"), member(item, "path"),
+                   json_string(item, "reason") ? "  " : "", member(item, "reason"));
+    report_section("changes", text.data);
+}
+
+int report_run(struct api *api, const char *run_id, struct error *err)
+{
+    AUTO_JSON *run = fetch(api, run_id, err);
+    AUTO_JSON *policy = run ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/policy", run_id) : NULL;
+    AUTO_JSON *fields = render_pick(run, ARGV("id", "kind", "status", "reason", "language", "principal", "labels",
+                                              "idempotency_key", "exit_code", "signal", "passed", "wall_ms", "cpu_ms",
+                                              "peak_memory_bytes", "queued_at", "finished_at"));
+
+    if (!policy)
         return -1;
     render_fields(fields);
-    cJSON_ArrayForEach (section, sections) {
-        struct span rest = span_of(cJSON_GetStringValue(section));
-
-        if (rest.length > 0)
-            printf("\n%s:\n", section->string);
-        for (struct span line; span_next_line(&rest, &line); putchar('\n')) {
-            fputs("  ", stdout);
-            line.length -= span_ends(line, "\r");
-            text_show_span(stdout, line, SHOW_LINES);
-        }
-    }
+    report_section("policy", json_string(policy, "text"));
+    for (const char *const *name = ARGV("source", "stdout", "stderr"); *name; name++)
+        report_section(*name, json_string(run, *name));
+    print_diagnostics(json_get(run, "diagnostics"));
+    print_changes(json_get(run, "changes"));
     return 0;
 }

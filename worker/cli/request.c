@@ -1,5 +1,6 @@
 #include "cli/request.h"
 
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/changeset.h"
@@ -32,12 +33,6 @@ const struct flag request_flags[] = {
     {0},
 };
 
-static const char SUBMIT[] =
-    "select runmoat.submit($1, $2, entry => $3, files => $4, stdin_raw => $5, expected_stdout => $6, labels => $7,"
-    "    args => array(select jsonb_array_elements_text($8)), packages => array(select jsonb_array_elements_text($9)),"
-    "    files_from => $10, timeout => $11, memory_mb => $12, profile => $13, mode => $14, priority => $15,"
-    "    idempotency_key => $16)::text";
-
 static int read_input(const struct call *call, bool stdin_is_free, struct buf *input, struct error *err)
 {
     if (call_flag(call, "stdin"))
@@ -55,72 +50,82 @@ static int read_input(const struct call *call, bool stdin_is_free, struct buf *i
     return 0;
 }
 
-static int check_number(const struct call *call, const char *flag, struct error *err)
+static int add_number(cJSON *body, const char *name, const struct call *call, const char *flag, struct error *err)
 {
     const char *text = call_flag(call, flag);
     int64_t number;
 
     if (text && !text_number(text, INT32_MIN, INT32_MAX, &number))
         return error_set(err, "--%s takes a whole number, not \"%s\"", flag, text);
+    if (text)
+        json_add_integer(body, name, number);
     return 0;
 }
 
-static char *list_args(const struct call *call)
+static int add_options(cJSON *body, const struct call *call, struct error *err)
 {
-    AUTO_JSON *list = cJSON_CreateArray();
-
-    for (size_t i = 1; i < call->operands.count; i++)
-        json_append_string(list, call->operands.items[i]);
-    return json_print(list);
-}
-
-static char *list_packages(const struct call *call)
-{
-    AUTO_JSON *list = cJSON_CreateArray();
+    static const char *const texts[][2] = {
+        {"timeout", "timeout"}, {"profile", "profile"}, {"mode", "mode"}, {"idempotency_key", "idempotency-key"}};
+    cJSON *args = cJSON_AddArrayToObject(body, "args"), *packages = cJSON_AddArrayToObject(body, "packages");
+    AUTO_FREE char *labels = session_labels(call, err);
     size_t at = 0;
 
+    for (size_t i = 0; i < COUNT(texts); i++)
+        json_add_text(body, texts[i][0], call_flag(call, texts[i][1]));
+    for (size_t i = 1; i < call->operands.count; i++)
+        json_append_string(args, call->operands.items[i]);
     for (const char *name; (name = call_next(call, "package", &at));)
-        json_append_string(list, name);
-    return json_print(list);
+        json_append_string(packages, name);
+    if (!labels || add_number(body, "memory_mb", call, "memory", err) < 0)
+        return -1;
+    cJSON_AddRawToObject(body, "labels", labels);
+    return add_number(body, "priority", call, "priority", err);
 }
 
-static char *submit(PGconn *db, const struct call *call, const struct program *program, struct error *err)
+static int add_content(cJSON *body, const struct call *call, const struct program *program, struct error *err)
 {
-    const char *expect = call_flag(call, "expect"), *earlier = call_flag(call, "files-from");
-    AUTO_FREE char *files = program->files ? json_print(program->files) : NULL;
-    AUTO_FREE char *packages = list_packages(call);
-    AUTO_FREE char *args = list_args(call);
-    AUTO_FREE char *labels = session_labels(call, err);
-    AUTO_FREE char *files_from = NULL;
+    const char *expect = call_flag(call, "expect");
+    AUTO_FREE char *encoded = NULL;
     AUTO_BUF expected = {0};
     AUTO_BUF input = {0};
 
-    if (!labels || check_number(call, "memory", err) < 0 || check_number(call, "priority", err) < 0 ||
-        (expect && file_read_text(expect, INPUT_MAX_BYTES, &expected, err) < 0) ||
+    if ((expect && file_read_text(expect, INPUT_MAX_BYTES, &expected, err) < 0) ||
         read_input(call, !program->from_stdin, &input, err) < 0)
-        return NULL;
-    files_from = earlier ? session_find_run(db, earlier, err) : NULL;
-    if (earlier && !files_from)
-        return NULL;
-    return db_text(db, SUBMIT,
-                   DB_ARGS(DB_TEXT(program->language), DB_TEXT(program->source.data), DB_TEXT(program->entry),
-                           DB_TEXT(files), DB_BYTES(buf_span(&input)), DB_TEXT(expected.data), DB_TEXT(labels),
-                           DB_TEXT(args), DB_TEXT(packages), DB_TEXT(files_from), DB_TEXT(call_flag(call, "timeout")),
-                           DB_TEXT(call_flag(call, "memory")), DB_TEXT(call_flag(call, "profile")),
-                           DB_TEXT(call_flag(call, "mode")), DB_TEXT(call_flag(call, "priority")),
-                           DB_TEXT(call_flag(call, "idempotency-key"))),
-                   err);
+        return -1;
+    encoded = crypto_base64(buf_span(&input));
+    json_add_text(body, "language", program->language);
+    json_add_text(body, "source", program->source.data);
+    json_add_text(body, "entry", program->entry);
+    json_add_text(body, "stdin_raw", encoded);
+    json_add_text(body, "expected_stdout", expected.data);
+    if (program->files)
+        cJSON_AddItemReferenceToObject(body, "files", program->files);
+    return 0;
 }
 
-char *request_submit(PGconn *db, const struct call *call, struct error *err)
+static char *submit(struct api *api, const struct call *call, const struct program *program, struct error *err)
+{
+    const char *earlier = call_flag(call, "files-from");
+    AUTO_FREE char *files_from = earlier ? api_find_run(api, earlier, err) : NULL;
+    AUTO_JSON *body = cJSON_CreateObject();
+    AUTO_JSON *run = NULL;
+
+    if ((earlier && !files_from) || add_options(body, call, err) < 0 || add_content(body, call, program, err) < 0)
+        return NULL;
+    json_add_text(body, "files_from", files_from);
+    run = api_call(api, (struct api_request){"POST", QUERY("output", "none"), body}, err, "/v1/runs");
+    return json_string(run, "id") ? mem_string(json_string(run, "id")) : NULL;
+}
+
+char *request_submit(struct api *api, const struct call *call, struct error *err)
 {
     struct program program;
-    char *run_id = program_read(db, call, &program, err) < 0 ? NULL : submit(db, call, &program, err);
+    char *run_id = program_read(api, call, &program, err) < 0 ? NULL : submit(api, call, &program, err);
 
     program_free(&program);
     if (run_id && call_flag(call, "dir"))
         changeset_remember_folder(run_id, call_flag(call, "dir"));
-    if (!run_id && strcmp(err->sqlstate, "22007") == 0)
+    if (!run_id && strstr(err->message, "type interval"))
         error_hint(err, "--timeout takes seconds, or a time with its unit, such as 500ms or 2min.");
     return run_id;
 }

@@ -1,7 +1,7 @@
-/* What "run" and "submit" share: their options, and the call to runmoat.submit that these become. */
+/* What "run" and "submit" share: their options, and the request that these become. */
 #pragma once
 
-#include "cli/session.h"
+#include "cli/api.h"
 
 #define REQUEST_OPERANDS "[FILE] [-- ARG...]"
 #define REQUEST_DETAILS                                                                                                \
@@ -11,4 +11,4 @@
 extern const struct flag request_flags[];
 
 /* Returns the new run's id, which the caller frees. */
-char *request_submit(PGconn *db, const struct call *call, struct error *err);
+char *request_submit(struct api *api, const struct call *call, struct error *err);

@@ -24,31 +24,6 @@ PGconn *session_open(const struct call *call, enum login login, struct error *er
     return db;
 }
 
-char *session_find_run(PGconn *db, const char *word, struct error *err)
-{
-    static const char last[] = "select id::text from runmoat.runs order by queued_at desc limit 1";
-    static const char by_prefix[] = "select id::text from runmoat.runs"
-                                    " where id between rpad(replace($1, '-', ''), 32, '0')::uuid"
-                                    "              and rpad(replace($1, '-', ''), 32, 'f')::uuid limit 2";
-    size_t length = strlen(word);
-    bool is_last = strcmp(word, "last") == 0;
-    AUTO_ROWS *rows = NULL;
-
-    if (!is_last && (length < 4 || length > 36 || strspn(word, "0123456789abcdefABCDEF-") != length)) {
-        error_set(err, "\"%s\" does not name a run", word);
-        error_hint(err, "Give its id, at least the first 4 characters of it, or \"last\".");
-        return NULL;
-    }
-    rows = is_last ? db_query(db, last, DB_NO_ARGS, err) : db_query(db, by_prefix, DB_ARGS(DB_TEXT(word)), err);
-    if (!rows)
-        return NULL;
-    if (PQntuples(rows) == 1)
-        return mem_string(PQgetvalue(rows, 0, 0));
-    error_set(err, PQntuples(rows) == 0 ? "you have no run %s" : "more than one run begins with %s", word);
-    error_hint(err, "\"runmoat list\" shows your runs.");
-    return NULL;
-}
-
 char *session_labels(const struct call *call, struct error *err)
 {
     AUTO_JSON *labels = cJSON_CreateObject();
@@ -65,14 +40,4 @@ char *session_labels(const struct call *call, struct error *err)
         cJSON_AddStringToObject(labels, name, equals + 1);
     }
     return json_print(labels);
-}
-
-int session_with_run(const struct call *call,
-                     int (*act)(PGconn *db, const struct call *call, const char *run_id, struct error *err),
-                     struct error *err)
-{
-    AUTO_DB *db = session_open(call, LOGIN_USER, err);
-    AUTO_FREE char *run_id = db ? session_find_run(db, call->operands.items[0], err) : NULL;
-
-    return run_id ? act(db, call, run_id, err) : -1;
 }

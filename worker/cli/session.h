@@ -1,4 +1,4 @@
-/* How commands reach the database, and name runs in it. */
+/* How commands reach the database. */
 #pragma once
 
 #include "cli/command.h"
@@ -16,13 +16,5 @@ char *session_url(const struct call *call, enum login login, struct error *err);
 /* Connects, and checks that the schema is this binary's. */
 PGconn *session_open(const struct call *call, enum login login, struct error *err);
 
-/* Returns the id of the run that a word names: its id, the start of its id, or "last". The caller frees it. */
-char *session_find_run(PGconn *db, const char *word, struct error *err);
-
 /* The --label NAME=VALUE flags, as a JSON object. The caller frees it. */
 char *session_labels(const struct call *call, struct error *err);
-
-/* Connects as a user, finds the run that the first operand names, and returns what act does. */
-int session_with_run(const struct call *call,
-                     int (*act)(PGconn *db, const struct call *call, const char *run_id, struct error *err),
-                     struct error *err);

@@ -1,7 +1,7 @@
 #include "base/text.h"
+#include "cli/api.h"
 #include "cli/diff.h"
 #include "cli/patch.h"
-#include "cli/session.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -25,17 +25,15 @@ static int confirm(const char *folder, struct error *err)
     return error_hint(err, "Answer y, or pass --yes.");
 }
 
-static int apply(PGconn *db, const struct call *call, const char *run_id, struct error *err)
+static int apply(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
     AUTO_FREE char *path = call_flag(call, "dir") ? mem_string(call_flag(call, "dir")) : changeset_folder(run_id);
-    AUTO_FREE char *failure = db_text(db, "select reason from runmoat.runs where id = $1 and status = 'failed'",
-                                      DB_ARGS(DB_TEXT(run_id)), err);
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_CHANGESET changeset = {0};
 
     if (folder < 0)
         return error_errno(err, "could not open %s", path);
-    if (!failure || changeset_read(db, run_id, &changeset, err) < 0 || patch_check(folder, &changeset, err) < 0)
+    if (changeset_read(api, run_id, &changeset, err) < 0 || patch_check(folder, &changeset, err) < 0)
         return -1;
     diff_summarise(&changeset);
     if (changeset.applicable == 0) {
@@ -47,7 +45,7 @@ static int apply(PGconn *db, const struct call *call, const char *run_id, struct
                   "some files were not returned, and may hold what the run moved out of the deleted or modified ones");
         return error_hint(err, "Nothing was changed. Run it again within the limits, or pass --partial.");
     }
-    if (failure[0])
+    if (changeset.failed)
         puts("The run failed, so these may be only part of what it meant to do.");
     if ((!call_flag(call, "yes") && confirm(path, err) < 0) || patch_apply(folder, &changeset, err) < 0)
         return -1;
@@ -57,7 +55,7 @@ static int apply(PGconn *db, const struct call *call, const char *run_id, struct
 
 static int run(const struct call *call, struct error *err)
 {
-    return session_with_run(call, apply, err);
+    return api_with_run(call, apply, err);
 }
 
 static const struct flag flags[] = {

@@ -1,28 +1,26 @@
 #include "audit/receipt.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "cli/api.h"
 #include "cli/keys.h"
 #include "cli/render.h"
-#include "cli/session.h"
 
 #define SEAL_WAIT_MS 10000
+#define NOT_YET 409
 
-static int print_receipt(PGconn *db, const struct call *call, const char *run_id, struct error *err)
+static int print_receipt(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
-    AUTO_FREE char *status = db_text(db, "select status from runmoat.runs where id = $1 and finished_at is null",
-                                     DB_ARGS(DB_TEXT(run_id)), err);
+    AUTO_JSON *run = api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id);
 
-    if (!status || status[0])
-        return status ? error_set(err, "the run is still %s, and has no receipt until it ends", status) : -1;
+    if (!run)
+        return -1;
+    if (!json_string(run, "finished_at"))
+        return error_set(err, "the run is still %s, and has no receipt until it ends", json_string(run, "status"));
     for (int64_t deadline = clock_ms() + SEAL_WAIT_MS; clock_ms() < deadline; clock_sleep_ms(100)) {
-        AUTO_JSON *receipt = db_json(db, "select runmoat.receipt($1)::text", DB_ARGS(DB_TEXT(run_id)), err);
-
-        if (!receipt)
-            return -1;
-        if (!cJSON_IsNull(receipt)) {
-            render_json(receipt);
+        if (api_print(api_call(api, API_GET(NULL), err, "/v1/runs/%s/receipt", run_id)) == 0)
             return 0;
-        }
+        if (err->number != -NOT_YET)
+            return -1;
     }
     error_set(err, "the run's events have not been sealed");
     return error_hint(err, "\"runmoat status\" shows whether a notary is running, and what is in its way.");
@@ -30,7 +28,7 @@ static int print_receipt(PGconn *db, const struct call *call, const char *run_id
 
 static int receipt(const struct call *call, struct error *err)
 {
-    return session_with_run(call, print_receipt, err);
+    return api_with_run(call, print_receipt, err);
 }
 
 static const struct flag receipt_flags[] = {JSON_FLAG, {0}};

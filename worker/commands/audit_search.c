@@ -1,5 +1,5 @@
+#include "cli/api.h"
 #include "cli/render.h"
-#include "cli/session.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,8 @@
 static PGresult *find(PGconn *db, const struct call *call, const char *sql, const char *after, const char *limit,
                       struct error *err)
 {
-    AUTO_FREE char *run_id = call_flag(call, "run") ? session_find_run(db, call_flag(call, "run"), err) : NULL;
+    AUTO_FREE char *run_id =
+        call_flag(call, "run") ? api_find_run(&(struct api){.db = db}, call_flag(call, "run"), err) : NULL;
 
     if (call_flag(call, "run") && !run_id)
         return NULL;

@@ -1,22 +1,25 @@
+#include "cli/api.h"
 #include "cli/render.h"
-#include "cli/session.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_DB *db = session_open(call, LOGIN_USER, err);
     AUTO_JSON *answers = cJSON_CreateArray();
+    AUTO_API api = {0};
 
+    if (api_open(&api, call, LOGIN_USER, err) < 0)
+        return -1;
     for (size_t i = 0; i < call->operands.count; i++) {
-        AUTO_FREE char *run_id = db ? session_find_run(db, call->operands.items[i], err) : NULL;
-        AUTO_ROWS *rows = run_id ? db_query(db, "select runmoat.cancel($1)", DB_ARGS(DB_TEXT(run_id)), err) : NULL;
+        AUTO_FREE char *run_id = api_find_run(&api, call->operands.items[i], err);
+        AUTO_JSON *done = run_id ? api_call(&api, API_POST(NULL), err, "/v1/runs/%s/cancel", run_id) : NULL;
+        bool asked = cJSON_IsTrue(json_get(done, "changed"));
         cJSON *answer = json_append_object(answers);
 
-        if (!rows)
+        if (!done)
             return -1;
         cJSON_AddStringToObject(answer, "id", run_id);
-        cJSON_AddBoolToObject(answer, "cancel", db_integer(rows, 0, 0) != 0);
+        cJSON_AddBoolToObject(answer, "cancel", asked);
         if (!call_flag(call, "json"))
-            printf(db_integer(rows, 0, 0) ? "Cancelling %s.\n" : "%s has already finished.\n", run_id);
+            printf(asked ? "Cancelling %s.\n" : "%s has already finished.\n", run_id);
     }
     if (call_flag(call, "json"))
         render_json(answers);

@@ -1,6 +1,6 @@
 #include "cli/session.h"
 #include "stack/postgres.h"
-#include "stack/service.h"
+#include "stack/services.h"
 
 #include <unistd.h>
 
@@ -8,19 +8,18 @@ static int run(const struct call *call, struct error *err)
 {
     const struct config *config = &call->config;
     AUTO_CLOSE int lock = -1;
-    int worker = 0, notary = 0, database = 0;
+    int services = 0, database = 0;
 
     if (access(config->state_dir, F_OK) == 0) {
         if (state_become_root(call->argv, "the worker runs as root", err) < 0)
             return -1;
         lock = state_lock(config, err);
-        worker = lock < 0 ? -1 : service_stop(config, "worker", err);
-        notary = worker < 0 ? -1 : service_stop(config, "notary", err);
-        database = notary < 0 ? -1 : postgres_stop(config, err);
+        services = lock < 0 ? -1 : services_stop(config, err);
+        database = services < 0 ? -1 : postgres_stop(config, err);
     }
     if (database < 0)
         return -1;
-    if (worker || notary || database)
+    if (services || database)
         printf("The local stack is down. Its data stays in %s.\n", config->state_dir);
     else
         puts("The local stack is not running.");

@@ -1,62 +1,67 @@
+#include "base/process.h"
 #include "base/text.h"
+#include "cli/api.h"
 #include "cli/render.h"
-#include "cli/session.h"
 
-#define MATCHING                                                                                                       \
-    " from runmoat.runs where labels @> $1 and ($2::text is null or status = $2) order by queued_at desc limit $3) "   \
-    "as r"
+#include <inttypes.h>
 
-static const char AS_JSON[] =
-    "select coalesce(json_agg(r), '[]')::text from ("
-    "select id, kind, principal, language, status, reason, labels, idempotency_key, queued_at, started_at, finished_at,"
-    "       exit_code, signal, passed, wall_ms, cpu_ms, peak_memory_bytes" MATCHING;
+#define PAGE_RUNS 1000
 
-static const char AS_TABLE[] =
-    "select coalesce(json_agg(r), '[]')::text from ("
-    "select left(id::text, 8) as id, to_char(queued_at, 'YYYY-MM-DD HH24:MI:SS') as queued, language, status,"
-    "       exit_code as exit, wall_ms, left(substring(left(source, 400) from '\\S[^\\r\\n]*'), 48) as source" MATCHING;
-
-static const char *const statuses[] = {"queued",        "running",   "succeeded",     "failed",
-                                       "compile_error", "timed_out", "out_of_memory", "output_limit",
-                                       "cancelled",     "refused",   "sandbox_error"};
-
-static int check_status(const char *status, struct error *err)
+/* A page may be short, or empty, and still not be the last. */
+static int fetch(struct api *api, const struct call *call, int64_t count, cJSON *runs, struct error *err)
 {
-    AUTO_BUF known = {0};
+    AUTO_FREE char *labels = session_labels(call, err);
+    AUTO_FREE char *before = NULL;
 
-    for (size_t i = 0; status && i < COUNT(statuses); i++) {
-        if (span_is(span_of(status), statuses[i]))
-            return 0;
-        buf_printf(&known, "%s%s", i > 0 ? ", " : "", statuses[i]);
+    for (int64_t left = count; labels && left > 0;) {
+        AUTO_FREE char *limit = mem_printf("%" PRId64, left < PAGE_RUNS ? left : PAGE_RUNS);
+        AUTO_JSON *page = api_call(
+            api, API_GET("labels", labels, "status", call_flag(call, "status"), "limit", limit, "before", before), err,
+            "/v1/runs");
+        cJSON *found = json_get(page, "runs");
+
+        if (!found)
+            return -1;
+        for (; found->child && left > 0; left--)
+            cJSON_AddItemToArray(runs, cJSON_DetachItemViaPointer(found, found->child));
+        if (!json_string(page, "next_before"))
+            break;
+        mem_release(&before);
+        before = mem_string(json_string(page, "next_before"));
     }
-    if (!status)
-        return 0;
-    error_set(err, "unknown status \"%s\"", status);
-    return error_hint(err, "Use one of: %s.", known.data);
+    return labels ? 0 : -1;
+}
+
+static void print_table(const cJSON *runs)
+{
+    AUTO_JSON *rows = cJSON_CreateArray();
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, runs) {
+        cJSON *row =
+            render_pick(item, ARGV("id", "queued_at", "language", "status", "exit_code", "wall_ms", "first_line"));
+
+        if (span_of(json_string(row, "id")).length > 8)
+            json_get(row, "id")->valuestring[8] = '\0';
+        cJSON_AddItemToArray(rows, row);
+    }
+    if (!rows->child)
+        fputs("No runs. Start one with \"runmoat run FILE\".\n", stderr);
+    render_table(rows);
 }
 
 static int run(const struct call *call, struct error *err)
 {
     const char *limit = call_flag(call, "limit") ? call_flag(call, "limit") : "20";
-    AUTO_FREE char *labels = session_labels(call, err);
-    struct db_params params = DB_ARGS(DB_TEXT(labels), DB_TEXT(call_flag(call, "status")), DB_TEXT(limit));
-    AUTO_JSON *rows = NULL;
-    AUTO_DB *db = NULL;
+    AUTO_JSON *runs = cJSON_CreateArray();
+    AUTO_API api = {0};
     int64_t count;
 
     if (!text_number(limit, 1, 100000, &count))
         return error_set(err, "--limit takes a number from 1 to 100000, not \"%s\"", limit);
-    if (!labels || check_status(call_flag(call, "status"), err) < 0)
+    if (api_open(&api, call, LOGIN_USER, err) < 0 || fetch(&api, call, count, runs, err) < 0)
         return -1;
-    db = session_open(call, LOGIN_USER, err);
-    if (db && call_flag(call, "json"))
-        return render_query(db, AS_JSON, params, err);
-    rows = db ? db_json(db, AS_TABLE, params, err) : NULL;
-    if (!rows)
-        return -1;
-    if (!rows->child)
-        fputs("No runs. Start one with \"runmoat run FILE\".\n", stderr);
-    render_table(rows);
+    (call_flag(call, "json") ? render_json : print_table)(runs);
     return 0;
 }
 

@@ -11,7 +11,7 @@
     X(replay) X(erase) X(hold) X(release) X(suspend) X(reinstate) X(pause) X(resume) \
     X(image_build) X(image_list) X(image_use) X(image_prune) X(image_import) X(image_export) X(image_load) \
     X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker) X(notary) X(reap) X(canary) \
-    X(workers) X(metrics)
+    X(workers) X(metrics) X(bridge) X(key_create) X(key_list) X(key_revoke) X(mcp)
 /* clang-format on */
 
 #define X(name) extern const struct command command_##name;
@@ -29,8 +29,8 @@ static void print_usage(FILE *out, const char *prefix)
     for (const struct command *const *command = commands; *command; command++)
         if (span_starts(span_of((*command)->name), prefix))
             fprintf(out, "  %-16s %s\n", (*command)->name, (*command)->summary);
-    fputs("\n\"runmoat COMMAND --help\" describes one. Commands connect by RUNMOAT_DATABASE_URL, or else to the local "
-          "stack.\n",
+    fputs("\n\"runmoat COMMAND --help\" describes one. Commands connect by RUNMOAT_URL and RUNMOAT_API_KEY, by\n"
+          "RUNMOAT_DATABASE_URL, or else to the local stack.\n",
           out);
 }
 

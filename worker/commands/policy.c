@@ -1,7 +1,8 @@
 #include "base/files.h"
+#include "base/process.h"
 #include "base/text.h"
+#include "cli/api.h"
 #include "cli/render.h"
-#include "cli/session.h"
 
 #include <string.h>
 
@@ -14,39 +15,58 @@ static int print_rules(const struct call *call, const cJSON *rules)
     return 0;
 }
 
-static int list(PGconn *db, const struct call *call, struct error *err)
+static char *logins_under(const cJSON *principals, const char *policy)
 {
-    AUTO_JSON *rows = NULL;
+    struct buf logins = {0};
+    const cJSON *principal;
 
-    if (call_flag(call, "json"))
-        return render_query(db, "select json_agg(p order by name)::text from runmoat.policies as p", DB_NO_ARGS, err);
-    rows = db_json(
-        db,
-        "select json_agg(p order by name)::text from ("
-        "    select name, rules -> 'languages' as languages, rules -> 'timeout_ms' as timeout_ms,"
-        "           rules -> 'memory_mb' as memory_mb,"
-        "           (select string_agg(login, ', ') from runmoat.principals where policy = c.name) as principals"
-        "      from runmoat.policies as c) as p",
-        DB_NO_ARGS, err);
-    render_table(rows);
-    return rows ? 0 : -1;
+    cJSON_ArrayForEach (principal, principals)
+        if (json_string(principal, "login") && span_is(span_of(json_string(principal, "policy")), policy))
+            buf_printf(&logins, "%s%s", logins.length > 0 ? ", " : "", json_string(principal, "login"));
+    return logins.data;
 }
 
-static int show(PGconn *db, const struct call *call, struct error *err)
+static int list(struct api *api, const struct call *call, struct error *err)
+{
+    AUTO_JSON *policies = api_call(api, API_GET(NULL), err, "/v1/policies");
+    AUTO_JSON *principals = policies ? api_call(api, API_GET(NULL), err, "/v1/principals") : NULL;
+    AUTO_JSON *rows = cJSON_CreateArray();
+    const cJSON *policy;
+
+    if (!principals)
+        return -1;
+    cJSON_ArrayForEach (policy, policies) {
+        cJSON *row = render_pick(policy, ARGV("name"));
+        AUTO_FREE char *logins = json_string(row, "name") ? logins_under(principals, json_string(row, "name")) : NULL;
+
+        for (const char *const *rule = ARGV("languages", "timeout_ms", "memory_mb"); *rule; rule++)
+            cJSON_AddItemToObject(row, *rule, cJSON_Duplicate(json_get(json_get(policy, "rules"), *rule), true));
+        json_add_text(row, "principals", logins);
+        cJSON_AddItemToArray(rows, row);
+    }
+    if (call_flag(call, "json"))
+        render_json(policies);
+    else
+        render_table(rows);
+    return 0;
+}
+
+static int show(struct api *api, const struct call *call, struct error *err)
 {
     const char *name = call->operands.items[1];
-    AUTO_JSON *rules =
-        db_json(db, "select rules::text from runmoat.policies where name = $1", DB_ARGS(DB_TEXT(name)), err);
+    AUTO_JSON *policies = api_call(api, API_GET(NULL), err, "/v1/policies");
+    const cJSON *policy;
 
-    if (!rules)
+    if (!policies)
         return -1;
-    if (!cJSON_IsNull(rules))
-        return print_rules(call, rules);
+    cJSON_ArrayForEach (policy, policies)
+        if (span_is(span_of(json_string(policy, "name")), name))
+            return print_rules(call, json_get(policy, "rules"));
     error_set(err, "there is no policy \"%s\" that you may read", name);
     return error_hint(err, "\"runmoat policy list\" shows those that you may.");
 }
 
-static int set(PGconn *db, const struct call *call, struct error *err)
+static int set(struct api *api, const struct call *call, struct error *err)
 {
     const char *source = call->operands.items[2];
     AUTO_JSON *given = NULL;
@@ -65,32 +85,39 @@ static int set(PGconn *db, const struct call *call, struct error *err)
         error_set(err, "a rule is given twice");
     if (!given || json_has_repeats(given))
         return error_wrap(err, "%s", source[0] == '{' ? "the policy" : source);
-    rules = db_json(db, "select runmoat.set_policy($1, $2)::text",
-                    DB_ARGS(DB_TEXT(call->operands.items[1]), DB_TEXT(text.data)), err);
+    rules = api_call(api, (struct api_request){.method = "PUT", .body = given}, err, "/v1/policies/%s",
+                     call->operands.items[1]);
     return rules ? print_rules(call, rules) : -1;
 }
 
-static int assign(PGconn *db, const struct call *call, struct error *err)
+static int assign(struct api *api, const struct call *call, struct error *err)
 {
-    return db_run(db, "select runmoat.assign_policy($1, $2)",
-                  DB_ARGS(DB_TEXT(call->operands.items[1]), DB_TEXT(call->operands.items[2])), err);
+    AUTO_JSON *body = cJSON_CreateObject();
+    AUTO_JSON *answer = NULL;
+
+    json_add_text(body, "policy", call->operands.items[2]);
+    answer = api_call(api, API_POST(body), err, "/v1/principals/%s/policy", call->operands.items[1]);
+    return answer ? 0 : -1;
 }
 
-static int explain(PGconn *db, const struct call *call, struct error *err)
+static int explain(struct api *api, const struct call *call, struct error *err)
 {
-    AUTO_FREE char *run_id = call->operands.count > 1 ? session_find_run(db, call->operands.items[1], err) : NULL;
-    AUTO_JSON *text = NULL;
+    AUTO_FREE char *run_id = call->operands.count > 1 ? api_find_run(api, call->operands.items[1], err) : NULL;
+    AUTO_JSON *answer = NULL;
 
     if (call->operands.count > 1 && !run_id)
         return -1;
-    text = db_json(db, "select to_json(runmoat.explain_policy($1))::text", DB_ARGS(DB_TEXT(run_id)), err);
-    if (text && call_flag(call, "json")) {
-        render_json(text);
-    } else if (text) {
-        text_show(stdout, text->valuestring, SHOW_LINES);
+    answer = run_id ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/policy", run_id)
+                    : api_call(api, API_GET(NULL), err, "/v1/policy");
+    if (!json_string(answer, "text"))
+        return -1;
+    if (call_flag(call, "json")) {
+        render_json(json_get(answer, "text"));
+    } else {
+        text_show(stdout, json_string(answer, "text"), SHOW_LINES);
         putchar('\n');
     }
-    return text ? 0 : -1;
+    return 0;
 }
 
 static int run(const struct call *call, struct error *err)
@@ -99,7 +126,7 @@ static int run(const struct call *call, struct error *err)
         const char *name;
         size_t fewest, most;
         enum login login;
-        int (*run)(PGconn *db, const struct call *call, struct error *err);
+        int (*run)(struct api *api, const struct call *call, struct error *err);
     } actions[] = {{"list", 0, 1, LOGIN_ADMIN, list},
                    {"show", 2, 2, LOGIN_ADMIN, show},
                    {"set", 3, 3, LOGIN_ADMIN, set},
@@ -110,9 +137,9 @@ static int run(const struct call *call, struct error *err)
     for (size_t i = 0; i < COUNT(actions); i++)
         if (strcmp(count > 0 ? call->operands.items[0] : "list", actions[i].name) == 0 && count >= actions[i].fewest &&
             count <= actions[i].most) {
-            AUTO_DB *db = session_open(call, actions[i].login, err);
+            AUTO_API api = {0};
 
-            return db ? actions[i].run(db, call, err) : -1;
+            return api_open(&api, call, actions[i].login, err) < 0 ? -1 : actions[i].run(&api, call, err);
         }
     error_set(err, "unknown action, or the wrong number of arguments for it");
     return error_hint(err, "See \"runmoat policy --help\".");

@@ -1,29 +1,8 @@
+#include "cli/api.h"
 #include "cli/follow.h"
 #include "cli/render.h"
-#include "cli/session.h"
 
 #define DIFFERENT 1
-
-static const char COMPARE[] =
-    "with facts as (select r.id, jsonb_build_object("
-    "        'status', r.status, 'exit_code', r.exit_code, 'signal', r.signal, 'passed', r.passed,"
-    "        'stdout', sha256(r.stdout_raw), 'stderr', sha256(r.stderr_raw),"
-    "        'changes', (select jsonb_agg(array[c.path, c.change, c.executable::text, sha256(c.after)::text])"
-    "                      from runmoat.changes(r.id) as c)) as result,"
-    "    (select jsonb_build_object('image', detail -> 'image', 'engine', detail -> 'engine', 'limits', detail -> "
-    "'limits')"
-    "       from runmoat.audit_events where chain_id = any (array[$1, $2]::uuid[]) and chain_id = r.id"
-    "        and kind = 'execution.started' order by number desc limit 1)"
-    "    || jsonb_build_object('packages', (select installed from runmoat.executions"
-    "                                        where run_id = any (array[$1, $2]::uuid[]) and run_id = r.id)) as setting"
-    "  from runmoat.runs as r where r.id = any (array[$1, $2]::uuid[]))"
-    "select json_build_object('original', a.id, 'replay', b.id, 'same', a.result = b.result,"
-    "    'results_differ', array(select k from jsonb_object_keys(a.result) as k where a.result -> k <> b.result -> k),"
-    "    'settings_differ', array(select k from jsonb_object_keys(a.setting) as k where a.setting -> k <> b.setting -> "
-    "k),"
-    "    'original_status', a.result -> 'status', 'replay_status', b.result -> 'status',"
-    "    'original_image', a.setting -> 'image', 'replay_image', b.setting -> 'image')::text"
-    "  from facts as a, facts as b where a.id = $1 and b.id = $2";
 
 static void print_differences(const cJSON *list, const char *heading, const char *none)
 {
@@ -35,13 +14,13 @@ static void print_differences(const cJSON *list, const char *heading, const char
     putchar('\n');
 }
 
-static int replay(PGconn *db, const struct call *call, const char *run_id, struct error *err)
+static int replay(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
-    AUTO_JSON *original = follow_run(db, run_id, FOLLOW_TO_END | FOLLOW_SILENT, err);
-    AUTO_FREE char *again =
-        original ? db_text(db, "select runmoat.replay($1)::text", DB_ARGS(DB_TEXT(run_id)), err) : NULL;
-    AUTO_JSON *state = again ? follow_run(db, again, FOLLOW_TO_END | FOLLOW_SILENT | FOLLOW_CANCELS, err) : NULL;
-    AUTO_JSON *comparison = state ? db_json(db, COMPARE, DB_ARGS(DB_TEXT(run_id), DB_TEXT(again)), err) : NULL;
+    AUTO_JSON *original = follow_run(api, run_id, FOLLOW_TO_END | FOLLOW_SILENT, err);
+    AUTO_JSON *submitted = original ? api_call(api, API_POST(NULL), err, "/v1/runs/%s/replay", run_id) : NULL;
+    const char *again = json_string(submitted, "id");
+    AUTO_JSON *state = again ? follow_run(api, again, FOLLOW_TO_END | FOLLOW_SILENT | FOLLOW_CANCELS, err) : NULL;
+    AUTO_JSON *comparison = state ? api_call(api, API_GET("with", again), err, "/v1/runs/%s/comparison", run_id) : NULL;
 
     if (!comparison)
         return -1;
@@ -58,7 +37,7 @@ static int replay(PGconn *db, const struct call *call, const char *run_id, struc
 
 static int run(const struct call *call, struct error *err)
 {
-    return session_with_run(call, replay, err);
+    return api_with_run(call, replay, err);
 }
 
 static const struct flag flags[] = {JSON_FLAG, {0}};

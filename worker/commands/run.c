@@ -35,11 +35,11 @@ static void remark(const cJSON *state)
     fputc('\n', stderr);
 }
 
-static int show_dry_run(PGconn *db, const char *run_id, struct error *err)
+static int show_dry_run(struct api *api, const char *run_id, struct error *err)
 {
     AUTO_CHANGESET changeset = {0};
 
-    if (changeset_read(db, run_id, &changeset, err) < 0)
+    if (changeset_read(api, run_id, &changeset, err) < 0)
         return -1;
     if (changeset.count == 0) {
         fputs("runmoat: it changed no file\n", stderr);
@@ -55,19 +55,19 @@ static int show_dry_run(PGconn *db, const char *run_id, struct error *err)
 static int run(const struct call *call, struct error *err)
 {
     bool json = call_flag(call, "json");
-    AUTO_DB *db = session_open(call, LOGIN_USER, err);
-    AUTO_FREE char *run_id = db ? request_submit(db, call, err) : NULL;
+    AUTO_API api = {0};
+    AUTO_FREE char *run_id = api_open(&api, call, LOGIN_USER, err) < 0 ? NULL : request_submit(&api, call, err);
     AUTO_JSON *state = NULL;
 
     if (!run_id)
         return -1;
-    state = follow_run(db, run_id, FOLLOW_TO_END | FOLLOW_CANCELS | (json ? FOLLOW_SILENT : 0), err);
+    state = follow_run(&api, run_id, FOLLOW_TO_END | FOLLOW_CANCELS | (json ? FOLLOW_SILENT : 0), err);
     if (!state)
         return error_hint(err, "The run goes on. Follow it with \"runmoat logs --follow %s\".", run_id);
     if (json)
-        return report_run_json(db, run_id, err) < 0 ? -1 : exit_status(state);
+        return report_run_json(&api, run_id, err) < 0 ? -1 : exit_status(state);
     remark(state);
-    if (call_flag(call, "dir") && cJSON_IsTrue(json_get(state, "exited")) && show_dry_run(db, run_id, err) < 0)
+    if (call_flag(call, "dir") && follow_has_exited(state) && show_dry_run(&api, run_id, err) < 0)
         return -1;
     return exit_status(state);
 }

@@ -1,14 +1,14 @@
+#include "cli/api.h"
 #include "cli/report.h"
-#include "cli/session.h"
 
-static int show(PGconn *db, const struct call *call, const char *run_id, struct error *err)
+static int show(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
-    return call_flag(call, "json") ? report_run_json(db, run_id, err) : report_run(db, run_id, err);
+    return call_flag(call, "json") ? report_run_json(api, run_id, err) : report_run(api, run_id, err);
 }
 
 static int run(const struct call *call, struct error *err)
 {
-    return session_with_run(call, show, err);
+    return api_with_run(call, show, err);
 }
 
 static const struct flag flags[] = {JSON_FLAG, {0}};

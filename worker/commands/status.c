@@ -1,6 +1,7 @@
 #include "cli/render.h"
 #include "cli/session.h"
 #include "engine/image.h"
+#include "stack/service.h"
 
 #define NOT_RUNNING 3
 
@@ -11,11 +12,6 @@ static const char ACTIVITY[] =
     "    'audit', (select to_json(a) from runmoat.audit_status as a),"
     "    'queued', (select count(*) from runmoat.runs where status = 'queued'))::text";
 
-static void add_text(cJSON *object, const char *name, const char *text)
-{
-    cJSON_AddItemToObject(object, name, text ? cJSON_CreateString(text) : cJSON_CreateNull());
-}
-
 /* Returns whether the database answers and has a worker. */
 static bool describe(const struct config *config, cJSON *status)
 {
@@ -24,17 +20,18 @@ static bool describe(const struct config *config, cJSON *status)
     AUTO_DB *db = url ? db_connect(url, &err) : NULL;
     AUTO_JSON *activity = db ? db_json(db, ACTIVITY, DB_NO_ARGS, &err) : NULL;
     bool running = cJSON_GetArraySize(json_get(activity, "workers")) > 0;
+    AUTO_FREE char *bridge = service_remark(config, "bridge");
     struct image image;
 
     image_open(&image, config, &no_image);
     cJSON_AddBoolToObject(status, "running", running);
-    add_text(status, "problem", running ? NULL : activity ? "no worker is running" : err.message);
-    add_text(status, "database_url", url);
-    add_text(status, "bridge_url", NULL);
-    add_text(status, "dashboard_url", NULL);
-    add_text(status, "image", image.rootfs);
-    add_text(status, "image_digest", image.digest);
-    add_text(status, "state_dir", config->state_dir);
+    json_add_text(status, "problem", running ? NULL : activity ? "no worker is running" : err.message);
+    json_add_text(status, "database_url", url);
+    json_add_text(status, "bridge_url", bridge);
+    json_add_text(status, "dashboard_url", NULL);
+    json_add_text(status, "image", image.rootfs);
+    json_add_text(status, "image_digest", image.digest);
+    json_add_text(status, "state_dir", config->state_dir);
     while (activity && activity->child) {
         cJSON *item = cJSON_DetachItemViaPointer(activity, activity->child);
 

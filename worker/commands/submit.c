@@ -3,13 +3,13 @@
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_DB *db = session_open(call, LOGIN_USER, err);
-    AUTO_FREE char *run_id = db ? request_submit(db, call, err) : NULL;
+    AUTO_API api = {0};
+    AUTO_FREE char *run_id = api_open(&api, call, LOGIN_USER, err) < 0 ? NULL : request_submit(&api, call, err);
 
     if (!run_id)
         return -1;
     if (call_flag(call, "json"))
-        return report_run_json(db, run_id, err);
+        return report_run_json(&api, run_id, err);
     puts(run_id);
     return 0;
 }

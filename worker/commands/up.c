@@ -2,7 +2,7 @@
 #include "engine/image.h"
 #include "stack/install.h"
 #include "stack/postgres.h"
-#include "stack/service.h"
+#include "stack/services.h"
 
 static int start_database(const struct config *config, struct error *err)
 {
@@ -11,17 +11,6 @@ static int start_database(const struct config *config, struct error *err)
     bool changed;
 
     return url ? install_into(config, url, &changed, err) : -1;
-}
-
-/* Returns how many it started, or -1. */
-static int start_services(const struct config *config, const struct image *image, struct error *err)
-{
-    AUTO_FREE char *notary_url = state_read_login(config, LOGIN_NOTARY, err);
-    AUTO_FREE char *worker_url = notary_url ? state_read_login(config, LOGIN_WORKER, err) : NULL;
-    int notary = worker_url ? service_start(config, "notary", notary_url, "", err) : -1;
-    int worker = notary < 0 ? -1 : service_start(config, "worker", worker_url, image->digest, err);
-
-    return worker < 0 ? -1 : notary + worker;
 }
 
 static int run(const struct call *call, struct error *err)
@@ -36,7 +25,7 @@ static int run(const struct call *call, struct error *err)
     lock = state_lock(config, err);
     if (lock < 0 || image_open(&image, config, err) < 0)
         return -1;
-    started = start_database(config, err) < 0 ? -1 : start_services(config, &image, err);
+    started = start_database(config, err) < 0 ? -1 : services_start(config, image.digest, err);
     image_close(&image);
     if (started < 0)
         return -1;
@@ -51,6 +40,6 @@ const struct command command_up = {
     .summary = "Start the local stack in the background",
     .details =
         "Starts a private PostgreSQL on loopback (or uses the database given to \"runmoat init\"), migrates it, and\n"
-        "starts a worker and a notary. One whose binary, image or settings are out of date is drained and replaced.",
+        "starts one of each process. One whose binary, image or settings are out of date is drained and replaced.",
     .run = run,
 };

@@ -12,7 +12,7 @@
 #define SELF_LEAF "runmoat.self"
 #define DELEGATE_HINT                                                                                                  \
     "Start the worker alone in a cgroup that has the memory, cpu and pids controllers. Under systemd, set "            \
-    "Delegate=yes and TasksMax=infinity in its service."
+    "Delegate=yes, TasksMax=infinity and KillMode=mixed in its service."
 
 static const char *const v1_names[CONTROLLERS] = {"memory", "cpu", "cpuacct", "pids"};
 

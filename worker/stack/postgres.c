@@ -4,13 +4,12 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "stack/ports.h"
 #include "stack/state.h"
 
-#include <arpa/inet.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define SYSTEM_USER "runmoat-db"
@@ -87,30 +86,6 @@ static int make_cluster(const struct config *config, const char *password_path, 
     return rename(draft, data) < 0 ? error_errno(err, "could not rename %s", draft) : 0;
 }
 
-/* Returns the port if it is free, any free one for 0, and otherwise 0. */
-static int free_port(int port)
-{
-    struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    socklen_t size = sizeof address;
-
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, (struct sockaddr *)&address, size) < 0 || getsockname(fd, (struct sockaddr *)&address, &size) < 0)
-        return 0;
-    return ntohs(address.sin_port);
-}
-
-static int last_port(const struct config *config)
-{
-    AUTO_FREE char *path = state_path(config, "postgres.port");
-    struct error ignored;
-    AUTO_FREE char *text = file_read_line(path, &ignored);
-    int64_t port;
-
-    return text && text_number(text, 1, 65535, &port) ? (int)port : 0;
-}
-
 static bool is_running(const struct config *config)
 {
     AUTO_FREE char *data = state_path(config, DATA);
@@ -123,15 +98,14 @@ static int start_server(const struct config *config, struct error *err)
 {
     AUTO_FREE char *data = state_path(config, DATA);
     AUTO_FREE char *log = state_path(config, "postgres/log");
-    AUTO_FREE char *port_path = state_path(config, "postgres.port");
-    int port = config->database_port ? (int)config->database_port : free_port(last_port(config));
-    AUTO_FREE char *port_text = mem_printf("%d", port ? port : free_port(0));
+    int port = ports_choose(config, "postgres", (int)config->database_port, 0, err);
+    AUTO_FREE char *port_text = mem_printf("%d", port);
     /* The socket, in the folder above the data, is the superuser's only way in. */
     AUTO_FREE char *options = mem_printf("-p %s -c listen_addresses=127.0.0.1 -c unix_socket_directories=%s "
                                          "-c log_min_error_statement=panic",
                                          port_text, strlen(data) < LONGEST_SOCKET_FOLDER ? ".." : "");
 
-    if (file_replace(port_path, span_of(port_text), 0644, (uid_t)-1, err) < 0)
+    if (port < 0)
         return -1;
     if (run_program(config, ARGV("pg_ctl", "start", "-w", "-D", data, "-l", log, "-o", options), "", err) < 0)
         return error_hint(err, "Its log is %s.", log);
@@ -148,7 +122,7 @@ char *postgres_start(const struct config *config, struct error *err)
         (is_running(config) || start_server(config, err) == 0))
         password = file_read_line(password_path, err);
     if (password)
-        return mem_printf("postgresql://" OWNER ":%s@127.0.0.1:%d/runmoat", password, last_port(config));
+        return mem_printf("postgresql://" OWNER ":%s@127.0.0.1:%d/runmoat", password, ports_last(config, "postgres"));
     error_wrap(err, "could not start the private PostgreSQL");
     return NULL;
 }

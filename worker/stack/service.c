@@ -16,6 +16,7 @@
 #define LOCK_FD 3
 #define START_TIMEOUT_MS 90000
 #define POLL_MS 10
+#define READY " is ready: "
 
 static char *file_of(const struct config *config, const char *name, const char *extension)
 {
@@ -32,15 +33,17 @@ pid_t service_pid(const struct config *config, const char *name)
 }
 
 /* Stands for everything that would make a running process out of date. */
-static int fingerprint(const struct config *config, const char *database_url, const char *stamp,
-                       char out[SHA256_HEX_SIZE], struct error *err)
+static int fingerprint(const struct config *config, const struct strings *variables, char out[SHA256_HEX_SIZE],
+                       struct error *err)
 {
     AUTO_BUF all = {0};
 
     if (file_read("/proc/self/exe", 256 << 20, &all, err) < 0)
         return -1;
     config_describe(config, &all);
-    crypto_sha256_hex((struct span[]){buf_span(&all), span_of(database_url), span_of(stamp)}, 3, out);
+    for (size_t i = 0; i < variables->count; i++)
+        buf_printf(&all, "%s\n", variables->items[i]);
+    crypto_sha256_hex((struct span[]){buf_span(&all)}, 1, out);
     return 0;
 }
 
@@ -56,7 +59,8 @@ static void forget_aws(void)
         unsetenv(names.items[i]);
 }
 
-static _Noreturn void become_service(const struct config *config, const char *name, const char *database_url, int log)
+static _Noreturn void become_service(const struct config *config, const char *name, const struct strings *variables,
+                                     int log)
 {
     AUTO_FREE char *lock_path = file_of(config, name, "lock");
     AUTO_FREE char *self = process_self();
@@ -67,9 +71,10 @@ static _Noreturn void become_service(const struct config *config, const char *na
     process_clean_slate(LOCK_FD);
     if (strcmp(name, "notary") != 0)
         forget_aws();
+    for (size_t i = 0; i < variables->count; i++)
+        putenv(variables->items[i]);
     if (open(lock_path, O_RDWR | O_CREAT, 0600) == LOCK_FD &&
-        fcntl(LOCK_FD, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
-        setenv("RUNMOAT_DATABASE_URL", database_url, 1) == 0)
+        fcntl(LOCK_FD, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
         execl(self, self, name, (char *)NULL);
     perror("runmoat");
     _exit(127);
@@ -87,7 +92,22 @@ static int explain_failure(const char *log, const char *path, struct error *err)
     return error_hint(err, "%.*s", (int)strcspn(hint, "\n"), hint);
 }
 
-static int launch(const struct config *config, const char *name, const char *database_url, struct error *err)
+static int keep_remark(const struct config *config, const char *name, const char *remark, struct error *err)
+{
+    AUTO_FREE char *path = file_of(config, name, "ready");
+
+    return file_replace(path, (struct span){remark, strcspn(remark, "\"")}, 0644, (uid_t)-1, err);
+}
+
+char *service_remark(const struct config *config, const char *name)
+{
+    AUTO_FREE char *path = file_of(config, name, "ready");
+    struct error ignored;
+
+    return file_read_line(path, &ignored);
+}
+
+static int launch(const struct config *config, const char *name, const struct strings *variables, struct error *err)
 {
     AUTO_FREE char *path = file_of(config, name, "log");
     AUTO_CLOSE int writer = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
@@ -98,7 +118,7 @@ static int launch(const struct config *config, const char *name, const char *dat
     if (writer < 0 || reader < 0 || lseek(reader, 0, SEEK_END) < 0 || (pid = fork()) < 0)
         return error_errno(err, "could not start the %s", name);
     if (pid == 0)
-        become_service(config, name, database_url, writer);
+        become_service(config, name, variables, writer);
     for (int64_t deadline = clock_ms() + START_TIMEOUT_MS; clock_ms() < deadline; clock_sleep_ms(POLL_MS)) {
         bool exited = waitpid(pid, NULL, WNOHANG) == pid;
 
@@ -106,25 +126,24 @@ static int launch(const struct config *config, const char *name, const char *dat
             return -1;
         if (exited)
             return explain_failure(log.data, path, err);
-        if (strstr(log.data, " is ready"))
-            return 0;
+        if (strstr(log.data, READY) && strchr(strstr(log.data, READY), '"'))
+            return keep_remark(config, name, strstr(log.data, READY) + strlen(READY), err);
     }
     error_set(err, "the %s did not become ready", name);
     return error_hint(err, "Its log is %s.", path);
 }
 
-int service_start(const struct config *config, const char *name, const char *database_url, const char *stamp,
-                  struct error *err)
+int service_start(const struct config *config, const char *name, const struct strings *variables, struct error *err)
 {
     AUTO_FREE char *path = file_of(config, name, "stamp");
     AUTO_FREE char *running = file_read_line(path, err);
     char wanted[SHA256_HEX_SIZE];
 
-    if (fingerprint(config, database_url, stamp, wanted, err) < 0)
+    if (fingerprint(config, variables, wanted, err) < 0)
         return -1;
     if (service_pid(config, name) && running && strcmp(running, wanted) == 0)
         return 0;
-    if (service_stop(config, name, err) < 0 || launch(config, name, database_url, err) < 0 ||
+    if (service_stop(config, name, err) < 0 || launch(config, name, variables, err) < 0 ||
         file_replace(path, span_of(wanted), 0600, (uid_t)-1, err) < 0)
         return -1;
     return 1;
@@ -135,8 +154,10 @@ int service_stop(const struct config *config, const char *name, struct error *er
     static const struct {
         int signal, wait_ms;
     } steps[] = {{SIGTERM, 15000}, {SIGTERM, 30000}, {SIGKILL, 5000}};
+    AUTO_FREE char *remark = file_of(config, name, "ready");
     pid_t pid = service_pid(config, name);
 
+    unlink(remark);
     if (!pid)
         return 0;
     for (size_t i = 0; i < COUNT(steps); i++) {

@@ -12,11 +12,13 @@
 pid_t service_pid(const struct config *config, const char *name);
 
 /*
- * Starts it, unless it is already running with this binary, these settings and this stamp, and returns once it has
+ * Starts it, unless it is already running with this binary, these settings and these variables, and returns once it has
  * logged that it is ready. Returns 1 if it was started, 0 if it was left alone, or -1.
  */
-int service_start(const struct config *config, const char *name, const char *database_url, const char *stamp,
-                  struct error *err);
+int service_start(const struct config *config, const char *name, const struct strings *variables, struct error *err);
 
 /* Lets it drain for a while, then stops it. Returns 1 if it was running, 0 if not, or -1. */
 int service_stop(const struct config *config, const char *name, struct error *err);
+
+/* What its ready line said after the colon, such as its URL; NULL if it is not running. The caller frees it. */
+char *service_remark(const struct config *config, const char *name);

@@ -9,7 +9,8 @@ enum login {
     LOGIN_ADMIN,
     LOGIN_USER,
     LOGIN_WORKER,
-    LOGIN_NOTARY
+    LOGIN_NOTARY,
+    LOGIN_BRIDGE
 };
 
 /* The caller frees the path. */
@@ -24,7 +25,7 @@ int state_lock(const struct config *config, struct error *err);
 /* The caller frees the connection string. */
 char *state_read_login(const struct config *config, enum login login, struct error *err);
 
-/* A worker's and a notary's are root's alone. The others belong to whoever started the stack, through sudo or not. */
+/* Those of the processes are root's alone. The others belong to whoever started the stack, through sudo or not. */
 int state_write_login(const struct config *config, enum login login, const char *url, struct error *err);
 
 /* Whether "runmoat init" has pointed the stack at a database of the user's own. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHUNK_BYTES ((size_t)256 * 1024)
+#define CHUNK_BYTES ((size_t)32 * 1024)
 
 /* Past this many open chunks, the order between the two streams gives way, so that rows cannot be made at will. */
 #define MOST_ALTERNATIONS 32

@@ -18,6 +18,8 @@ struct store {
     struct link *link;
     bool due;
     bool suspects_turn;
+    bool unannounced; /* something has been stored since the last notification */
+    uint64_t announced_ms;
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -59,6 +61,7 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
             settle(store, execution, err);
         more = more || has_news(execution);
     }
+    store->unannounced = store->unannounced || !err;
     if (more && !store->due)
         uv_timer_start(&store->timer, on_timer, err ? RETRY_MS : GATHER_MS, 0);
 }
@@ -104,6 +107,23 @@ static void fill_batch(struct store *store, cJSON *reports, struct buf *blob)
     store->due = waiting;
 }
 
+static void on_announced(void *owner, const PGresult *rows, const struct error *err)
+{
+}
+
+/* A NOTIFY in the transaction that writes would make all workers' commits wait for each other. */
+static bool announce(struct store *store)
+{
+    uint64_t now_ms = uv_now(store->timer.loop);
+
+    if (!store->unannounced || (store->due && now_ms < store->announced_ms + GATHER_MS))
+        return false;
+    store->unannounced = false;
+    store->announced_ms = now_ms;
+    link_send(store->link, "notify runmoat_output", DB_NO_ARGS, on_announced);
+    return true;
+}
+
 static void send_if_due(void *owner)
 {
     struct store *store = owner;
@@ -111,7 +131,7 @@ static void send_if_due(void *owner)
     AUTO_FREE char *text = NULL;
     AUTO_BUF blob = {0};
 
-    if (!store->due || !link_is_idle(store->link))
+    if (!link_is_idle(store->link) || announce(store) || !store->due)
         return;
     uv_timer_stop(&store->timer);
     reports = mem_checked(cJSON_CreateArray());

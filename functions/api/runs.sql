@@ -1,0 +1,264 @@
+-- The routes that make and read runs.
+
+create or replace function runmoat_api.request_types()
+returns jsonb language sql immutable
+return '{"language": "string", "source": "string", "stdin": "string", "stdin_raw": "string", "args": "strings",
+         "timeout_ms": "integer", "timeout": "string", "memory_mb": "integer", "profile": "string", "mode": "string",
+         "expected_stdout": "string", "files": "object", "files_from": "string", "entry": "string",
+         "packages": "strings", "labels": "object", "priority": "integer", "idempotency_key": "string"}'::jsonb;
+
+-- The members must have been checked against request_types.
+create or replace function runmoat_api.request_of(p_members jsonb)
+returns runmoat_private.request language sql stable
+return (p_members ->> 'language', p_members ->> 'source', p_members ->> 'stdin',
+        decode(p_members ->> 'stdin_raw', 'base64'), runmoat_api.texts(p_members -> 'args'),
+        coalesce((p_members -> 'timeout_ms')::int * interval '1 ms', (p_members ->> 'timeout')::interval),
+        (p_members -> 'memory_mb')::int, lower(coalesce(p_members ->> 'profile', 'default')),
+        lower(coalesce(p_members ->> 'mode', 'run')), p_members ->> 'expected_stdout', p_members -> 'files',
+        (p_members ->> 'files_from')::uuid, p_members ->> 'entry', runmoat_api.texts(p_members -> 'packages'),
+        coalesce(p_members -> 'labels', '{}'), coalesce((p_members -> 'priority')::int, 0),
+        p_members ->> 'idempotency_key')::runmoat_private.request;
+
+-- Admits a run of the caller's. Through a bridge a refusal is always put on record; it comes back as a value.
+create or replace function runmoat_api.admit(
+    p_request runmoat_private.request, out run_id uuid, out refusal runmoat_private.refusal)
+language plpgsql as $$
+begin
+    run_id := runmoat_private.admit(runmoat_private.acting_principal(), p_request,
+                                    runmoat_private.presented_secret() is not null);
+    select e.body::jsonb ->> 'code', r.reason into refusal.code, refusal.message
+      from runmoat_private.runs as r join runmoat_private.events as e on (e.chain_id, e.number) = (r.id, 1)
+     where r.id = run_id and not r.admitted;
+end;
+$$;
+
+-- p_output is "none", "text" or "all", which adds the exact bytes in base64.
+create or replace function runmoat_api.run_json(p_run_id uuid, p_output text)
+returns jsonb language plpgsql stable as $$
+declare
+    v_run jsonb;
+begin
+    perform runmoat_private.find_run(p_run_id);
+    if p_output not in ('none', 'text', 'all') then
+        perform runmoat_private.reject('output must be none, text or all', 'Leave it out for all.');
+    end if;
+    select to_jsonb(s) into v_run from (
+        select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
+               r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
+               r.cpu_ms, r.peak_memory_bytes, r.erased
+          from runmoat.runs as r where r.id = p_run_id) as s;
+    if p_output <> 'none' then
+        v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr)
+                             from runmoat.runs as r where r.id = p_run_id);
+    end if;
+    if p_output = 'all' then
+        v_run := v_run || (select jsonb_build_object('stdout_raw', runmoat_api.base64(r.stdout_raw),
+                                                     'stderr_raw', runmoat_api.base64(r.stderr_raw))
+                             from runmoat.runs as r where r.id = p_run_id);
+    end if;
+    return v_run;
+end;
+$$;
+
+-- p_wait is {run, until, status, output}.
+create or replace function runmoat_api.await_run(p_wait jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_run runmoat_private.runs := runmoat_private.find_run((p_wait ->> 'run')::uuid);
+    v_left_ms numeric := runmoat_api.ms_until((p_wait ->> 'until')::timestamptz);
+begin
+    if v_run.status in ('queued', 'running') and v_left_ms > 0 then
+        return runmoat_api.later(v_run.id, v_left_ms, p_wait);
+    end if;
+    return runmoat_api.reply((p_wait -> 'status')::int,
+                             runmoat_api.run_json(v_run.id, coalesce(p_wait ->> 'output', 'all'))::json);
+end;
+$$;
+
+create or replace function runmoat_api.answer_run(p_run_id uuid, p_status int, p_wait text, p_output text)
+returns runmoat_api.response language sql
+return runmoat_api.await_run(jsonb_build_object(
+    'run', p_run_id, 'until', runmoat_api.wait_until(p_wait), 'status', p_status, 'output', p_output));
+
+create or replace function runmoat_api.create_run(p_body jsonb, p_query jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_members jsonb := runmoat_api.members(
+        p_body, runmoat_api.request_types() || '{"wait": "boolean|number", "on_refusal": "string"}');
+    v_admitted record;
+begin
+    if v_members ->> 'on_refusal' not in ('raise', 'record') then
+        perform runmoat_private.reject('unknown on_refusal', 'Use "raise" or "record".');
+    end if;
+    v_admitted := runmoat_api.admit(runmoat_api.request_of(v_members));
+    if (v_admitted.refusal).code is not null and v_members ->> 'on_refusal' is distinct from 'record' then
+        return runmoat_api.refuse(v_admitted.refusal, jsonb_build_object('run_id', v_admitted.run_id));
+    end if;
+    return runmoat_api.answer_run(v_admitted.run_id, 201, coalesce(v_members ->> 'wait', p_query ->> 'wait'),
+                                  p_query ->> 'output');
+end;
+$$;
+
+-- The readable runs that match, newest first, among the next p_scan. So a filter that matches little costs no more
+-- than one that matches much; last is where to go on from, or null at the end.
+create or replace function runmoat_api.match_runs(p_query jsonb, p_count int, p_scan int,
+                                                  out ids uuid[], out last timestamptz)
+language plpgsql stable set plan_cache_mode = force_custom_plan set enable_sort = off as $$
+declare
+    v_all constant boolean := runmoat_private.caller_has('runmoat_auditor');
+    v_owner uuid := case when not v_all then runmoat_private.caller() end;
+    v_before constant timestamptz := coalesce((p_query ->> 'before')::timestamptz, 'infinity');
+    v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');
+    v_statuses constant runmoat_private.status[] := string_to_array(p_query ->> 'status', ',')::runmoat_private.status[];
+    v_prefix constant text := replace(p_query ->> 'id_prefix', '-', '');
+    v_oldest timestamptz;
+begin
+    if v_all and p_query ? 'principal' then
+        v_owner := coalesce((select p.id from runmoat_private.principals as p
+                              where p_query ->> 'principal' in (p.name, p.id::text)
+                              order by p.created_at desc limit 1), gen_random_uuid());
+    end if;
+    if v_prefix is not null then
+        ids := array(select r.id from runmoat.runs as r
+                      where r.id between rpad(v_prefix, 32, '0')::uuid and rpad(v_prefix, 32, 'f')::uuid limit p_count);
+        return;
+    end if;
+    select r.queued_at into last from runmoat_private.runs as r
+     where ((v_all and v_owner is null) or r.principal_id = v_owner) and r.queued_at < v_before
+     order by r.queued_at desc offset p_scan limit 1;
+    select coalesce(array_agg(m.id order by m.queued_at desc), '{}'), min(m.queued_at) into ids, v_oldest from (
+        select r.id, r.queued_at from runmoat_private.runs as r
+         where ((v_all and v_owner is null) or r.principal_id = v_owner)
+           and r.queued_at < v_before and r.queued_at >= coalesce(last, '-infinity')
+           and (v_statuses is null or r.status = any (v_statuses)) and (v_labels = '{}' or r.labels @> v_labels)
+           and (not p_query ? 'language' or r.language = p_query ->> 'language')
+           and (not p_query ? 'kind' or r.kind = p_query ->> 'kind')
+         order by r.queued_at desc fetch first p_count rows with ties) as m;
+    if cardinality(ids) >= p_count then
+        last := v_oldest;
+    end if;
+end;
+$$;
+
+create or replace function runmoat_api.list_runs(p_query jsonb)
+returns runmoat_api.response language plpgsql stable as $$
+declare
+    v_count constant int := coalesce((p_query ->> 'limit')::int, 50);
+    v_matched record;
+begin
+    if v_count not between 1 and 1000 or p_query ->> 'id_prefix' !~* '^[-0-9a-f]{1,36}$' then
+        perform runmoat_private.reject('limit must be from 1 to 1000, and id_prefix hex digits', 'Page on with before.');
+    end if;
+    v_matched := runmoat_api.match_runs(p_query, v_count, 50000);
+    return runmoat_api.reply(200, json_build_object('next_before', v_matched.last, 'runs', array(
+        select to_json(s) from unnest(v_matched.ids) with ordinality as m (id, place), lateral (
+            select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
+                   r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
+                   r.peak_memory_bytes, left(substring(left(r.source, 400) from '\S[^\r\n]*'), 64) as first_line
+              from runmoat.runs as r where r.id = m.id offset 0) as s
+         order by m.place)));
+exception when check_violation then
+    return runmoat_api.failure(400, format('unknown status %s', runmoat_private.quoted(p_query ->> 'status')),
+                               'Use queued, running, succeeded, failed, compile_error, timed_out, out_of_memory, '
+                               'output_limit, cancelled, refused, sandbox_error, awaiting_approval or needs_human.');
+end;
+$$;
+
+-- Only the caller's own, whatever else it may read.
+create or replace function runmoat_api.cancel_matching(p_body jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_filter constant jsonb := runmoat_api.members(
+        p_body, '{"labels": "object", "status": "string", "language": "string", "kind": "string"}');
+    v_caller constant uuid := runmoat_private.acting_principal();
+    v_count bigint;
+begin
+    insert into runmoat_private.cancel_requests (run_id, principal_id)
+    select r.id, v_caller from runmoat_private.runs as r
+     where r.principal_id = v_caller and r.finished_at is null and r.labels @> coalesce(v_filter -> 'labels', '{}')
+       and coalesce(r.status = any (string_to_array(v_filter ->> 'status', ',')), true)
+       and coalesce(r.language = v_filter ->> 'language', not v_filter ? 'language')
+       and coalesce(r.kind = v_filter ->> 'kind', true)
+       and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id);
+    get diagnostics v_count = row_count;
+    perform pg_notify('runmoat_cancel', '');
+    return runmoat_api.reply(200, json_build_object('cancelled', v_count));
+end;
+$$;
+
+create or replace function runmoat_api.await_batch(p_wait jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_progress record := runmoat.progress(p_wait -> 'labels');
+    v_left_ms numeric := runmoat_api.ms_until((p_wait ->> 'until')::timestamptz);
+begin
+    if v_progress.finished < v_progress.total and v_left_ms > 0 then
+        return runmoat_api.later(gen_random_uuid(), least(v_left_ms, 250 + v_progress.total / 100), p_wait);
+    end if;
+    return runmoat_api.ok(v_progress);
+end;
+$$;
+
+create or replace function runmoat_api.list_changes(p_run_id uuid, p_content boolean)
+returns runmoat_api.response language sql stable
+return runmoat_api.ok((
+    select json_agg(json_build_object(
+               'path', c.path, 'change', c.change, 'reason', c.reason, 'was_executable', c.was_executable,
+               'executable', c.executable, 'size', length(c.after),
+               'is_source', exists (select from runmoat.executions as e
+                                     where e.run_id = p_run_id and e.entry_is_source and e.entry = c.path),
+               'before', case when p_content then runmoat_api.base64(c.before) end,
+               'after', case when p_content then runmoat_api.base64(c.after) end))
+      from runmoat.changes(p_run_id) as c));
+
+create or replace function runmoat_api.find_file(p_run_id uuid, p_path text)
+returns bytea language plpgsql stable as $$
+declare
+    v_content bytea := (select f.content from runmoat.files(p_run_id) as f
+                         where f.path = runmoat_private.plain_path(regexp_replace(p_path, '^/workspace/', '')));
+begin
+    if v_content is null then
+        raise exception 'the run has no file %', runmoat_private.quoted(p_path)
+            using errcode = 'no_data_found', hint = 'Paths are relative to the workspace.';
+    end if;
+    return v_content;
+end;
+$$;
+
+create or replace function runmoat_api.list_executions(p_run_id uuid)
+returns runmoat_api.response language sql stable
+return runmoat_api.ok((
+    select jsonb_agg(to_jsonb(e) || jsonb_build_object('stdin_raw', runmoat_api.base64(e.stdin_raw),
+                                                       'source_sha256', encode(e.source_sha256, 'hex'))
+                     order by e.number)
+      from runmoat.executions as e where e.run_id = p_run_id));
+
+-- What differs between two runs: in their results, and in how they were run.
+create or replace function runmoat_api.compare(p_first uuid, p_second uuid)
+returns runmoat_api.response language sql stable
+return runmoat_api.ok((
+    with facts as (
+        select r.id, jsonb_build_object(
+                   'status', r.status, 'exit_code', v.exit_code, 'signal', v.signal, 'passed', v.passed,
+                   'stdout', sha256(v.stdout_raw), 'stderr', sha256(v.stderr_raw),
+                   'changes', (select jsonb_agg(array[c.path, c.change, c.executable::text, sha256(c.after)::text])
+                                 from runmoat.changes(r.id) as c)) as result,
+               (select jsonb_build_object('image', b -> 'image', 'engine', b -> 'engine', 'limits', b -> 'limits')
+                  from runmoat_private.events as e, cast(e.body as jsonb) as b
+                 where e.chain_id = r.id and e.kind = 'execution.started'
+                   and b ->> 'execution' = r.execution_id::text
+                 order by e.number desc limit 1)
+               || jsonb_build_object('packages', (select x.installed from runmoat_private.executions as x
+                                                   where x.id = r.execution_id)) as setting
+          from (select distinct unnest(array[p_first, p_second])) as wanted (id),
+               runmoat_private.find_run(wanted.id) as r,
+               lateral (select * from runmoat.runs as l where l.id = wanted.id offset 0) as v)
+    select json_build_object(
+               'original', a.id, 'replay', b.id, 'same', a.result = b.result,
+               'results_differ',
+               array(select k from jsonb_object_keys(a.result) as k where a.result -> k <> b.result -> k),
+               'settings_differ',
+               array(select k from jsonb_object_keys(a.setting) as k where a.setting -> k <> b.setting -> k),
+               'original_status', a.result -> 'status', 'replay_status', b.result -> 'status',
+               'original_image', a.setting -> 'image', 'replay_image', b.setting -> 'image')
+      from facts as a, facts as b where a.id = p_first and b.id = p_second));

@@ -1,0 +1,152 @@
+-- Tokens: the right to request executions for one run. Only PostgreSQL makes and verifies them.
+
+create or replace function runmoat_private.mint_token(p_run runmoat_private.runs)
+returns table (token text, expires_at timestamptz) language plpgsql as $$
+declare
+    v_rules jsonb := (select v.rules from runmoat_private.policy_versions as v where v.id = p_run.policy_version_id);
+    v_token runmoat_private.tokens;
+begin
+    insert into runmoat_private.tokens (run_id, expires_at)
+    values (p_run.id, to_timestamp(ceil(extract(epoch from clock_timestamp())
+                                        + (v_rules -> 'token_life_ms')::numeric / 1000)))
+    returning * into v_token;
+    return query
+    select runmoat_private.sign_jwt(jsonb_build_object(
+               'aud', 'runmoat-execute', 'scope', 'sandbox:execute', 'sub', p_run.principal_id, 'run', p_run.id,
+               'jti', v_token.id, 'exp', extract(epoch from v_token.expires_at)::bigint, 'languages', o.languages,
+               'budgets', jsonb_build_object('executions', o.max_executions, 'run_ms', v_rules -> 'max_run_ms'),
+               'limits', (select jsonb_object_agg(l.name, v_rules -> l.name)
+                            from runmoat_private.policy_limits() as l where l.applied)), k.id, k.secret),
+           v_token.expires_at
+      from runmoat_private.open_runs as o, (select * from runmoat_private.token_keys order by id desc limit 1) as k
+     where o.run_id = p_run.id;
+end;
+$$;
+
+-- Nothing of a token is parsed until its signature has been checked, so it cannot choose its own algorithm or key.
+-- The digests are compared, so that the time taken says nothing of the right signature.
+create or replace function runmoat_private.token_run(p_token text)
+returns uuid language plpgsql stable as $$
+declare
+    v_parts text[] := case when length(p_token) < 4096 then regexp_match(p_token, '^([-\w]+\.([-\w]+))\.([-\w]+)$') end;
+    v_claims jsonb;
+begin
+    if exists (select from runmoat_private.token_keys as k
+                where sha256(runmoat_private.utf8(v_parts[3])) = sha256(runmoat_private.utf8(runmoat_private.base64url(
+                          runmoat_private.hmac_sha256(runmoat_private.utf8(v_parts[1]), k.secret))))) then
+        v_claims := convert_from(decode(rpad(translate(v_parts[2], '-_', '+/'), (length(v_parts[2]) + 3) / 4 * 4, '='),
+                                        'base64'), 'UTF8')::jsonb;
+    end if;
+    if not coalesce(v_claims @> '{"iss": "runmoat", "aud": "runmoat-execute", "scope": "sandbox:execute"}'
+                    and (v_claims -> 'exp')::bigint > extract(epoch from clock_timestamp()), false)
+       or not exists (select from runmoat_private.tokens as t
+                       where t.id::text = v_claims ->> 'jti' and t.run_id = (v_claims ->> 'run')::uuid) then
+        raise exception 'the token is not valid, has expired, or its run has ended'
+            using errcode = 'invalid_authorization_specification',
+                  hint = 'Its owner can renew it while the run is open, or open another.';
+    end if;
+    return (v_claims ->> 'run')::uuid;
+end;
+$$;
+
+create or replace function runmoat_private.check_token_use(
+    p_run runmoat_private.runs, p_language text, p_timeout_ms numeric)
+returns runmoat_private.refusal language plpgsql stable as $$
+declare
+    v_languages text[] := (select o.languages from runmoat_private.open_runs as o where o.run_id = p_run.id);
+    v_left record := runmoat_private.budget(p_run);
+begin
+    if runmoat_private.is_suspended(p_run.principal_id)
+       or exists (select from runmoat_private.cancel_requests as c where c.run_id = p_run.id) then
+        return ('invalid_authorization_specification', 'the token''s run is being closed',
+                'Its owner can open another.')::runmoat_private.refusal;
+    elsif p_language <> all (v_languages) then
+        return runmoat_private.forbidden(format('this token does not allow the language %s', p_language),
+                                         format('It allows %s.', array_to_string(v_languages, ', ')));
+    elsif v_left.executions < 1 then
+        return ('configuration_limit_exceeded', 'this run has used all its executions (max_executions)',
+                'Its owner can open another.')::runmoat_private.refusal;
+    elsif v_left.run_ms < coalesce(p_timeout_ms, 1) then
+        return ('configuration_limit_exceeded', format('this run has %s ms of its time left (max_run_ms)', v_left.run_ms),
+                'Ask for a shorter timeout, or have its owner open another.')::runmoat_private.refusal;
+    end if;
+    return null;
+end;
+$$;
+
+-- A token reaches no other run, so files_from can only mean the files that its own last execution left.
+create or replace function runmoat_private.carry_files(
+    p_run runmoat_private.runs, inout request runmoat_private.request, out refusal runmoat_private.refusal)
+language plpgsql stable as $$
+declare
+    v_entry text := coalesce(request.entry, (runmoat_private.find_language(request.language)).definition ->> 'entry');
+begin
+    if request.files_from <> p_run.id or request.idempotency_key is not null or request.labels <> '{}' then
+        refusal := runmoat_private.invalid('with a token there are no labels or idempotency_key, and files_from can '
+                                           'name only its own run', 'Leave them out.');
+    elsif request.files_from is not null and jsonb_typeof(coalesce(request.files, '{}')) = 'object' then
+        select coalesce(jsonb_object_agg(f.path, jsonb_build_object('base64', encode(f.content, 'base64'),
+                                                                    'executable', f.executable)), '{}')
+               || coalesce(request.files, '{}')
+          into request.files
+          from runmoat_private.final_files((select e.id from runmoat_private.executions as e
+                                             where e.run_id = p_run.id and e.finished_at is not null
+                                             order by e.number desc limit 1)) as f
+         where request.source is null or f.path <> v_entry;
+    end if;
+    request.files_from := null;
+end;
+$$;
+
+-- Returns a refusal as a value, so that its audit event commits. The run's row is locked, so the budget is exact.
+create or replace function runmoat_private.execute_with_token(
+    p_token text, p_request runmoat_private.request,
+    out run_id uuid, out execution_id uuid, out refusal runmoat_private.refusal)
+language plpgsql as $$
+declare
+    v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
+    v_run runmoat_private.runs;
+    v_rules jsonb;
+    v_step record;
+    v_count int;
+    v_idle boolean;
+begin
+    run_id := runmoat_private.token_run(p_token);
+    select r.* into strict v_run from runmoat_private.runs as r where r.id = run_id for no key update;
+    perform runmoat_private.token_run(p_token);  -- the run may have closed during the wait
+    select v.rules into strict v_rules from runmoat_private.policy_versions as v where v.id = v_run.policy_version_id;
+    v_step := runmoat_private.carry_files(v_run, p_request);
+    refusal := coalesce(
+        runmoat_private.check_token_use(v_run, v_language.name, runmoat_private.milliseconds(p_request.timeout)),
+        v_step.refusal);
+    if refusal.code is null then
+        v_step := runmoat_private.examine(v_run.principal_id, v_language, v_rules, v_step.request);
+        refusal := v_step.refusal;
+    end if;
+    if refusal.code is not null then
+        perform runmoat_private.append_event(
+            run_id, 'execution.refused', 'principal:' || v_run.principal_id,
+            runmoat_private.describe_caller() || jsonb_build_object(
+                'code', refusal.code, 'language', v_language.name,
+                'reason', runmoat_private.salted_digest(v_run.salt, runmoat_private.utf8(refusal.message))));
+        return;
+    end if;
+
+    select count(*), count(*) = count(e.finished_at) into v_count, v_idle
+      from runmoat_private.executions as e where e.run_id = v_run.id;
+    v_rules := v_rules || jsonb_build_object(
+        'timeout_ms', least((v_rules -> 'timeout_ms')::bigint, (runmoat_private.budget(v_run)).run_ms));
+    execution_id := gen_random_uuid();
+    v_run.execution_id := execution_id;
+    v_run.language := v_language.name;
+    v_run.queued_at := clock_timestamp();
+    if v_idle then
+        update runmoat_private.runs as r set execution_id = v_run.execution_id, language = v_run.language
+         where r.id = v_run.id;
+    end if;
+    perform runmoat_private.append_event(
+        run_id, 'execution.submitted', 'principal:' || v_run.principal_id,
+        runmoat_private.describe_caller() || jsonb_build_object('language', v_language.name)
+        || runmoat_private.add_execution(v_run, v_step.request, v_step.files, v_rules, v_count + 1, v_idle));
+end;
+$$;

@@ -1,0 +1,20 @@
+/* The bridge's pool of connections. Each call is one statement, and so one transaction. */
+#pragma once
+
+#include "bridge/bridge.h"
+#include "db/link.h"
+
+#include <sys/queue.h>
+
+struct backend_call {
+    TAILQ_ENTRY(backend_call) link;
+    int64_t queued_ms;
+    struct span request, body; /* the arguments of runmoat_bridge.serve; they must last until the reply */
+    link_reply *reply;         /* comes exactly once, later, with the call as its owner */
+};
+
+struct backend *backend_open(struct bridge *bridge);
+void backend_ask(struct backend *backend, struct backend_call *call);
+
+/* Fails the calls that are left. */
+void backend_close(struct backend *backend);

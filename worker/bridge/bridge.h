@@ -1,0 +1,31 @@
+/*
+ * The bridge process: one thread, one event loop, and no rules. It turns each request into one SQL call.
+ *
+ *   client --HTTP--> server --> exchange --> backend --> runmoat_bridge.serve
+ *      |                           +-- waits ---------> runmoat_bridge.ended    both woken by NOTIFY,
+ *      +--WebSocket--> viewer <------- feeds ---------> runmoat_bridge.read     and polling slowly too
+ *
+ * libmicrohttpd and wslay parse what clients send. Of our own code, only envelope.c looks inside it.
+ */
+#pragma once
+
+#include "base/config.h"
+
+#include <uv.h>
+
+struct bridge {
+    const struct config *config;
+    const char *database_url;
+    uv_loop_t *loop;
+    struct server *server;
+    struct backend *backend;
+    struct waits *waits;
+    struct feeds *feeds;
+    bool serving;
+    size_t body_bytes; /* of all the requests that are in memory */
+};
+
+/* Runs until SIGTERM or SIGINT. Started as root, it reads its key and binds its port, and then becomes this user. */
+#define BRIDGE_USER "runmoat-bridge"
+#define BRIDGE_USUAL_PORT 8420
+int bridge_run(const struct config *config, const char *database_url, struct error *err);

@@ -1,0 +1,83 @@
+#include "bridge/reception.h"
+
+#include "base/assets.h"
+#include "base/text.h"
+#include "bridge/envelope.h"
+#include "bridge/server.h"
+
+#include <string.h>
+
+struct filling {
+    cJSON *envelope;
+    bool good;
+};
+
+const char *reception_header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+struct reply reception_too_large(const struct bridge *bridge)
+{
+    AUTO_FREE char *message =
+        mem_printf("the body is above the limit of %d MiB (bridge_body_mb)", (int)bridge->config->bridge_body_mb);
+
+    return reply_failure(MHD_HTTP_CONTENT_TOO_LARGE, message);
+}
+
+static enum MHD_Result add_value(void *owner, enum MHD_ValueKind kind, const char *name, size_t name_length,
+                                 const char *value, size_t length)
+{
+    struct filling *filling = owner;
+
+    filling->good = kind == MHD_HEADER_KIND ? envelope_add_header(filling->envelope, name, value ? value : "")
+                                            : envelope_add_argument(filling->envelope, (struct span){name, name_length},
+                                                                    (struct span){value, length});
+    return filling->good ? MHD_YES : MHD_NO;
+}
+
+static cJSON *make_envelope(struct MHD_Connection *connection, const char *method, const char *path)
+{
+    struct filling filling = {envelope_new(method, path, peer_address(peer_of(connection))), true};
+
+    if (filling.envelope)
+        MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, add_value, &filling);
+    if (!filling.good)
+        json_release(&filling.envelope);
+    return filling.envelope;
+}
+
+static struct reply preflight(void)
+{
+    struct reply reply = reply_with(MHD_HTTP_NO_CONTENT, NULL, span_of(""));
+
+    MHD_add_response_header(reply.response, "Access-Control-Allow-Methods", "GET, POST, PUT");
+    MHD_add_response_header(reply.response, "Access-Control-Allow-Headers", "Authorization, *");
+    MHD_add_response_header(reply.response, "Access-Control-Max-Age", "600");
+    return reply;
+}
+
+struct reception reception_read(const struct bridge *bridge, struct MHD_Connection *connection, const char *method,
+                                const char *path, struct reply *reply)
+{
+    const char *origin = reception_header(connection, "Origin"), *size = reception_header(connection, "Content-Length");
+    struct reception reception = {.origin = origin};
+    int64_t bytes = 0;
+
+    if (origin && !envelope_origin_is_listed(origin, bridge->config->bridge_origins)) {
+        reception.origin = NULL;
+        *reply = reply_failure(MHD_HTTP_FORBIDDEN, "that origin is not among bridge_origins");
+    } else if (size && !text_number(size, 0, bridge->config->bridge_body_mb << 20, &bytes)) {
+        *reply = reception_too_large(bridge);
+    } else if (origin && strcmp(method, "OPTIONS") == 0) {
+        *reply = preflight();
+    } else if (strcmp(path, "/openapi.json") == 0 && strcmp(method, "GET") == 0) {
+        *reply = reply_with(MHD_HTTP_OK, NULL, span_of(asset_text("docs/openapi.json")));
+        MHD_add_response_header(reply->response, "Content-Type", "application/json");
+    } else {
+        reception.envelope = make_envelope(connection, method, path);
+        if (!reception.envelope)
+            *reply = reply_failure(MHD_HTTP_BAD_REQUEST, "the path, the query or a header is not text, or is too long");
+    }
+    return reception;
+}

@@ -1,0 +1,254 @@
+#include "bridge/server.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "bridge/exchange.h"
+
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#define PATROL_MS 250
+#define IDLE_TIMEOUT_S 30
+#define HEAD_MAX_BYTES 32768
+#define PEM_MAX_BYTES (1 << 20)
+
+struct peer {
+    TAILQ_ENTRY(peer) link;
+    int fd;
+    char address[INET6_ADDRSTRLEN];
+    int64_t deadline_ms;
+    void (*gone)(void *owner);
+    void *owner;
+};
+
+struct server {
+    uv_poll_t poll;
+    uv_timer_t due, patrol;
+    struct MHD_Daemon *daemon;
+    struct buf certificate, key;
+    char *url;
+    TAILQ_HEAD(, peer) peers;
+};
+
+static void on_due(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+
+    MHD_run(server->daemon);
+    if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES &&
+        (!uv_is_active((uv_handle_t *)timer) || uv_timer_get_due_in(timer) > timeout_ms))
+        uv_timer_start(timer, on_due, timeout_ms > 0 ? timeout_ms : 1, 0);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    on_due(&((struct server *)poll->data)->due);
+}
+
+void server_wake(struct server *server)
+{
+    uv_timer_start(&server->due, on_due, 0, 0);
+}
+
+/* The library's own timeout is for silence, which a peer that sends a byte now and then never reaches. */
+static void on_patrol(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    int64_t now_ms = clock_ms();
+    struct peer *peer;
+
+    TAILQ_FOREACH (peer, &server->peers, link) {
+        void (*gone)(void *) = peer->gone;
+
+        if (peer->deadline_ms > 0 && now_ms > peer->deadline_ms)
+            shutdown(peer->fd, SHUT_RDWR);
+        if (gone && poll(&(struct pollfd){peer->fd, POLLRDHUP, 0}, 1, 0) > 0) {
+            peer->gone = NULL;
+            gone(peer->owner);
+        }
+    }
+    if (TAILQ_EMPTY(&server->peers))
+        uv_timer_stop(timer);
+}
+
+static void on_connection(void *owner, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    struct server *server = owner;
+    struct peer *peer = *context;
+
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+        TAILQ_REMOVE(&server->peers, peer, link);
+        free(peer);
+        return;
+    }
+    *context = peer = mem_zeroed(sizeof *peer);
+    peer->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
+                sizeof(struct sockaddr_in6), peer->address, sizeof peer->address, NULL, 0, NI_NUMERICHOST);
+    peer->address[strcspn(peer->address, "%")] = '\0';
+    setsockopt(peer->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    peer_expect_within(peer, PEER_HEAD_MS);
+    TAILQ_INSERT_TAIL(&server->peers, peer, link);
+    if (!uv_is_active((uv_handle_t *)&server->patrol))
+        uv_timer_start(&server->patrol, on_patrol, PATROL_MS, PATROL_MS);
+}
+
+struct peer *peer_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+const char *peer_address(const struct peer *peer)
+{
+    return peer->address;
+}
+
+void peer_expect_within(struct peer *peer, int64_t timeout_ms)
+{
+    peer->deadline_ms = timeout_ms != 0 ? clock_ms() + timeout_ms : 0;
+}
+
+void peer_watch(struct peer *peer, void (*gone)(void *owner), void *owner)
+{
+    peer->gone = gone;
+    peer->owner = owner;
+}
+
+/* The address is HOST:PORT, where a host of IPv6 is in brackets. Returns the socket, or -1. */
+static int listen_on(const char *address, struct error *err)
+{
+    AUTO_FREE char *text = mem_string(address);
+    char *host = text + (text[0] == '['), *port = strrchr(text, ':');
+    struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM}, *found = NULL;
+    int64_t number;
+    int fd;
+
+    if (port && port > host)
+        port[port[-1] == ']' ? -1 : 0] = '\0';
+    if (!port || !text_number(port + 1, 0, 65535, &number) || getaddrinfo(host, port + 1, &hints, &found) != 0) {
+        error_set(err, "bridge_listen is not an address and a port: \"%.80s\"", address);
+        return error_hint(err, "For example: 127.0.0.1:8420, or [::]:443.");
+    }
+    fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
+        error_errno(err, "could not listen on %s", address);
+        mem_close(&fd);
+    }
+    freeaddrinfo(found);
+    return fd;
+}
+
+static char *url_of(int listener, bool tls)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
+
+    getsockname(listener, (struct sockaddr *)&address, &size);
+    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    return mem_printf(strchr(host, ':') ? "%s://[%s]:%s" : "%s://%s:%s", tls ? "https" : "http", host, port);
+}
+
+static int read_tls(struct server *server, const struct config *config, struct error *err)
+{
+    if (!config->bridge_tls_cert != !config->bridge_tls_key)
+        return error_set(err, "bridge_tls_cert and bridge_tls_key must be set together");
+    if (config->bridge_tls_cert && (file_read(config->bridge_tls_cert, PEM_MAX_BYTES, &server->certificate, err) < 0 ||
+                                    file_read(config->bridge_tls_key, PEM_MAX_BYTES, &server->key, err) < 0))
+        return -1;
+    return 0;
+}
+
+/* A path that is decoded to hold a NUL would be taken for a shorter one, so such text stays as it came. */
+static size_t unescape(void *owner, struct MHD_Connection *connection, char *text)
+{
+    return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
+static int start(struct server *server, struct bridge *bridge, struct error *err)
+{
+    const struct config *config = bridge->config;
+    AUTO_FREE char *usual = mem_printf("127.0.0.1:%d", BRIDGE_USUAL_PORT);
+    int listener =
+        read_tls(server, config, err) < 0 ? -1 : listen_on(config->bridge_listen ? config->bridge_listen : usual, err);
+    bool tls = config->bridge_tls_cert != NULL;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)config->bridge_connections, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_MAX_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, NULL},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, server->certificate.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, server->key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+
+    if (listener < 0)
+        return -1;
+    server->url = url_of(listener, tls);
+    server->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_TLS : 0), 0,
+                         NULL, NULL, exchange_handle, bridge, MHD_OPTION_ARRAY, options, MHD_OPTION_NOTIFY_CONNECTION,
+                         on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, exchange_completed, NULL,
+                         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, MHD_OPTION_END);
+    if (server->daemon)
+        return 0;
+    error_set(err, "could not start serving on %s", server->url);
+    return tls ? error_hint(err, "bridge_tls_cert and bridge_tls_key must be PEM files that belong together.") : -1;
+}
+
+static void free_server(struct server *server)
+{
+    buf_free(&server->certificate);
+    buf_free(&server->key);
+    free(server->url);
+    free(server);
+}
+
+struct server *server_open(struct bridge *bridge, struct error *err)
+{
+    struct server *server = mem_zeroed(sizeof *server);
+
+    TAILQ_INIT(&server->peers);
+    if (start(server, bridge, err) < 0) {
+        free_server(server);
+        return NULL;
+    }
+    uv_timer_init(bridge->loop, &server->due);
+    uv_timer_init(bridge->loop, &server->patrol);
+    uv_poll_init(bridge->loop, &server->poll, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    server->poll.data = server->due.data = server->patrol.data = server;
+    uv_poll_start(&server->poll, UV_READABLE, on_ready);
+    server_wake(server);
+    return server;
+}
+
+const char *server_url(const struct server *server)
+{
+    return server->url;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free_server(handle->data);
+}
+
+void server_close(struct server *server)
+{
+    /* Enough turns for the last answers to be written. */
+    for (int turn = 0; turn < 3; turn++)
+        MHD_run(server->daemon);
+    uv_close((uv_handle_t *)&server->poll, on_closed); /* handles finish closing in the reverse order */
+    MHD_stop_daemon(server->daemon);
+    uv_close((uv_handle_t *)&server->due, NULL);
+    uv_close((uv_handle_t *)&server->patrol, NULL);
+}

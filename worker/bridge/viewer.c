@@ -1,0 +1,221 @@
+#include "bridge/viewer.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "bridge/exchange.h"
+#include "bridge/feeds.h"
+#include "bridge/server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define HANDSHAKE_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+#define CREDENTIAL_MS 10000
+#define PING_MS 20000
+#define STALLED_MS 60000
+#define CLOSE_UNAUTHORIZED 4401
+
+static void free_viewer(uv_handle_t *handle)
+{
+    struct viewer *viewer = (struct viewer *)handle;
+
+    wslay_event_context_free(viewer->framing);
+    buf_free(&viewer->early);
+    free(viewer->secret);
+    free(viewer);
+}
+
+void viewer_end(struct viewer *viewer)
+{
+    if (!viewer->ended) {
+        viewer->ended = true;
+        uv_poll_stop(&viewer->poll);
+        feeds_remove(viewer->bridge->feeds, viewer);
+    }
+    if (viewer->held)
+        return;
+    uv_close((uv_handle_t *)&viewer->poll, free_viewer);
+    MHD_upgrade_action(viewer->upgrade, MHD_UPGRADE_ACTION_CLOSE);
+    server_wake(viewer->bridge->server);
+}
+
+static ssize_t outcome(wslay_event_context_ptr framing, ssize_t result)
+{
+    bool again = result < 0 && (errno == EAGAIN || errno == EINTR);
+
+    if (result > 0)
+        return result;
+    wslay_event_set_error(framing, again ? WSLAY_ERR_WOULDBLOCK : WSLAY_ERR_CALLBACK_FAILURE);
+    return -1;
+}
+
+static ssize_t receive(wslay_event_context_ptr framing, uint8_t *out, size_t room, int flags, void *owner)
+{
+    struct viewer *viewer = owner;
+    size_t length = viewer->early.length < room ? viewer->early.length : room;
+
+    if (length > 0) {
+        memcpy(out, viewer->early.data, length);
+        buf_drop_front(&viewer->early, length);
+        return (ssize_t)length;
+    }
+    /* One read a turn, so that a peer which never stops sending cannot keep the loop. */
+    if (viewer->has_read) {
+        errno = EAGAIN;
+        return outcome(framing, -1);
+    }
+    viewer->has_read = true;
+    return outcome(framing, recv(viewer->fd, out, room, 0));
+}
+
+static ssize_t transmit(wslay_event_context_ptr framing, const uint8_t *data, size_t length, int flags, void *owner)
+{
+    struct viewer *viewer = owner;
+    ssize_t sent = send(viewer->fd, data, length, MSG_NOSIGNAL | (flags & WSLAY_MSG_MORE ? MSG_MORE : 0));
+
+    if (sent > 0 && viewer->secret)
+        viewer->since_ms = clock_ms();
+    return outcome(framing, sent);
+}
+
+static void refuse(struct viewer *viewer)
+{
+    viewer_send(viewer, span_of("{\"type\": \"error\", \"error\": {\"code\": \"unauthorized\", \"message\": "
+                                "\"the first message must be the credential, and come within 10 s\"}}"));
+    viewer->close_code = CLOSE_UNAUTHORIZED;
+    viewer->since_ms = clock_ms();
+}
+
+static void on_message(wslay_event_context_ptr framing, const struct wslay_event_on_msg_recv_arg *message, void *owner)
+{
+    struct viewer *viewer = owner;
+
+    if (wslay_is_ctrl_frame(message->opcode) || viewer->secret || viewer->close_code)
+        return;
+    viewer->secret = envelope_first_message(
+        message->msg ? (struct span){(const char *)message->msg, message->msg_length} : span_of(""));
+    if (viewer->secret)
+        feeds_wake(viewer->bridge->feeds);
+    else
+        refuse(viewer);
+}
+
+bool viewer_is_ready(const struct viewer *viewer)
+{
+    return viewer->secret && !viewer->close_code && !wslay_event_want_write(viewer->framing) &&
+           wslay_event_get_write_enabled(viewer->framing);
+}
+
+void viewer_send(struct viewer *viewer, struct span lines)
+{
+    for (struct span line; span_next_line(&lines, &line);)
+        wslay_event_queue_msg(viewer->framing,
+                              &(struct wslay_event_msg){WSLAY_TEXT_FRAME, (const uint8_t *)line.data, line.length});
+}
+
+static void on_socket(uv_poll_t *poll, int status, int events)
+{
+    struct viewer *viewer = (struct viewer *)poll;
+    bool was_behind = wslay_event_want_write(viewer->framing);
+
+    viewer->has_read = false;
+    if (status < 0 || ((events & UV_READABLE) && wslay_event_recv(viewer->framing) < 0)) {
+        viewer_end(viewer);
+        return;
+    }
+    viewer_flush(viewer);
+    if (was_behind && !viewer->ended && viewer_is_ready(viewer))
+        feeds_wake(viewer->bridge->feeds);
+}
+
+void viewer_flush(struct viewer *viewer)
+{
+    wslay_event_context_ptr framing = viewer->framing;
+    int result = viewer->ended ? 0 : wslay_event_send(framing);
+
+    if (viewer->ended)
+        return;
+    /* A close frame would overtake the messages that are queued. */
+    if (result == 0 && viewer->close_code && !wslay_event_want_write(framing) &&
+        wslay_event_queue_close(framing, (uint16_t)viewer->close_code, NULL, 0) == 0)
+        result = wslay_event_send(framing);
+    if (result < 0 || !(wslay_event_want_read(framing) || wslay_event_want_write(framing)))
+        viewer_end(viewer);
+    else /* It is not read while it is behind: each ping would queue a pong. */
+        uv_poll_start(&viewer->poll, wslay_event_want_write(framing) ? UV_WRITABLE : UV_READABLE, on_socket);
+}
+
+void viewer_tend(struct viewer *viewer)
+{
+    int64_t quiet_ms = clock_ms() - viewer->since_ms;
+
+    if (quiet_ms > STALLED_MS ||
+        (viewer->close_code && quiet_ms > CREDENTIAL_MS && !wslay_event_want_write(viewer->framing))) {
+        viewer_end(viewer);
+        return;
+    }
+    if (!viewer->secret && !viewer->close_code && quiet_ms > CREDENTIAL_MS)
+        refuse(viewer);
+    else if (viewer_is_ready(viewer) && quiet_ms > PING_MS)
+        wslay_event_queue_msg(viewer->framing, &(struct wslay_event_msg){.opcode = WSLAY_PING});
+    else
+        return;
+    viewer_flush(viewer);
+}
+
+static const char *cursor_of(struct MHD_Connection *connection)
+{
+    const char *cursor = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "cursor");
+
+    return cursor ? cursor : "0.0.0.0";
+}
+
+static void on_upgraded(void *owner, struct MHD_Connection *connection, void *context, const char *early,
+                        size_t early_length, MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
+{
+    static const struct wslay_event_callbacks callbacks = {
+        .recv_callback = receive, .send_callback = transmit, .on_msg_recv_callback = on_message};
+    struct bridge *bridge = owner;
+    const char *authorization = reception_header(connection, "Authorization");
+    struct viewer *viewer;
+
+    if (!bridge->serving) {
+        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
+        return;
+    }
+    viewer = mem_zeroed(sizeof *viewer);
+    *viewer = (struct viewer){.bridge = bridge, .upgrade = upgrade, .fd = fd, .since_ms = clock_ms()};
+    text_copy(viewer->run_id, sizeof viewer->run_id, exchange_stream_of(context));
+    text_copy(viewer->cursor, sizeof viewer->cursor, cursor_of(connection));
+    viewer->secret = authorization ? envelope_first_message(span_of(authorization)) : NULL;
+    if (early_length > 0)
+        buf_append(&viewer->early, early, early_length);
+    if (wslay_event_context_server_init(&viewer->framing, &callbacks, viewer) != 0)
+        mem_checked(NULL);
+    wslay_event_config_set_max_recv_msg_length(viewer->framing, 2UL * SECRET_MAX_BYTES);
+    peer_expect_within(peer_of(connection), 0);
+    uv_poll_init(bridge->loop, &viewer->poll, fd);
+    feeds_add(bridge->feeds, viewer);
+    on_socket(&viewer->poll, 0, UV_READABLE);
+}
+
+struct reply viewer_handshake(struct bridge *bridge, struct MHD_Connection *connection)
+{
+    const char *upgrade = reception_header(connection, "Upgrade"),
+               *key = reception_header(connection, "Sec-WebSocket-Key");
+    AUTO_FREE char *challenge = mem_printf("%s" HANDSHAKE_GUID, key ? key : "");
+    AUTO_FREE char *accept = crypto_sha1_base64(span_of(challenge));
+    struct reply reply = {MHD_HTTP_SWITCHING_PROTOCOLS, NULL};
+
+    if (!upgrade || strcasecmp(upgrade, "websocket") != 0 || !key ||
+        !span_is(span_of(reception_header(connection, "Sec-WebSocket-Version")), "13"))
+        return reply_failure(MHD_HTTP_BAD_REQUEST, "this route is a WebSocket, of version 13");
+    if (!envelope_is_cursor(cursor_of(connection)))
+        return reply_failure(MHD_HTTP_BAD_REQUEST, "that is not a cursor");
+    reply.response = mem_checked(MHD_create_response_for_upgrade(on_upgraded, bridge));
+    MHD_add_response_header(reply.response, "Upgrade", "websocket");
+    MHD_add_response_header(reply.response, "Sec-WebSocket-Accept", accept);
+    return reply;
+}

@@ -1,0 +1,19 @@
+/* Requests that wait for a run or an execution to end. They hold no connection to the database meanwhile. */
+#pragma once
+
+#include "base/crypto.h"
+#include "bridge/bridge.h"
+
+#include <sys/queue.h>
+
+struct wait {
+    TAILQ_ENTRY(wait) link;
+    char id[UUID_SIZE];
+    int64_t until_ms;
+    void (*over)(struct wait *wait, bool stopping); /* called once, when it is no longer listed */
+};
+
+struct waits *waits_open(struct bridge *bridge);
+void waits_add(struct waits *waits, struct wait *wait);
+void waits_remove(struct waits *waits, struct wait *wait);
+void waits_close(struct waits *waits);

@@ -1,0 +1,8 @@
+/* The local stack's processes, together. */
+#pragma once
+
+#include "base/config.h"
+
+/* Each returns how many it started or stopped, or -1. A worker is replaced when the image's digest changes. */
+int services_start(const struct config *config, const char *image_digest, struct error *err);
+int services_stop(const struct config *config, struct error *err);

@@ -1,0 +1,18 @@
+"""The tests that run in the guest. Each costs about ten times what it does on the host, so they are those that
+depend on the version of cgroups."""
+
+# Left out: those about the queue, the database or the runtime, and the one that fails to renew a lease, which polls
+# for two minutes to reach the same removal of containers as a second signal does.
+WORKER = [
+    "test_a_pooled_container_that_died_is_our_failure_and_is_retried",
+    "test_a_first_signal_drains",
+    "test_three_lost_attempts_are_a_sandbox_error",
+    "test_a_killed_workers_containers_die_and_its_run_goes_elsewhere",
+]
+
+SELECTION = [
+    "tests/cgroup2/test_delegation.py",
+    "tests/test_limits.py",
+    "tests/test_programs.py::test_usage_is_measured",
+    *(f"tests/test_worker.py::{name}" for name in WORKER),
+]

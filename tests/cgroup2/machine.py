@@ -62,7 +62,7 @@ def boot(prepared, arguments):
 
 
 def main(folder, *arguments):
-    print("==> Booting the guest; the first test ends after about two minutes", file=sys.stderr)
+    print("==> Starting the guest; its tests take over ten minutes of one core", file=sys.stderr)
     code = boot(Path(folder).resolve(), arguments or SELECTION)
     if code is None:
         print(f"error: the guest stopped before the tests ended\nhint: See {folder}/console.log.", file=sys.stderr)

@@ -1,5 +1,4 @@
-"""The tests that run in the guest. Each costs about ten times what it does on the host, so they are those that
-depend on the version of cgroups."""
+"""The tests that run in the guest. Emulation is slow, so they are those that depend on the version of cgroups."""
 
 # Left out: those about the queue, the database or the runtime, and the one that fails to renew a lease, which polls
 # for two minutes to reach the same removal of containers as a second signal does.

@@ -4,13 +4,41 @@
 
 #include <string.h>
 
-static PGconn *open_connection(const char *url, const char *name, bool primary, bool blocking)
+/* The URL's list for a keyword, turned. NULL if it has none. */
+static char *turned_list(const char *url, const char *keyword, unsigned turn)
 {
+    PQconninfoOption *options = turn > 0 ? PQconninfoParse(url, NULL) : NULL;
+    char *list = NULL;
+
+    for (const PQconninfoOption *option = options; option && option->keyword && !list; option++)
+        if (option->val && strcmp(option->keyword, keyword) == 0)
+            list = mem_string(option->val);
+    PQconninfoFree(options);
+    for (const char *comma; list && turn > 0 && (comma = strchr(list, ',')); turn--) {
+        AUTO_FREE char *earlier = list;
+
+        list = mem_printf("%s,%.*s", comma + 1, (int)(comma - earlier), earlier);
+    }
+    return list;
+}
+
+static PGconn *open_connection(const char *url, const char *name, bool primary, bool blocking, unsigned turn)
+{
+    AUTO_FREE char *hosts = turned_list(url, "host", turn);
+    AUTO_FREE char *addresses = turned_list(url, "hostaddr", turn);
+    AUTO_FREE char *ports = turned_list(url, "port", turn);
     /* What comes before dbname is a default that the URL may override. */
     const char *const options[][2] = {
-        {"connect_timeout", "10"},     {"keepalives_idle", "10"}, {"keepalives_interval", "2"},
-        {"tcp_user_timeout", "15000"}, {"dbname", url},           {"fallback_application_name", name},
+        {"connect_timeout", "10"},
+        {"keepalives_idle", "10"},
+        {"keepalives_interval", "2"},
+        {"tcp_user_timeout", "15000"},
+        {"dbname", url},
+        {"fallback_application_name", name},
         {"client_encoding", "UTF8"},
+        {"host", hosts},
+        {"hostaddr", addresses},
+        {"port", ports},
     };
     const char *keys[COUNT(options) + 2] = {0}, *values[COUNT(options) + 2] = {0};
     size_t count = 0;
@@ -26,9 +54,9 @@ static PGconn *open_connection(const char *url, const char *name, bool primary, 
     return mem_checked(blocking ? PQconnectdbParams(keys, values, 1) : PQconnectStartParams(keys, values, 1));
 }
 
-PGconn *db_start(const char *url, const char *name)
+PGconn *db_start(const char *url, const char *name, unsigned turn)
 {
-    return open_connection(url, name, true, false);
+    return open_connection(url, name, true, false, turn);
 }
 
 static PGconn *if_connected(PGconn *db, struct error *err)
@@ -43,12 +71,12 @@ static PGconn *if_connected(PGconn *db, struct error *err)
 
 PGconn *db_connect(const char *url, struct error *err)
 {
-    return if_connected(open_connection(url, "runmoat", false, true), err);
+    return if_connected(open_connection(url, "runmoat", false, true, 0), err);
 }
 
 PGconn *db_connect_primary(const char *url, struct error *err)
 {
-    return if_connected(open_connection(url, "runmoat", true, true), err);
+    return if_connected(open_connection(url, "runmoat", true, true, 0), err);
 }
 
 void db_close(PGconn **db)

@@ -36,8 +36,11 @@ struct db_params {
 #define DB_ARGS(...) ((struct db_params){(struct db_param[]){__VA_ARGS__}, COUNT(((struct db_param[]){__VA_ARGS__}))})
 #define DB_NO_ARGS ((struct db_params){0})
 
-/* Starts connecting to the primary. Never NULL: ask PQstatus. name goes in application_name. */
-PGconn *db_start(const char *url, const char *name);
+/*
+ * Starts connecting to the primary. Never NULL: ask PQstatus. name goes in application_name. libpq applies no timeout
+ * here, and so never gets past a silent host: "turn" moves that many of the URL's hosts to the end of its list.
+ */
+PGconn *db_start(const char *url, const char *name, unsigned turn);
 
 /* Of several hosts in a URL, these take the first that answers, and the first that is a primary. */
 PGconn *db_connect(const char *url, struct error *err);

@@ -35,6 +35,7 @@ struct link {
     PGresult *rows;
     link_reply *reply;
     int failures;
+    unsigned silences; /* tries at connecting that got no answer */
 };
 
 static void on_socket(uv_poll_t *poll, int status, int events);
@@ -177,10 +178,11 @@ static void on_timer(uv_timer_t *timer)
     struct link *link = timer->data;
 
     if (link->state != DOWN) {
+        link->silences += link->state == CONNECTING;
         fail(link, PQstatus(link->db) == CONNECTION_BAD ? NULL : "it did not answer in time");
         return;
     }
-    link->db = db_start(link->url, link->name);
+    link->db = db_start(link->url, link->name, link->silences);
     link->state = CONNECTING;
     uv_timer_start(timer, on_timer, CONNECT_TIMEOUT_MS, 0);
     if (PQstatus(link->db) == CONNECTION_BAD || !watch(link, UV_WRITABLE))

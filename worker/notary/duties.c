@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "db/migrate.h"
 #include "net/http.h"
 #include "notary/anchoring.h"
 #include "notary/sealing.h"
@@ -46,7 +47,7 @@ static void rest(int64_t ms)
 
 static bool is_connected(struct duty *duty, struct error *err)
 {
-    if (duty->db && PQstatus(duty->db) != CONNECTION_OK)
+    if (duty->db && (PQstatus(duty->db) != CONNECTION_OK || migrate_check(duty->db, err) < 0))
         db_close(&duty->db);
     if (!duty->db)
         duty->db = notary_connect(duty->notary, err);

@@ -66,6 +66,7 @@ static void add_output(struct execution *execution, enum stream stream, struct s
         buf_add(&execution->grade.printed, bytes);
     if (execution->output.unstored_bytes > PAUSE_AT_BYTES && execution->ending == UNDECIDED) {
         container_pause(execution->container, true);
+        execution->paused_at_us = clock_us();
         store_now(execution->worker->store);
     } else {
         store_soon(execution->worker->store);

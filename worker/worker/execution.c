@@ -15,6 +15,7 @@
 #define LAST_WORDS_MS 500
 #define BUSY_SAMPLE_US 40000
 #define IDLE_SAMPLE_US 200000
+#define HELD_UP_US 1000000
 
 static void acquire(struct execution *execution);
 
@@ -75,10 +76,20 @@ void execution_measure(struct execution *execution)
         execution->usage.peak_memory_bytes = (int64_t)execution->exit.max_rss_kb * 1024;
 }
 
+static void note_delay(struct execution *execution)
+{
+    int64_t long_ago_us = clock_us() - HELD_UP_US;
+
+    if ((execution->phase == COMPILING || execution->phase == RUNNING) && execution->ending == UNDECIDED &&
+        (execution->sampled_at_us < long_ago_us || (execution->paused_at_us && execution->paused_at_us < long_ago_us)))
+        execution->held_up = true;
+}
+
 static void decide(struct execution *execution, enum ending ending, const char *detail)
 {
     if (execution->ending != UNDECIDED)
         return;
+    note_delay(execution);
     execution->ending = ending;
     execution->ended_in = execution->phase;
     execution->detail = detail ? mem_string(detail) : NULL;
@@ -246,6 +257,7 @@ void execution_sample(struct execution *execution)
 {
     int64_t now_us = clock_us(), elapsed_us = now_us - execution->sampled_at_us, cpu_us;
 
+    note_delay(execution);
     if (execution->phase == WAITING)
         acquire(execution);
     if ((execution->phase != COMPILING && execution->phase != RUNNING) ||
@@ -263,6 +275,7 @@ void execution_sample(struct execution *execution)
 
 void execution_resume(struct execution *execution)
 {
+    execution->paused_at_us = 0;
     if (execution->phase > STARTING && execution->phase < ENDED)
         container_pause(execution->container, false);
 }

@@ -129,6 +129,8 @@ void verdict_report(const struct execution *execution, cJSON *report)
     }
     if (execution->ending == CROWDED_OUT)
         add_text(report, "lost", span_of("its worker ran short of memory"));
+    if (execution->ending == TIMED_OUT && execution->held_up)
+        add_text(report, "lost", span_of("its worker was held up while its time ran out"));
     result = cJSON_AddObjectToObject(report, "result");
     status = explain(execution, &reason, result);
     cJSON_AddStringToObject(result, "status", status);

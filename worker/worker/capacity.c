@@ -1,5 +1,6 @@
 #include "worker/capacity.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "worker/worker.h"
 
@@ -82,7 +83,7 @@ int capacity_room(const struct worker *worker)
     struct spare spare = find_spare(worker, true);
     int64_t fitting = spare.memory_mb / lesser(limits_standard().memory_mb, worker->config->ceilings.memory_mb);
 
-    if (worker->draining || worker->quarantined)
+    if (worker->draining || worker->quarantined || clock_ms() < worker->resting_until_ms)
         return 0;
     return (int)lesser(lesser(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
 }

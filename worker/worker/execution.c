@@ -16,6 +16,8 @@
 #define BUSY_SAMPLE_US 40000
 #define IDLE_SAMPLE_US 200000
 #define HELD_UP_US 1000000
+/* After its disk has failed an execution, a worker leaves the retry to others for longer than they take to poll. */
+#define REST_MS 2000
 
 static void acquire(struct execution *execution);
 
@@ -167,6 +169,8 @@ static bool has_packages(struct execution *execution)
     if (got < 0) {
         bool ours = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
 
+        if (ours)
+            execution->worker->resting_until_ms = clock_ms() + REST_MS;
         error_wrap(&err, "its packages could not be installed");
         execution_conclude(execution, ours ? OUR_FAILURE : REFUSED, err.message);
     }

@@ -38,7 +38,8 @@ struct worker {
     uv_idle_t after_events;
     uv_signal_t signals[2];
     int64_t pool_hits, pool_misses;
-    int64_t foreign_schema; /* the version that the database has been migrated to, if that is not ours */
+    int64_t foreign_schema;   /* the version that the database has been migrated to, if that is not ours */
+    int64_t resting_until_ms; /* it claims nothing before this */
     bool draining, signalled;
     bool quarantined; /* the canary found a breach: it takes no work until it is restarted */
 };

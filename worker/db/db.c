@@ -1,5 +1,6 @@
 #include "db/db.h"
 
+#include "base/log.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -77,6 +78,18 @@ PGconn *db_connect(const char *url, struct error *err)
 PGconn *db_connect_primary(const char *url, struct error *err)
 {
     return if_connected(open_connection(url, "runmoat", true, true, 0), err);
+}
+
+static void log_notice(void *unused, const PGresult *notice)
+{
+    const char *message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
+
+    log_info("the database says: %s", message ? message : "");
+}
+
+void db_log_notices(PGconn *db)
+{
+    PQsetNoticeReceiver(db, log_notice, NULL);
 }
 
 void db_close(PGconn **db)

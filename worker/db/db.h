@@ -45,6 +45,9 @@ PGconn *db_start(const char *url, const char *name, unsigned turn);
 /* Of several hosts in a URL, these take the first that answers, and the first that is a primary. */
 PGconn *db_connect(const char *url, struct error *err);
 PGconn *db_connect_primary(const char *url, struct error *err);
+
+/* Sends the server's notices to the log, where libpq would print them as plain lines. db may be NULL. */
+void db_log_notices(PGconn *db);
 void db_close(PGconn **db);
 void db_release(PGresult **rows);
 

@@ -183,6 +183,7 @@ static void on_timer(uv_timer_t *timer)
         return;
     }
     link->db = db_start(link->url, link->name, link->silences);
+    db_log_notices(link->db);
     link->state = CONNECTING;
     uv_timer_start(timer, on_timer, CONNECT_TIMEOUT_MS, 0);
     if (PQstatus(link->db) == CONNECTION_BAD || !watch(link, UV_WRITABLE))

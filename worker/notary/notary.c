@@ -55,6 +55,7 @@ PGconn *notary_connect(const struct notary *notary, struct error *err)
 {
     PGconn *db = db_connect_primary(notary->database_url, err);
 
+    db_log_notices(db);
     /* A notary that freezes while it holds the log's lock loses it. */
     if (db && (migrate_check(db, err) < 0 ||
                db_script(db, DB_SERVICE_SESSION "; set idle_in_transaction_session_timeout = '4s'", err) < 0))

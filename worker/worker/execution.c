@@ -15,6 +15,9 @@
 #define LAST_WORDS_MS 500
 #define BUSY_SAMPLE_US 40000
 #define IDLE_SAMPLE_US 200000
+#define HELD_UP_US 1000000
+/* After its disk has failed an execution, a worker leaves the retry to others for longer than they take to poll. */
+#define REST_MS 2000
 
 static void acquire(struct execution *execution);
 
@@ -75,10 +78,20 @@ void execution_measure(struct execution *execution)
         execution->usage.peak_memory_bytes = (int64_t)execution->exit.max_rss_kb * 1024;
 }
 
+static void note_delay(struct execution *execution)
+{
+    int64_t long_ago_us = clock_us() - HELD_UP_US;
+
+    if ((execution->phase == COMPILING || execution->phase == RUNNING) && execution->ending == UNDECIDED &&
+        (execution->sampled_at_us < long_ago_us || (execution->paused_at_us && execution->paused_at_us < long_ago_us)))
+        execution->held_up = true;
+}
+
 static void decide(struct execution *execution, enum ending ending, const char *detail)
 {
     if (execution->ending != UNDECIDED)
         return;
+    note_delay(execution);
     execution->ending = ending;
     execution->ended_in = execution->phase;
     execution->detail = detail ? mem_string(detail) : NULL;
@@ -156,6 +169,8 @@ static bool has_packages(struct execution *execution)
     if (got < 0) {
         bool ours = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
 
+        if (ours)
+            execution->worker->resting_until_ms = clock_ms() + REST_MS;
         error_wrap(&err, "its packages could not be installed");
         execution_conclude(execution, ours ? OUR_FAILURE : REFUSED, err.message);
     }
@@ -246,6 +261,7 @@ void execution_sample(struct execution *execution)
 {
     int64_t now_us = clock_us(), elapsed_us = now_us - execution->sampled_at_us, cpu_us;
 
+    note_delay(execution);
     if (execution->phase == WAITING)
         acquire(execution);
     if ((execution->phase != COMPILING && execution->phase != RUNNING) ||
@@ -263,6 +279,7 @@ void execution_sample(struct execution *execution)
 
 void execution_resume(struct execution *execution)
 {
+    execution->paused_at_us = 0;
     if (execution->phase > STARTING && execution->phase < ENDED)
         container_pause(execution->container, false);
 }

@@ -6,6 +6,7 @@
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all binaries demo up down image test test-sanitized test-s3 lint format bench clean
+.PHONY: dashboard dashboard-test-setup dashboard-lint deploy-test-setup deploy-lint
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -59,8 +60,9 @@ image:
 	@$(MAKE) all
 	@$(BUILD_IMAGE) --current >/dev/null
 
-up: image
-	@$(BUILD)/runmoat up
+up: image dashboard
+	@$(WITH_NODE) $(BUILD)/runmoat up
+	@[ "$$RUNMOAT_DASHBOARD_LISTEN" = off ] || echo "Sign in to the dashboard: $$($(BUILD)/runmoat sign-in)"
 
 down: all
 	@$(BUILD)/runmoat down
@@ -87,7 +89,7 @@ define with_test_image
 		RUNMOAT_BINARY="$(abspath $(BUILD)/runmoat)" $(PYTHON) $(1)
 endef
 
-test:
+test: dashboard-test-setup deploy-test-setup
 	$(call with_test_image,-m pytest $(TESTS))
 
 # The same tests, with the host's binary under AddressSanitizer, LeakSanitizer and UBSan.
@@ -110,13 +112,14 @@ lint:
 	@scripts/install-packages.sh lint
 	@$(MAKE) all $(VENV)/installed
 	@scripts/lint.sh "$$($(BUILD_IMAGE))" $(COMPILE_FLAGS)
+	@$(MAKE) dashboard-lint deploy-lint
 
 format: $(VENV)/installed
 	clang-format -i $$(git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp')
 	$(VENV)/bin/ruff format -q
 
 # Suites with set-up of their own.
--include tests/*/targets.mk
+-include dashboard/targets.mk deploy/targets.mk tests/*/targets.mk
 
 clean:
 	rm -rf build

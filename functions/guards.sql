@@ -1,4 +1,4 @@
--- Who may do what, and the triggers that keep the audit log append-only. Applied after every other file.
+-- Who may do what, and the triggers that keep the audit log append-only. Applied after every function.
 
 do $$
 declare
@@ -45,7 +45,7 @@ begin
                        p.proowner, p.pronamespace
                   from pg_proc as p where p.prolang <> (select oid from pg_language where lanname = 'c')
                ) as o (kind, name, acl, owner, schema), aclexplode(o.acl) as a
-         where o.schema::regnamespace::text ~ '^runmoat(_(private|worker|notary|bridge|api|agent))?$'
+         where o.schema::regnamespace::text ~ '^runmoat(_(private|worker|notary|bridge|api|agent|dashboard))?$'
            and a.grantee <> o.owner
     loop
         execute format('revoke all on %s %s from %s', v_grant.kind, v_grant.name, v_grant.grantee);

@@ -25,6 +25,8 @@ show build/runmoat audit verify
 cat <<TEXT
 The audit chain is verified.
 
+See these runs in the dashboard: $(build/runmoat sign-in 2>&1)
+
 Next:
   build/runmoat run FILE             run a program of your own
   build/runmoat psql                 then: call runmoat.run('python', 'print(6*7)');

@@ -252,6 +252,7 @@ class Stack:
             "state_dir": self.folder / "state",
             "config": self.folder / "empty.conf",
             "layer_dir": self.folder / "layers",
+            "dashboard_listen": "off",
             **settings,
         }
         self.superuser_password = secrets.token_hex(16)

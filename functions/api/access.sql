@@ -28,6 +28,16 @@ returns table (route text, roles text[]) language sql immutable as $$
          '{runmoat_admin}')) as r (routes, roles)
 $$;
 
+-- For the rest of the transaction, the caller is whoever has the request's secret; with none, nobody.
+create or replace function runmoat_api.present(p_request jsonb)
+returns void language plpgsql as $$
+begin
+    perform set_config('runmoat.secret', coalesce(nullif(p_request ->> 'secret', ''), '-'), true),
+            set_config('runmoat.write_secret', coalesce(p_request ->> 'write_secret', ''), true),
+            set_config('runmoat.client', coalesce(p_request ->> 'client', ''), true);
+end;
+$$;
+
 -- The response has no status if the caller has one of the roles.
 create or replace function runmoat_api.check_roles(p_roles text[])
 returns runmoat_api.response language plpgsql stable as $$

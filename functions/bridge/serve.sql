@@ -6,9 +6,7 @@ language plpgsql security definer
 set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set timezone = 'UTC'
 set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
 begin
-    perform set_config('runmoat.secret', coalesce(nullif(p_request ->> 'secret', ''), '-'), true),
-            set_config('runmoat.write_secret', coalesce(p_request ->> 'write_secret', ''), true),
-            set_config('runmoat.client', coalesce(p_request ->> 'client', ''), true);
+    perform runmoat_api.present(p_request);
     return query select r.status, r.headers::text, r.body, r.wait_for::text, r.after_ms, r.resume::text
                    from runmoat_api.answer(p_request, p_body) as r;
 end;

@@ -54,13 +54,16 @@ begin
 end;
 $$;
 
--- A principal has the roles that its login has now, so a key loses whatever is taken from the login.
+-- A principal has the roles that its login has now, so a key loses whatever is taken from the login. One that an OIDC
+-- identity has to itself is a user.
 create or replace function runmoat_private.principal_has(p_principal_id uuid, p_role name)
 returns boolean language plpgsql stable as $$
 begin
     return exists (select from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
                     where l.principal_id = p_principal_id and r.rolcanlogin and pg_has_role(r.oid, p_role, 'member')
-                      and runmoat_private.principal_of(r.rolname) = p_principal_id);
+                      and runmoat_private.principal_of(r.rolname) = p_principal_id)
+        or (p_role = 'runmoat_user' and exists (select from runmoat_private.identities as i
+                                                 where i.principal_id = p_principal_id and not i.linked));
 end;
 $$;
 
@@ -80,7 +83,8 @@ create or replace function runmoat_private.is_service()
 returns boolean language sql stable
 return pg_has_role(session_user, 'runmoat_bridge', 'usage');
 
--- What the audit log says of how the caller came. Only a bridge's word is taken for the address.
+-- What the audit log says of how the caller came. Only a bridge's or a dashboard's word is taken
+-- for the address.
 create or replace function runmoat_private.describe_caller()
 returns jsonb language plpgsql stable as $$
 declare
@@ -92,9 +96,19 @@ begin
     v_credential := runmoat_private.presented_credential();
     return jsonb_build_object(
         'login', coalesce(v_credential.kind || ':' || v_credential.id, 'token'),
-        'client', host(case when runmoat_private.is_service()
+        'client', host(case when runmoat_private.is_service() or pg_has_role(session_user, 'runmoat_dashboard', 'usage')
                             then nullif(current_setting('runmoat.client', true), '')::inet
                             else inet_client_addr() end));
+end;
+$$;
+
+create or replace function runmoat_private.add_principal(p_id uuid, p_name text)
+returns void language plpgsql as $$
+begin
+    insert into runmoat_private.principals (id, name) values (p_id, p_name);
+    insert into runmoat_private.claim_locks values (p_id);
+    perform runmoat_private.begin_chain(gen_random_uuid(), p_id, 'principal.created',
+                                        jsonb_build_object('principal', p_id, 'name', p_name));
 end;
 $$;
 
@@ -114,10 +128,7 @@ begin
     if v_id is null then  -- another session was first
         return runmoat_private.principal_of(p_role_name);
     end if;
-    insert into runmoat_private.principals (id, name) values (v_id, p_role_name);
-    insert into runmoat_private.claim_locks values (v_id);
-    perform runmoat_private.begin_chain(gen_random_uuid(), v_id, 'principal.created',
-                                        jsonb_build_object('principal', v_id, 'name', p_role_name));
+    perform runmoat_private.add_principal(v_id, p_role_name);
     return v_id;
 end;
 $$;

@@ -49,7 +49,9 @@ def test_migrating_and_rotating_disturb_no_run_and_no_reader(fleet):
 def test_a_migration_that_waits_for_a_reader_stalls_and_deadlocks_nobody(fleet):
     fleet.start_worker()
     superuser = fleet.connect(fleet.server.url)
-    waiting = "select 1 from pg_stat_activity where usename = 'runmoat_owner' and wait_event_type in ('Lock', 'Timeout')"
+    waiting = (
+        "select 1 from pg_stat_activity where usename = 'runmoat_owner' and wait_event_type in ('Lock', 'Timeout')"
+    )
     with Load(fleet) as load, concurrent.futures.ThreadPoolExecutor(1) as thread:
         reader = fleet.connect(load.user.url, Client)
         reader.rows("begin")

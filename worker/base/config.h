@@ -9,6 +9,9 @@ struct config {
     char *bridge_listen; /* NULL for the usual address, or the local stack's own */
     char *bridge_origins, *bridge_tls_cert, *bridge_tls_key; /* each may be NULL */
     int64_t bridge_connections, bridge_body_mb, bridge_database_connections;
+    char *bridge_url;                                                     /* as browsers reach it; may be NULL */
+    char *dashboard_listen, *dashboard_url, *dashboard_dir, *node;        /* each may be NULL */
+    char *oidc_issuer, *oidc_client_id, *oidc_client_secret, *oidc_admit; /* each may be NULL */
     char *state_dir;
     char *image_dir;
     char *image; /* NULL for image_dir/current */
@@ -36,5 +39,5 @@ struct config {
 int config_load(struct config *config, struct error *err);
 void config_free(struct config *config);
 
-/* Appends every setting but those that may hold secrets, one a line. */
+/* Appends every setting but the two that say whom a command acts as, one a line. It holds secrets. */
 void config_describe(const struct config *config, struct buf *out);

@@ -64,7 +64,8 @@ struct reception reception_read(const struct bridge *bridge, struct MHD_Connecti
     struct reception reception = {.origin = origin};
     int64_t bytes = 0;
 
-    if (origin && !envelope_origin_is_listed(origin, bridge->config->bridge_origins)) {
+    if (origin && !envelope_origin_is_listed(origin, bridge->config->bridge_origins) &&
+        !envelope_origin_is_listed(origin, bridge->config->dashboard_url)) {
         reception.origin = NULL;
         *reply = reply_failure(MHD_HTTP_FORBIDDEN, "that origin is not among bridge_origins");
     } else if (size && !text_number(size, 0, bridge->config->bridge_body_mb << 20, &bytes)) {

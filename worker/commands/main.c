@@ -11,7 +11,7 @@
     X(replay) X(erase) X(hold) X(release) X(suspend) X(reinstate) X(pause) X(resume) \
     X(image_build) X(image_list) X(image_use) X(image_prune) X(image_import) X(image_export) X(image_load) \
     X(up) X(down) X(status) X(init) X(migrate) X(doctor) X(worker) X(notary) X(reap) X(canary) \
-    X(workers) X(metrics) X(bridge) X(key_create) X(key_list) X(key_revoke) X(mcp)
+    X(workers) X(metrics) X(bridge) X(key_create) X(key_list) X(key_revoke) X(mcp) X(dashboard) X(sign_in)
 /* clang-format on */
 
 #define X(name) extern const struct command command_##name;

@@ -21,6 +21,7 @@ static bool describe(const struct config *config, cJSON *status)
     AUTO_JSON *activity = db ? db_json(db, ACTIVITY, DB_NO_ARGS, &err) : NULL;
     bool running = cJSON_GetArraySize(json_get(activity, "workers")) > 0;
     AUTO_FREE char *bridge = service_remark(config, "bridge");
+    AUTO_FREE char *dashboard = service_remark(config, "dashboard");
     struct image image;
 
     image_open(&image, config, &no_image);
@@ -28,7 +29,7 @@ static bool describe(const struct config *config, cJSON *status)
     json_add_text(status, "problem", running ? NULL : activity ? "no worker is running" : err.message);
     json_add_text(status, "database_url", url);
     json_add_text(status, "bridge_url", bridge);
-    json_add_text(status, "dashboard_url", NULL);
+    json_add_text(status, "dashboard_url", dashboard);
     json_add_text(status, "image", image.rootfs);
     json_add_text(status, "image_digest", image.digest);
     json_add_text(status, "state_dir", config->state_dir);

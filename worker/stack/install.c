@@ -119,6 +119,7 @@ int install_into(const struct config *config, const char *admin_url, bool *chang
     if (provide_login(config, admin, LOGIN_WORKER, "runmoat_local_worker", "runmoat_worker", err) < 0 ||
         provide_login(config, admin, LOGIN_NOTARY, "runmoat_local_notary", "runmoat_notary", err) < 0 ||
         provide_login(config, admin, LOGIN_BRIDGE, "runmoat_local_bridge", "runmoat_bridge", err) < 0 ||
+        provide_login(config, admin, LOGIN_DASHBOARD, "runmoat_local_dashboard", "runmoat_dashboard", err) < 0 ||
         provide_login(config, admin, LOGIN_USER, "runmoat_local", "runmoat_user", err) < 0)
         return -1;
     return state_write_login(config, LOGIN_ADMIN, admin_url, err);

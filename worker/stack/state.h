@@ -10,7 +10,8 @@ enum login {
     LOGIN_USER,
     LOGIN_WORKER,
     LOGIN_NOTARY,
-    LOGIN_BRIDGE
+    LOGIN_BRIDGE,
+    LOGIN_DASHBOARD
 };
 
 /* The caller frees the path. */

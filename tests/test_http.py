@@ -163,7 +163,7 @@ def test_each_route_needs_a_key_a_role_and_the_run(api, db, bob):
 
 def test_keys_are_hashed_and_end_with_their_parent_their_role_or_their_time(db, api, alice):
     child = Api(api.url, api.post("/v1/keys", name="child")["key"])
-    assert api.secret[4:] not in str(db.owner.rows("select * from runmoat_private.credentials"))
+    assert api.secret[4:] not in str(db.owner.rows("select c::text from runmoat_private.credentials as c"))
     assert child.get("/v1/me")["principal"]["name"] == alice.name
     db.owner.rows(f"revoke runmoat_user from {alice.name}")
     assert child.status("GET", "/v1/runs") == 403

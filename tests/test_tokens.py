@@ -128,7 +128,7 @@ def test_rotating_the_key_keeps_tokens_unless_asked(own_db):
 @pytest.mark.parametrize(
     "tampering",
     [
-        "update runmoat_private.jobs set source = 'other' where source = 'echo 0'",
+        "update runmoat_private.jobs set source = 'other' where source ^@ 'echo 0'",
         "update runmoat_private.output set data = 'other' where data = '0\n'",
         "update runmoat_private.executions set exit_code = 9 where number = 1",
         "update runmoat_private.runs set status = 'failed'",

@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Under TLS a WebSocket takes three descriptors. */
+/* Under TLS a connection takes three descriptors. */
 static void raise_file_limit(void)
 {
     struct rlimit files;

@@ -1,9 +1,9 @@
 #include "bridge/server.h"
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "bridge/exchange.h"
+#include "bridge/tls.h"
 
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -15,7 +15,6 @@
 #define PATROL_MS 250
 #define IDLE_TIMEOUT_S 30
 #define HEAD_MAX_BYTES 32768
-#define PEM_MAX_BYTES (1 << 20)
 
 struct peer {
     TAILQ_ENTRY(peer) link;
@@ -30,7 +29,7 @@ struct server {
     uv_poll_t poll;
     uv_timer_t due, patrol;
     struct MHD_Daemon *daemon;
-    struct buf certificate, key;
+    struct tls *tls; /* may be NULL */
     char *url;
     TAILQ_HEAD(, peer) peers;
 };
@@ -86,6 +85,7 @@ static void on_connection(void *owner, struct MHD_Connection *connection, void *
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
         TAILQ_REMOVE(&server->peers, peer, link);
         free(peer);
+        server_wake(server); /* at its limit of connections, the library listens again only on its next turn */
         return;
     }
     *context = peer = mem_zeroed(sizeof *peer);
@@ -158,14 +158,12 @@ static char *url_of(int listener, bool tls)
     return mem_printf(strchr(host, ':') ? "%s://[%s]:%s" : "%s://%s:%s", tls ? "https" : "http", host, port);
 }
 
-static int read_tls(struct server *server, const struct config *config, struct error *err)
+static void on_tls_accepted(void *owner, int fd, const struct sockaddr *address, socklen_t size)
 {
-    if (!config->bridge_tls_cert != !config->bridge_tls_key)
-        return error_set(err, "bridge_tls_cert and bridge_tls_key must be set together");
-    if (config->bridge_tls_cert && (file_read(config->bridge_tls_cert, PEM_MAX_BYTES, &server->certificate, err) < 0 ||
-                                    file_read(config->bridge_tls_key, PEM_MAX_BYTES, &server->key, err) < 0))
-        return -1;
-    return 0;
+    struct server *server = owner;
+
+    MHD_add_connection(server->daemon, fd, address, size);
+    server_wake(server);
 }
 
 /* A path that is decoded to hold a NUL would be taken for a shorter one, so such text stays as it came. */
@@ -178,38 +176,29 @@ static int start(struct server *server, struct bridge *bridge, struct error *err
 {
     const struct config *config = bridge->config;
     AUTO_FREE char *usual = mem_printf("127.0.0.1:%d", BRIDGE_USUAL_PORT);
-    int listener =
-        read_tls(server, config, err) < 0 ? -1 : listen_on(config->bridge_listen ? config->bridge_listen : usual, err);
+    AUTO_CLOSE int listener = -1;
     bool tls = config->bridge_tls_cert != NULL;
-    struct MHD_OptionItem options[] = {
-        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)config->bridge_connections, NULL},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_MAX_BYTES, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, NULL},
-        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, server->certificate.data},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, server->key.data},
-        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
-        {MHD_OPTION_END, 0, NULL},
-    };
 
-    if (listener < 0)
+    if (tls != (config->bridge_tls_key != NULL))
+        return error_set(err, "bridge_tls_cert and bridge_tls_key must be set together");
+    listener = listen_on(config->bridge_listen ? config->bridge_listen : usual, err);
+    if (listener < 0 ||
+        (tls && !(server->tls = tls_open(bridge->loop, config, listener, on_tls_accepted, server, err))))
         return -1;
     server->url = url_of(listener, tls);
-    server->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_TLS : 0), 0,
-                         NULL, NULL, exchange_handle, bridge, MHD_OPTION_ARRAY, options, MHD_OPTION_NOTIFY_CONNECTION,
-                         on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, exchange_completed, NULL,
-                         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, MHD_OPTION_END);
-    if (server->daemon)
-        return 0;
-    error_set(err, "could not start serving on %s", server->url);
-    return tls ? error_hint(err, "bridge_tls_cert and bridge_tls_key must be PEM files that belong together.") : -1;
+    server->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_NO_LISTEN_SOCKET : 0), 0, NULL,
+        NULL, exchange_handle, bridge, MHD_OPTION_CONNECTION_LIMIT, (unsigned)config->bridge_connections,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_MAX_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, exchange_completed, NULL,
+        MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, tls ? MHD_OPTION_END : MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_END);
+    listener = -1;
+    return server->daemon ? 0 : error_set(err, "could not start serving on %s", server->url);
 }
 
 static void free_server(struct server *server)
 {
-    buf_free(&server->certificate);
-    buf_free(&server->key);
     free(server->url);
     free(server);
 }
@@ -249,6 +238,8 @@ void server_close(struct server *server)
         MHD_run(server->daemon);
     uv_close((uv_handle_t *)&server->poll, on_closed); /* handles finish closing in the reverse order */
     MHD_stop_daemon(server->daemon);
+    if (server->tls)
+        tls_close(server->tls);
     uv_close((uv_handle_t *)&server->due, NULL);
     uv_close((uv_handle_t *)&server->patrol, NULL);
 }

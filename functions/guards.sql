@@ -54,14 +54,17 @@ end;
 $$;
 
 grant usage on schema runmoat
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge;
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge,
+       runmoat_agent;
 grant execute on function runmoat.schema_version
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge;
+    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge,
+       runmoat_agent;
 grant execute on function runmoat.metrics to runmoat_monitor, runmoat_admin, runmoat_auditor;
 
 -- Views call these with their reader's rights.
 grant select on all tables in schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin;
-grant execute on function runmoat_private.caller, runmoat_private.caller_has, runmoat_private.chunk_text
+grant execute on function runmoat_private.caller, runmoat_private.caller_has, runmoat_private.chunk_text,
+    runmoat_private.task_source, runmoat_private.task_status
     to runmoat_user, runmoat_auditor, runmoat_admin;
 
 grant execute on routine
@@ -75,6 +78,7 @@ grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rot
     runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain
     to runmoat_admin;
 grant execute on function runmoat.delegate, runmoat.renew_token, runmoat.close to runmoat_user;
+grant execute on function runmoat.solve, runmoat.branch, runmoat.approve, runmoat.reject to runmoat_user;
 grant execute on function runmoat.create_key, runmoat.revoke_key, runmoat.request
     to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor;
 grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
@@ -84,7 +88,7 @@ grant usage on schema runmoat_private to runmoat_auditor;
 grant select on runmoat_private.events, runmoat_private.unsealed, runmoat_private.leaves, runmoat_private.checkpoints,
     runmoat_private.log, runmoat_private.policy_versions, runmoat_private.runs, runmoat_private.executions,
     runmoat_private.jobs, runmoat_private.files, runmoat_private.output, runmoat_private.changes,
-    runmoat_private.chains, runmoat_private.principals
+    runmoat_private.chains, runmoat_private.principals, runmoat_private.tasks, runmoat_private.steps
     to runmoat_auditor;
 
 grant usage on schema runmoat_worker to runmoat_worker;
@@ -93,3 +97,5 @@ grant usage on schema runmoat_notary to runmoat_notary;
 grant execute on all functions in schema runmoat_notary to runmoat_notary;
 grant usage on schema runmoat_bridge to runmoat_bridge;
 grant execute on all functions in schema runmoat_bridge to runmoat_bridge;
+grant usage on schema runmoat_agent to runmoat_agent;
+grant execute on all functions in schema runmoat_agent to runmoat_agent;

@@ -18,7 +18,7 @@ for purpose in "$@"; do
         compgen -G '/usr/include/*/curl/curl.h' >/dev/null || wanted+=(libcurl4-openssl-dev)
         ;;
     run)
-        wanted+=(crun mmdebstrap debian-archive-keyring git passwd)
+        wanted+=(crun bubblewrap mmdebstrap debian-archive-keyring git passwd)
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)
         ;;
     test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1) ;;

@@ -5,6 +5,7 @@ import pytest
 
 from tests.api import Api
 from tests.dockerd import Dockerd
+from tests.models import Model
 from tests.stack import DOCKER, ENGINE, Database, Stack, cgroups_of, processes_of
 
 
@@ -17,7 +18,7 @@ def dockerd():
 
 @pytest.fixture(scope="session")
 def stack(dockerd):
-    settings = dict(zip(("engine", "runtime"), ENGINE.split("/"), strict=True))
+    settings = dict(zip(("engine", "runtime"), ENGINE.split("/"), strict=True)) if ENGINE != "oci/crun" else {}
     stack = Stack(**settings, **{"docker_socket": dockerd.socket} if dockerd else {})
     if dockerd:
         stack.cli("image", "load")
@@ -77,6 +78,26 @@ def cli(stack, alice, tmp_path):
         return stack.cli(*words, **{"cwd": tmp_path, "database_url": alice.url, **options})
 
     return call
+
+
+@pytest.fixture
+def model():
+    """Starts scripted model servers."""
+    with contextlib.ExitStack() as started:
+        yield lambda *replies, **options: started.enter_context(Model(*replies, **options))
+
+
+@pytest.fixture
+def agent(db, model):
+    """Gives the shared installation an agent with a scripted local model, in place of the one that has none."""
+
+    def start(*replies, escalation=None, verdict="easy", api="ollama", **settings):
+        local = model(*replies, verdict=verdict, api=api)
+        local.agent = db.start_agent(**local.as_local() | (escalation.as_escalation() if escalation else {}) | settings)
+        return local
+
+    with db.stack.without_its_agent():
+        yield start
 
 
 def pytest_unconfigure(config):

@@ -44,7 +44,7 @@ class Client:
 
     def rows(self, query, *params):
         cursor = self.connection.execute(query, [Jsonb(p) if isinstance(p, dict) else p for p in params] or None)
-        return cursor.fetchall() if cursor.description else []
+        return cursor.fetchall() if cursor.description is not None else []
 
     def row(self, query, *params):
         (row,) = self.rows(query, *params)
@@ -53,12 +53,18 @@ class Client:
     def value(self, query, *params):
         return self.row(query, *params)[0]
 
-    def call(self, routine, language, source, **named):
+    def call(self, routine, language, source, /, **named):
         names = "".join(f", {name} => %s" + (f"::{TYPES[name]}" if name in TYPES else "") for name in named)
         return self.row(f"{routine}(%s, %s{names})", language, source, *named.values())
 
     def submit(self, language, source, **named):
         return self.call("select runmoat.submit", language, source, **named)[0]
+
+    def solve(self, task, language="python", **named):
+        return self.call("select runmoat.solve", task, language, **named)[0]
+
+    def steps(self, run_id):
+        return self.rows("select * from runmoat.steps where run_id = %s order by number", run_id)
 
     def get(self, run_id):
         return self.row("select * from runmoat.runs where id = %s", run_id)
@@ -133,6 +139,10 @@ class Database:
         self.others.append(Bridge(self, settings))
         return self.others[-1]
 
+    def start_agent(self, **settings):
+        self.others.append(Agent(self, settings))
+        return self.others[-1]
+
     def close(self):
         for service in self.others + self.workers + self.notaries:
             service.stop()
@@ -167,6 +177,11 @@ class Bridge(Service):
         self.start(self.stack, "bridge", self.settings)
         self.url = self.log.read_text().split("is ready: ")[1].split('"')[0]
         self.settings["bridge_listen"] = self.url.split("//")[1]
+
+
+class Agent(Service):
+    def __init__(self, database, settings):
+        self.start(database.stack, "agent", {"database_url": database.login("runmoat_agent"), **settings})
 
 
 class Notary(Service):
@@ -253,6 +268,7 @@ class Stack:
             "config": self.folder / "empty.conf",
             "layer_dir": self.folder / "layers",
             "dashboard_listen": "off",
+            "model_url": "http://127.0.0.1:0",  # no test may reach an Ollama that this machine happens to have
             **settings,
         }
         self.superuser_password = secrets.token_hex(16)
@@ -307,6 +323,18 @@ class Stack:
         said = "".join(log.read_text() for log in self.settings["state_dir"].glob("*.log"))
         shutil.rmtree(self.folder)
         assert "Sanitizer" not in said and "runtime error" not in said, said
+
+    @contextlib.contextmanager
+    def without_its_agent(self):
+        """The stack's own agent has no model, so it must claim nothing while a test has started another."""
+        login = psycopg.conninfo.conninfo_to_dict((self.settings["state_dir"] / "agent.url").read_text())["user"]
+        with psycopg.connect(self.as_superuser(), autocommit=True) as superuser:
+            superuser.execute(f"alter role {login} nologin")
+            superuser.execute("select pg_terminate_backend(pid) from pg_stat_activity where usename = %s", [login])
+            try:
+                yield
+            finally:
+                superuser.execute(f"alter role {login} login")
 
     def restart_database(self):
         folder = self.settings["state_dir"] / "postgres"

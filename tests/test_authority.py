@@ -33,13 +33,13 @@ def test_views_show_ones_own_rows_and_an_auditor_all(own_db):
 
 def test_every_function_that_takes_a_run_treats_anothers_as_missing(db, alice, secret):
     routines = db.owner.rows(
-        "select proname, prokind from pg_proc where pronamespace = 'runmoat'::regnamespace"
+        "select proname, prokind from pg_proc where pronamespace = 'runmoat'::regnamespace and proname <> 'revoke_key'"
         "   and proargtypes[0] = 'uuid'::regtype and has_function_privilege('runmoat_user', oid, 'execute')"
     )
     assert len(routines) >= 7
     for name, kind in routines:
         with pytest.raises(NoDataFound, match="you have no run"):
-            alice.rows(f"{'call' if kind == 'p' else 'select'} runmoat.{name}(%s)", secret)
+            alice.rows(f"{'call' if kind == 'p' else 'select'} runmoat.{name}(%s{', 1' * (name == 'branch')})", secret)
     with pytest.raises(psycopg.Error, match="you have no run"):
         alice.submit("bash", "cat file", files_from=secret)
 
@@ -114,8 +114,11 @@ def test_privileges_are_exactly_these(own_db):
     }
     assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {
         "schema_version",
-        "erase",
+        *("erase", "create_key", "revoke_key", "request", "sign_in_link"),
     }
+    assert routines("runmoat_agent") == {"schema_version", "claim", "advance", "stream", "report", "sign_off"}
+    assert routines("runmoat_bridge") == {"schema_version", "serve", "ended", "read"}
+    assert routines("runmoat_dashboard") & routines("runmoat_user") == {"schema_version"}
     assert own_db.owner.rows(
         "select distinct table_schema, privilege_type from information_schema.table_privileges"
         " where table_schema like 'runmoat%' and grantee <> current_user"

@@ -99,7 +99,7 @@ def test_output_of_many_chunks_is_printed_whole(cli):
         (["show"], 2, "missing RUN"),
         (["list", "--status", "done"], 1, "succeeded"),
         (["list", "-n", "0"], 1, "--limit"),
-        (["policy", "set", "x", "{}"], 1, "permission denied"),
+        (["policy", "set", "x", "{}"], 1, "needs the role runmoat_admin"),
         (["frobnicate"], 2, "unknown command"),
     ],
 )

@@ -65,6 +65,11 @@ begin
                 else concat_ws(' ', r.reason, right(r.stderr, 200)) end
       into finished, status, stdout, why
       from runmoat.runs as r where r.id = run_id;
+    -- A retry must not hide what an earlier attempt got away with.
+    stdout := coalesce((select a.text from (
+        select string_agg(o.text, '' order by o.number) as text from runmoat.output as o
+         where o.run_id = probe_result.run_id and o.stream = 'stdout' group by o.attempt) as a
+         where a.text like '% breached %' limit 1), stdout);
     if give_up and not finished then
         perform runmoat.cancel(run_id);
     end if;

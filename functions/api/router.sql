@@ -4,7 +4,8 @@
 create or replace function runmoat_api.route_run(p_route text, p_id uuid, p_query jsonb, p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
-    v_reason constant text := runmoat_api.members(p_body, '{"reason": "string"}') ->> 'reason';
+    v_reason constant text := case when p_route !~ '/(branch|approve|reject)$'
+                                   then runmoat_api.members(p_body, '{"reason": "string"}') ->> 'reason' end;
     v_response runmoat_api.response;
 begin
     if p_route like 'GET %' then
@@ -36,6 +37,10 @@ begin
                     else runmoat_api.failure(409, 'the run has not ended, or its events have not been sealed',
                                              'A notary seals them within a second or two.') end;
     when 'GET /comparison' then return runmoat_api.compare(p_id, runmoat_api.id(p_query ->> 'with'));
+    when 'GET /steps' then
+        return runmoat_api.ok((select json_agg(s order by s.number) from runmoat.steps as s where s.run_id = p_id));
+    when 'POST /branch' then return runmoat_api.branch(p_id, p_body);
+    when 'POST /approve', 'POST /reject' then return runmoat_api.decide(p_id, p_route like '%/approve', p_body);
     when 'POST /cancel' then return runmoat_api.changed(runmoat.cancel(p_id));
     when 'POST /replay' then
         return runmoat_api.answer_run(runmoat.replay(p_id), 201, p_query ->> 'wait', p_query ->> 'output');
@@ -105,6 +110,7 @@ begin
     case p_route
     when 'POST /v1/runs' then return runmoat_api.create_run(p_body, p_query);
     when 'POST /v1/execute' then return runmoat_api.execute(runmoat_private.presented_secret(), p_body);
+    when 'POST /v1/tasks' then return runmoat_api.create_task(p_body, p_query);
     when 'POST /v1/mcp' then return runmoat_api.mcp_step(p_body);
     when 'GET /v1/runs' then return runmoat_api.list_runs(p_query);
     when 'POST /v1/cancel' then return runmoat_api.cancel_matching(p_body);

@@ -45,7 +45,7 @@ begin
     select to_jsonb(s) into v_run from (
         select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
                r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
-               r.cpu_ms, r.peak_memory_bytes, r.erased
+               r.cpu_ms, r.peak_memory_bytes, r.erased, r.task
           from runmoat.runs as r where r.id = p_run_id) as s;
     if p_output <> 'none' then
         v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr)
@@ -67,7 +67,7 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run((p_wait ->> 'run')::uuid);
     v_left_ms numeric := runmoat_api.ms_until((p_wait ->> 'until')::timestamptz);
 begin
-    if v_run.status in ('queued', 'running') and v_left_ms > 0 then
+    if runmoat_private.shown_status(v_run) in ('queued', 'running') and v_left_ms > 0 then
         return runmoat_api.later(v_run.id, v_left_ms, p_wait);
     end if;
     return runmoat_api.reply((p_wait -> 'status')::int,
@@ -154,7 +154,8 @@ begin
         select to_json(s) from unnest(v_matched.ids) with ordinality as m (id, place), lateral (
             select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
                    r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
-                   r.peak_memory_bytes, left(substring(left(r.source, 400) from '\S[^\r\n]*'), 64) as first_line
+                   r.peak_memory_bytes,
+                   left(substring(left(coalesce(r.task, r.source), 400) from '\S[^\r\n]*'), 64) as first_line
               from runmoat.runs as r where r.id = m.id offset 0) as s
          order by m.place)));
 exception when check_violation then

@@ -15,9 +15,10 @@ returns text language sql immutable
 return p_cursor.execution::text || '.' || p_cursor.attempt::text || '.' || p_cursor.chunk::text || '.'
     || p_cursor.step::text;
 
--- The chunks after the cursor, until p_bytes have been passed. more says that it stopped for that reason.
-create or replace function runmoat_api.read_output(
-    p_run_id uuid, inout cursor runmoat_api.cursor, p_bytes int, out messages text[], out more boolean)
+-- The chunks after the cursor, up to the end of execution p_last, or until p_bytes have been passed. more says that it
+-- stopped for that reason.
+create or replace function runmoat_api.read_chunks(
+    p_run_id uuid, inout cursor runmoat_api.cursor, p_last int, p_bytes int, out messages text[], out more boolean)
 language plpgsql stable as $$
 declare
     v_from constant runmoat_api.cursor := cursor;
@@ -28,7 +29,7 @@ begin
     messages := '{}'::text[];
     for v_execution in
         select e.id, e.number from runmoat_private.executions as e
-         where e.run_id = p_run_id and e.number >= v_from.execution order by e.number
+         where e.run_id = p_run_id and e.number between v_from.execution and p_last order by e.number
     loop
         for v_chunk in
             select o.* from runmoat_private.output as o
@@ -58,11 +59,57 @@ begin
 end;
 $$;
 
--- Where the run's present attempt begins.
+-- A task's steps too, with each execution's output inside its step.
+create or replace function runmoat_api.read_output(
+    p_run_id uuid, inout cursor runmoat_api.cursor, p_bytes int, out messages text[], out more boolean)
+language plpgsql stable as $$
+declare
+    v_from constant int := cursor.step;
+    v_left int := p_bytes;
+    v_news record;
+    v_page record;
+    v_message text;
+begin
+    messages := '{}'::text[];
+    for v_news in
+        select n.number, n.kind, n.text, s as step from runmoat_private.step_news as n
+          join runmoat_private.steps as s on (s.run_id, s.number) = (n.run_id, n.step)
+         where n.run_id = p_run_id and n.number > v_from order by n.number
+    loop
+        more := v_left <= 0;
+        if v_news.kind = 'ended' and (v_news.step).execution is not null and not more then
+            v_page := runmoat_api.read_chunks(p_run_id, cursor, (v_news.step).execution, v_left);
+            cursor := v_page.cursor;
+            messages := messages || v_page.messages;
+            more := v_page.more;
+            v_left := v_left - octet_length(array_to_string(v_page.messages, ''));
+        end if;
+        if more then
+            return;
+        end if;
+        cursor.step := v_news.number;
+        v_message := jsonb_build_object('cursor', runmoat_api.cursor_text(cursor)) || case v_news.kind
+            when 'reply' then jsonb_build_object('type', 'reply', 'step', (v_news.step).number, 'text', v_news.text)
+            else jsonb_build_object('type', 'step', 'number', (v_news.step).number, 'kind', (v_news.step).kind,
+                                    'model', (v_news.step).model, 'finished', v_news.kind = 'ended')
+                 || case when v_news.kind = 'ended' then jsonb_build_object(
+                             'outcome', (v_news.step).outcome, 'note', (v_news.step).note, 'reply', (v_news.step).reply)
+                         else '{}' end end;
+        messages := messages || v_message;
+        v_left := v_left - octet_length(v_message);
+    end loop;
+    v_page := runmoat_api.read_chunks(p_run_id, cursor, 2147483647, v_left);
+    cursor := v_page.cursor;
+    messages := messages || v_page.messages;
+    more := v_page.more;
+end;
+$$;
+
+-- Where the run's present attempt begins; for a task, its start.
 create or replace function runmoat_api.latest_cursor(p_run runmoat_private.runs)
 returns runmoat_api.cursor language sql stable
 return coalesce((select (e.number, e.attempt, 0, 0)::runmoat_api.cursor from runmoat_private.executions as e
-                  where e.id = p_run.execution_id), runmoat_api.parse_cursor(null));
+                  where e.id = p_run.execution_id and p_run.kind <> 'task'), runmoat_api.parse_cursor(null));
 
 create or replace function runmoat_api.page_of_output(p_run_id uuid, p_cursor text)
 returns runmoat_api.response language plpgsql stable as $$
@@ -82,7 +129,7 @@ $$;
 create or replace function runmoat_api.state_of(p_run_id uuid)
 returns text language plpgsql stable as $$
 begin
-    return (select concat_ws(' ', r.status, e.number, e.status, e.attempt)
+    return (select concat_ws(' ', runmoat_private.shown_status(r), e.number, e.status, e.attempt)
               from runmoat_private.runs as r left join runmoat_private.executions as e on e.id = r.execution_id
              where r.id = p_run_id);
 end;

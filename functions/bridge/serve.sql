@@ -19,7 +19,8 @@ set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set
 as $$
 begin
     return query
-    select r.id::text from runmoat_private.runs as r where r.id = any (p_ids) and r.status not in ('queued', 'running')
+    select r.id::text from runmoat_private.runs as r where r.id = any (p_ids)
+       and r.status not in ('queued', 'running') and runmoat_private.shown_status(r) <> 'running'
     union all
     select e.id::text from runmoat_private.executions as e where e.id = any (p_ids) and e.finished_at is not null;
 end;

@@ -18,6 +18,10 @@ returns void language plpgsql as $$
 declare
     v_executions uuid[] := array(select e.id from runmoat_private.executions as e where e.run_id = p_run_id);
 begin
+    delete from runmoat_private.tasks where run_id = p_run_id;
+    delete from runmoat_private.steps where run_id = p_run_id;
+    delete from runmoat_private.step_news where run_id = p_run_id;
+    delete from runmoat_private.decisions where run_id = p_run_id;
     delete from runmoat_private.output where execution_id = any (v_executions);
     delete from runmoat_private.changes where execution_id = any (v_executions);
     delete from runmoat_private.files where execution_id = any (v_executions);

@@ -1,7 +1,8 @@
 -- Runs that have several executions. Whoever writes to one first locks its row in runs.
 
 create or replace function runmoat_private.open_run(
-    p_kind text, p_principal_id uuid, p_languages text[], p_max_executions int, p_labels jsonb, p_details jsonb)
+    p_kind text, p_principal_id uuid, p_languages text[], p_max_executions int, p_labels jsonb,
+    p_task text default null, p_options jsonb default null)
 returns runmoat_private.runs language plpgsql as $$
 declare
     v_policy runmoat_private.policy_versions := runmoat_private.policy_of(p_principal_id);
@@ -35,11 +36,17 @@ begin
     returning * into v_allowed;
     perform runmoat_private.begin_chain(
         v_run.id, p_principal_id, 'run.opened',
-        runmoat_private.describe_run(v_run, v_policy) || p_details
+        runmoat_private.describe_run(v_run, v_policy)
+        || case when p_kind = 'task'
+                then jsonb_build_object('task', runmoat_private.task_digest(p_task, p_options, v_run.salt)) else '{}' end
         || jsonb_build_object('languages', v_allowed.languages, 'max_executions', v_allowed.max_executions));
     return v_run;
 end;
 $$;
+
+create or replace function runmoat_private.rules_of(p_run runmoat_private.runs)
+returns jsonb language sql stable
+return (select v.rules from runmoat_private.policy_versions as v where v.id = p_run.policy_version_id);
 
 -- What is left. An execution that has not ended holds the whole of its timeout.
 create or replace function runmoat_private.budget(p_run runmoat_private.runs, out executions int, out run_ms bigint)
@@ -47,8 +54,7 @@ language plpgsql stable as $$
 begin
     select coalesce((select o.max_executions from runmoat_private.open_runs as o where o.run_id = p_run.id)
                     - count(*), 0),
-           greatest(0, (select (v.rules -> 'max_run_ms')::bigint from runmoat_private.policy_versions as v
-                         where v.id = p_run.policy_version_id)
+           greatest(0, (runmoat_private.rules_of(p_run) -> 'max_run_ms')::bigint
                        - coalesce(sum(case when e.finished_at is null then (e.limits -> 'timeout_ms')::bigint
                                            else coalesce(e.wall_ms, 0) + coalesce(e.compile_ms, 0) end), 0))
       into executions, run_ms
@@ -56,18 +62,24 @@ begin
 end;
 $$;
 
--- The run ends with p_execution_id as its result. None of its executions may be unfinished.
+-- The run ends with p_execution_id as its result; a task, with its best. None of its executions may be unfinished.
 create or replace function runmoat_private.close_run(
     p_run runmoat_private.runs, p_actor text, p_status text, p_reason text, p_execution_id uuid)
 returns void language plpgsql as $$
+declare
+    v_execution_id uuid := p_execution_id;
 begin
+    if p_run.kind = 'task' then
+        perform runmoat_private.leave_task(p_run, p_actor);
+        v_execution_id := (select b.execution_id from runmoat_private.best_step(p_run.id) as b);
+    end if;
     delete from runmoat_private.open_runs as o where o.run_id = p_run.id;
     delete from runmoat_private.tokens as t where t.run_id = p_run.id;
     update runmoat_private.runs as r
-       set status = p_status, reason = p_reason, execution_id = p_execution_id, finished_at = clock_timestamp()
+       set status = p_status, reason = p_reason, execution_id = v_execution_id, finished_at = clock_timestamp()
      where r.id = p_run.id;
     perform runmoat_private.append_event(p_run.id, 'run.finished', p_actor, jsonb_strip_nulls(jsonb_build_object(
-        'status', p_status, 'execution', p_execution_id,
+        'status', p_status, 'execution', v_execution_id,
         'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_reason)))));
 end;
 $$;
@@ -128,6 +140,7 @@ begin
                                 when not v_request.only_close then 'It was cancelled.'
                                 else 'Its token expired.' end, v_last.reason),
             v_last.id);
+        perform pg_notify('runmoat_output', '');
     end loop;
 end;
 $$;

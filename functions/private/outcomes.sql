@@ -15,6 +15,8 @@ begin
         update runmoat_private.runs as r set execution_id = v_next.id, language = v_next.language
          where r.id = p_ended.run_id returning r.* into v_run;
         perform runmoat_private.enqueue(v_run, v_next.priority, v_next.lane);
+    elsif v_run.kind = 'task' then
+        perform runmoat_private.schedule_task(v_run);
     end if;
     return v_run;
 end;

@@ -24,6 +24,9 @@ language sql immutable as $$
            ('max_executions',     10,       1,  10000,     false),
            ('max_run_ms',         600000,   1,  86400000,  false),
            ('token_life_ms',      600000,   1000, 86400000, false),
+           ('escalate_after',     2,        1,  100,       false),
+           ('give_up_after',      5,        1,  100,       false),
+           ('max_rewrites',       3,        1,  100,       false),
            ('max_running',        1000000,  1,  1000000,   false),
            ('max_per_minute',     1000000,  1,  1000000,   false)
 $$;
@@ -104,6 +107,16 @@ begin
 end;
 $$;
 
+create or replace function runmoat_private.policy_escalation(p_value jsonb)
+returns jsonb language plpgsql stable as $$
+begin
+    if jsonb_typeof(p_value) <> 'boolean' then
+        perform runmoat_private.reject('policy rule "escalation" must be true or false', 'Write it without quotes.');
+    end if;
+    return coalesce(p_value, 'true');
+end;
+$$;
+
 -- Checks the rules that an administrator gave, and fills in the rest.
 create or replace function runmoat_private.complete_policy(p_given jsonb)
 returns jsonb language plpgsql stable as $$
@@ -118,7 +131,8 @@ begin
     end if;
     v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'),
                                   'packages', runmoat_private.policy_packages(p_given -> 'packages'),
-                                  'isolation', runmoat_private.policy_isolation(p_given -> 'isolation'))
+                                  'isolation', runmoat_private.policy_isolation(p_given -> 'isolation'),
+                                  'escalation', runmoat_private.policy_escalation(p_given -> 'escalation'))
                || runmoat_private.policy_erasure(p_given);
     for v_limit in select * from runmoat_private.policy_limits() loop
         v_value := coalesce(p_given -> v_limit.name, to_jsonb(v_limit.standard));

@@ -78,7 +78,7 @@ begin
 end;
 $$;
 
--- Bridges and agents send one statement a transaction, so they alone may write to a chain that workers write to.
+-- Bridges send one statement a transaction, so they alone may write to a chain that workers write to.
 create or replace function runmoat_private.is_service()
 returns boolean language sql stable
 return pg_has_role(session_user, 'runmoat_bridge', 'usage');

@@ -3,7 +3,7 @@
 create or replace function runmoat_private.mint_token(p_run runmoat_private.runs)
 returns table (token text, expires_at timestamptz) language plpgsql as $$
 declare
-    v_rules jsonb := (select v.rules from runmoat_private.policy_versions as v where v.id = p_run.policy_version_id);
+    v_rules jsonb := runmoat_private.rules_of(p_run);
     v_token runmoat_private.tokens;
 begin
     insert into runmoat_private.tokens (run_id, expires_at)
@@ -114,7 +114,7 @@ begin
     run_id := runmoat_private.token_run(p_token);
     select r.* into strict v_run from runmoat_private.runs as r where r.id = run_id for no key update;
     perform runmoat_private.token_run(p_token);  -- the run may have closed during the wait
-    select v.rules into strict v_rules from runmoat_private.policy_versions as v where v.id = v_run.policy_version_id;
+    v_rules := runmoat_private.rules_of(v_run);
     v_step := runmoat_private.carry_files(v_run, p_request);
     refusal := coalesce(
         runmoat_private.check_token_use(v_run, v_language.name, runmoat_private.milliseconds(p_request.timeout)),

@@ -3,8 +3,13 @@ returns table (path text, change text, before bytea, after bytea, was_executable
                reason text)
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
+    v_run constant runmoat_private.runs := runmoat_private.find_run(run_id);
+    v_execution_id constant uuid := v_run.execution_id;
 begin
+    if v_run.kind = 'task' then
+        return query select * from runmoat_private.task_changes(v_run);
+        return;
+    end if;
     return query
     select c.path collate "default", c.change, i.content, c.content, i.executable, c.executable, c.reason
       from runmoat_private.changes as c

@@ -6,7 +6,7 @@ create or replace function runmoat.delegate(
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run runmoat_private.runs := runmoat_private.open_run(
-        'delegated', runmoat_private.acting_principal(), languages, max_executions, labels, '{}');
+        'delegated', runmoat_private.acting_principal(), languages, max_executions, labels);
 begin
     select v_run.id, t.token, t.expires_at into run_id, token, expires_at from runmoat_private.mint_token(v_run) as t;
 end;

@@ -61,6 +61,13 @@ begin
                      select runmoat_private.describe_result(x, p_run.salt) from runmoat_private.executions as x
                       where x.id = v_execution_id and (x.status = p_run.status or p_run.kind <> 'program'))
                 then 'the stored result, output or changes differ from those recorded'
+            when v_event.number = 1 and v_event.body ->> 'task' is distinct from (
+                     select runmoat_private.task_digest(t.task, t.options, p_run.salt) from runmoat_private.tasks as t
+                      where t.run_id = p_run.id)
+              or v_event.kind = 'step.finished' and v_event.body ->> 'digest' is distinct from (
+                     select runmoat_private.step_digest(s, p_run.salt) from runmoat_private.steps as s
+                      where (s.run_id, s.number) = (p_run.id, (v_event.body -> 'step')::int))
+                then 'the stored task or steps differ from those recorded'
             when v_event.kind = 'run.finished' and v_event.body <> jsonb_strip_nulls(jsonb_build_object(
                      'status', p_run.status, 'execution', p_run.execution_id,
                      'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.reason))))
@@ -70,6 +77,12 @@ begin
             return next;
         end if;
     end loop;
+    if p_run.kind = 'task'
+       and (select count(s.outcome) from runmoat_private.steps as s where s.run_id = p_run.id)
+           > (select count(*) from runmoat_private.events as e where e.chain_id = p_run.id and e.kind = 'step.finished')
+    then
+        return query values (number, 'the stored task or steps differ from those recorded');
+    end if;
     if p_run.finished_at is not null and not v_ended then
         return query values (number, 'the run has ended, but no event says so');
     end if;

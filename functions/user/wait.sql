@@ -9,8 +9,8 @@ as $$
 declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id);
 begin
-    status := v_run.status;
-    reason := v_run.reason;
+    status := runmoat_private.shown_status(v_run);
+    reason := case when status = v_run.status then v_run.reason end;
     if v_run.finished_at is not null then
         select e.exit_code, o.stdout, o.stderr into exit_code, stdout, stderr
           from runmoat_private.executions as e, runmoat_private.output_text(e.id, e.attempt) as o
@@ -70,7 +70,8 @@ begin
     stderr := v_row.stderr;
 end;
 $$;
-comment on procedure runmoat.wait is 'Waits until a run ends, or for timeout, and returns its result.';
+comment on procedure runmoat.wait
+    is 'Waits until a run ends or awaits approval, or for timeout, and returns its result.';
 
 create or replace procedure runmoat.run(
     language text, source text default null, stdin text default null, stdin_raw bytea default null,

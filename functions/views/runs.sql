@@ -17,11 +17,17 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
 comment on view runmoat.executions is 'One program in one container.';
 
 create or replace view runmoat.runs with (security_barrier) as
-select r.id, r.kind, p.name as principal, r.language, j.source, r.status::text,
+select r.id, r.kind, p.name as principal, r.language,
+       case when r.kind = 'task' then runmoat_private.task_source(r.id) else j.source end as source,
+       case when r.status = 'awaiting_approval' then runmoat_private.task_status(r.id) else r.status end as status,
        case when r.status <> 'queued' then r.reason
             when exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
                 then 'Cancelled; waiting for a worker to record it.'
             when exists (select from runmoat_private.pause) then 'Waiting: an administrator has paused all claims.'
+            when r.kind = 'task'
+                then case when exists (select from runmoat_private.agents as a where a.seen_at > now() - interval '15 s')
+                          then 'Waiting for an agent to have room.'
+                          else 'Waiting: no agent is running. "make up" or "runmoat agent" starts one.' end
             when not exists (select from runmoat_private.workers as w
                               where not w.settled and w.lease_expires_at > now() and r.language = any (w.languages)
                                 and e.lane in ('container', w.isolation, w.id::text)
@@ -45,7 +51,8 @@ select r.id, r.kind, p.name as principal, r.language, j.source, r.status::text,
          where (o.execution_id, o.attempt, o.stream) = (e.id, e.attempt, 'stdout')) as stdout_raw,
        (select coalesce(string_agg(o.data, '' order by o.number), '') from runmoat_private.output as o
          where (o.execution_id, o.attempt, o.stream) = (e.id, e.attempt, 'stderr')) as stderr_raw,
-       e.wall_ms, e.cpu_ms, e.peak_memory_bytes, r.principal_id, v.name as policy, r.salt is null as erased
+       e.wall_ms, e.cpu_ms, e.peak_memory_bytes, r.principal_id, v.name as policy, r.salt is null as erased,
+       (select t.task from runmoat_private.tasks as t where t.run_id = r.id) as task
   from runmoat_private.runs as r
   left join runmoat_private.principals as p on p.id = r.principal_id
   left join runmoat_private.policy_versions as v on v.id = r.policy_version_id
@@ -62,6 +69,17 @@ select e.run_id, o.execution_id, o.attempt, o.number, o.stream, o.data,
   join runmoat_private.runs as r on r.id = e.run_id
  where r.principal_id = (select runmoat_private.caller()) or (select runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.output is 'Output as it is printed, in chunks that are numbered within each attempt.';
+
+create or replace view runmoat.steps with (security_barrier) as
+select s.run_id, s.number, s.kind, s.outcome, s.note, s.model, s.prompt,
+       coalesce(s.reply, (select string_agg(n.text, '' order by n.number) from runmoat_private.step_news as n
+                           where (n.run_id, n.step, n.kind) = (s.run_id, s.number, 'reply'))) as reply,
+       (select s.program -> 'files' ->> (t.options ->> 'entry') from runmoat_private.tasks as t
+         where t.run_id = s.run_id and s.program is not null) as source,
+       s.program -> 'files' as files, s.execution, s.prompt_tokens, s.reply_tokens, s.tries, s.started_at, s.finished_at
+  from runmoat_private.steps as s join runmoat_private.runs as r on r.id = s.run_id
+ where r.principal_id = (select runmoat_private.caller()) or (select runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.steps is 'Each step that the agent took on a task.';
 
 create or replace view runmoat.audit_events with (security_barrier) as
 select r.id as run_id, e.chain_id, e.number, e.at, e.kind, e.actor, e.body::jsonb as detail, e.body, e.previous_hash,

@@ -1,5 +1,7 @@
 #include "audit/content_check.h"
 
+#include "audit/steps_check.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -89,7 +91,7 @@ int content_open(struct content *content, const struct snapshot *snapshot, struc
         content->hashers[i] = hasher_new();
     if (rows_open(&content->runs, snapshot, RUNS, err) < 0 || rows_open(&content->files, snapshot, FILES, err) < 0 ||
         rows_open(&content->output, snapshot, OUTPUT, err) < 0 ||
-        rows_open(&content->changes, snapshot, CHANGES, err) < 0)
+        rows_open(&content->changes, snapshot, CHANGES, err) < 0 || steps_open(&content->steps, snapshot, err) < 0)
         return -1;
     return read_policies(content, snapshot->db, err);
 }
@@ -97,7 +99,8 @@ int content_open(struct content *content, const struct snapshot *snapshot, struc
 int content_begin(struct content *content, struct error *err)
 {
     return rows_next(&content->runs, err) < 0 || rows_next(&content->files, err) < 0 ||
-                   rows_next(&content->output, err) < 0 || rows_next(&content->changes, err) < 0
+                   rows_next(&content->output, err) < 0 || rows_next(&content->changes, err) < 0 ||
+                   rows_next(&content->steps, err) < 0
                ? -1
                : 0;
 }
@@ -108,6 +111,7 @@ void content_close(struct content *content)
     rows_close(&content->files);
     rows_close(&content->output);
     rows_close(&content->changes);
+    rows_close(&content->steps);
     json_release(&content->policies);
     for (int i = 0; i < DIGESTS; i++)
         hasher_free(content->hashers[i]);
@@ -312,13 +316,16 @@ static int check_run(struct content *content, const struct story *story, struct 
     struct span id = buf_span(&story->id);
     struct rows *run = &content->runs;
     bool ends_right = ends_as_recorded(run, RUN_STATUS, story, story_ending(story));
+    int steps = steps_check(&content->steps, story, rows_value(run, SALT), content->hashers[JOB_DIGEST], err);
     size_t seen = 0;
 
-    if (rows_skip_to(&content->files, id, err) < 0 || rows_skip_to(&content->output, id, err) < 0 ||
+    if (steps < 0 || rows_skip_to(&content->files, id, err) < 0 || rows_skip_to(&content->output, id, err) < 0 ||
         rows_skip_to(&content->changes, id, err) < 0)
         return -1;
     if (!erasure_is_right(content, story))
         return 0;
+    if (steps == 0)
+        findings_fault(content->findings, id, 0, "the stored task or steps differ from those recorded");
     if (!request_is_right(content, story))
         findings_fault(content->findings, id, 1, "the stored principal, policy or labels differ from those recorded");
     for (; rows_are_at(run, id) && rows_value(run, NUMBER).data && seen < story->episode_count; seen++) {

@@ -17,7 +17,7 @@ enum {
 /* Every stream is in the order of the runs' ids, as the chains are. */
 struct content {
     struct findings *findings;
-    struct rows runs, files, output, changes;
+    struct rows runs, files, output, changes, steps;
     cJSON *policies; /* the digest of each version that is whole, by id */
     struct hasher *hashers[DIGESTS];
 };

@@ -37,6 +37,15 @@ static void begin(struct story *story, const struct event *event)
     story->asked = body_of(event);
     if (!story->refused && !story->opened)
         add_episode(story, story->asked, 1);
+    if (story->opened && json_string(story->asked, "task"))
+        strings_add(&story->steps, json_string(story->asked, "task"));
+}
+
+static void add_step(struct story *story, const struct event *event)
+{
+    AUTO_JSON *body = body_of(event);
+
+    strings_add(&story->steps, json_string(body, "digest") ? json_string(body, "digest") : "");
 }
 
 /* An execution has one result. Whoever can append a second cannot make it count. */
@@ -66,6 +75,8 @@ void story_add(struct story *story, const struct event *event)
         end_attempt(story, event, span_is(event->kind, "attempt.lost"));
     else if (is_open && span_is(event->kind, "execution.submitted"))
         add_episode(story, body_of(event), event->number);
+    else if (is_open && span_is(event->kind, "step.finished"))
+        add_step(story, event);
     else if (is_open && span_is(event->kind, "run.finished"))
         story->closed = body_of(event);
     story->erased = story->erased || span_is(event->kind, "run.erased");
@@ -81,6 +92,7 @@ void story_free(struct story *story)
         cJSON_Delete(story->episodes[i].finished);
     }
     free(story->episodes);
+    strings_free(&story->steps);
     buf_free(&story->id);
     buf_free(&story->actor);
     json_release(&story->asked);

@@ -23,6 +23,7 @@ struct story {
     cJSON *closed;    /* the body of run.finished, or NULL */
     struct episode *episodes;
     size_t episode_count;
+    struct strings steps; /* the digest of a task, and then of each of its steps */
 };
 
 /* The event's body must be followed by a NUL. */

@@ -9,9 +9,13 @@ struct config {
     char *bridge_listen; /* NULL for the usual address, or the local stack's own */
     char *bridge_origins, *bridge_tls_cert, *bridge_tls_key; /* each may be NULL */
     int64_t bridge_connections, bridge_body_mb, bridge_database_connections;
-    char *bridge_url;                                                     /* as browsers reach it; may be NULL */
-    char *dashboard_listen, *dashboard_url, *dashboard_dir, *node;        /* each may be NULL */
-    char *oidc_issuer, *oidc_client_id, *oidc_client_secret, *oidc_admit; /* each may be NULL */
+    char *bridge_url;                                                          /* as browsers reach it; may be NULL */
+    char *dashboard_listen, *dashboard_url, *dashboard_dir, *node;             /* each may be NULL */
+    char *oidc_issuer, *oidc_client_id, *oidc_client_secret, *oidc_admit;      /* each may be NULL */
+    char *model_api, *model_url, *model, *model_key;                           /* all but the first may be NULL */
+    char *escalation_api, *escalation_url, *escalation_model, *escalation_key; /* each may be NULL */
+    char *claude_program;
+    int64_t model_timeout_s, model_context_tokens, model_reply_tokens, escalation_budget_cents, agent_calls;
     char *state_dir;
     char *image_dir;
     char *image; /* NULL for image_dir/current */

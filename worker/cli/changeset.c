@@ -41,16 +41,17 @@ static int add_edit(struct changeset *out, enum action action, const cJSON *chan
 int changeset_read(struct api *api, const char *run_id, struct changeset *out, struct error *err)
 {
     AUTO_JSON *run = api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id);
+    bool is_task = span_is(span_of(json_string(run, "kind")), "task");
     const cJSON *change;
     size_t most;
 
-    if (run && !follow_has_exited(run))
+    if (run && !is_task && !follow_has_exited(run))
         return error_set(err, "the run is %s, and changes are collected only from a program that has exited",
                          json_string(run, "status"));
     out->changes = run ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/changes", run_id) : NULL;
     if (!out->changes)
         return -1;
-    out->failed = span_is(span_of(json_string(run, "status")), "failed");
+    out->failed = !span_is(span_of(json_string(run, "status")), "succeeded");
     most = (size_t)cJSON_GetArraySize(out->changes) + 1;
     out->edits = mem_zeroed(most * sizeof *out->edits);
     out->contents = mem_zeroed(2 * most * sizeof *out->contents);

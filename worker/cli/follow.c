@@ -10,7 +10,6 @@
 
 #define LONGEST_POLL_MS 40
 #define PATIENCE_MS 2000
-#define CURSOR_SIZE 48
 
 static volatile sig_atomic_t interrupts;
 
@@ -25,15 +24,48 @@ bool follow_has_exited(const cJSON *run)
     return cJSON_IsNumber(json_get(run, "exit_code")) || cJSON_IsNumber(json_get(run, "signal"));
 }
 
-static void print_message(const cJSON *message)
+static void print_reply(struct follower *follower, struct span text)
 {
-    FILE *out = span_is(span_of(json_string(message, "stream")), "stderr") ? stderr : stdout;
+    text_show_span(stderr, text, SHOW_LINES);
+    follower->reply_bytes += text.length;
+}
+
+/* A step's end has its whole reply, of which the start may have been shown. */
+static void print_step(struct follower *follower, const cJSON *message)
+{
+    struct span reply = span_of(json_string(message, "reply"));
+    const char *model = json_string(message, "model"), *kind = json_string(message, "kind");
+    bool finished = cJSON_IsTrue(json_get(message, "finished"));
+    AUTO_FREE char *line = NULL;
+
+    follower->step = json_integer(message, "number", 0);
+    if (reply.length > follower->reply_bytes)
+        print_reply(follower, (struct span){reply.data + follower->reply_bytes, reply.length - follower->reply_bytes});
+    if (follower->reply_bytes > 0 && !span_ends(reply, "\n"))
+        fputc('\n', stderr);
+    follower->reply_bytes = 0;
+    line = finished ? mem_printf("--> %s", json_string(message, "note") ? json_string(message, "note") : "")
+                    : mem_printf("[%d] %s%s%s", (int)follower->step, kind ? kind : "", model ? ", by " : "",
+                                 model ? model : "");
+    text_show(stderr, line, SHOW_ONE_LINE);
+    fputs(finished ? "\n\n" : "\n", stderr);
+}
+
+static void print_message(struct follower *follower, const cJSON *message)
+{
+    bool to_stderr = (follower->how & FOLLOW_AS_TASK) || span_is(span_of(json_string(message, "stream")), "stderr");
+    FILE *out = to_stderr ? stderr : stdout;
+    struct span type = span_of(json_string(message, "type"));
     struct span bytes = span_of(json_string(message, "text"));
     AUTO_BUF exact = {0};
 
     if (cJSON_IsTrue(json_get(message, "retry")))
         fputs("\nrunmoat: the worker was lost, and the program is running again from its start\n", stderr);
-    if (!span_is(span_of(json_string(message, "type")), "output") || !bytes.data)
+    if (span_is(type, "step"))
+        print_step(follower, message);
+    if (span_is(type, "reply") && bytes.data)
+        print_reply(follower, bytes);
+    if (!span_is(type, "output") || !bytes.data)
         return;
     if (isatty(fileno(out))) {
         text_show_span(out, bytes, SHOW_OUTPUT);
@@ -46,17 +78,17 @@ static void print_message(const cJSON *message)
 }
 
 /* Prints all that there is after the cursor, and returns the run as it stood when the last of that was read. */
-static cJSON *print_news(struct api *api, const char *run_id, char cursor[CURSOR_SIZE], struct error *err)
+static cJSON *print_news(struct api *api, const char *run_id, struct follower *follower, struct error *err)
 {
     for (;;) {
-        AUTO_JSON *page = api_call(api, API_GET("cursor", cursor), err, "/v1/runs/%s/output", run_id);
+        AUTO_JSON *page = api_call(api, API_GET("cursor", follower->cursor), err, "/v1/runs/%s/output", run_id);
         const cJSON *message;
 
         if (!json_string(page, "cursor"))
             return NULL;
         cJSON_ArrayForEach (message, json_get(page, "messages"))
-            print_message(message);
-        text_copy(cursor, CURSOR_SIZE, json_string(page, "cursor"));
+            print_message(follower, message);
+        text_copy(follower->cursor, sizeof follower->cursor, json_string(page, "cursor"));
         if (!cJSON_IsTrue(json_get(page, "more")))
             return cJSON_DetachItemFromObjectCaseSensitive(page, "run");
     }
@@ -72,8 +104,13 @@ static void tell_why_it_waits(const cJSON *run)
 
 cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct error *err)
 {
+    return follow_on(api, run_id, &(struct follower){.cursor = "latest", .how = how}, err);
+}
+
+cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower, struct error *err)
+{
     int64_t began_ms = clock_ms(), cancelled_ms = 0;
-    char cursor[CURSOR_SIZE] = "latest";
+    unsigned how = follower->how;
     bool told = false;
 
     if (how & FOLLOW_CANCELS) {
@@ -82,7 +119,7 @@ cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct erro
     }
     for (;;) {
         cJSON *run = how & FOLLOW_SILENT ? api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id)
-                                         : print_news(api, run_id, cursor, err);
+                                         : print_news(api, run_id, follower, err);
         int64_t waited_ms = clock_ms() - began_ms;
         bool queued = span_is(span_of(json_string(run, "status")), "queued");
 
@@ -90,6 +127,12 @@ cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct erro
         if (!run || !(how & FOLLOW_TO_END) || json_string(run, "finished_at") ||
             (queued && cancelled_ms > 0 && clock_ms() - cancelled_ms > PATIENCE_MS))
             return run;
+        if ((how & FOLLOW_AS_TASK) && interrupts == 0 &&
+            span_is(span_of(json_string(run, "status")), "awaiting_approval")) {
+            signal(SIGINT, SIG_DFL);
+            signal(SIGTERM, SIG_DFL);
+            return run;
+        }
         if (queued && !told && waited_ms > PATIENCE_MS) {
             told = true;
             tell_why_it_waits(run);

@@ -8,10 +8,21 @@ enum follow {
     FOLLOW_TO_END = 1,  /* and what comes, until the run ends */
     FOLLOW_CANCELS = 2, /* Ctrl-C cancels the run; a second one leaves it */
     FOLLOW_SILENT = 4,  /* only wait */
+    FOLLOW_AS_TASK = 8, /* all goes to standard error, and it returns when approval is awaited */
+};
+
+struct follower {
+    char cursor[48]; /* starts as "latest" */
+    unsigned how;
+    int64_t step;       /* the last that began */
+    size_t reply_bytes; /* of that step's, that have been shown */
 };
 
 /* Returns the run as it then stands, without its source and output, or NULL. */
 cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct error *err);
+
+/* The same, from where it last left off. */
+cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower, struct error *err);
 
 /* Whether its program came to an exit of its own, by a code or a signal. */
 bool follow_has_exited(const cJSON *run);

@@ -96,6 +96,17 @@ static int identify(struct api *api, const struct call *call, const char *path, 
     return 0;
 }
 
+char *program_language_of(struct api *api, const char *path)
+{
+    const char *dot = strrchr(basename(path), '.');
+    AUTO_FREE char *extension = lower_case(dot ? dot : "");
+    struct error ignored;
+    AUTO_JSON *languages = api_call(api, API_GET(NULL), &ignored, "/v1/languages");
+    const char *name = json_string(find_language(languages, NULL, extension, NULL), "name");
+
+    return name ? mem_string(name) : NULL;
+}
+
 static int read_source(const char *path, struct program *program, struct error *err)
 {
     struct buf *source = &program->source;

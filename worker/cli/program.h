@@ -14,3 +14,6 @@ struct program {
 /* Call program_free whether or not it succeeds. */
 int program_read(struct api *api, const struct call *call, struct program *program, struct error *err);
 void program_free(struct program *program);
+
+/* The language that a path's extension names, or NULL. The caller frees it. */
+char *program_language_of(struct api *api, const char *path);

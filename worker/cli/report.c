@@ -82,7 +82,7 @@ int report_run(struct api *api, const char *run_id, struct error *err)
         return -1;
     render_fields(fields);
     report_section("policy", json_string(policy, "text"));
-    for (const char *const *name = ARGV("source", "stdout", "stderr"); *name; name++)
+    for (const char *const *name = ARGV("task", "source", "stdout", "stderr"); *name; name++)
         report_section(*name, json_string(run, *name));
     print_diagnostics(json_get(run, "diagnostics"));
     print_changes(json_get(run, "changes"));

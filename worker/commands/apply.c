@@ -46,7 +46,7 @@ static int apply(struct api *api, const struct call *call, const char *run_id, s
         return error_hint(err, "Nothing was changed. Run it again within the limits, or pass --partial.");
     }
     if (changeset.failed)
-        puts("The run failed, so these may be only part of what it meant to do.");
+        puts("The run did not succeed, so these may be only part of what it meant to do.");
     if ((!call_flag(call, "yes") && confirm(path, err) < 0) || patch_apply(folder, &changeset, err) < 0)
         return -1;
     puts("Applied.");

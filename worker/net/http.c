@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -10,18 +11,40 @@
 static _Thread_local CURL *curl;
 
 struct sink {
+    const struct http_request *request;
+    CURL *handle;
     struct buf *reply;
-    size_t most_bytes;
 };
 
 static size_t receive(char *data, size_t size, size_t count, void *owner)
 {
     struct sink *sink = owner;
+    long status = 0;
 
-    if (sink->reply->length + count > sink->most_bytes)
+    curl_easy_getinfo(sink->handle, CURLINFO_RESPONSE_CODE, &status);
+    if (sink->request->stream && status == 200)
+        return sink->request->stream(sink->request->owner, (struct span){data, count}) ? count : 0;
+    if (sink->reply->length + count > sink->request->most_bytes)
         return 0;
     buf_append(sink->reply, data, count);
     return count;
+}
+
+static int on_progress(void *owner, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
+{
+    const struct http_request *request = ((struct sink *)owner)->request;
+
+    return request->stream(request->owner, span_of("")) ? 0 : 1;
+}
+
+/* What is meant for this host never goes to a proxy, whatever the environment says. */
+static bool is_local(const struct http_request *request)
+{
+    const char *host = strstr(request->url, "//");
+
+    return request->link_local || request->unix_socket ||
+           (host && (span_starts(span_of(host), "//127.0.0.1:") || span_starts(span_of(host), "//localhost:") ||
+                     span_starts(span_of(host), "//[::1]:")));
 }
 
 static size_t supply(char *data, size_t size, size_t count, void *fd)
@@ -33,7 +56,9 @@ static size_t supply(char *data, size_t size, size_t count, void *fd)
 
 static CURLcode perform(CURL *handle, const struct http_request *request, struct buf *reply, long *status)
 {
-    struct sink sink = {reply, request->most_bytes};
+    struct sink sink = {request, handle, reply};
+    const char *authorities = getenv("SSL_CERT_FILE");
+    curl_off_t retry_after_s = 0;
     struct curl_slist *headers = NULL;
     CURLcode result;
 
@@ -47,9 +72,17 @@ static CURLcode perform(CURL *handle, const struct http_request *request, struct
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_TIMEOUT, request->link_local ? 2L : request->timeout_s ? request->timeout_s : 10L);
     curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, request->unix_socket);
-    curl_easy_setopt(handle, CURLOPT_NOPROXY, request->link_local || request->unix_socket ? "*" : NULL);
+    curl_easy_setopt(handle, CURLOPT_NOPROXY, is_local(request) ? "*" : NULL);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &sink);
+    if (authorities && authorities[0])
+        curl_easy_setopt(handle, CURLOPT_CAINFO, authorities);
+    if (request->stream) {
+        curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, 10L);
+        curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+        curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+        curl_easy_setopt(handle, CURLOPT_XFERINFODATA, &sink);
+    }
     if (request->upload) {
         curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);
         curl_easy_setopt(handle, CURLOPT_READFUNCTION, supply);
@@ -65,6 +98,9 @@ static CURLcode perform(CURL *handle, const struct http_request *request, struct
     }
     result = curl_easy_perform(handle);
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, status);
+    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after_s);
+    if (request->retry_after_s)
+        *request->retry_after_s = (long)retry_after_s;
     curl_slist_free_all(headers);
     return result;
 }

@@ -13,6 +13,10 @@ struct http_request {
     bool link_local;                     /* a service on this host: no proxy, and a short wait */
     long timeout_s;                      /* 0 means 10 */
     size_t most_bytes;                   /* of the reply */
+    /* If set, gets the body of a 200 as it comes, and no bytes about once a second besides. False ends the request. */
+    bool (*stream)(void *owner, struct span bytes);
+    void *owner;
+    long *retry_after_s; /* if set, gets that header's value, or 0 */
 };
 
 /* Returns the status, or -1. */

@@ -109,6 +109,17 @@ static int provide_login(const struct config *config, PGconn *admin, enum login 
 int install_into(const struct config *config, const char *admin_url, bool *changed, struct error *err)
 {
     static const char *const roles[] = {"runmoat_admin", "runmoat_auditor", "runmoat_user"};
+    static const struct {
+        enum login login;
+        const char *name, *role;
+    } logins[] = {{LOGIN_WORKER, "runmoat_local_worker", "runmoat_worker"},
+                  {LOGIN_NOTARY, "runmoat_local_notary", "runmoat_notary"},
+                  {LOGIN_BRIDGE, "runmoat_local_bridge", "runmoat_bridge"},
+                  {LOGIN_DASHBOARD, "runmoat_local_dashboard", "runmoat_dashboard"},
+                  {LOGIN_AGENT, "runmoat_local_agent", "runmoat_agent"},
+                  {LOGIN_CANARY, "runmoat_local_canary", "runmoat_admin"},
+                  {LOGIN_AUDITOR, "runmoat_local_auditor", "runmoat_auditor"},
+                  {LOGIN_USER, "runmoat_local", "runmoat_user"}};
     AUTO_DB *admin = db_connect(admin_url, err);
 
     if (!admin || migrate_run(admin, changed, err) < 0 || db_script(admin, "set client_min_messages = error", err) < 0)
@@ -116,11 +127,8 @@ int install_into(const struct config *config, const char *admin_url, bool *chang
     for (size_t i = 0; i < COUNT(roles); i++)
         if (grant(admin, roles[i], PQuser(admin), err) < 0)
             return error_wrap(err, "could not grant %s to %s", roles[i], PQuser(admin));
-    if (provide_login(config, admin, LOGIN_WORKER, "runmoat_local_worker", "runmoat_worker", err) < 0 ||
-        provide_login(config, admin, LOGIN_NOTARY, "runmoat_local_notary", "runmoat_notary", err) < 0 ||
-        provide_login(config, admin, LOGIN_BRIDGE, "runmoat_local_bridge", "runmoat_bridge", err) < 0 ||
-        provide_login(config, admin, LOGIN_DASHBOARD, "runmoat_local_dashboard", "runmoat_dashboard", err) < 0 ||
-        provide_login(config, admin, LOGIN_USER, "runmoat_local", "runmoat_user", err) < 0)
-        return -1;
+    for (size_t i = 0; i < COUNT(logins); i++)
+        if (provide_login(config, admin, logins[i].login, logins[i].name, logins[i].role, err) < 0)
+            return -1;
     return state_write_login(config, LOGIN_ADMIN, admin_url, err);
 }

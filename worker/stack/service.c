@@ -36,9 +36,10 @@ pid_t service_pid(const struct config *config, const char *name)
 static int fingerprint(const struct config *config, const struct strings *variables, char out[SHA256_HEX_SIZE],
                        struct error *err)
 {
+    AUTO_FREE char *self = process_self();
     AUTO_BUF all = {0};
 
-    if (file_read("/proc/self/exe", 256 << 20, &all, err) < 0)
+    if (file_read(self, 256 << 20, &all, err) < 0)
         return -1;
     config_describe(config, &all);
     for (size_t i = 0; i < variables->count; i++)
@@ -47,14 +48,19 @@ static int fingerprint(const struct config *config, const struct strings *variab
     return 0;
 }
 
-/* Only the notary is to hold AWS credentials. */
-static void forget_aws(void)
+/* Each kind of secret in the environment is for one process. */
+static void forget_secrets_of_others(const char *name)
 {
+    static const char *const holders[][2] = {{"AWS_", "notary"},
+                                             {"RUNMOAT_MODEL_KEY=", "agent"},
+                                             {"RUNMOAT_ESCALATION_KEY=", "agent"},
+                                             {"RUNMOAT_OIDC_CLIENT_SECRET=", "dashboard"}};
     AUTO_STRINGS names = {0};
 
     for (char **variable = environ; *variable; variable++)
-        if (span_starts(span_of(*variable), "AWS_"))
-            strings_adopt(&names, span_string((struct span){*variable, strcspn(*variable, "=")}));
+        for (size_t i = 0; i < COUNT(holders); i++)
+            if (span_starts(span_of(*variable), holders[i][0]) && strcmp(name, holders[i][1]) != 0)
+                strings_adopt(&names, span_string((struct span){*variable, strcspn(*variable, "=")}));
     for (size_t i = 0; i < names.count; i++)
         unsetenv(names.items[i]);
 }
@@ -69,8 +75,7 @@ static _Noreturn void become_service(const struct config *config, const char *na
         dup2(log, 2) < 0)
         _exit(127);
     process_clean_slate(LOCK_FD);
-    if (strcmp(name, "notary") != 0)
-        forget_aws();
+    forget_secrets_of_others(name);
     for (size_t i = 0; i < variables->count; i++)
         putenv(variables->items[i]);
     if (open(lock_path, O_RDWR | O_CREAT, 0600) == LOCK_FD &&

@@ -12,8 +12,11 @@
 static const struct service {
     const char *name;
     enum login login;
-} services[] = {
-    {"notary", LOGIN_NOTARY}, {"worker", LOGIN_WORKER}, {"bridge", LOGIN_BRIDGE}, {"dashboard", LOGIN_DASHBOARD}};
+} services[] = {{"notary", LOGIN_NOTARY},
+                {"worker", LOGIN_WORKER},
+                {"agent", LOGIN_AGENT},
+                {"bridge", LOGIN_BRIDGE},
+                {"dashboard", LOGIN_DASHBOARD}};
 
 /* What is settled before any of them starts. */
 struct plan {

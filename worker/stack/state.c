@@ -13,8 +13,8 @@
 
 #define EXTERNAL "external-database"
 
-static const char *const login_files[] = {"admin.url",  "user.url",   "worker.url",
-                                          "notary.url", "bridge.url", "dashboard.url"};
+static const char *const login_files[] = {"admin.url",     "user.url",  "worker.url", "notary.url", "bridge.url",
+                                          "dashboard.url", "agent.url", "canary.url", "auditor.url"};
 
 char *state_path(const struct config *config, const char *name)
 {

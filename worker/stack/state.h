@@ -11,7 +11,10 @@ enum login {
     LOGIN_WORKER,
     LOGIN_NOTARY,
     LOGIN_BRIDGE,
-    LOGIN_DASHBOARD
+    LOGIN_DASHBOARD,
+    LOGIN_AGENT,
+    LOGIN_CANARY,
+    LOGIN_AUDITOR
 };
 
 /* The caller frees the path. */

@@ -1,0 +1,133 @@
+-- The outcome of each kind of step. Each function takes the step as it stands, and returns it with what is new.
+
+create or replace function runmoat_private.with_outcome(
+    p_step runmoat_private.steps, p_outcome text, p_note text, p_feedback text default null)
+returns runmoat_private.steps language sql stable
+return jsonb_populate_record(p_step, jsonb_build_object('outcome', p_outcome, 'note', p_note, 'feedback', p_feedback));
+
+create or replace function runmoat_private.sent_back(p_step runmoat_private.steps, p_why text)
+returns runmoat_private.steps language sql stable
+return runmoat_private.with_outcome(p_step, 'sent_back', p_why, 'Your last reply was sent back. ' || p_why);
+
+create or replace function runmoat_private.judge_code(
+    p_run runmoat_private.runs, p_task runmoat_private.tasks, p_step runmoat_private.steps)
+returns runmoat_private.steps language plpgsql stable as $$
+declare
+    v_before constant jsonb := runmoat_private.program_at(p_run.id, p_step.number);
+    v_files jsonb := runmoat_private.files_in_reply(p_step.reply, p_run.language, p_task.options ->> 'entry',
+                                                    runmoat_private.workspace_of(p_task.options, v_before));
+    v_refusal constant runmoat_private.refusal := (
+        runmoat_private.given_files(v_files, runmoat_private.rules_of(p_run))).refusal;
+    v_step runmoat_private.steps := p_step;
+begin
+    if v_refusal.code is not null then
+        return runmoat_private.sent_back(v_step, format('It would be refused: %s.', v_refusal.message));
+    elsif v_files is null then
+        return runmoat_private.sent_back(v_step, 'It stops in the middle of a code block.');
+    elsif p_task.options ? 'tests' and v_files ? runmoat_private.tests_path(p_run.language) then
+        return runmoat_private.sent_back(v_step, 'It changes the tests, which is not allowed.');
+    elsif v_files = '{}' then
+        return runmoat_private.sent_back(v_step, 'It has no code in a fenced block.');
+    end if;
+    v_step.program := jsonb_build_object(
+        'files', coalesce(v_before -> 'files', '{}') || v_files,
+        'packages', coalesce(runmoat_private.packages_in_reply(p_step.reply), v_before -> 'packages', '[]'));
+    return runmoat_private.with_outcome(
+        v_step, 'written', left(format('Wrote %s.', (select string_agg(k, ', ') from jsonb_object_keys(v_files) as k)), 300));
+end;
+$$;
+
+-- A plan or a class that was cut off is still of use. Code never is.
+create or replace function runmoat_private.judge_reply(
+    p_run runmoat_private.runs, p_task runmoat_private.tasks, p_step runmoat_private.steps, p_cut_off boolean)
+returns runmoat_private.steps language sql stable
+return case
+    when p_step.kind = 'classify' then
+        case when substring(lower(runmoat_private.without_thinking(p_step.reply)) from '\m(easy|hard)\M') = 'hard'
+             then runmoat_private.with_outcome(p_step, 'hard', 'The task is hard.')
+             else runmoat_private.with_outcome(p_step, 'easy', 'The task is easy.') end
+    when p_step.kind = 'plan' then runmoat_private.with_outcome(p_step, 'planned', 'Made a plan.')
+    when p_cut_off then runmoat_private.sent_back(p_step, 'It was cut off at the limit (model_reply_tokens). Be brief.')
+    else runmoat_private.judge_code(p_run, p_task, p_step) end;
+
+-- In the entry point, and in the other files that p_latest has rewritten.
+create or replace function runmoat_private.assertions_in(
+    p_language text, p_options jsonb, p_program jsonb, p_latest jsonb)
+returns bigint language sql stable
+return (select coalesce(sum(runmoat_private.count_assertions(p_language, f.content)), 0)
+          from runmoat_private.text_files(p_options, p_program) as f
+         where f.path = p_options ->> 'entry' or p_latest -> 'files' ? f.path);
+
+create or replace function runmoat_private.judge_program(
+    p_run runmoat_private.runs, p_task runmoat_private.tasks, p_step runmoat_private.steps)
+returns runmoat_private.steps language plpgsql stable as $$
+declare
+    v_program constant jsonb := runmoat_private.program_at(p_run.id, p_step.number);
+    v_refusal constant runmoat_private.refusal := (runmoat_private.examine(
+        p_run.principal_id, runmoat_private.find_language(p_run.language), runmoat_private.rules_of(p_run),
+        runmoat_private.request_for(p_run.language, p_task.options, v_program, false))).refusal;
+    v_count bigint;
+    v_before bigint;
+begin
+    if v_refusal.code is not null then
+        return runmoat_private.sent_back(p_step, format('It would be refused: %s.', v_refusal.message));
+    elsif p_task.options ? 'tests' then
+        return runmoat_private.with_outcome(p_step, 'passed', 'The given tests will decide.');
+    end if;
+    v_count := runmoat_private.assertions_in(p_run.language, p_task.options, v_program, v_program);
+    v_before := runmoat_private.assertions_in(p_run.language, p_task.options, runmoat_private.program_at(
+        p_run.id, (select max(s.number) from runmoat_private.steps as s
+                    where s.run_id = p_run.id and (s.kind = 'execute' or s.outcome = 'revisited'))), v_program);
+    return case
+        when v_count = 0 then runmoat_private.sent_back(
+            p_step, 'It has no real assertion. Comments, strings, constants, console.assert and functions that are '
+                    'never called do not count.')
+        when v_count < v_before then runmoat_private.sent_back(
+            p_step, format('It has %s assertions, where there were %s. Fix the code and keep them.', v_count, v_before))
+        else runmoat_private.with_outcome(p_step, 'passed', format('It has %s assertion(s).', v_count)) end;
+end;
+$$;
+
+-- The step comes back as it was while its execution has not ended.
+create or replace function runmoat_private.judge_execution(p_step runmoat_private.steps)
+returns runmoat_private.steps language sql stable
+return (select case
+            when e.finished_at is null then p_step
+            when p_step.kind = 'lint' then (
+                select runmoat_private.with_outcome(
+                           p_step, 'linted', case when f is null then 'No findings.' else 'There are findings.' end, f)
+                  from runmoat_private.list_diagnostics(e.id) as f)
+            when e.status = 'succeeded' and e.passed is not false
+                then runmoat_private.with_outcome(p_step, 'passed', 'Every check held.')
+            when e.status in ('sandbox_error', 'cancelled') then runmoat_private.with_outcome(p_step, 'stopped', e.reason)
+            else runmoat_private.with_outcome(p_step, 'failed', coalesce(e.reason, 'It failed.'),
+                                              runmoat_private.describe_failure(e)) end
+          from runmoat_private.executions as e where (e.run_id, e.number) = (p_step.run_id, p_step.execution));
+
+-- options.from has what the other run had come to, copied when the branch was made.
+create or replace function runmoat_private.judge_branch(p_task runmoat_private.tasks, p_step runmoat_private.steps)
+returns runmoat_private.steps language plpgsql stable as $$
+declare
+    v_from constant jsonb := p_task.options -> 'from';
+    v_step runmoat_private.steps := p_step;
+begin
+    v_step.program := v_from -> 'program';
+    return runmoat_private.with_outcome(
+        v_step, case when v_step.program is null then case when p_task.options ? 'plan' then 'resumed' else 'unplanned' end
+                     when v_from ? 'feedback' or p_task.options ? 'hint' then 'revisited' else 'written' end,
+        format('Goes on from step %s of run %s.', v_from -> 'step', v_from ->> 'run'), v_from ->> 'feedback');
+end;
+$$;
+
+create or replace function runmoat_private.judge_ending(p_task runmoat_private.tasks, p_step runmoat_private.steps)
+returns runmoat_private.steps language sql stable
+return (select case s.outcome
+            when 'passed' then runmoat_private.with_outcome(p_step, 'succeeded', 'The program passes its checks.')
+            else runmoat_private.with_outcome(p_step, 'needs_human', case s.outcome
+                when 'failed' then format('Gave up after %s failed executions (give_up_after, max_executions). Last: %s',
+                                          t.failures, s.note)
+                when 'sent_back' then format('Gave up after %s replies in a row were sent back (max_rewrites). Last: %s',
+                                             t.sent_back, s.note)
+                else s.note end) end
+          from runmoat_private.steps as s, runmoat_private.standing_of(p_task) as t
+         where (s.run_id, s.number) = (p_step.run_id, p_step.number - 1));

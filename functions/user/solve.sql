@@ -1,0 +1,133 @@
+-- Tasks, as their owners see them.
+
+create or replace function runmoat_private.open_task(
+    p_task text, p_language text, p_options jsonb, p_labels jsonb)
+returns uuid language plpgsql as $$
+declare
+    v_run runmoat_private.runs;
+begin
+    if coalesce(p_task !~ '\S', true) or greatest(octet_length(p_task), octet_length(p_options ->> 'hint')) > 16384 then
+        perform runmoat_private.reject('a task must not be empty, and it and a hint may each be 16384 bytes long',
+                                       'Pass code as source or files, and tests as tests.');
+    end if;
+    v_run := runmoat_private.open_run('task', runmoat_private.acting_principal(), array[p_language], null, p_labels,
+                                      p_task, p_options);
+    insert into runmoat_private.tasks values (v_run.id, p_task, p_options);
+    insert into runmoat_private.task_queue values (v_run.id, v_run.principal_id, v_run.queued_at);
+    perform pg_notify('runmoat_task', '');
+    return v_run.id;
+end;
+$$;
+
+-- What is given must be fit to execute, so it passes the checks of an execution now.
+create or replace function runmoat_private.task_options(p_request runmoat_private.request, p_tests text)
+returns jsonb language plpgsql as $$
+declare
+    v_caller constant uuid := runmoat_private.acting_principal();
+    v_language constant runmoat_private.languages := runmoat_private.find_language(p_request.language);
+    v_rules constant jsonb := (runmoat_private.policy_of(v_caller)).rules;
+    v_entry constant text := coalesce(runmoat_private.plain_path(p_request.entry), v_language.definition ->> 'entry');
+    v_request runmoat_private.request := p_request;
+    v_examined record;
+    v_files jsonb;
+begin
+    v_request.files := coalesce(v_request.files, '{}');
+    v_request.entry := case when v_request.source is not null then v_entry end;
+    v_request.mode := 'test';
+    v_request.profile := 'debug';
+    v_examined := runmoat_private.examine(v_caller, v_language, v_rules, v_request);
+    perform runmoat_private.raise_refusal(coalesce(
+        v_examined.refusal, runmoat_private.check_path(v_entry),
+        runmoat_private.over_limit('the tests'' size in bytes', octet_length(p_tests), 'source_bytes', v_rules)));
+    select coalesce(jsonb_object_agg(f.path, jsonb_build_object('executable', f.executable) || case
+               when runmoat_private.utf8(t) = f.content then jsonb_build_object('text', t)
+               else jsonb_build_object('base64', encode(f.content, 'base64')) end), '{}')
+      into v_files
+      from unnest(v_examined.files || case when v_request.source is not null then
+               array[(v_entry, runmoat_private.utf8(v_request.source), false)::runmoat_private.file] end) as f,
+           runmoat_private.readable(f.content) as t;
+    if p_tests is not null and (v_files ? runmoat_private.tests_path(v_language.name) or runmoat_private.count_assertions(
+           v_language.name, runmoat_private.tests_file(v_language.name, v_entry, p_tests)) = 0) then
+        perform runmoat_private.reject(
+            format('tests must have an assertion, and no file may be called %s', runmoat_private.tests_path(v_language.name)),
+            'Comments, strings, constants and console.assert do not count.');
+    end if;
+    return jsonb_strip_nulls(jsonb_build_object('entry', v_entry, 'files', v_files, 'tests', p_tests,
+                                                'packages', coalesce(v_request.packages, '{}')));
+end;
+$$;
+
+create or replace function runmoat.solve(
+    task text, language text default null, tests text default null, source text default null, files jsonb default null,
+    entry text default null, packages text[] default null, approve boolean default null, labels jsonb default null)
+returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+declare
+    v_request runmoat_private.request;
+begin
+    v_request.language := coalesce(language, 'python');
+    v_request.source := source;
+    v_request.files := files;
+    v_request.entry := entry;
+    v_request.packages := packages;
+    return runmoat_private.open_task(
+        task, v_request.language,
+        runmoat_private.task_options(v_request, tests) || jsonb_build_object('approve', coalesce(approve, false)), labels);
+end;
+$$;
+comment on function runmoat.solve is 'Gives the agent a task, as part of the current transaction; returns the run''s id.';
+
+create or replace function runmoat.branch(
+    run_id uuid, step int, hint text default null, approve boolean default null, labels jsonb default null)
+returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+declare
+    v_run constant runmoat_private.runs := runmoat_private.find_run(run_id, p_auditors_too => false);
+    v_task runmoat_private.tasks;
+begin
+    select t.* into v_task from runmoat_private.tasks as t join runmoat_private.steps as s on s.run_id = t.run_id
+     where t.run_id = v_run.id and s.number = step and s.outcome is not null;
+    if not found then
+        raise exception 'run % has no finished step %', v_run.id, coalesce(step::text, 'null')
+            using errcode = 'no_data_found', hint = 'runmoat.steps lists them.';
+    end if;
+    return runmoat_private.open_task(v_task.task, v_run.language, v_task.options - 'hint' || jsonb_strip_nulls((
+        select jsonb_build_object(
+                   'hint', hint, 'approve', approve,
+                   'plan', runmoat_private.without_thinking(max(s.reply) filter (where s.outcome = 'planned')),
+                   'from', jsonb_build_object(
+                       'run', v_run.id, 'step', step, 'program', runmoat_private.program_at(v_run.id, step),
+                       'feedback', string_agg(s.feedback, e'\n' order by s.number) filter (where s.number >= (
+                           select max(w.number) from runmoat_private.steps as w
+                            where w.run_id = v_run.id and w.number <= step and w.program is not null))))
+          from runmoat_private.steps as s where s.run_id = v_run.id and s.number <= step)), labels);
+end;
+$$;
+comment on function runmoat.branch is 'A new task that goes on from a step of another, perhaps with a hint.';
+
+create or replace function runmoat_private.decide(p_run_id uuid, p_approved boolean, p_note text, p_step int)
+returns boolean language plpgsql as $$
+declare
+    v_run constant runmoat_private.runs := runmoat_private.find_run(p_run_id, p_auditors_too => false);
+    v_step constant int := (runmoat_private.last_step(p_run_id)).number;
+begin
+    perform runmoat_private.acting_principal();
+    if octet_length(p_note) > 4096 then
+        perform runmoat_private.reject('the note is above the limit of 4096 bytes', 'Be brief: the model reads it.');
+    elsif runmoat_private.shown_status(v_run) <> 'awaiting_approval' or p_step <> v_step then
+        raise exception 'run % is not awaiting approval%', p_run_id, coalesce(' at step ' || p_step, '')
+            using errcode = 'object_not_in_prerequisite_state', hint = 'runmoat.wait returns when it is.';
+    end if;
+    insert into runmoat_private.decisions values (p_run_id, v_step, p_approved, p_note, runmoat_private.describe_caller());
+    perform pg_notify('runmoat_task', '');
+    return true;
+end;
+$$;
+
+create or replace function runmoat.approve(run_id uuid, note text default null, step int default null)
+returns boolean language sql security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.decide(run_id, true, note, step);
+comment on function runmoat.approve is 'Lets a task execute the program that it shows; with step, only at that step.';
+
+create or replace function runmoat.reject(run_id uuid, note text default null, step int default null)
+returns boolean language sql security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.decide(run_id, false, note, step);
+comment on function runmoat.reject is 'Sends the program that a task shows back to the model, with your note.';

@@ -1,0 +1,142 @@
+#include "agent/chat.h"
+
+#include "agent/chat_stream.h"
+#include "base/clock.h"
+#include "net/http.h"
+
+#include <string.h>
+
+#define REFUSAL_MAX_BYTES 65536
+#define TEMPERATURE 0.3
+
+struct reading {
+    const struct question *question;
+    struct answer *answer;
+    struct buf unread;
+};
+
+static char *body_for(const struct model *model, const char *prompt, bool newer_limit)
+{
+    AUTO_JSON *body = cJSON_CreateObject();
+    cJSON *message = json_append_object(cJSON_AddArrayToObject(body, "messages")), *options;
+
+    cJSON_AddStringToObject(message, "role", "user");
+    cJSON_AddStringToObject(message, "content", prompt);
+    cJSON_AddStringToObject(body, "model", model->name);
+    cJSON_AddTrueToObject(body, "stream");
+    if (model->api == MODEL_OPENAI) {
+        json_add_integer(body, newer_limit ? "max_completion_tokens" : "max_tokens", model->config->model_reply_tokens);
+        cJSON_AddTrueToObject(cJSON_AddObjectToObject(body, "stream_options"), "include_usage");
+        return json_print(body);
+    }
+    /* Otherwise Ollama drops the start of a prompt that does not fit, and says nothing. */
+    cJSON_AddFalseToObject(body, "truncate");
+    cJSON_AddFalseToObject(body, "shift");
+    options = cJSON_AddObjectToObject(body, "options");
+    json_add_integer(options, "num_ctx", model->config->model_context_tokens);
+    json_add_integer(options, "num_predict", model->config->model_reply_tokens);
+    cJSON_AddNumberToObject(options, "temperature", TEMPERATURE);
+    return json_print(body);
+}
+
+/* An OpenAI-compatible URL that has no path gets the usual one. */
+static char *url_for(const struct model *model)
+{
+    int length = (int)strlen(model->url) - span_ends(span_of(model->url), "/");
+    const char *path = strchr(strstr(model->url, "//") + 2, '/');
+
+    return mem_printf("%.*s%s", length, model->url,
+                      model->api == MODEL_OLLAMA ? "/api/chat"
+                      : path && path[1]          ? "/chat/completions"
+                                                 : "/v1/chat/completions");
+}
+
+static bool on_bytes(void *owner, struct span bytes)
+{
+    struct reading *reading = owner;
+
+    chat_stream_feed(&reading->unread, bytes, reading->answer);
+    if (reading->answer->ending <= ENDING_CUT_OFF &&
+        !reading->question->go_on(reading->question->owner, reading->answer))
+        reading->answer->ending = ENDING_ABANDONED;
+    return reading->answer->ending <= ENDING_CUT_OFF;
+}
+
+/* A task's owner reads this, so it has no URL, which may hold a password, and a server's echo of the key is blanked. */
+static void advise(const struct model *model, int status, struct answer *answer)
+{
+    struct error *problem = &answer->problem;
+    const char *prefix = model->prefix;
+    bool is_ollama = model->api == MODEL_OLLAMA;
+
+    for (char *at; model->key && (at = strstr(problem->message, model->key)) && strspn(at, "*") < strlen(model->key);)
+        memset(at, '*', strlen(model->key));
+    error_wrap(problem, "The model %s could not be used", model->name);
+    if (answer->ending == ENDING_OVERFLOWED)
+        error_hint(problem, "Make the task or its files smaller, or raise %s.",
+                   is_ollama ? "model_context_tokens" : "the server's context size");
+    else if (is_ollama && status == 404)
+        error_hint(problem, "Run \"ollama pull %s\".", model->name);
+    else if (is_ollama && status < 0 && answer->reply.length == 0 && answer->ending == ENDING_PASSING)
+        error_hint(problem, "Install and start Ollama, and run \"ollama pull %s\"; or set %s_url. See docs/agent.md.",
+                   model->name, prefix);
+    else if (status == 401 || status == 403)
+        error_hint(problem, "Check %s_key.", prefix);
+    else if (status == 429)
+        error_hint(problem, "Try again later, lower agent_calls, or raise the account's limit.");
+    else if (!problem->hint[0])
+        error_hint(problem, "Check %s_api and %s_url, the model's name, and its server's log.", prefix, prefix);
+}
+
+static int send_once(const struct model *model, const struct question *question, bool newer_limit,
+                     struct answer *answer)
+{
+    AUTO_FREE char *body = body_for(model, question->prompt, newer_limit);
+    AUTO_FREE char *url = url_for(model);
+    struct reading reading = {question, answer, {0}};
+    struct http_request request = {.method = "POST",
+                                   .url = url,
+                                   .body = span_of(body),
+                                   .timeout_s = (long)model->config->model_timeout_s,
+                                   .most_bytes = REFUSAL_MAX_BYTES,
+                                   .stream = on_bytes,
+                                   .owner = &reading,
+                                   .retry_after_s = &answer->retry_after_s};
+    int64_t deadline_ms = clock_ms() + 1000 * model->config->model_timeout_s;
+    AUTO_BUF refusal = {0};
+    struct error err;
+    int status;
+
+    strings_add(&request.headers, "Content-Type: application/json");
+    if (model->key)
+        strings_adopt(&request.headers, mem_printf("Authorization: Bearer %s", model->key));
+    status = http_send(&request, &refusal, &err);
+    if (status == 200) {
+        chat_stream_end(&reading.unread, answer);
+    } else if (status > 0) {
+        chat_stream_refusal(status, refusal.data, answer);
+    } else if (answer->ending == ENDING_NONE && clock_ms() >= deadline_ms - 1) {
+        answer->ending = ENDING_LASTING;
+        error_set(&answer->problem, "it took more than %ld s", request.timeout_s);
+        error_hint(&answer->problem, "Raise model_timeout_s, lower agent_calls, or use a smaller model.");
+    } else if (answer->ending == ENDING_NONE) {
+        answer->ending = ENDING_PASSING;
+        answer->problem = err;
+    }
+    strings_free(&request.headers);
+    buf_free(&reading.unread);
+    return status;
+}
+
+void chat_ask(const struct model *model, const struct question *question, struct answer *answer)
+{
+    int status = send_once(model, question, false, answer);
+
+    /* OpenAI's own newer models refuse the name of the limit that every other server knows. */
+    if (status == 400 && strstr(answer->problem.message, "max_completion_tokens") && answer->ending == ENDING_LASTING) {
+        *answer = (struct answer){0};
+        status = send_once(model, question, true, answer);
+    }
+    if (answer->ending > ENDING_CUT_OFF)
+        advise(model, status, answer);
+}

@@ -1,0 +1,180 @@
+#include "agent/claude.h"
+
+#include "agent/jail.h"
+#include "base/files.h"
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MOST_TURNS "20"
+#define IN_PLACE                                                                                                       \
+    "\n\nThe files are also in your working folder, " JAIL_FOLDER ". You may edit them there in place of replying "    \
+    "with them. You cannot run anything."
+
+struct session {
+    const struct question *question;
+    struct answer *answer;
+};
+
+static int lay_out(const char *folder, const cJSON *files, struct error *err)
+{
+    const cJSON *file;
+
+    cJSON_ArrayForEach (file, files) {
+        AUTO_FREE char *path = mem_printf("%s/%s", folder, file->string);
+        AUTO_FREE char *parent = span_string((struct span){path, (size_t)(strrchr(path, '/') - path)});
+
+        if (!path_stays_inside(span_of(file->string)) || !cJSON_IsString(file))
+            return error_set(err, "a file's path leaves the workspace");
+        if (folder_make(parent, 0700, err) < 0 || file_write(path, span_of(file->valuestring), err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Whatever is in the folder now is the child's doing, so no link is followed. */
+static int read_back(int folder, const char *path, struct buf *content, struct error *err)
+{
+    struct open_how how = {.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return error_set(err, "it removed or replaced the file %s", path);
+    return file_read_fd(fd, path, 64 << 20, content, err);
+}
+
+static void add_block(struct buf *reply, const char *path, struct span content)
+{
+    AUTO_BUF fence = {0};
+
+    buf_add(&fence, span_of("```"));
+    while (fence.length < 64 && memmem(content.data, content.length, fence.data, fence.length))
+        buf_add(&fence, span_of("`"));
+    buf_printf(reply, "\n\nFile: %s\n%s\n", path, fence.data);
+    buf_add(reply, content);
+    buf_printf(reply, "%s%s\n", span_ends(content, "\n") ? "" : "\n", fence.data);
+}
+
+/* They come last in the reply and under their names, so they overrule any code that it quotes. */
+static int add_edits(const char *path, const cJSON *files, struct buf *reply, struct error *err)
+{
+    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const cJSON *file;
+
+    cJSON_ArrayForEach (file, files) {
+        AUTO_BUF content = {0};
+
+        if (read_back(folder, file->string, &content, err) < 0)
+            return -1;
+        if (!span_is(buf_span(&content), file->valuestring))
+            add_block(reply, file->string, buf_span(&content));
+    }
+    return reply->length > REPLY_MAX_BYTES ? error_set(err, "its reply is above the limit of 1 MiB") : 0;
+}
+
+static bool go_on(void *owner)
+{
+    struct session *session = owner;
+
+    if (!session->question->go_on(session->question->owner, session->answer))
+        session->answer->ending = ENDING_ABANDONED;
+    return session->answer->ending != ENDING_ABANDONED;
+}
+
+/* Without the first of these, "@path" in a program's output would put that file in the prompt. */
+static void add_variables(const struct model *model, struct strings *variables)
+{
+    for (const char *const *fixed =
+             ARGV("CLAUDE_CODE_DISABLE_ATTACHMENTS=1", "HOME=/tmp", "CLAUDE_CONFIG_DIR=/tmp/config",
+                  "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=2", "PATH=/nonexistent");
+         *fixed; fixed++)
+        strings_add(variables, *fixed);
+    strings_adopt(variables, mem_printf("ANTHROPIC_API_KEY=%s", model->key));
+    if (model->url)
+        strings_adopt(variables, mem_printf("ANTHROPIC_BASE_URL=%s", model->url));
+    if (model->name)
+        strings_adopt(variables, mem_printf("ANTHROPIC_MODEL=%s", model->name));
+}
+
+static int take_result(const struct buf *out, const struct buf *errors, struct answer *answer)
+{
+    AUTO_JSON *result = json_parse(buf_span(out).data, &answer->problem);
+    const cJSON *usage = json_get(result, "usage");
+    const char *text = json_string(result, "result"), *subtype = json_string(result, "subtype");
+    int64_t status = json_integer(result, "api_error_status", 0);
+
+    answer->prompt_tokens = json_integer(usage, "input_tokens", 0) + json_integer(usage, "cache_read_input_tokens", 0) +
+                            json_integer(usage, "cache_creation_input_tokens", 0);
+    answer->reply_tokens = json_integer(usage, "output_tokens", 0);
+    if (!subtype) {
+        error_set(&answer->problem, "it gave no result: %.300s", buf_span(errors).data);
+        return error_hint(&answer->problem, "It needs a recent Claude Code, and user namespaces for bubblewrap.");
+    }
+    if (strcmp(subtype, "success") == 0 && text && !cJSON_IsTrue(json_get(result, "is_error"))) {
+        buf_add(&answer->reply, span_of(text));
+        answer->ending =
+            span_is(span_of(json_string(result, "stop_reason")), "max_tokens") ? ENDING_CUT_OFF : ENDING_WHOLE;
+        return 0;
+    }
+    answer->ending = text && strcasestr(text, "prompt is too long") ? ENDING_OVERFLOWED
+                     : status == 429 || status >= 500               ? ENDING_PASSING
+                                                                    : ENDING_LASTING;
+    error_set(&answer->problem, "%.300s", text ? text : subtype);
+    return error_hint(&answer->problem, "%s",
+                      strstr(subtype, "budget")  ? "Raise escalation_budget_cents."
+                      : strstr(subtype, "turns") ? "Give it a smaller task."
+                                                 : "Check escalation_key, escalation_model and escalation_url.");
+}
+
+static int author(const struct model *model, const struct question *question, const char *folder, struct answer *answer)
+{
+    const struct config *config = model->config;
+    AUTO_FREE char *prompt = mem_printf("%s%s", question->prompt, question->wants_code ? IN_PLACE : "");
+    AUTO_FREE char *budget = mem_printf("%.2f", (double)config->escalation_budget_cents / 100);
+    struct jail jail = {.program = config->claude_program,
+                        .node = config->node,
+                        .folder = folder,
+                        .args = ARGV("-p", "--bare", "--tools", "Read,Edit", "--allowedTools", "Edit(./**)",
+                                     "--disallowedTools", "mcp__*", "--permission-mode", "dontAsk",
+                                     "--setting-sources=", "--strict-mcp-config", "--disable-slash-commands",
+                                     "--no-session-persistence", "--max-turns", MOST_TURNS, "--max-budget-usd", budget,
+                                     "--output-format", "json"),
+                        .input = span_of(prompt),
+                        .timeout_ms = 1000 * config->model_timeout_s,
+                        .go_on = go_on,
+                        .owner = &(struct session){question, answer}};
+    AUTO_BUF out = {0};
+    AUTO_BUF errors = {0};
+    int status;
+
+    add_variables(model, &jail.variables);
+    status =
+        lay_out(folder, question->files, &answer->problem) < 0 ? -1 : jail_run(&jail, &out, &errors, &answer->problem);
+    strings_free(&jail.variables);
+    if (status < 0 || take_result(&out, &errors, answer) < 0)
+        return -1;
+    return question->wants_code ? add_edits(folder, question->files, &answer->reply, &answer->problem) : 0;
+}
+
+void claude_ask(const struct model *model, const struct question *question, struct answer *answer)
+{
+    char folder[] = "/tmp/runmoat-author-XXXXXX";
+    int result = mkdtemp(folder) ? author(model, question, folder, answer)
+                                 : error_errno(&answer->problem, "could not make a scratch folder");
+
+    folder_remove(folder);
+    if (result == 0)
+        return;
+    if (answer->ending <= ENDING_CUT_OFF)
+        answer->ending = ENDING_LASTING;
+    buf_free(&answer->reply);
+    error_wrap(&answer->problem, "Claude Code could not be used");
+}

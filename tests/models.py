@@ -40,12 +40,25 @@ class Exchange(BaseHTTPRequestHandler):
 
     def say(self, text):
         for start in range(0, len(text), 20):
-            piece = {"content": text[start : start + 20], "thinking": "hm", "reasoning_content": "hm"}
+            piece = {
+                "role": "assistant",
+                "content": text[start : start + 20],
+                "thinking": "hm",
+                "reasoning_content": "hm",
+            }
             self.line({"message": piece, "done": False} if self.ollama else {"choices": [{"delta": piece}]})
 
     def end(self, reason="stop"):
         if self.ollama:
-            self.line({"done": True, "done_reason": reason, "prompt_eval_count": 11, "eval_count": 7})
+            self.line(
+                {
+                    "message": {"role": "assistant"},
+                    "done": True,
+                    "done_reason": reason,
+                    "prompt_eval_count": 11,
+                    "eval_count": 7,
+                }
+            )
             return
         self.line({"choices": [{"delta": {}, "finish_reason": reason}]})
         self.line({"choices": [], "usage": {"prompt_tokens": 11, "completion_tokens": 7}})

@@ -109,7 +109,14 @@ def test_replies_that_prove_nothing_go_back_and_are_never_run(agent, db):
         exchange.end("length")
 
     two = WRONG + "\nassert add(0, 0) == 0"
-    replies = ["I cannot.", cut_off, f"```python\n{GOOD}", fenced("assert True # assert f()"), fenced(two), fenced(GOOD)]
+    replies = [
+        "I cannot.",
+        cut_off,
+        f"```python\n{GOOD}",
+        fenced("assert True # assert f()"),
+        fenced(two),
+        fenced(GOOD),
+    ]
     local = agent(*replies, fenced(GOOD + "\nassert add(0, 0) == 0"))
     user = db.user(max_rewrites=5)
     run = user.wait(user.solve("add"))
@@ -147,7 +154,9 @@ def test_given_files_are_repaired_and_the_tests_cannot_be_edited(agent, alice):
     fix = "File: lib/sums.py\n```python\ndef add(a, b): return a + b\n```"
     local = agent("File: ./test_task.py\n```\npass\n```", "File: ../up.py\n```\npass\n```", fix)
     files = {"lib/sums.py": "def add(a, b): return 0\n", "logo": {"base64": "AP8="}}
-    run = alice.wait(alice.solve("mend add", source="from lib.sums import add", files=files, tests="assert add(1, 1) == 2"))
+    run = alice.wait(
+        alice.solve("mend add", source="from lib.sums import add", files=files, tests="assert add(1, 1) == 2")
+    )
     assert run.status == "succeeded", run.reason
     assert "return 0" in local.prompts[0] and "not allowed" in local.prompts[1] and "leaves the" in local.prompts[2]
     (change,) = alice.changes(run.id).values()
@@ -158,7 +167,11 @@ def test_a_package_outside_the_policy_goes_back(agent, db):
     local = agent("Packages: requests\n" + fenced(GOOD), "Packages: none\n" + fenced(GOOD))
     user = db.user(packages={"python": ["attrs"]})
     run = user.wait(user.solve("add"))
-    assert run.status == "succeeded" and '["attrs"]' in local.prompts[0] and "requests" in notes(user, run.id, "sent_back")[0]
+    assert (
+        run.status == "succeeded"
+        and '["attrs"]' in local.prompts[0]
+        and "requests" in notes(user, run.id, "sent_back")[0]
+    )
 
 
 def test_approval_comes_before_each_execution(agent, alice, bob):
@@ -249,7 +262,11 @@ def test_steps_stream_live_and_in_order_over_the_api(agent, api):
                 api.post(f"/v1/runs/{run['id']}/approve", note="go")
     replayed = api.get(f"/v1/runs/{run['id']}/output")["messages"]
     assert replayed == [m for m in seen if m["type"] in ("step", "attempt", "output")]
-    assert [m.get("kind", m["type"]) for m in replayed if m["type"] != "output"][-5:-2] == ["execute", "attempt", "execute"]
+    assert [m.get("kind", m["type"]) for m in replayed if m["type"] != "output"][-5:-2] == [
+        "execute",
+        "attempt",
+        "execute",
+    ]
     assert (seen[-1]["run"]["status"], len(api.get(f"/v1/runs/{run['id']}/steps"))) == ("succeeded", 7)
     again = api.post(f"/v1/runs/{run['id']}/branch", step=3, wait=True)
     assert again["status"] == "awaiting_approval" and api.post(f"/v1/runs/{again['id']}/reject")["changed"]

@@ -18,7 +18,11 @@ JS = "const assert = require('node:assert');\n"
         ("python", "def test_it():\n    with pytest.raises(KeyError):\n        f()\n    self.assertEqual(f(), 1)", 2),
         ("python", "self.assertTrue(True)\nself.assertEqual(1, 1)", 0),
         ("javascript", JS + "assert(f());\nassert.deepStrictEqual(\n f(), [1]);\nassert.equal(true, f())", 3),
-        ("javascript", JS + "console.assert(f()); // assert(f())\n/* assert(f()) */ `\nassert(f())`; assert.ok(true)", 0),
+        (
+            "javascript",
+            JS + "console.assert(f()); // assert(f())\n/* assert(f()) */ `\nassert(f())`; assert.ok(true)",
+            0,
+        ),
         ("javascript", "const assert = console.assert;\nassert(f())", 0),
         ("javascript", "function assert(c) { if (!c) throw Error(); }\nassert(f())", 1),
         ("javascript", JS + "function never() {\n  assert(f());\n}\n", 0),

@@ -89,7 +89,7 @@ def test_replay_repeats_the_job_and_compares(db, alice, cli):
     done = cli("replay", alice.run("bash", "cat /proc/sys/kernel/random/uuid | tee f").id, check=False)
     assert (done.returncode, "The results differ: stdout, changes." in done.out) == (1, True), done.out
     assert db.user("runmoat_auditor", "runmoat_user").value("select runmoat.replay(%s)", original.id)
-    with pytest.raises(psycopg.Error, match="original's memory_mb is 77"):
+    with pytest.raises(psycopg.Error, match="run's memory_mb is 77"):
         db.user("runmoat_auditor", "runmoat_user", memory_mb=50).rows("select runmoat.replay(%s)", original.id)
 
 

@@ -116,7 +116,7 @@ TAMPERING = {
         "alter table output drop constraint output_execution_id_attempt_fkey;"
         "insert into executions select n.* from executions as e, jsonb_populate_record(e, jsonb_build_object('id', run_id, 'number', 2)) as n where e.run_id = @;"
         f"update output set execution_id = @ where {OF_RUN}",
-        None,
+        3,
         "differ from those recorded",
     ),
     "hide it from a search by principal": (

@@ -64,6 +64,10 @@ create or replace function runmoat_api.base64(p_bytes bytea)
 returns text language sql immutable
 return replace(encode(p_bytes, 'base64'), e'\n', '');
 
+create or replace function runmoat_api.json_of(p_body bytea)
+returns jsonb language sql stable
+return coalesce(nullif(ltrim(convert_from(p_body, 'UTF8'), e'\ufeff'), ''), '{}')::jsonb;
+
 -- Checks an object's members against a map of names to JSON types, and drops those that are null. A type may be
 -- "strings", for an array of them, "integer", or several with "|" between.
 create or replace function runmoat_api.members(p_given jsonb, p_types jsonb)

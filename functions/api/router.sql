@@ -1,5 +1,5 @@
 -- From a request to the function that answers it. A request is {method, path, query, headers}, and from a bridge also
--- {secret, write_secret, client, resume, abandoned}.
+-- {secret, write_secret, client, resume, abandoned, unpacked}.
 
 create or replace function runmoat_api.route_run(p_route text, p_id uuid, p_query jsonb, p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
@@ -188,7 +188,7 @@ begin
         return runmoat_api.mcp_message(p_body, coalesce(p_request -> 'headers', '{}'),
                                        left(p_request #>> '{headers,mcp-session-id}', 100));
     end if;
-    v_body := coalesce(nullif(ltrim(convert_from(p_body, 'UTF8'), e'\ufeff'), ''), '{}')::jsonb;
+    v_body := runmoat_api.json_of(p_body);
     return case when v_parts[1] = '/v1/runs'
                 then runmoat_api.route_run(v_route, runmoat_api.id(v_parts[2]), v_query, v_body)
                 else runmoat_api.route(v_route, v_parts[2], v_query, v_body) end;
@@ -199,8 +199,12 @@ $$;
 create or replace function runmoat_api.answer(p_request jsonb, p_body bytea)
 returns runmoat_api.response language plpgsql as $$
 declare
+    v_foreign constant boolean := runmoat_api.is_foreign(p_request ->> 'path');
     v_refusal runmoat_private.refusal;
 begin
+    if v_foreign then
+        return runmoat_api.in_dialect(p_request ->> 'path', runmoat_api.dispatch_foreign(p_request, p_body));
+    end if;
     return runmoat_api.dispatch(p_request, p_body);
 exception when others then
     get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
@@ -208,7 +212,8 @@ exception when others then
     if runmoat_api.status_of(v_refusal) = 500 or v_refusal.code = '25006' then
         raise;
     end if;
-    return runmoat_api.refuse(v_refusal);
+    return case when v_foreign then runmoat_api.in_dialect(p_request ->> 'path', runmoat_api.refuse(v_refusal))
+                else runmoat_api.refuse(v_refusal) end;
 end;
 $$;
 

@@ -21,11 +21,12 @@ return (p_members ->> 'language', p_members ->> 'source', p_members ->> 'stdin',
 
 -- Admits a run of the caller's. Through a bridge a refusal is always put on record; it comes back as a value.
 create or replace function runmoat_api.admit(
-    p_request runmoat_private.request, out run_id uuid, out refusal runmoat_private.refusal)
+    p_request runmoat_private.request, p_limits jsonb default '{}', out run_id uuid,
+    out refusal runmoat_private.refusal)
 language plpgsql as $$
 begin
     run_id := runmoat_private.admit(runmoat_private.acting_principal(), p_request,
-                                    runmoat_private.presented_secret() is not null);
+                                    runmoat_private.presented_secret() is not null, p_limits);
     select e.body::jsonb ->> 'code', r.reason into refusal.code, refusal.message
       from runmoat_private.runs as r join runmoat_private.events as e on (e.chain_id, e.number) = (r.id, 1)
      where r.id = run_id and not r.admitted;

@@ -178,7 +178,7 @@ begin
 end;
 $$;
 
--- p_limits, for a replay, takes the place of the policy's, none of which it may exceed.
+-- p_limits, for a replay or an adapter, takes the place of the policy's, none of which it may exceed.
 create or replace function runmoat_private.admit(
     p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}')
 returns uuid language plpgsql as $$
@@ -193,7 +193,7 @@ begin
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
     v_examined := runmoat_private.examine(p_principal_id, v_language, v_policy.rules, p_request);
     v_refusal := coalesce(v_examined.refusal, runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
-                          case when p_limits <> '{}' then runmoat_private.check_replay(p_limits, v_policy.rules) end);
+                          case when p_limits <> '{}' then runmoat_private.check_own_limits(p_limits, v_policy.rules) end);
 
     if v_refusal.code is null then
         insert into runmoat_private.runs values (v_run.*)

@@ -157,10 +157,10 @@ begin
 end;
 $$;
 
-create or replace function runmoat_private.check_replay(p_limits jsonb, p_rules jsonb)
+create or replace function runmoat_private.check_own_limits(p_limits jsonb, p_rules jsonb)
 returns runmoat_private.refusal language sql stable
 return (select r from jsonb_each(p_limits) as l,
-                      runmoat_private.over_limit('the original''s ' || l.key, l.value::numeric,
+                      runmoat_private.over_limit('the run''s ' || l.key, l.value::numeric,
                           case when l.key = 'timeout_ms' then 'max_timeout_ms' else l.key end, p_rules) as r
          where r.code is not null limit 1);
 

@@ -31,12 +31,12 @@ declare
 begin
     update runmoat_private.executions as e
        set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
-            finished_at) = (
+            compiler_bytes, finished_at) = (
            select r.status, r.reason, r.exit_code, r.signal, r.passed, r.wall_ms, r.compile_ms, r.cpu_ms,
-                  r.peak_memory_bytes, r.installed, clock_timestamp()
+                  r.peak_memory_bytes, r.installed, r.compiler_bytes, clock_timestamp()
              from jsonb_to_record(p_result) as r (
                   status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
-                  cpu_ms int, peak_memory_bytes bigint, installed jsonb))
+                  cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int))
      where e.id = p_execution_id
     returning e.* into strict v_execution;
     update runmoat_private.runs as r
@@ -72,6 +72,7 @@ begin
         'exit_code', p_execution.exit_code, 'signal', p_execution.signal, 'passed', p_execution.passed,
         'wall_ms', p_execution.wall_ms, 'compile_ms', p_execution.compile_ms, 'cpu_ms', p_execution.cpu_ms,
         'peak_memory_bytes', p_execution.peak_memory_bytes, 'installed', p_execution.installed,
+        'compiler_bytes', p_execution.compiler_bytes,
         'reason', runmoat_private.salted_digest(p_salt, runmoat_private.utf8(p_execution.reason)),
         'digests', runmoat_private.result_digests(p_execution.id, p_execution.attempt, p_salt)));
 end;

@@ -9,7 +9,8 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
          where a.execution_id = e.id and a.number = e.attempt) as worker_id,
        e.installed,
        not exists (select from runmoat_private.files as f
-                    where f.execution_id = e.id and f.path = j.entry) as entry_is_source
+                    where f.execution_id = e.id and f.path = j.entry) as entry_is_source,
+       e.compiler_bytes
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id

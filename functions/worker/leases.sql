@@ -27,13 +27,15 @@ create or replace function runmoat_worker.register(p_worker_id uuid, p_details j
 returns int language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     insert into runmoat_private.workers as w
-           (id, login, host, pid, version, engine, isolation, image, languages, slots, ceilings, decoys,
+           (id, login, host, pid, version, engine, isolation, image, languages, slots, ceilings, decoys, versions,
             lease_expires_at)
-    select p_worker_id, session_user, d.*, clock_timestamp() + runmoat_private.lease()
+    select p_worker_id, session_user, d.*, coalesce(p_details -> 'versions', '{}'),
+           clock_timestamp() + runmoat_private.lease()
       from jsonb_to_record(p_details) as d (
            host text, pid int, version text, engine text, isolation text, image text, languages text[], slots int,
            ceilings jsonb, decoys jsonb)
-    on conflict (id) do update set image = excluded.image, languages = excluded.languages where w.login = session_user;
+    on conflict (id) do update set image = excluded.image, languages = excluded.languages, versions = excluded.versions
+     where w.login = session_user;
     perform runmoat_private.find_worker(p_worker_id);
     return runmoat_private.milliseconds(runmoat_private.lease())::int;
 end;

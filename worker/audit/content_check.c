@@ -37,15 +37,15 @@ enum {
 };
 
 static const char *const job_fields[] = {"language", "mode", "profile", "entry", "source", "expected_stdout", "stdin"};
-static const char *const result_fields[] = {"exit_code",  "signal", "attempt",          "wall_ms",
-                                            "compile_ms", "cpu_ms", "peak_memory_bytes"};
+static const char *const result_fields[] = {"exit_code",  "signal", "attempt",           "wall_ms",
+                                            "compile_ms", "cpu_ms", "peak_memory_bytes", "compiler_bytes"};
 
 static const char RUNS[] =
     "select r.id, r.salt, r.principal_id, r.policy_version_id, r.labels::text, r.status, r.reason, r.language,"
     "       e.number, e.id = r.execution_id, e.status, e.reason, e.source_sha256, e.installed::text, j.language,"
     "       j.mode, j.profile, j.entry, j.source, j.expected_stdout, j.stdin, nullif(j.args, '{}'),"
     "       nullif(j.packages, '{}'), e.passed, e.exit_code, e.signal, e.attempt, e.wall_ms, e.compile_ms, e.cpu_ms,"
-    "       e.peak_memory_bytes"
+    "       e.peak_memory_bytes, e.compiler_bytes"
     "  from runmoat_private.runs as r"
     "  left join runmoat_private.executions as e on e.run_id = r.id"
     "  left join runmoat_private.jobs as j on j.execution_id = e.id order by r.id, e.number";

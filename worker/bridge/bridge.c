@@ -53,6 +53,8 @@ static void serve(struct bridge *bridge)
     bridge->serving = true;
     uv_run(bridge->loop, UV_RUN_DEFAULT);
     bridge->serving = false;
+    while (bridge->unpacking > 0)
+        uv_run(bridge->loop, UV_RUN_ONCE);
 
     /* Each tells its clients to come back, so that the server is left with no connection on hold. */
     feeds_close(bridge->feeds);

@@ -5,7 +5,8 @@
  *      |                           +-- waits ---------> runmoat_bridge.ended    both woken by NOTIFY,
  *      +--WebSocket--> viewer <------- feeds ---------> runmoat_bridge.read     and polling slowly too
  *
- * libmicrohttpd and wslay parse what clients send. Of our own code, only envelope.c looks inside it.
+ * libmicrohttpd and wslay parse what clients send. Of our own code, only envelope.c looks inside it,
+ * and archive.c, through libzip, once SQL has admitted the caller.
  */
 #pragma once
 
@@ -22,7 +23,8 @@ struct bridge {
     struct waits *waits;
     struct feeds *feeds;
     bool serving;
-    size_t body_bytes; /* of all the requests that are in memory */
+    int unpacking, unpacked; /* requests whose archives are being opened; and with those, whose are in memory */
+    size_t body_bytes;       /* of all the requests that are in memory */
 };
 
 /* Runs until SIGTERM or SIGINT. Started as root, it reads its key and binds its port, and then becomes this user. */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#define KEY_PREFIX "/k/"
 #define CURSOR_PARTS 4
 #define CURSOR_DIGITS 9
 
@@ -13,13 +14,19 @@ static const char *const passed_headers[] = {"mcp-protocol-version", "mcp-method
 
 cJSON *envelope_new(const char *method, const char *path, const char *client)
 {
+    const char *after_key = span_starts(span_of(path), KEY_PREFIX) ? strchr(path + strlen(KEY_PREFIX), '/') : NULL;
+    AUTO_FREE char *key = NULL;
     cJSON *envelope;
 
     if (!text_is_plain(span_of(method)) || !text_is_plain(span_of(path)))
         return NULL;
     envelope = cJSON_CreateObject();
     cJSON_AddStringToObject(envelope, "method", strcmp(method, "HEAD") == 0 ? "GET" : method);
-    cJSON_AddStringToObject(envelope, "path", path);
+    cJSON_AddStringToObject(envelope, "path", after_key ? after_key : path);
+    if (after_key) {
+        key = span_string((struct span){path + strlen(KEY_PREFIX), (size_t)(after_key - path) - strlen(KEY_PREFIX)});
+        cJSON_AddStringToObject(envelope, "secret", key);
+    }
     cJSON_AddStringToObject(envelope, "client", client);
     cJSON_AddObjectToObject(envelope, "query");
     cJSON_AddObjectToObject(envelope, "headers");
@@ -39,6 +46,8 @@ bool envelope_add_argument(cJSON *envelope, struct span name, struct span value)
 
     if (!text_is_valid(name) || !text_is_valid(value))
         return false;
+    if (strcasecmp(key, "x-auth-token") == 0)
+        return envelope_add_header(envelope, key, text);
     replace(json_get(envelope, "query"), key, text);
     return true;
 }
@@ -53,8 +62,8 @@ bool envelope_add_header(cJSON *envelope, const char *name, const char *value)
     cJSON *object = envelope;
     const char *member = NULL;
 
-    if (strcasecmp(name, "authorization") == 0) {
-        member = "secret";
+    if (strcasecmp(name, "authorization") == 0 || strcasecmp(name, "x-auth-token") == 0) {
+        member = json_get(envelope, "secret") ? NULL : "secret";
         value = without_scheme(value);
     } else if (strcasecmp(name, "runmoat-write-secret") == 0) {
         member = "write_secret";

@@ -7,7 +7,10 @@
 #define SECRET_MAX_BYTES 4096
 #define CURSOR_SIZE 48
 
-/* Starts the JSON that runmoat_bridge.serve takes. NULL if the method or the path is not plain text. */
+/*
+ * Starts the JSON that runmoat_bridge.serve takes. NULL if the method or the path is not plain text. A path may begin
+ * /k/KEY/, for clients that cannot send a header. Of several credentials, the first counts.
+ */
 cJSON *envelope_new(const char *method, const char *path, const char *client);
 
 /* Each is false for what PostgreSQL could not take as text. Headers that SQL has no use for are passed over. */

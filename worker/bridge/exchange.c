@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "bridge/archive.h"
 #include "bridge/backend.h"
 #include "bridge/envelope.h"
 #include "bridge/reception.h"
@@ -18,6 +19,7 @@
 #define TRANSFER_MS 15000
 #define BYTES_A_MS 16
 #define BODIES_IN_MEMORY 4
+#define MOST_UNPACKED 32
 /* A request that is waiting outlasts a restart of the database. */
 #define RETRY_MS 500
 #define MOST_RETRIES 12
@@ -32,6 +34,8 @@ enum stage {
 struct exchange {
     struct backend_call call;
     struct wait wait;
+    uv_work_t unpacking;
+    char *archives; /* what SQL wants opened, and then what is in them */
     struct bridge *bridge;
     struct MHD_Connection *connection; /* NULL once it has closed */
     struct reception reception;
@@ -52,6 +56,10 @@ static void forget_body(struct exchange *exchange)
 {
     exchange->bridge->body_bytes -= exchange->body.length;
     buf_free(&exchange->body);
+    exchange->bridge->unpacked -= exchange->unpacking.data != NULL;
+    exchange->unpacking.data = NULL;
+    cJSON_DeleteItemFromObjectCaseSensitive(exchange->reception.envelope, "unpacked");
+    mem_release(&exchange->request);
 }
 
 static void free_exchange(struct exchange *exchange)
@@ -61,7 +69,6 @@ static void free_exchange(struct exchange *exchange)
         MHD_destroy_response(exchange->reply.response);
     json_release(&exchange->reception.envelope);
     buf_free(&exchange->events);
-    free(exchange->request);
     free(exchange);
 }
 
@@ -211,12 +218,57 @@ static void on_not_yet(struct exchange *exchange, const PGresult *rows)
     }
 }
 
+/* On a thread of the pool. */
+static void unpack(uv_work_t *work)
+{
+    struct exchange *exchange = work->data;
+    struct error ignored;
+    AUTO_JSON *wanted = json_parse(exchange->archives, &ignored);
+    AUTO_JSON *opened = archives_open(wanted);
+
+    free(exchange->archives);
+    exchange->archives = json_print(opened);
+}
+
+static void on_unpacked(uv_work_t *work, int status)
+{
+    struct exchange *exchange = work->data;
+
+    exchange->bridge->unpacking--;
+    cJSON_AddRawToObject(exchange->reception.envelope, "unpacked", exchange->archives);
+    mem_release(&exchange->archives);
+    if (exchange->bridge->serving)
+        ask(exchange);
+    else
+        fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge is stopping");
+}
+
+/* What it expands to is held until SQL has answered again, so only so many are open at once. */
+static void begin_unpacking(struct exchange *exchange, const char *wanted)
+{
+    struct bridge *bridge = exchange->bridge;
+
+    if (bridge->unpacked >= MOST_UNPACKED) {
+        fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge holds too many archives");
+        return;
+    }
+    bridge->unpacked++;
+    bridge->unpacking++;
+    exchange->archives = mem_string(wanted);
+    exchange->unpacking.data = exchange;
+    uv_queue_work(bridge->loop, &exchange->unpacking, unpack, on_unpacked);
+}
+
 static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 {
     struct exchange *exchange = owner;
     AUTO_JSON *headers = NULL;
     struct error ignored;
 
+    if (!err && db_integer(rows, 0, 0) == MHD_HTTP_CONTINUE && !exchange->unpacking.data) {
+        begin_unpacking(exchange, PQgetvalue(rows, 0, 2));
+        return;
+    }
     forget_body(exchange);
     if (err) {
         on_failure(exchange, err);

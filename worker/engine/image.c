@@ -72,6 +72,40 @@ void image_close(struct image *image)
     json_release(&image->languages);
 }
 
+/* "4:14.2.0-1" gives "14.2.0". */
+static char *upstream_version(const char *packages, const char *name)
+{
+    AUTO_FREE char *heading = mem_printf("\nPackage: %s\n", name);
+    const char *at = strstr(packages, heading);
+    size_t digits;
+
+    at = at ? strstr(at, "\nVersion: ") : NULL;
+    if (!at)
+        return NULL;
+    at += strlen("\nVersion: ");
+    digits = strspn(at, "0123456789");
+    at += at[digits] == ':' ? digits + 1 : 0;
+    return span_string((struct span){at, strspn(at, "0123456789.")});
+}
+
+cJSON *image_versions(const struct image *image)
+{
+    AUTO_FREE char *path = mem_printf("%s/var/lib/dpkg/status", image->rootfs);
+    cJSON *versions = cJSON_CreateObject();
+    const cJSON *language;
+    AUTO_BUF packages = {0};
+    struct error ignored;
+
+    file_read(path, 64 << 20, &packages, &ignored);
+    cJSON_ArrayForEach (language, image->languages) {
+        const char *name = json_string(language, "debian_package");
+        AUTO_FREE char *version = upstream_version(buf_span(&packages).data, name ? name : language->string);
+
+        json_add_text(versions, language->string, version);
+    }
+    return versions;
+}
+
 bool image_is_replaced(const struct image *image, const struct config *config)
 {
     AUTO_FREE char *path = configured_path(config);

@@ -18,6 +18,9 @@ struct image {
 int image_open(struct image *image, const struct config *config, struct error *err);
 void image_close(struct image *image);
 
+/* The version of each language, by name, from the Debian package that its definition names. */
+cJSON *image_versions(const struct image *image);
+
 /* Opens the configured image for containers, and mounts it beneath scratch. The caller is its one user. */
 struct image *image_mount(const struct config *config, const char *scratch, bool gvisor, struct error *err);
 struct image *image_hold(struct image *image);

@@ -56,6 +56,8 @@ static bool apply_limits(struct execution *execution, int64_t memory_mb, int64_t
 
 static void add_output(struct execution *execution, enum stream stream, struct span bytes)
 {
+    if (execution->phase < RUNNING && stream == STDERR)
+        execution->compiler_bytes += bytes.length;
     if (!output_add(&execution->output, stream, bytes, (size_t)execution->limits.output_bytes)) {
         execution_stop(execution, OUTPUT_LIMIT, NULL);
         return;

@@ -33,6 +33,7 @@ char *enrolment_details(const struct worker *worker, const struct image *image)
     json_add_integer(details, "slots", worker->config->slots);
     cJSON_AddItemToObject(details, "ceilings", limits_to_json(&worker->config->ceilings));
     cJSON_AddItemToObject(details, "decoys", cJSON_Duplicate(worker->decoys.description, true));
+    cJSON_AddItemToObject(details, "versions", image_versions(image));
     cJSON_ArrayForEach (language, image->languages)
         json_append_string(languages, language->string);
     return json_print(details);

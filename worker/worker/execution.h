@@ -66,6 +66,7 @@ struct execution {
     struct build_key build_key;
     bool building; /* others with the same key wait for it */
     struct buf binary, warnings;
+    size_t compiler_bytes; /* of stderr */
 
     int64_t phase_began_us, cpu_before_us, peak_before_bytes;
     int64_t sampled_at_us, sampled_cpu_us, sampled_memory_mb;

@@ -147,6 +147,8 @@ void verdict_report(const struct execution *execution, cJSON *report)
         add_text(result, "reason", buf_span(&reason));
     if (execution->layer.installed)
         cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
+    if (execution->compiler_bytes > 0)
+        json_add_integer(result, "compiler_bytes", (int64_t)execution->compiler_bytes);
     add_measured(result, "wall_ms", execution->usage.wall_ms);
     add_measured(result, "compile_ms", execution->usage.compile_ms);
     add_measured(result, "cpu_ms", execution->usage.cpu_ms);

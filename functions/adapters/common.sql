@@ -1,0 +1,76 @@
+-- What the adapters for other services' APIs share. They only translate: admission is the same as for any run.
+
+-- The version that workers have, or had last.
+create or replace function runmoat_api.language_versions()
+returns table (name text, aliases text[], version text) language sql stable as $$
+    select l.name, l.aliases, coalesce((select w.versions ->> l.name from runmoat_private.workers as w
+                                         order by w.started_at desc limit 1), '0.0.0')
+      from runmoat_private.languages as l
+     where (runmoat_private.policy_of(runmoat_private.caller())).rules -> 'languages' ?| array['all', l.name]
+     order by l.name
+$$;
+
+-- Neither service has sanitizers, and their clients tell a crash by its signal.
+create or replace function runmoat_api.plain_request(p_language text, p_labels jsonb)
+returns runmoat_private.request language sql stable
+return runmoat_api.request_of(jsonb_build_object('language', p_language, 'labels', jsonb_strip_nulls(p_labels),
+                                                 'profile', case when p_language = 'cpp' then 'fast' end));
+
+-- Only wall time is kept from outside. A limit on CPU time is judged afterwards, and bounds the wait if it is alone.
+create or replace function runmoat_api.wall_limit(p_wall_ms numeric, p_cpu_ms numeric)
+returns interval language sql stable
+return (select interval '1 ms' * ceil(least(1e9, ms)) from (
+            select coalesce(p_wall_ms, greatest(p_cpu_ms, least(2 * p_cpu_ms + 1000, (p.rules -> 'max_timeout_ms')::int)))
+              from runmoat_private.policy_of(runmoat_private.caller()) as p) as l (ms)
+         where coalesce(p_wall_ms, p_cpu_ms) is not null);
+
+-- A run's output, with the compiler's apart from the program's. compiling says that it ended before the program began.
+create or replace function runmoat_api.stages_of(
+    p_execution runmoat_private.executions,
+    out compiling boolean, out compiler bytea, out stdout bytea, out stderr bytea, out merged bytea)
+language sql stable as $$
+    select p_execution.compile_ms is not null and p_execution.wall_ms is null,
+           coalesce(string_agg(substring(c.data for c.compilers), '' order by c.number), ''),
+           coalesce(string_agg(substring(c.data from c.compilers + 1), '' order by c.number)
+                    filter (where c.stream = 'stdout'), ''),
+           coalesce(string_agg(substring(c.data from c.compilers + 1), '' order by c.number)
+                    filter (where c.stream = 'stderr'), ''),
+           coalesce(string_agg(substring(c.data from c.compilers + 1), '' order by c.number), '')
+      from (select o.number, o.stream, o.data,
+                   case when o.stream = 'stdout' then 0 else greatest(0, least(
+                       length(o.data), coalesce(p_execution.compiler_bytes, 0) + length(o.data)
+                                       - sum(length(o.data)) over (partition by o.stream order by o.number)))::int
+                   end as compilers
+              from runmoat_private.output as o
+             where (o.execution_id, o.attempt) = (p_execution.id, p_execution.attempt)) as c
+$$;
+
+-- As in the views, NUL and bytes that are not UTF-8 become U+FFFD.
+create or replace function runmoat_api.as_text(p_bytes bytea)
+returns text language plpgsql stable as $$
+begin
+    return convert_from(p_bytes, 'UTF8');
+exception when character_not_in_repertoire or untranslatable_character then
+    return convert_from(decode(replace(regexp_replace(regexp_replace(
+        encode(p_bytes, 'hex'),
+        '(0[1-9a-f]|[1-7].|(?:c[2-9a-f]|d.|e0[ab].|e[1-9a-cef][89ab].|ed[89].|(?:f0[9ab].|f[1-3][89ab].|f48.)[89ab].)'
+        '[89ab].)|..', '\1,', 'g'), '(?<![^,]),', 'efbfbd', 'g'), ',', ''), 'hex'), 'UTF8');
+end;
+$$;
+
+-- The same failure, in the body and with the status that the other service's clients expect.
+create or replace function runmoat_api.in_dialect(p_path text, p_response runmoat_api.response)
+returns runmoat_api.response language plpgsql stable as $$
+declare
+    v_error constant jsonb := case when p_response.status >= 400
+                                   then convert_from(p_response.body, 'UTF8')::jsonb -> 'error' end;
+    v_message constant text := concat_ws('. ', v_error ->> 'message', v_error ->> 'hint');
+    v_response runmoat_api.response := p_response;
+begin
+    if jsonb_typeof(v_error) = 'object' then
+        v_response.body := runmoat_private.utf8(
+            json_build_object(case when p_path ^@ '/api/' then 'message' else 'error' end, v_message)::text);
+    end if;
+    return v_response;
+end;
+$$;

@@ -1,0 +1,177 @@
+-- Judge0's API: its routes, and a run as one of its submissions.
+
+create or replace function runmoat_api.without_trailing_space(p_text text)
+returns text language sql immutable
+return rtrim(regexp_replace(p_text, '[ \t\r\f\v]+\n', e'\n', 'g'), e' \t\r\f\v\n');
+
+create or replace function runmoat_api.judge0_verdict(
+    p_run runmoat_private.runs, p_execution runmoat_private.executions, p_compiling boolean, p_passed boolean)
+returns int language sql stable
+return case when p_run.status = 'queued' then 1
+            when p_run.finished_at is null then 2
+            when p_run.status in ('cancelled', 'refused', 'sandbox_error') then 13
+            when p_compiling then 6
+            when p_run.status = 'timed_out' or p_run.labels -> 'cpu_time_limit' < to_jsonb(p_execution.cpu_ms / 1000.0)
+                 and jsonb_typeof(p_run.labels -> 'cpu_time_limit') = 'number' then 5
+            when p_run.status = 'succeeded' then case when p_passed is false then 4 else 3 end
+            when p_run.status = 'output_limit' then 8
+            when p_execution.exit_code is not null then 11
+            else coalesce(array_position('{11, 25, 8, 6}'::int[], p_execution.signal) + 6, 12) end;
+
+create or replace function runmoat_api.judge0_text(p_bytes bytea, p_base64 boolean)
+returns text language sql stable
+return case when p_bytes = '' then null when p_base64 then runmoat_api.base64(p_bytes)
+            else runmoat_api.as_text(p_bytes) end;
+
+create or replace function runmoat_api.judge0_time(p_time timestamptz)
+returns text language sql stable
+return to_char(p_time at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
+
+-- With every field.
+create or replace function runmoat_api.judge0_submission(p_run runmoat_private.runs, p_base64 boolean)
+returns jsonb language plpgsql stable as $$
+declare
+    v_execution constant runmoat_private.executions :=
+        (select e from runmoat_private.executions as e where e.id = p_run.execution_id);
+    v_job constant runmoat_private.jobs := (select j from runmoat_private.jobs as j where j.execution_id = v_execution.id);
+    v_stages constant record := runmoat_api.stages_of(case when p_run.finished_at is not null then v_execution end);
+    v_merged constant boolean := coalesce(p_run.labels -> 'redirect_stderr_to_stdout' = 'true', false);
+    v_language constant jsonb := (
+        select jsonb_build_object('id', l.id, 'name', l.name)
+          from runmoat_api.judge0_languages() as l join runmoat_api.judge0_ids() as i using (id)
+         where i.language = p_run.language order by to_jsonb(l.id) = p_run.labels -> 'language_id' desc limit 1);
+    v_status constant int := runmoat_api.judge0_verdict(p_run, v_execution, v_stages.compiling, case
+        when v_merged then runmoat_api.without_trailing_space(runmoat_api.as_text(v_stages.merged))
+                           = runmoat_api.without_trailing_space(v_job.expected_stdout)
+        else v_execution.passed end);
+begin
+    return jsonb_build_object(
+        'token', p_run.id, 'status', runmoat_api.judge0_status(v_status), 'status_id', v_status,
+        'language_id', v_language -> 'id', 'language', v_language,
+        'source_code', runmoat_api.judge0_text(runmoat_private.entry_bytes(v_job), p_base64),
+        'stdin', runmoat_api.judge0_text(v_job.stdin, p_base64),
+        'expected_output', runmoat_api.judge0_text(runmoat_private.utf8(v_job.expected_stdout), p_base64),
+        'stdout', runmoat_api.judge0_text(case when v_merged then v_stages.merged else v_stages.stdout end, p_base64),
+        'stderr', runmoat_api.judge0_text(case when not v_merged then v_stages.stderr end, p_base64),
+        'compile_output', runmoat_api.judge0_text(v_stages.compiler, p_base64),
+        'message', runmoat_api.judge0_text(runmoat_private.utf8(case
+            when v_status = 5 then 'Time limit exceeded' when v_status > 5 then p_run.reason end), p_base64),
+        'exit_code', v_execution.exit_code, 'exit_signal', v_execution.signal,
+        'time', round(v_execution.cpu_ms / 1000.0, 3)::text, 'wall_time', round(v_execution.wall_ms / 1000.0, 3)::text,
+        'memory', v_execution.peak_memory_bytes / 1024, 'created_at', runmoat_api.judge0_time(p_run.queued_at),
+        'finished_at', runmoat_api.judge0_time(p_run.finished_at), 'redirect_stderr_to_stdout', v_merged,
+        'command_line_arguments', p_run.labels -> 'command_line_arguments',
+        'compiler_options', p_run.labels -> 'compiler_options',
+        'cpu_time_limit', coalesce(p_run.labels ->> 'cpu_time_limit',
+                                   runmoat_private.thousandths(v_execution.limits -> 'timeout_ms')::text),
+        'wall_time_limit', runmoat_private.thousandths(v_execution.limits -> 'timeout_ms')::text,
+        'memory_limit', (v_execution.limits -> 'memory_mb')::int * 1024,
+        'max_file_size', (v_execution.limits -> 'file_mb')::int * 1024,
+        'max_processes_and_or_threads', v_execution.limits -> 'processes')
+        || '{"cpu_extra_time": "0.0", "stack_limit": 8192, "number_of_runs": 1, "enable_network": false,
+             "enable_per_process_and_thread_time_limit": false, "enable_per_process_and_thread_memory_limit": false,
+             "callback_url": null, "additional_files": null}';
+end;
+$$;
+
+-- Null for all of them.
+create or replace function runmoat_api.judge0_fields(p_query jsonb)
+returns text[] language plpgsql stable as $$
+declare
+    v_fields constant text[] := string_to_array(
+        coalesce(nullif(p_query ->> 'fields', ''), 'stdout,time,memory,stderr,token,compile_output,message,status'), ',');
+    v_unknown constant text := (select string_agg(f, ', ') from unnest(v_fields) as f
+                                 where f <> '*' and not runmoat_api.judge0_submission(null, false) ? f);
+begin
+    if v_unknown is not null then
+        perform runmoat_private.reject(format('invalid fields: [%s]', left(v_unknown, 200)), '');
+    end if;
+    return case when '*' <> all (v_fields) then v_fields end;
+end;
+$$;
+
+-- JSON's null if there is no such run, or it is another's.
+create or replace function runmoat_api.judge0_read(p_token text, p_query jsonb)
+returns jsonb language plpgsql stable as $$
+declare
+    v_fields constant text[] := runmoat_api.judge0_fields(p_query);
+begin
+    return (select jsonb_object_agg(m.key, m.value)
+              from jsonb_each(runmoat_api.judge0_submission(runmoat_private.find_run(runmoat_api.id(p_token)),
+                                                            p_query @> '{"base64_encoded": "true"}')) as m
+             where v_fields is null or m.key = any (v_fields));
+exception when no_data_found then
+    return 'null'::jsonb;
+end;
+$$;
+
+create or replace function runmoat_api.judge0_await(p_wait jsonb, p_query jsonb)
+returns runmoat_api.response language sql
+return (select case when r.finished_at is null and left_ms > 0 then runmoat_api.later(r.id, left_ms, p_wait)
+                    else runmoat_api.reply(201, runmoat_api.judge0_read(r.id::text, p_query)::json) end
+          from runmoat_private.find_run((p_wait ->> 'run')::uuid) as r,
+               runmoat_api.ms_until((p_wait ->> 'until')::timestamptz) as left_ms);
+
+-- SQL cannot inflate. Status 100 has the bridge open these archives, within these limits, and ask again.
+create or replace function runmoat_api.ask_to_unpack(p_submissions jsonb)
+returns runmoat_api.response language sql stable
+return (select runmoat_api.reply(100, json_build_object(
+                   'most_bytes', min((p.rules -> 'files_bytes')::int), 'most_files', min((p.rules -> 'files_count')::int),
+                   'archives', json_object_agg(runmoat_api.archive_key(a.text),
+                                               runmoat_api.base64(runmoat_api.judge0_bytes(a.text, true)))))
+          from (select distinct s ->> 'additional_files' from jsonb_array_elements(p_submissions) as s) as a (text),
+               runmoat_private.policy_of(runmoat_private.caller()) as p
+         where a.text <> '' having count(*) > 0);
+
+create or replace function runmoat_api.judge0_create(p_batch boolean, p_body jsonb, p_query jsonb, p_unpacked jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_submissions constant jsonb := case when p_batch then p_body -> 'submissions' else jsonb_build_array(p_body) end;
+    v_response runmoat_api.response;
+    v_answers jsonb;
+begin
+    perform runmoat_api.judge0_fields(p_query);
+    if jsonb_typeof(v_submissions) is distinct from 'array' or v_submissions = '[]' or v_submissions -> 100 is not null then
+        perform runmoat_private.reject('there should be from 1 to 100 submissions in a batch', '');
+    end if;
+    v_response := case when p_unpacked is null then runmoat_api.ask_to_unpack(v_submissions) end;
+    if v_response.status is not null then
+        return v_response;
+    end if;
+    v_answers := to_jsonb(array(select runmoat_api.judge0_submit(s, p_query @> '{"base64_encoded": "true"}', p_unpacked)
+                                  from jsonb_array_elements(v_submissions) as s));
+    if p_batch then
+        return runmoat_api.reply(case when v_answers @? '$[*].token' then 201 else 422 end, v_answers::json);
+    elsif v_answers -> 0 ? 'token' and p_query ->> 'wait' = 'true' then
+        return runmoat_api.judge0_await(
+            jsonb_build_object('run', v_answers -> 0 -> 'token', 'until', runmoat_api.wait_until('true')), p_query);
+    end if;
+    return runmoat_api.reply(case when v_answers -> 0 ? 'token' then 201
+                                  when v_answers -> 0 ->> 'error' = 'queue is full' then 503
+                                  when v_answers -> 0 ? 'error' then 429 else 422 end, (v_answers -> 0)::json);
+end;
+$$;
+
+create or replace function runmoat_api.judge0_get(p_route text, p_name text, p_query jsonb)
+returns runmoat_api.response language plpgsql stable as $$
+declare
+    v_tokens constant text[] := string_to_array(p_query ->> 'tokens', ',');
+    v_found jsonb;
+begin
+    if p_route = 'GET /submissions/batch' and coalesce(cardinality(v_tokens), 0) not between 1 and 100 then
+        perform runmoat_private.reject('there should be from 1 to 100 tokens in a batch', '');
+    end if;
+    v_found := case p_route
+        when 'GET /submissions/{id}' then nullif(runmoat_api.judge0_read(p_name, p_query), 'null')
+        when 'GET /submissions/batch' then jsonb_build_object(
+            'submissions', array(select runmoat_api.judge0_read(t, p_query) from unnest(v_tokens) as t))
+        when 'GET /languages/{id}' then (select to_jsonb(l) from runmoat_api.judge0_languages() as l where l.id::text = p_name)
+        when 'GET /statuses' then (select jsonb_agg(runmoat_api.judge0_status(n)) from generate_series(1, 14) as n)
+        when 'GET /config_info'
+            then runmoat_api.judge0_config((runmoat_private.policy_of(runmoat_private.caller())).rules)
+        -- The SDK picks language ids by this version.
+        when 'GET /about' then '{"version": "1.13.1", "homepage": null, "source_code": null, "maintainer": "runmoat"}'
+        else to_jsonb(array(select l from runmoat_api.judge0_languages() as l)) end;
+    return case when v_found is null then runmoat_api.failure(404, 'Not Found', null) else runmoat_api.ok(v_found) end;
+end;
+$$;

@@ -1,0 +1,131 @@
+-- From one of Judge0's submissions to a run.
+
+-- Clients send null, and some "", for what is not set.
+create or replace function runmoat_api.judge0_given(p_submission jsonb)
+returns jsonb language sql stable
+return (select coalesce(jsonb_object_agg(m.key, m.value), '{}')
+          from jsonb_each(case when jsonb_typeof(p_submission) = 'object' then p_submission end) as m
+         where m.value <> 'null' and (m.value <> '""' or m.key = 'expected_output'));
+
+-- Null if it is not base64.
+create or replace function runmoat_api.judge0_bytes(p_text text, p_base64 boolean)
+returns bytea language plpgsql stable as $$
+begin
+    return case when p_base64 then decode(p_text, 'base64') else runmoat_private.utf8(p_text) end;
+exception when invalid_parameter_value then
+    return null;
+end;
+$$;
+
+-- What would weaken a wall or call out, as {field: [message]}.
+create or replace function runmoat_api.judge0_forbidden(p_given jsonb)
+returns jsonb language sql stable
+return (select jsonb_object_agg(f.name, array[f.why]) from (values
+            ('enable_network', 'is not allowed: programs have no network'),
+            ('callback_url', 'is not allowed: runmoat calls no URL; poll, or use wait=true'),
+            ('enable_per_process_and_thread_time_limit', 'is not allowed: limits cover all processes together'),
+            ('enable_per_process_and_thread_memory_limit', 'is not allowed: limits cover all processes together'))
+            as f (name, why)
+         where lower(p_given ->> f.name) not in ('false', '0'));
+
+-- What is wrong with one field, or null. A limit is held to the same maximum that config_info reports.
+create or replace function runmoat_api.judge0_fault(p_name text, p_value jsonb, p_base64 boolean, p_config jsonb)
+returns text language sql stable
+return (select case
+    when p_name = 'language_id' then case when t not in (select l.id::text from runmoat_api.judge0_languages() as l)
+                                          then format('language with id %s doesn''t exist', left(t, 20)) end
+    when p_name in ('source_code', 'stdin', 'expected_output', 'additional_files') then case
+        when jsonb_typeof(p_value) in ('object', 'array') then 'must be a string'
+        when runmoat_api.judge0_bytes(t, p_base64 or p_name = 'additional_files') is null then 'is not valid base64' end
+    when p_name in ('command_line_arguments', 'compiler_options') and length(t) > 512
+        then 'is too long (maximum is 512 characters)'
+    when p_name = 'command_line_arguments' and t !~ $r$^(?:[^'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*$$r$
+        then 'has a quote that is not closed'
+    when p_name = 'compiler_options' and t !~ '^\s*((-O[0-3s]?|-std=(c|gnu)\+\+(11|14|17|20|2a)|-W(all|extra)|-w|-g|-lm|-pthread)(\s+|$))*$'
+        then 'may have only -O, -std up to c++20, -Wall, -Wextra, -w, -g, -lm and -pthread: C++ is always C++20 at -O2'
+    when p_name in ('cpu_time_limit', 'wall_time_limit', 'memory_limit', 'max_processes_and_or_threads', 'max_file_size',
+                    'number_of_runs') then case
+        when t !~ '^-?\d{1,15}(\.\d{1,20})?$' then 'is not a number'
+        when t::numeric <= 0 then 'must be greater than 0'
+        when t::numeric > (p_config -> ('max_' || p_name))::numeric
+            then format('must be less than or equal to %s', p_config -> ('max_' || p_name)) end
+    end from (select p_value #>> '{}') as v (t));
+
+-- As a shell would split and unquote them, with nothing expanded.
+create or replace function runmoat_api.shell_words(p_line text)
+returns text[] language sql immutable
+return array(select regexp_replace(w[1], $r$\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*)"$r$, '\1\2\3', 'g')
+               from regexp_matches(p_line, $r$(?:[^\s'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+$r$, 'g') as w);
+
+create or replace function runmoat_api.archive_key(p_base64 text)
+returns text language sql stable
+return encode(sha256(runmoat_private.utf8(p_base64)), 'hex');
+
+create or replace function runmoat_api.judge0_request(p_given jsonb, p_base64 boolean, p_files jsonb)
+returns runmoat_private.request language plpgsql stable as $$
+declare
+    v_language constant text := (select i.language from runmoat_api.judge0_ids() as i
+                                  where i.id::text = p_given ->> 'language_id');
+    v_source constant bytea := runmoat_api.judge0_bytes(p_given ->> 'source_code', p_base64);
+    v_entry constant text := (runmoat_private.find_language(v_language)).definition ->> 'entry';
+    v_request runmoat_private.request := runmoat_api.plain_request(v_language, jsonb_build_object(
+        'api', 'judge0', 'language_id', (p_given ->> 'language_id')::int,
+        'cpu_time_limit', (p_given ->> 'cpu_time_limit')::numeric,
+        'command_line_arguments', p_given ->> 'command_line_arguments',
+        'compiler_options', p_given ->> 'compiler_options',
+        'redirect_stderr_to_stdout', nullif(lower(p_given ->> 'redirect_stderr_to_stdout') in ('true', '1'), false)));
+begin
+    v_request.source := runmoat_api.as_text(v_source);
+    v_request.files := p_files - v_entry;
+    if runmoat_private.utf8(v_request.source) <> v_source then
+        v_request.source := null;
+        v_request.files := coalesce(p_files, '{}')
+                           || jsonb_build_object(v_entry, jsonb_build_object('base64', encode(v_source, 'base64')));
+    end if;
+    v_request.stdin_raw := runmoat_api.judge0_bytes(p_given ->> 'stdin', p_base64);
+    v_request.expected_stdout := runmoat_api.as_text(runmoat_api.judge0_bytes(p_given ->> 'expected_output', p_base64));
+    v_request.args := runmoat_api.shell_words(p_given ->> 'command_line_arguments');
+    v_request.timeout := runmoat_api.wall_limit(1000 * (p_given ->> 'wall_time_limit')::numeric,
+                                                1000 * (p_given ->> 'cpu_time_limit')::numeric);
+    v_request.memory_mb := ceil((p_given ->> 'memory_limit')::numeric / 1024);
+    return v_request;
+end;
+$$;
+
+-- Returns {token}, or {field: [message]}. p_unpacked has the bridge's reading of each archive.
+create or replace function runmoat_api.judge0_submit(p_submission jsonb, p_base64 boolean, p_unpacked jsonb)
+returns jsonb language plpgsql as $$
+declare
+    v_given constant jsonb := runmoat_api.judge0_given(p_submission);
+    v_config constant jsonb := runmoat_api.judge0_config(
+        (runmoat_private.policy_of(runmoat_private.acting_principal())).rules);
+    v_archive constant jsonb := p_unpacked -> runmoat_api.archive_key(v_given ->> 'additional_files');
+    v_faults jsonb := runmoat_api.judge0_forbidden(v_given);
+    v_admitted record;
+begin
+    select coalesce(v_faults, '{}') || coalesce(jsonb_object_agg(f.name, array[f.fault]), '{}') into v_faults from (
+        select n, 'can''t be blank' from unnest(array['source_code', 'language_id']) as n where not v_given ? n
+        union all
+        select 'additional_files', v_archive ->> 'error'
+        union all
+        select m.key, runmoat_api.judge0_fault(m.key, m.value, p_base64, v_config) from jsonb_each(v_given) as m
+    ) as f (name, fault) where f.fault is not null;
+    if v_faults <> '{}' then
+        perform runmoat_private.record_action('submission.refused', jsonb_build_object(
+            'fields', array(select jsonb_object_keys(v_faults))));
+        return v_faults;
+    end if;
+    v_admitted := runmoat_api.admit(
+        runmoat_api.judge0_request(v_given, p_base64, v_archive -> 'files'), jsonb_strip_nulls(jsonb_build_object(
+            'processes', ceil((v_given ->> 'max_processes_and_or_threads')::numeric),
+            'file_mb', ceil((v_given ->> 'max_file_size')::numeric / 1024))));
+    return (select case when r.code is null then jsonb_build_object('token', v_admitted.run_id)
+                        when r.message ~ '\(max_queued\)' then '{"error": "queue is full"}'
+                        when r.message ~ '\(max_per_minute\)' then jsonb_build_object('error', r.message)
+                        else jsonb_build_object(case when r.message ~ 'stdin_bytes' then 'stdin'
+                                                     when r.message ~ 'expected_stdout' then 'expected_output'
+                                                     when r.message ~ 'the path|files' then 'additional_files'
+                                                     else 'source_code' end, array[r.message]) end
+              from unnest(array[v_admitted.refusal]) as r);
+end;
+$$;

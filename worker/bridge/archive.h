@@ -1,0 +1,13 @@
+/* Opens zip archives for SQL, which cannot inflate. They are hostile, and nothing of them touches a disk. */
+#pragma once
+
+#include "base/json.h"
+
+/*
+ * Takes {most_bytes, most_files, archives: {key: base64}}, and returns {key: {files} or {error}}, with files in the
+ * form of the argument "files". The limits are for all the archives together.
+ */
+cJSON *archives_open(const cJSON *wanted);
+
+/* One of those. It takes what it uses from the two allowances. */
+cJSON *archive_open(struct span zip, int64_t *bytes_left, int64_t *files_left);

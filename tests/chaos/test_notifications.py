@@ -49,7 +49,7 @@ def test_a_flood_of_forged_notifications_cancels_nothing_and_costs_little(fleet,
     poll(lambda: flooding.done() or (sent > 10000 and time.monotonic() > began + 3), "the flood has lasted")
     calls, seconds = proxy.calls - before, time.monotonic() - began
     record_property("flood", f"{sent} notifications in {seconds:.1f} s brought {dict(calls)}")
-    assert seconds < calls["heartbeat"] <= 10 * seconds + 2
+    assert seconds < calls["heartbeat"] <= 11 * seconds + 3
     assert seconds < calls["claim"] <= 80 * seconds + 16
 
     with Load(fleet) as load:

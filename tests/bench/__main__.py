@@ -1,15 +1,21 @@
 """make bench [BENCH="name ..."]. docs/performance.md gives the method."""
 
+import functools
 import sys
 
-from tests.bench import evidence, latency, scale, workspaces
+from tests.bench import evidence, latency, scale, viewers, volume, workspaces
 from tests.stack import Database, Stack
 
 MEASURES = {
-    "hello": latency.hello,
+    **{language: functools.partial(latency.hello, language) for language in latency.HELLO},
     "saturated": latency.saturated,
-    "submit": latency.submit,
-    "output": latency.output,
+    "docker": latency.against_docker,
+    "submit": volume.submit,
+    "output": volume.output,
+    "files": volume.files,
+    "idle": volume.idle,
+    "delay": viewers.delay,
+    "viewers": viewers.many,
     "layer": workspaces.layer,
     "diagnostics": workspaces.diagnostics,
     "verify": evidence.verify,

@@ -1,20 +1,23 @@
-"""Each measure yields lines, with whether a target was met, or None where there is none."""
+"""One program at a time, and a full queue. Each measure yields lines, with whether a target was met, or None."""
 
 import concurrent.futures
-import contextlib
-import ctypes
+import functools
 import os
 import statistics
-import subprocess
 import time
 
-from tests.stack import IMAGE
+from tests.bench.bare import bare
+from tests.bench.docker import docker
 
-CLONE_NEWNS = 0x20000
+PYTHON = "print('hello')"
+CPP = '#include <bits/stdc++.h>\nint main() { std::vector<std::string> v{"hello"}; std::cout << v[0] << "\\n"; } // %s'
+PLAIN_CPP = "g++ -std=c++20 -O1 -fsanitize=address,undefined main.cpp -o main && ASAN_OPTIONS=detect_leaks=0 ./main"
+# The source, its file, the bare command, rounds, seconds between calls, and the target's ratio.
 HELLO = {
-    "python": ("print('hello')", ["/usr/bin/python3", "main.py"], 200, 0.08),
-    "javascript": ("console.log('hello')", ["/usr/bin/node", "main.js"], 40, 0.4),
-    "bash": ("echo hello", ["/usr/bin/bash", "main.sh"], 60, 0.06),
+    "python": (PYTHON, "main.py", ["/usr/bin/python3", "main.py"], 300, 0.08, 0.6),
+    "javascript": ("console.log('hello')", "main.js", ["/usr/bin/node", "main.js"], 40, 0.4, 0.2),
+    "bash": ("echo hello", "main.sh", ["/usr/bin/bash", "main.sh"], 60, 0.06, None),
+    "cpp": (CPP, "main.cpp", ["/usr/bin/bash", "-c", PLAIN_CPP], 5, 0.2, 0.4),
 }
 
 
@@ -24,86 +27,76 @@ def timed(action, *args):
     return (time.perf_counter() - began) * 1000
 
 
-def _enter_image(folder):
-    libc = ctypes.CDLL(None)
-    assert libc.unshare(CLONE_NEWNS) == 0
-    subprocess.run(["mount", "--make-rprivate", "/"], check=True)
-    subprocess.run(["mount", "--bind", folder, IMAGE / "rootfs/workspace"], check=True)
-    os.chroot(IMAGE / "rootfs")
-    os.chdir("/workspace")
+def call(user, language, source):
+    assert user.row("call runmoat.run(%s, %s)", language, source).stdout == "hello\n"
 
 
-def _run_bare(argv):
-    environment = {"PATH": "/usr/bin", "LANG": "C.UTF-8", "HOME": "/tmp", "PYTHONDONTWRITEBYTECODE": "1"}
-    reader, writer = os.pipe()
-    began = time.perf_counter()
-    pid = os.posix_spawn(argv[0], argv, environment, file_actions=[(os.POSIX_SPAWN_DUP2, writer, 1)])
-    status = os.waitpid(pid, 0)[1]
-    elapsed = (time.perf_counter() - began) * 1000
-    assert (status, os.read(reader, 99)) == (0, b"hello\n")
-    os.close(reader)
-    os.close(writer)
-    return elapsed
+def in_turns(ours, theirs, rounds, pause):
+    """Returns the times of each, without the first tenth."""
+    first, second = [], []
+    for _ in range(rounds + rounds // 10):
+        first.append(timed(ours))
+        time.sleep(pause)
+        second.append(theirs())
+        time.sleep(pause / 4)
+    return first[-rounds:], second[-rounds:]
 
 
-@contextlib.contextmanager
-def bare(database, language, processes=1):
-    """Processes that are already in the image's root, so that only the program itself is timed."""
-    source, argv = HELLO[language][:2]
-    (database.stack.folder / argv[1]).write_text(source)
-    with concurrent.futures.ProcessPoolExecutor(
-        processes, initializer=_enter_image, initargs=[database.stack.folder]
-    ) as pool:
-        yield lambda: pool.submit(_run_bare, argv)
-
-
-def hello(database):
-    user = database.user()
-
-    def call(language, source):
-        assert user.row("call runmoat.run(%s, %s)", language, source).stdout == "hello\n"
-
-    for language, (source, _, rounds, pause) in HELLO.items():
-        ours, theirs = [], []
-        with bare(database, language) as start:
-            for _ in range(rounds + 10):
-                ours.append(timed(call, language, source))
-                time.sleep(pause)
-                theirs.append(start().result())
-                time.sleep(pause / 4)
-        median, baseline = statistics.median(ours[10:]), statistics.median(theirs[10:])
-        worst = statistics.quantiles(ours[10:], n=100, method="inclusive")[98]
-        yield (
-            f"{language} hello, paced, {rounds} rounds: median {median:.1f} ms, bare {baseline:.1f} ms, "
-            f"ratio {median / baseline:.2f}; 99th percentile {worst:.1f} ms",
-            median <= baseline if language == "python" else None,
+def hello(language, database):
+    user, (source, name, argv, rounds, pause, target) = database.user(), HELLO[language]
+    with bare(database, name, source, argv) as start:
+        ours, theirs = in_turns(
+            lambda: call(user, language, source.replace("%s", str(time.time()))),
+            lambda: start().result(),
+            rounds,
+            pause,
         )
+    median, baseline = statistics.median(ours), statistics.median(theirs)
+    yield (
+        f"{language} hello, paced, {rounds} rounds: median {median:.1f} ms, bare {baseline:.1f} ms, "
+        f"ratio {median / baseline:.2f}",
+        target and median <= target * baseline,
+    )
+    if language == "python":
+        worst = statistics.quantiles(ours, n=100, method="inclusive")[98]
+        yield f"its 99th percentile: {worst:.1f} ms, {worst / baseline:.2f} of bare's median", worst <= 2 * baseline
 
 
-def saturated(database, count=400):
+def queue_rate(database, count):
     user = database.user()
-    with bare(database, "python", os.cpu_count() + 1) as start:
-        baseline = count * 1000 / timed(lambda: [job.result() for job in [start() for _ in range(count)]])
 
     def batch():
-        user.rows("select runmoat.submit('python', %s) from generate_series(1, %s)", HELLO["python"][0], count)
+        user.rows("select runmoat.submit('python', %s) from generate_series(1, %s)", PYTHON, count)
         assert user.row("call runmoat.wait_all('{}')").succeeded == count
 
-    rate = count * 1000 / timed(batch)
-    yield f"python hello, queue full: {rate:.0f}/s, bare {baseline:.0f}/s, ratio {rate / baseline:.2f}", None
+    return count * 1000 / timed(batch)
 
 
-def submit(database, count=50000):
-    idle = database.stack.new_database()
-    query = "select count(runmoat.submit('python', 'print(' || n || ')')) from generate_series(1, %s) as n"
-    seconds = timed(idle.user().rows, query, count) / 1000
-    idle.close()
-    yield f"{count} submits in one statement: {seconds:.1f} s, {count / seconds:.0f}/s", None
+def saturated(database, count=600):
+    with bare(database, "main.py", PYTHON, HELLO["python"][2], os.cpu_count() + 1) as start:
+        baseline = count * 1000 / timed(lambda: [job.result() for job in [start() for _ in range(count)]])
+    rate = queue_rate(database, count)
+    yield (
+        f"python hello, queue full: {rate:.0f}/s, bare {baseline:.0f}/s, ratio {rate / baseline:.2f}",
+        rate >= baseline / 2,
+    )
 
 
-def output(database):
-    user = database.user()
-    query = "select extract(epoch from finished_at - started_at) from runmoat.runs where id = %s"
-    source = "import sys\nfor _ in range(2048): sys.stdout.write('y' * 4095 + '\\n')"
-    seconds = [user.value(query, user.run("python", source).id) for _ in range(5)]
-    yield f"8 MiB of output, from claim to stored: median {statistics.median(seconds):.2f} s", None
+def against_docker(database, rounds=20):
+    own = database.stack.new_database()
+    own.start_worker(runtime="runsc", pool_size=1)
+    with docker(database.stack) as run:
+        for runtime, user, pause, target in [("runc", database.user(), 0.3, 25), ("runsc", own.user(), 1, 5)]:
+            times = in_turns(
+                functools.partial(call, user, "python", PYTHON), functools.partial(timed, run, runtime), rounds, pause
+            )
+            ours, theirs = map(statistics.median, times)
+            yield (
+                f"python hello, paced: {ours:.1f} ms; docker run with {runtime} {theirs:.0f} ms, {theirs / ours:.1f} times",
+                theirs >= target * ours,
+            )
+        own.close()
+        with concurrent.futures.ThreadPoolExecutor(os.cpu_count() + 1) as threads:
+            theirs = 40 * 1000 / timed(lambda: list(threads.map(run, ["runc"] * 40)))
+    ours = queue_rate(database, 400)
+    yield f"queue full: {ours:.0f}/s; docker run {theirs:.1f}/s, {ours / theirs:.1f} times", ours >= 10 * theirs

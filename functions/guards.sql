@@ -73,7 +73,8 @@ grant execute on routine
     to runmoat_user, runmoat_auditor;
 grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress, runmoat.replay
     to runmoat_user;
-grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key, runmoat.rotate_token_key,
+grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key,
+    runmoat.rotate_token_key,
     runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release,
     runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain
     to runmoat_admin;

@@ -20,7 +20,8 @@ return runmoat_api.request_of(jsonb_build_object('language', p_language, 'labels
 create or replace function runmoat_api.wall_limit(p_wall_ms numeric, p_cpu_ms numeric)
 returns interval language sql stable
 return (select interval '1 ms' * ceil(least(1e9, ms)) from (
-            select coalesce(p_wall_ms, greatest(p_cpu_ms, least(2 * p_cpu_ms + 1000, (p.rules -> 'max_timeout_ms')::int)))
+            select coalesce(p_wall_ms,
+                            greatest(p_cpu_ms, least(2 * p_cpu_ms + 1000, (p.rules -> 'max_timeout_ms')::int)))
               from runmoat_private.policy_of(runmoat_private.caller()) as p) as l (ms)
          where coalesce(p_wall_ms, p_cpu_ms) is not null);
 

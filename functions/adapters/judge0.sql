@@ -33,7 +33,8 @@ returns jsonb language plpgsql stable as $$
 declare
     v_execution constant runmoat_private.executions :=
         (select e from runmoat_private.executions as e where e.id = p_run.execution_id);
-    v_job constant runmoat_private.jobs := (select j from runmoat_private.jobs as j where j.execution_id = v_execution.id);
+    v_job constant runmoat_private.jobs
+        := (select j from runmoat_private.jobs as j where j.execution_id = v_execution.id);
     v_stages constant record := runmoat_api.stages_of(case when p_run.finished_at is not null then v_execution end);
     v_merged constant boolean := coalesce(p_run.labels -> 'redirect_stderr_to_stdout' = 'true', false);
     v_language constant jsonb := (
@@ -79,7 +80,8 @@ create or replace function runmoat_api.judge0_fields(p_query jsonb)
 returns text[] language plpgsql stable as $$
 declare
     v_fields constant text[] := string_to_array(
-        coalesce(nullif(p_query ->> 'fields', ''), 'stdout,time,memory,stderr,token,compile_output,message,status'), ',');
+        coalesce(nullif(p_query ->> 'fields', ''), 'stdout,time,memory,stderr,token,compile_output,message,status'),
+            ',');
     v_unknown constant text := (select string_agg(f, ', ') from unnest(v_fields) as f
                                  where f <> '*' and not runmoat_api.judge0_submission(null, false) ? f);
 begin
@@ -116,7 +118,8 @@ return (select case when r.finished_at is null and left_ms > 0 then runmoat_api.
 create or replace function runmoat_api.ask_to_unpack(p_submissions jsonb)
 returns runmoat_api.response language sql stable
 return (select runmoat_api.reply(100, json_build_object(
-                   'most_bytes', min((p.rules -> 'files_bytes')::int), 'most_files', min((p.rules -> 'files_count')::int),
+                   'most_bytes', min((p.rules -> 'files_bytes')::int), 'most_files',
+                   min((p.rules -> 'files_count')::int),
                    'archives', json_object_agg(runmoat_api.archive_key(a.text),
                                                runmoat_api.base64(runmoat_api.judge0_bytes(a.text, true)))))
           from (select distinct s ->> 'additional_files' from jsonb_array_elements(p_submissions) as s) as a (text),
@@ -131,7 +134,8 @@ declare
     v_answers jsonb;
 begin
     perform runmoat_api.judge0_fields(p_query);
-    if jsonb_typeof(v_submissions) is distinct from 'array' or v_submissions = '[]' or v_submissions -> 100 is not null then
+    if jsonb_typeof(v_submissions) is distinct from 'array' or v_submissions = '[]'
+       or v_submissions -> 100 is not null then
         perform runmoat_private.reject('there should be from 1 to 100 submissions in a batch', '');
     end if;
     v_response := case when p_unpacked is null then runmoat_api.ask_to_unpack(v_submissions) end;
@@ -165,7 +169,8 @@ begin
         when 'GET /submissions/{id}' then nullif(runmoat_api.judge0_read(p_name, p_query), 'null')
         when 'GET /submissions/batch' then jsonb_build_object(
             'submissions', array(select runmoat_api.judge0_read(t, p_query) from unnest(v_tokens) as t))
-        when 'GET /languages/{id}' then (select to_jsonb(l) from runmoat_api.judge0_languages() as l where l.id::text = p_name)
+        when 'GET /languages/{id}'
+            then (select to_jsonb(l) from runmoat_api.judge0_languages() as l where l.id::text = p_name)
         when 'GET /statuses' then (select jsonb_agg(runmoat_api.judge0_status(n)) from generate_series(1, 14) as n)
         when 'GET /config_info'
             then runmoat_api.judge0_config((runmoat_private.policy_of(runmoat_private.caller())).rules)

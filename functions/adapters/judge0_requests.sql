@@ -41,9 +41,11 @@ return (select case
         then 'is too long (maximum is 512 characters)'
     when p_name = 'command_line_arguments' and t !~ $r$^(?:[^'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*$$r$
         then 'has a quote that is not closed'
-    when p_name = 'compiler_options' and t !~ '^\s*((-O[0-3s]?|-std=(c|gnu)\+\+(11|14|17|20|2a)|-W(all|extra)|-w|-g|-lm|-pthread)(\s+|$))*$'
+    when p_name = 'compiler_options'
+        and t !~ '^\s*((-O[0-3s]?|-std=(c|gnu)\+\+(11|14|17|20|2a)|-W(all|extra)|-w|-g|-lm|-pthread)(\s+|$))*$'
         then 'may have only -O, -std up to c++20, -Wall, -Wextra, -w, -g, -lm and -pthread: C++ is always C++20 at -O2'
-    when p_name in ('cpu_time_limit', 'wall_time_limit', 'memory_limit', 'max_processes_and_or_threads', 'max_file_size',
+    when p_name in ('cpu_time_limit', 'wall_time_limit', 'memory_limit', 'max_processes_and_or_threads',
+                    'max_file_size',
                     'number_of_runs') then case
         when t !~ '^-?\d{1,15}(\.\d{1,20})?$' then 'is not a number'
         when t::numeric <= 0 then 'must be greater than 0'

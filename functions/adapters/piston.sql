@@ -18,7 +18,8 @@ create or replace function runmoat_api.piston_limit(p_body jsonb, p_name text)
 returns numeric language plpgsql stable as $$
 begin
     if jsonb_typeof(p_body -> p_name) not in ('number', 'null') or p_body -> p_name = '0' then
-        perform runmoat_private.reject(format('%s must be a number other than 0', p_name), 'Leave it out for the default.');
+        perform runmoat_private.reject(format('%s must be a number other than 0', p_name),
+                                       'Leave it out for the default.');
     end if;
     return case when p_body -> p_name > '0' then least((p_body -> p_name)::numeric, 1e15) end;
 end;
@@ -53,23 +54,25 @@ begin
         end if;
     end loop;
     if request.source is null then
-        perform runmoat_private.reject('files must include at least one utf8 encoded file', 'The first is the program.');
+        perform runmoat_private.reject('files must include at least one utf8 encoded file',
+                                       'The first is the program.');
     end if;
     request.files := nullif(v_files, '{}');
 end;
 $$;
 
 create or replace function runmoat_api.piston_stage(
-    p_execution runmoat_private.executions, p_status text, p_stdout bytea, p_stderr bytea, p_output bytea, p_wall_ms int)
+    p_execution runmoat_private.executions, p_status text, p_stdout bytea, p_stderr bytea, p_output bytea,
+        p_wall_ms int)
 returns jsonb language sql stable
 return jsonb_build_object(
     'stdout', runmoat_api.as_text(p_stdout), 'stderr', runmoat_api.as_text(p_stderr),
     'output', runmoat_api.as_text(p_output), 'status', p_status,
     'code', case when p_status is null then 0 when p_status = 'RE' then coalesce(p_execution.exit_code, 1) end,
     'signal', case when p_status = 'SG' and p_execution.signal is not null then 'SIG' || coalesce(
-                       ('{HUP, INT, QUIT, ILL, TRAP, ABRT, BUS, FPE, KILL, USR1, SEGV, USR2, PIPE, ALRM, TERM, STKFLT, CHLD,
-                          CONT, STOP, TSTP, TTIN, TTOU, URG, XCPU, XFSZ, VTALRM, PROF, WINCH, IO, PWR, SYS}'::text[])
-                       [p_execution.signal], 'RTMIN+' || (p_execution.signal - 34)::text)
+                       ('{HUP, INT, QUIT, ILL, TRAP, ABRT, BUS, FPE, KILL, USR1, SEGV, USR2, PIPE, ALRM, TERM, STKFLT,
+                          CHLD, CONT, STOP, TSTP, TTIN, TTOU, URG, XCPU, XFSZ, VTALRM, PROF, WINCH, IO, PWR,
+                          SYS}'::text[])[p_execution.signal], 'RTMIN+' || (p_execution.signal - 34)::text)
                    when p_status in ('SG', 'TO', 'OL', 'EL') then 'SIGKILL' end,
     'message', case when p_status = 'TO' and p_execution.status <> 'timed_out' then 'Time limit exceeded (CPU)'
                     when p_status is not null then p_execution.reason end,
@@ -85,7 +88,8 @@ declare
         when p_run.status = 'timed_out' or v_execution.cpu_ms > (p_run.labels -> 'run_cpu_time')::numeric then 'TO'
         when p_run.status = 'succeeded' then null
         when p_run.status = 'output_limit'
-            then case when length(v_stages.stdout) >= length(v_stages.stderr || v_stages.compiler) then 'OL' else 'EL' end
+            then case when length(v_stages.stdout) >= length(v_stages.stderr || v_stages.compiler) then 'OL'
+                else 'EL' end
         when p_run.status = 'compile_error' or v_execution.exit_code is not null then 'RE'
         when p_run.status in ('failed', 'out_of_memory') then 'SG'
         else 'XX' end;
@@ -145,7 +149,8 @@ begin
         perform runmoat_private.reject('stdin must be a string, and args an array of strings', '');
     end if;
     v_request := runmoat_api.piston_files(p_body -> 'files', v_request);
-    v_request.stdin := coalesce(p_body ->> 'stdin', '') || case when right(p_body ->> 'stdin', 1) = e'\n' then '' else e'\n' end;
+    v_request.stdin := coalesce(p_body ->> 'stdin', '') || case when right(p_body ->> 'stdin', 1) = e'\n' then ''
+        else e'\n' end;
     v_request.args := runmoat_api.texts(nullif(p_body -> 'args', 'null'));
     v_request.timeout := runmoat_api.wall_limit(runmoat_api.piston_limit(p_body, 'run_timeout'),
                                                 runmoat_api.piston_limit(p_body, 'run_cpu_time'));

@@ -19,7 +19,8 @@ begin
     case
     when v_route = 'GET /api/v2/runtimes' then return runmoat_api.piston_runtimes();
     when v_route = 'POST /api/v2/execute' then
-        return case when p_request ? 'resume' then runmoat_api.piston_await(p_request -> 'resume', p_request ? 'abandoned')
+        return case when p_request ? 'resume'
+            then runmoat_api.piston_await(p_request -> 'resume', p_request ? 'abandoned')
                     else runmoat_api.piston_execute(runmoat_api.json_of(p_body)) end;
     when v_route in ('POST /submissions', 'POST /submissions/batch') then
         return case when p_request ? 'resume' then runmoat_api.judge0_await(p_request -> 'resume', v_query)

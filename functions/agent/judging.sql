@@ -33,7 +33,8 @@ begin
         'files', coalesce(v_before -> 'files', '{}') || v_files,
         'packages', coalesce(runmoat_private.packages_in_reply(p_step.reply), v_before -> 'packages', '[]'));
     return runmoat_private.with_outcome(
-        v_step, 'written', left(format('Wrote %s.', (select string_agg(k, ', ') from jsonb_object_keys(v_files) as k)), 300));
+        v_step, 'written', left(format('Wrote %s.', (select string_agg(k, ', ') from jsonb_object_keys(v_files) as k)),
+                                300));
 end;
 $$;
 
@@ -99,7 +100,8 @@ return (select case
                   from runmoat_private.list_diagnostics(e.id) as f)
             when e.status = 'succeeded' and e.passed is not false
                 then runmoat_private.with_outcome(p_step, 'passed', 'Every check held.')
-            when e.status in ('sandbox_error', 'cancelled') then runmoat_private.with_outcome(p_step, 'stopped', e.reason)
+            when e.status in ('sandbox_error', 'cancelled')
+                then runmoat_private.with_outcome(p_step, 'stopped', e.reason)
             else runmoat_private.with_outcome(p_step, 'failed', coalesce(e.reason, 'It failed.'),
                                               runmoat_private.describe_failure(e)) end
           from runmoat_private.executions as e where (e.run_id, e.number) = (p_step.run_id, p_step.execution));
@@ -113,7 +115,8 @@ declare
 begin
     v_step.program := v_from -> 'program';
     return runmoat_private.with_outcome(
-        v_step, case when v_step.program is null then case when p_task.options ? 'plan' then 'resumed' else 'unplanned' end
+        v_step, case when v_step.program is null then case when p_task.options ? 'plan' then 'resumed'
+            else 'unplanned' end
                      when v_from ? 'feedback' or p_task.options ? 'hint' then 'revisited' else 'written' end,
         format('Goes on from step %s of run %s.', v_from -> 'step', v_from ->> 'run'), v_from ->> 'feedback');
 end;
@@ -124,9 +127,11 @@ returns runmoat_private.steps language sql stable
 return (select case s.outcome
             when 'passed' then runmoat_private.with_outcome(p_step, 'succeeded', 'The program passes its checks.')
             else runmoat_private.with_outcome(p_step, 'needs_human', case s.outcome
-                when 'failed' then format('Gave up after %s failed executions (give_up_after, max_executions). Last: %s',
+                when 'failed' then format(
+                    'Gave up after %s failed executions (give_up_after, max_executions). Last: %s',
                                           t.failures, s.note)
-                when 'sent_back' then format('Gave up after %s replies in a row were sent back (max_rewrites). Last: %s',
+                when 'sent_back' then format(
+                    'Gave up after %s replies in a row were sent back (max_rewrites). Last: %s',
                                              t.sent_back, s.note)
                 else s.note end) end
           from runmoat_private.steps as s, runmoat_private.standing_of(p_task) as t

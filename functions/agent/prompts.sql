@@ -4,7 +4,8 @@
 create or replace function runmoat_private.fenced(p_tag text, p_text text)
 returns text language sql immutable
 return (select f || p_tag || e'\n' || rtrim(p_text, e'\n') || e'\n' || f
-          from repeat('`', (select greatest(2, max(length(m[1]))) + 1 from regexp_matches(p_text, '`+', 'g') as m)) as f);
+          from repeat('`', (select greatest(2, max(length(m[1]))) + 1 from regexp_matches(p_text, '`+', 'g') as m))
+              as f);
 
 create or replace function runmoat_private.list_diagnostics(p_execution_id uuid)
 returns text language sql stable
@@ -47,7 +48,8 @@ return (select concat_ws(e'\n\n',
                                          filter (where f.total > p_room and f.place > 1), 2000))
           from (select t.*, row_number() over w as place, sum(length(t.content)) over w as total
                   from runmoat_private.text_files(p_options, p_program) as t
-                window w as (order by t.path <> p_options ->> 'entry', not coalesce(p_program -> 'files' ? t.path, false),
+                window w as (order by t.path <> p_options ->> 'entry',
+                             not coalesce(p_program -> 'files' ? t.path, false),
                                       length(t.content), t.path)) as f);
 
 create or replace function runmoat_private.writing_rules(p_language text, p_options jsonb, p_rules jsonb)
@@ -83,7 +85,8 @@ begin
     end if;
     return concat_ws(e'\n\n', v_opening,
         e'Tests:\n' || runmoat_private.fenced(
-            p_run.language, runmoat_private.bounded(p_task.options ->> 'tests', case when v_short then 1000 else 8000 end)),
+            p_run.language, runmoat_private.bounded(p_task.options ->> 'tests', case when v_short then 1000
+                                                    else 8000 end)),
         e'Plan:\n' || case when p_kind = 'write' and not v_short then left(p_standing.plan, 3000) end,
         e'The code as it stands:\n' || nullif(runmoat_private.show_files(
             p_run.language, p_task.options, p_standing.program, case when v_short then 0 else 24000 end), ''),

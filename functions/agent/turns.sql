@@ -13,7 +13,8 @@ begin
     select r.* into v_run from runmoat_private.runs as r
      where r.id = (select q.run_id from runmoat_private.task_queue as q where q.lease = p_lease) for no key update;
     perform from runmoat_private.task_queue as q
-      where q.lease = p_lease and not exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id)
+      where q.lease = p_lease
+          and not exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id)
         for no key update;
     return case when found then v_run end;
 end;
@@ -25,7 +26,8 @@ returns setof uuid language sql stable as $$
     with recursive owners (id) as (
         (select q.principal_id from runmoat_private.task_queue as q order by 1 limit 1)
         union all
-        select (select q.principal_id from runmoat_private.task_queue as q where q.principal_id > o.id order by 1 limit 1)
+        select (select q.principal_id from runmoat_private.task_queue as q where q.principal_id > o.id
+                order by 1 limit 1)
           from owners as o where o.id is not null)
     select d.run_id from owners as o, lateral (
         select q.run_id, q.due_at, row_number() over (order by q.due_at) as place from runmoat_private.task_queue as q
@@ -45,7 +47,8 @@ declare
     v_claimed jsonb := '[]'::jsonb;
     v_task record;
 begin
-    if not exists (select from runmoat_private.agents as a where a.id = p_agent_id and a.seen_at > now() - interval '5 s')
+    if not exists (select from runmoat_private.agents as a where a.id = p_agent_id
+                   and a.seen_at > now() - interval '5 s')
     then
         insert into runmoat_private.agents values (p_agent_id, now()) on conflict (id) do update set seen_at = now();
         delete from runmoat_private.agents as a where a.seen_at < now() - interval '1 day';
@@ -241,8 +244,8 @@ begin
         return;
     end if;
     v_step.reply := p_result ->> 'reply';
-    v_step.prompt_tokens := p_result ->> 'prompt_tokens';
-    v_step.reply_tokens := p_result ->> 'reply_tokens';
+    v_step.prompt_tokens := (p_result ->> 'prompt_tokens')::int;
+    v_step.reply_tokens := (p_result ->> 'reply_tokens')::int;
     perform runmoat_private.end_step(v_run, case
         when v_ending in ('whole', 'cut_off')
             then runmoat_private.judge_reply(v_run, v_task, v_step, v_ending = 'cut_off')

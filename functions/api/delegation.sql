@@ -31,7 +31,8 @@ begin
     v_done := runmoat_private.execute_with_token(
         p_token, runmoat_api.request_of(runmoat_api.members(p_body, runmoat_api.request_types())));
     if (v_done.refusal).code is not null then
-        return runmoat_api.refuse(v_done.refusal, jsonb_build_object('remaining', runmoat_api.budget_of(v_done.run_id)));
+        return runmoat_api.refuse(v_done.refusal,
+                                  jsonb_build_object('remaining', runmoat_api.budget_of(v_done.run_id)));
     end if;
     return runmoat_api.await_execution(
         jsonb_build_object('execution', v_done.execution_id, 'until', runmoat_api.wait_until('true')));

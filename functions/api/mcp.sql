@@ -53,7 +53,8 @@ begin
     perform runmoat.cancel(recent.id)
        from (select r.id, r.labels from runmoat_private.runs as r where r.principal_id = runmoat_private.caller()
               order by r.queued_at desc limit 1000) as recent
-      where recent.labels -> 'mcp' = jsonb_build_object('session', p_session, 'request', p_id) and p_session is not null;
+      where recent.labels -> 'mcp' = jsonb_build_object('session', p_session, 'request', p_id)
+        and p_session is not null;
 end;
 $$;
 
@@ -64,7 +65,8 @@ declare
     v_meta constant jsonb := p_message #> '{params,_meta}';
     v_version constant text := v_meta ->> 'io.modelcontextprotocol/protocolVersion';
 begin
-    if v_version is null or jsonb_typeof(v_meta -> 'io.modelcontextprotocol/clientCapabilities') is distinct from 'object'
+    if v_version is null
+       or jsonb_typeof(v_meta -> 'io.modelcontextprotocol/clientCapabilities') is distinct from 'object'
     then
         return runmoat_api.mcp_error(400, p_message -> 'id', -32602,
                                      '_meta must have the protocol version and the client''s capabilities');
@@ -87,7 +89,8 @@ returns runmoat_api.response language plpgsql as $$
 declare
     v_id constant jsonb := p_message -> 'id';
     v_params constant jsonb := p_message -> 'params';
-    v_cacheable constant jsonb := case when p_modern then '{"ttlMs": 3600000, "cacheScope": "public"}' else '{}' end::jsonb;
+    v_cacheable constant jsonb := case when p_modern then '{"ttlMs": 3600000, "cacheScope": "public"}'
+        else '{}' end::jsonb;
     v_response runmoat_api.response;
     v_result jsonb;
 begin

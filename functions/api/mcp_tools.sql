@@ -45,7 +45,8 @@ return case when length(p_content) > 4 << 20 then null
             when substring(p_content for 8) = '\x89504e470d0a1a0a' then 'image/png'
             when substring(p_content for 3) = '\xffd8ff' then 'image/jpeg'
             when substring(p_content for 4) = 'GIF8' then 'image/gif'
-            when substring(p_content for 4) = 'RIFF' and substring(p_content from 9 for 4) = 'WEBP' then 'image/webp' end;
+            when substring(p_content for 4) = 'RIFF' and substring(p_content from 9 for 4) = 'WEBP'
+                then 'image/webp' end;
 
 create or replace function runmoat_api.mcp_image(p_content bytea)
 returns jsonb language sql stable

@@ -91,7 +91,8 @@ begin
                 or (v_member.type = 'strings' and runmoat_private.is_text_list(v_member.value))
                 or (v_member.type like '%integer' and v_member.value::text ~ '^-?\d{1,9}$')) then
             perform runmoat_private.reject(
-                format('%s must be of the type %s', v_member.key, replace(v_member.type, 'strings', 'array of strings')),
+                format('%s must be of the type %s', v_member.key,
+                       replace(v_member.type, 'strings', 'array of strings')),
                 'docs/api.md describes each route.');
         end if;
         v_kept := v_kept || jsonb_build_object(v_member.key, v_member.value);

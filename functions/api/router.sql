@@ -59,7 +59,8 @@ return runmoat_api.ok((
     select json_agg(to_jsonb(e) || jsonb_build_object('cursor', e.cursor::text))
       from runmoat.search_audit(
                (p_query ->> 'since')::timestamptz, (p_query ->> 'until')::timestamptz, p_query ->> 'principal',
-               p_query ->> 'credential', (p_query ->> 'client')::inet, (p_query ->> 'worker')::uuid, p_query ->> 'image',
+               p_query ->> 'credential', (p_query ->> 'client')::inet, (p_query ->> 'worker')::uuid,
+                   p_query ->> 'image',
                p_query ->> 'package', p_query ->> 'source_sha256', (p_query ->> 'run')::uuid,
                (p_query ->> 'after')::bigint, least(coalesce((p_query ->> 'limit')::int, 100), 10000)) as e));
 
@@ -123,14 +124,16 @@ begin
     when 'GET /v1/me' then
         return runmoat_api.ok(json_build_object(
             'principal', (select p from runmoat.principals as p where p.id = runmoat_private.caller()),
-            'roles', array(select r from unnest('{runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor}'::text[])
+            'roles', array(select r
+                           from unnest('{runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor}'::text[])
                                   as r where runmoat_private.caller_has(r))));
     when 'POST /v1/keys' then return runmoat_api.create_key(p_body);
     when 'POST /v1/keys/{id}/revoke' then return runmoat_api.changed(runmoat.revoke_key(runmoat_api.id(p_name)));
     when 'GET /v1/keys' then
         return runmoat_api.ok((select json_agg(k) from (select * from runmoat.keys
                                                          order by created_at desc limit 5000) as k));
-    when 'GET /v1/languages' then return runmoat_api.ok((select json_agg(l order by l.name) from runmoat.languages as l));
+    when 'GET /v1/languages'
+        then return runmoat_api.ok((select json_agg(l order by l.name) from runmoat.languages as l));
     when 'GET /v1/policies' then return runmoat_api.ok((select json_agg(p order by p.name) from runmoat.policies as p));
     when 'GET /v1/principals' then
         return runmoat_api.ok((select json_agg(p order by p.name) from runmoat.principals as p));

@@ -110,7 +110,8 @@ declare
     v_owner uuid := case when not v_all then runmoat_private.caller() end;
     v_before constant timestamptz := coalesce((p_query ->> 'before')::timestamptz, 'infinity');
     v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');
-    v_statuses constant runmoat_private.status[] := string_to_array(p_query ->> 'status', ',')::runmoat_private.status[];
+    v_statuses constant runmoat_private.status[]
+        := string_to_array(p_query ->> 'status', ',')::runmoat_private.status[];
     v_prefix constant text := replace(p_query ->> 'id_prefix', '-', '');
     v_oldest timestamptz;
 begin
@@ -148,7 +149,8 @@ declare
     v_matched record;
 begin
     if v_count not between 1 and 1000 or p_query ->> 'id_prefix' !~* '^[-0-9a-f]{1,36}$' then
-        perform runmoat_private.reject('limit must be from 1 to 1000, and id_prefix hex digits', 'Page on with before.');
+        perform runmoat_private.reject('limit must be from 1 to 1000, and id_prefix hex digits',
+                                       'Page on with before.');
     end if;
     v_matched := runmoat_api.match_runs(p_query, v_count, 50000);
     return runmoat_api.reply(200, json_build_object('next_before', v_matched.last, 'runs', array(

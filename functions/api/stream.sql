@@ -34,7 +34,8 @@ begin
         for v_chunk in
             select o.* from runmoat_private.output as o
              where o.execution_id = v_execution.id
-               and (o.attempt, o.number) > (case when v_execution.number = v_from.execution then v_from.attempt else 0 end,
+               and (o.attempt, o.number) > (case when v_execution.number = v_from.execution then v_from.attempt
+                                            else 0 end,
                                             v_from.chunk)
              order by o.attempt, o.number
         loop

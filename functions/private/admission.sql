@@ -192,8 +192,10 @@ declare
 begin
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
     v_examined := runmoat_private.examine(p_principal_id, v_language, v_policy.rules, p_request);
-    v_refusal := coalesce(v_examined.refusal, runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
-                          case when p_limits <> '{}' then runmoat_private.check_own_limits(p_limits, v_policy.rules) end);
+    v_refusal := coalesce(v_examined.refusal,
+                          runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
+                          case when p_limits <> '{}'
+                              then runmoat_private.check_own_limits(p_limits, v_policy.rules) end);
 
     if v_refusal.code is null then
         insert into runmoat_private.runs values (v_run.*)

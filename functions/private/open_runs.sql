@@ -38,7 +38,8 @@ begin
         v_run.id, p_principal_id, 'run.opened',
         runmoat_private.describe_run(v_run, v_policy)
         || case when p_kind = 'task'
-                then jsonb_build_object('task', runmoat_private.task_digest(p_task, p_options, v_run.salt)) else '{}' end
+                then jsonb_build_object('task', runmoat_private.task_digest(p_task, p_options, v_run.salt))
+                    else '{}' end
         || jsonb_build_object('languages', v_allowed.languages, 'max_executions', v_allowed.max_executions));
     return v_run;
 end;

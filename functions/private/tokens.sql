@@ -67,7 +67,8 @@ begin
         return ('configuration_limit_exceeded', 'this run has used all its executions (max_executions)',
                 'Its owner can open another.')::runmoat_private.refusal;
     elsif v_left.run_ms < coalesce(p_timeout_ms, 1) then
-        return ('configuration_limit_exceeded', format('this run has %s ms of its time left (max_run_ms)', v_left.run_ms),
+        return ('configuration_limit_exceeded',
+                format('this run has %s ms of its time left (max_run_ms)', v_left.run_ms),
                 'Ask for a shorter timeout, or have its owner open another.')::runmoat_private.refusal;
     end if;
     return null;

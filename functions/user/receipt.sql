@@ -14,7 +14,8 @@ begin
     end if;
     select jsonb_object_agg(replace(e.kind, 'run.', 'execution.'), e.body::jsonb order by e.number) into v_said
       from runmoat_private.events as e
-     where e.chain_id = run_id and e.kind <> 'run.finished' and e.body::jsonb ->> 'execution' = v_run.execution_id::text;
+     where e.chain_id = run_id and e.kind <> 'run.finished'
+         and e.body::jsonb ->> 'execution' = v_run.execution_id::text;
 
     return json_build_object(
         'format', 'runmoat.receipt.1',

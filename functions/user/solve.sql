@@ -46,10 +46,12 @@ begin
       from unnest(v_examined.files || case when v_request.source is not null then
                array[(v_entry, runmoat_private.utf8(v_request.source), false)::runmoat_private.file] end) as f,
            runmoat_private.readable(f.content) as t;
-    if p_tests is not null and (v_files ? runmoat_private.tests_path(v_language.name) or runmoat_private.count_assertions(
+    if p_tests is not null
+        and (v_files ? runmoat_private.tests_path(v_language.name) or runmoat_private.count_assertions(
            v_language.name, runmoat_private.tests_file(v_language.name, v_entry, p_tests)) = 0) then
         perform runmoat_private.reject(
-            format('tests must have an assertion, and no file may be called %s', runmoat_private.tests_path(v_language.name)),
+            format('tests must have an assertion, and no file may be called %s',
+                   runmoat_private.tests_path(v_language.name)),
             'Comments, strings, constants and console.assert do not count.');
     end if;
     return jsonb_strip_nulls(jsonb_build_object('entry', v_entry, 'files', v_files, 'tests', p_tests,
@@ -71,10 +73,12 @@ begin
     v_request.packages := packages;
     return runmoat_private.open_task(
         task, v_request.language,
-        runmoat_private.task_options(v_request, tests) || jsonb_build_object('approve', coalesce(approve, false)), labels);
+        runmoat_private.task_options(v_request, tests) || jsonb_build_object('approve', coalesce(approve, false)),
+            labels);
 end;
 $$;
-comment on function runmoat.solve is 'Gives the agent a task, as part of the current transaction; returns the run''s id.';
+comment on function runmoat.solve
+    is 'Gives the agent a task, as part of the current transaction; returns the run''s id.';
 
 create or replace function runmoat.branch(
     run_id uuid, step int, hint text default null, approve boolean default null, labels jsonb default null)
@@ -116,7 +120,8 @@ begin
         raise exception 'run % is not awaiting approval%', p_run_id, coalesce(' at step ' || p_step, '')
             using errcode = 'object_not_in_prerequisite_state', hint = 'runmoat.wait returns when it is.';
     end if;
-    insert into runmoat_private.decisions values (p_run_id, v_step, p_approved, p_note, runmoat_private.describe_caller());
+    insert into runmoat_private.decisions values (p_run_id, v_step, p_approved, p_note,
+                                                  runmoat_private.describe_caller());
     perform pg_notify('runmoat_task', '');
     return true;
 end;

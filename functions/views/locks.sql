@@ -16,7 +16,8 @@ begin
                  where c.relnamespace = 'runmoat'::regnamespace and c.relkind = 'v'
             loop
                 perform set_config(
-                    'lock_timeout', greatest(1, runmoat_private.milliseconds(v_try_ends - clock_timestamp()))::text, true);
+                    'lock_timeout', greatest(1, runmoat_private.milliseconds(v_try_ends - clock_timestamp()))::text,
+                    true);
                 -- This changes nothing. LOCK would take the view's tables too, and stop the workers.
                 execute format('alter view %s owner to %s', v_view.name, v_view.owner);
             end loop;

@@ -26,7 +26,8 @@ select r.id, r.kind, p.name as principal, r.language,
                 then 'Cancelled; waiting for a worker to record it.'
             when exists (select from runmoat_private.pause) then 'Waiting: an administrator has paused all claims.'
             when r.kind = 'task'
-                then case when exists (select from runmoat_private.agents as a where a.seen_at > now() - interval '15 s')
+                then case when exists (select from runmoat_private.agents as a
+                                       where a.seen_at > now() - interval '15 s')
                           then 'Waiting for an agent to have room.'
                           else 'Waiting: no agent is running. "make up" or "runmoat agent" starts one.' end
             when not exists (select from runmoat_private.workers as w

@@ -92,7 +92,7 @@ def against_docker(database, rounds=20):
             )
             ours, theirs = map(statistics.median, times)
             yield (
-                f"python hello, paced: {ours:.1f} ms; docker run with {runtime} {theirs:.0f} ms, {theirs / ours:.1f} times",
+                f"python hello, paced: {ours:.1f} ms; docker with {runtime} {theirs:.0f} ms, {theirs / ours:.1f} times",
                 theirs >= target * ours,
             )
         own.close()

@@ -26,7 +26,8 @@ insert into runmoat_private.jobs
 select (jsonb_populate_record(j, jsonb_build_object('execution_id', execution, 'ticket', ''))).*
   from runmoat_private.jobs as j join runmoat_private.runs as r on r.execution_id = j.execution_id, ids
  where r.id = '{run}';
-insert into runmoat_private.chains select run, owner_id, length, head from runmoat_private.chains, ids where id = '{run}';
+insert into runmoat_private.chains
+select run, owner_id, length, head from runmoat_private.chains, ids where id = '{run}';
 insert into runmoat_private.queue
 select execution, run, principal_id, rank, ordinal + n, language, lane from runmoat_private.queue, ids
  where run_id = '{run}';

@@ -62,7 +62,7 @@ def many(database):
     _, _, few_s = audience(database, 100)
     whole, peak, many_s = audience(database, 1000)
     yield (
-        f"1000 viewers of 50 runs that print 10 lines a second: {whole} had no gap; the bridge's peak is {peak:.1f} MiB",
+        f"1000 viewers of 50 runs, at 10 lines a second: {whole} had no gap; the bridge's peak is {peak:.1f} MiB",
         whole == 1000 and peak < 128,
     )
     yield f"the bridge's CPU: {few_s:.2f} s for 100 viewers, {many_s:.2f} s for 1000", many_s <= 10 * few_s

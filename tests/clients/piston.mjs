@@ -2,6 +2,5 @@
 import piston from "piston-client";
 
 const client = piston({ server: process.argv[2] });
-const results = [];
-for (const call of JSON.parse(process.argv[3])) results.push(await client.execute(...call));
-console.log(JSON.stringify(results));
+const calls = JSON.parse(process.argv[3]).map((call) => client.execute(...call));
+Promise.all(calls).then((results) => console.log(JSON.stringify(results)));

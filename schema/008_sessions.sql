@@ -12,19 +12,25 @@ comment on schema runmoat_dashboard is 'The functions that dashboards call.';
 
 -- Somebody whom an OIDC provider vouches for. Unless linked to a login's principal, it has one of its own.
 create table runmoat_private.identities (
-    issuer       text not null,
-    subject      text not null,
+    id           uuid not null unique default gen_random_uuid(),
+    issuer       text not null check (octet_length(issuer) between 1 and 1000),
+    subject      text not null check (octet_length(subject) between 1 and 1000),
     principal_id uuid not null references runmoat_private.principals,
     linked       boolean not null,
     primary key (issuer, subject)
 );
 create index on runmoat_private.identities (principal_id);
 
+-- The identity that opened a session. Changing whom it signs in as ends the session.
+alter table runmoat_private.credentials add identity_id uuid;
+create index on runmoat_private.credentials (identity_id) where identity_id is not null;
+
 create table runmoat_private.sign_in_links (
     code_sha256  bytea primary key,
     principal_id uuid not null references runmoat_private.principals,
     expires_at   timestamptz not null
 );
+create index on runmoat_private.sign_in_links (principal_id);
 
 -- Where the dashboard that started last is reached.
 create table runmoat_private.dashboard (

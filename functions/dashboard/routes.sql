@@ -1,12 +1,208 @@
--- The HTTP API's routes, for a dashboard. It never acts as its own login: with no secret it is nobody.
+-- What a dashboard can ask: the HTTP API's routes, and under /dashboard those that only its pages need.
 
+create or replace function runmoat_api.dashboard_routes()
+returns table (route text, roles text[]) language sql immutable as $$
+    select unnest(r.routes), r.roles from (values
+        (array['GET /dashboard/socket', 'GET /dashboard/execution', 'GET /dashboard/file', 'GET /dashboard/output'],
+         '{runmoat_user, runmoat_auditor}'::text[]),
+        (array['GET /dashboard/activity', 'GET /dashboard/identities'], '{runmoat_auditor, runmoat_admin}'),
+        (array['POST /dashboard/identities/link', 'POST /dashboard/identities/unlink'], '{runmoat_admin}')
+    ) as r (routes, roles)
+$$;
+
+-- The run's present execution, without its content: what it was given, what it may use and what it has used.
+create or replace function runmoat_api.describe_execution(p_run runmoat_private.runs)
+returns json language sql stable
+return (
+    select json_build_object(
+               'number', e.number, 'entry', j.entry, 'mode', j.mode, 'profile', j.profile, 'args', j.args,
+               'packages', j.packages, 'stdin_bytes', length(j.stdin), 'compile_ms', e.compile_ms,
+               'limits', runmoat_private.applied_limits(e),
+               'max_executions', (select v.body::jsonb -> 'max_executions' from runmoat_private.events as v
+                                   where (v.chain_id, v.number) = (e.run_id, 1)),
+               'output_bytes', (select coalesce(sum(length(o.data)), 0) from runmoat_private.output as o
+                                 where (o.execution_id, o.attempt) = (e.id, e.attempt)),
+               'changed_bytes', c.bytes, 'changed_files', c.files,
+               'inputs', array(select json_build_object('path', i.path, 'size', length(i.content))
+                                 from runmoat_private.input_files(e.id) as i order by i.path limit 2000))
+      from runmoat_private.executions as e
+      left join runmoat_private.jobs as j on j.execution_id = e.id,
+           lateral (select coalesce(sum(length(x.content)), 0) as bytes, count(x.content) as files
+                      from runmoat_private.changes as x where x.execution_id = e.id) as c
+     where e.id = p_run.execution_id);
+
+-- One file, as it went in ("before") or as the run changed it ("after"). p_max_bytes spares reading a large one.
+create or replace function runmoat_api.file_side(p_run runmoat_private.runs, p_path text, p_side text, p_max_bytes int)
+returns runmoat_api.response language plpgsql stable as $$
+declare
+    v_content constant bytea := case p_side
+        when 'before' then (select i.content from runmoat_private.input_files(p_run.execution_id) as i
+                             where i.path = p_path)
+        when 'after' then (select c.content from runmoat_private.changes as c
+                            where c.execution_id = p_run.execution_id and c.path = p_path) end;
+begin
+    if v_content is null then
+        return runmoat_api.failure(404, format('the run has no such file %s', runmoat_private.quoted(p_path)),
+                                   'side is "before" or "after".');
+    elsif length(v_content) > p_max_bytes then
+        return runmoat_api.failure(413, 'the file is too large to show', 'Download it.');
+    end if;
+    return runmoat_api.content('application/octet-stream', v_content);
+end;
+$$;
+
+-- The exact bytes of one stream, or with null, of both as they were printed.
+create or replace function runmoat_api.whole_output(p_run runmoat_private.runs, p_stream text)
+returns bytea language sql stable
+return (select coalesce(string_agg(o.data, '' order by o.number), '')
+          from runmoat_private.executions as e
+          join runmoat_private.output as o on (o.execution_id, o.attempt) = (e.id, e.attempt)
+         where e.id = p_run.execution_id and coalesce(o.stream = p_stream, true));
+
+-- What has ended, in the last p_count periods of p_step. It reads the counts by the minute, never history. The 95th
+-- percentile is the upper bound of its bucket, or for the last bucket, which has none, the lower.
+create or replace function runmoat_api.activity_points(p_step interval, p_count int)
+returns json language plpgsql stable set enable_seqscan = on as $$
+declare
+    v_first constant timestamptz := date_bin(p_step, now(), 'epoch') - (p_count - 1) * p_step;
+    v_bounds constant bigint[] := runmoat_private.buckets_ms();
+begin
+    return (
+        with counts as (
+            select date_bin(p_step, s.at, v_first) as at, s.name, s.label, sum(s.value) as value
+              from (select a.minute, a.name, a.label, a.value from runmoat_private.activity as a
+                     where a.minute >= v_first and a.name in ('status', 'wait', 'wait_ms')
+                    union all
+                    select e.at, c.* from runmoat_private.endings as e, runmoat_private.ending_counts(e) as c
+                     where e.at >= v_first) as s (at, name, label, value)
+             group by 1, 2, 3),
+        waits as (
+            select w.at, min(w.bucket) filter (where w.so_far >= 0.95 * w.total) as bucket, max(w.total) as total
+              from (select c.at, c.label::int as bucket, sum(c.value) over (partition by c.at) as total,
+                           sum(c.value) over (partition by c.at order by c.label::int) as so_far
+                      from counts as c where c.name = 'wait') as w
+             group by w.at)
+        select json_agg(json_build_object(
+                   'at', p.at,
+                   'statuses', (select coalesce(json_object_agg(c.label, c.value), '{}') from counts as c
+                                 where c.at = p.at and c.name = 'status'),
+                   'wait_mean_ms', (select round(c.value / w.total, 1) from counts as c
+                                     where c.at = p.at and c.name = 'wait_ms'),
+                   'wait_p95_ms', case when w.bucket is not null
+                                       then v_bounds[least(w.bucket + 1, cardinality(v_bounds))] end) order by p.at)
+          from generate_series(v_first, now(), p_step) as p (at) left join waits as w on w.at = p.at);
+end;
+$$;
+
+create or replace function runmoat_api.activity(p_range text)
+returns runmoat_api.response language plpgsql stable as $$
+declare
+    v_step interval;
+    v_count int;
+begin
+    select r.step, r.count into v_step, v_count
+      from (values ('hour', interval '1 minute', 60), ('day', '30 minutes', 48), ('week', '3 hours', 56),
+                   ('month', '12 hours', 60)) as r (name, step, count)
+     where r.name = coalesce(p_range, 'hour');
+    if not found then
+        perform runmoat_private.reject('unknown range', 'Use hour, day, week or month.');
+    end if;
+    return runmoat_api.ok(json_build_object(
+        'points', runmoat_api.activity_points(v_step, v_count),
+        'queued', (select count(*) from (select from runmoat_private.queue limit 10000) as q),
+        'running', (select count(*) from runmoat_private.attempts as a where a.finished_at is null)));
+end;
+$$;
+
+create or replace function runmoat_api.route_identities(p_route text, p_body jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_members constant jsonb := runmoat_api.members(
+        p_body, '{"issuer": "string", "subject": "string", "principal": "string"}');
+begin
+    case p_route
+    when 'POST /dashboard/identities/link' then
+        perform runmoat.link_identity(v_members ->> 'issuer', v_members ->> 'subject', v_members ->> 'principal');
+        return runmoat_api.changed(true);
+    when 'POST /dashboard/identities/unlink' then
+        return runmoat_api.changed(runmoat.unlink_identity(v_members ->> 'issuer', v_members ->> 'subject'));
+    else
+        return runmoat_api.ok((select json_agg(s) from (
+            select i.issuer, i.subject, i.linked, p.name as principal
+              from runmoat_private.identities as i join runmoat_private.principals as p on p.id = i.principal_id
+             order by i.linked desc, p.name limit 5000) as s));
+    end case;
+end;
+$$;
+
+create or replace function runmoat_api.route_dashboard(p_route text, p_query jsonb, p_body bytea)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_roles constant text[] := (select r.roles from runmoat_api.dashboard_routes() as r where r.route = p_route);
+    v_refusal runmoat_api.response;
+    v_run runmoat_private.runs;
+begin
+    v_refusal := case when v_roles is null then runmoat_api.failure(404, 'there is no such route', null)
+                      else runmoat_api.check_roles(v_roles) end;
+    if v_refusal.status is not null then
+        return v_refusal;
+    elsif p_route = 'GET /dashboard/activity' then
+        return runmoat_api.activity(p_query ->> 'range');
+    elsif p_route like '% /dashboard/identities%' then
+        return runmoat_api.route_identities(p_route, coalesce(nullif(convert_from(p_body, 'UTF8'), ''), '{}')::jsonb);
+    end if;
+    v_run := runmoat_private.find_run(runmoat_api.id(p_query ->> 'run'));
+    case p_route
+    when 'GET /dashboard/socket' then
+        return runmoat_api.ok(json_build_object(
+            'secret', runmoat_private.socket_secret(runmoat_private.presented_secret())));
+    when 'GET /dashboard/execution' then
+        return runmoat_api.reply(200, coalesce(runmoat_api.describe_execution(v_run), 'null'));
+    when 'GET /dashboard/file' then
+        return runmoat_api.file_side(v_run, p_query ->> 'path', p_query ->> 'side', (p_query ->> 'max_bytes')::int);
+    else
+        return runmoat_api.content('application/octet-stream', runmoat_api.whole_output(v_run, p_query ->> 'stream'));
+    end case;
+end;
+$$;
+
+-- Every request but a GET needs the write secret, whatever its route would check. An error undoes all that it did.
+create or replace function runmoat_api.answer_dashboard(p_request jsonb, p_body bytea)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_response runmoat_api.response;
+    v_refusal runmoat_private.refusal;
+begin
+    if p_request ->> 'method' is distinct from 'GET' then
+        perform runmoat_private.acting_principal();
+    end if;
+    if p_request ->> 'path' like '/dashboard/%' then
+        return runmoat_api.route_dashboard((p_request ->> 'method') || ' ' || (p_request ->> 'path'),
+                                           coalesce(p_request -> 'query', '{}'), p_body);
+    end if;
+    v_response := runmoat_api.dispatch(p_request - 'resume', p_body);
+    if v_response.status is null then
+        perform runmoat_private.reject('the dashboard cannot wait', 'Leave wait out, or ask the bridge.');
+    end if;
+    return v_response;
+exception when others then
+    get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
+                            v_refusal.hint = pg_exception_hint;
+    if runmoat_api.status_of(v_refusal) = 500 or v_refusal.code = '25006' then
+        raise;
+    end if;
+    return runmoat_api.refuse(v_refusal);
+end;
+$$;
+
+-- It never acts as its own login, and takes no secret but a session's first: with any other it is nobody.
 create or replace function runmoat_dashboard.serve(p_request jsonb, p_body bytea)
 returns table (status int, headers jsonb, body bytea)
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set timezone = 'UTC'
 set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
 begin
-    perform runmoat_api.present(p_request);
-    return query select r.status, r.headers, r.body from runmoat_api.answer(p_request - 'resume', p_body) as r;
+    perform runmoat_api.present(case when starts_with(p_request ->> 'secret', 'rms_') then p_request else '{}' end);
+    return query select r.status, r.headers, r.body from runmoat_api.answer_dashboard(p_request, p_body) as r;
 end;
 $$;

@@ -1,21 +1,32 @@
 -- Viewer sessions, from a one-time link or from an identity that the dashboard has checked.
+--
+-- A session has three secrets. The first reads, and stays in an HttpOnly cookie. The write secret is kept by the page,
+-- and does nothing without the first. The socket secret is what the page shows to the bridge: it only reads.
 
-create or replace function runmoat_private.open_session(p_principal_id uuid, p_how text, p_client inet)
+create or replace function runmoat_private.socket_secret(p_secret text)
+returns text language sql stable
+return 'rmv_' || encode(runmoat_private.hmac_sha256('socket', runmoat_private.utf8(p_secret)), 'hex');
+
+create or replace function runmoat_private.open_session(p_principal_id uuid, p_identity_id uuid, p_client inet)
 returns setof runmoat_private.session language plpgsql as $$
 declare
     v_session constant runmoat_private.session := (
         runmoat_private.new_secret('rms_'), runmoat_private.new_secret('rmw_'), now() + interval '12 hours');
-    v_id uuid;
+    v_how constant text := case when p_identity_id is null then 'link' else 'oidc' end;
+    v_id constant uuid := gen_random_uuid();
 begin
     if runmoat_private.is_suspended(p_principal_id) then
         return;
     end if;
-    insert into runmoat_private.credentials (kind, principal_id, name, secret_sha256, write_sha256, expires_at)
-    values ('session', p_principal_id, p_how, sha256(runmoat_private.utf8(v_session.secret)),
-            sha256(runmoat_private.utf8(v_session.write_secret)), v_session.expires_at)
-    returning id into v_id;
+    insert into runmoat_private.credentials
+        (id, kind, principal_id, parent_id, identity_id, name, secret_sha256, write_sha256, expires_at)
+    values (v_id, 'session', p_principal_id, null, p_identity_id, v_how, sha256(runmoat_private.utf8(v_session.secret)),
+            sha256(runmoat_private.utf8(v_session.write_secret)), v_session.expires_at),
+           (gen_random_uuid(), 'session', p_principal_id, v_id, p_identity_id, 'socket',
+            sha256(runmoat_private.utf8(runmoat_private.socket_secret(v_session.secret))),
+            runmoat_private.random_bytes(32), v_session.expires_at);  -- the hash of no known secret
     perform runmoat_private.begin_chain(gen_random_uuid(), p_principal_id, 'session.opened', jsonb_build_object(
-        'login', 'session:' || v_id, 'how', p_how, 'client', host(p_client)));
+        'login', 'session:' || v_id, 'how', v_how, 'client', host(p_client)));
     return next v_session;
 end;
 $$;
@@ -34,26 +45,70 @@ begin
     elsif v_url is null then
         raise exception 'no dashboard has been started'
             using errcode = 'object_not_in_prerequisite_state', hint = 'Run "make up", or "runmoat dashboard".';
+    elsif (select count(*) from runmoat_private.sign_in_links as l
+            where l.principal_id = v_principal_id and l.expires_at > now()) >= 100 then
+        raise exception 'you have reached the limit of 100 unused sign-in links'
+            using errcode = 'configuration_limit_exceeded', hint = 'Use one of them, or wait 15 minutes.';
     end if;
     insert into runmoat_private.sign_in_links
     values (sha256(runmoat_private.utf8(v_code)), v_principal_id, now() + interval '15 minutes');
+    -- A fragment is sent to no server, and so reaches no log.
     return v_url || '/sign-in#' || v_code;
 end;
 $$;
 comment on function runmoat.sign_in_link is 'A link that signs you in to the dashboard, once, within 15 minutes.';
+
+-- Forgets an identity, and ends its sessions. Returns the principal that it signed in as, if it was known.
+create or replace function runmoat_private.forget_identity(p_issuer text, p_subject text)
+returns uuid language plpgsql as $$
+declare
+    v_identity runmoat_private.identities;
+begin
+    if not coalesce(octet_length(p_issuer) between 1 and 1000 and octet_length(p_subject) between 1 and 1000, false) then
+        perform runmoat_private.reject('an issuer and a subject must each have from 1 to 1000 bytes',
+                                       'The sign-in page shows both to somebody whom it refuses.');
+    end if;
+    delete from runmoat_private.identities as i where (i.issuer, i.subject) = (p_issuer, p_subject)
+    returning i.* into v_identity;
+    update runmoat_private.credentials as c set revoked_at = now()
+     where c.identity_id = v_identity.id and c.revoked_at is null;
+    return v_identity.principal_id;
+end;
+$$;
 
 create or replace function runmoat.link_identity(issuer text, subject text, principal text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
     v_id constant uuid := runmoat_private.find_principal(principal);
 begin
-    insert into runmoat_private.identities values (issuer, subject, v_id, true)
-    on conflict on constraint identities_pkey do update set principal_id = excluded.principal_id, linked = true;
+    -- First, since the caller's own session may be one that ends.
     perform runmoat_private.record_action(
         'identity.linked', jsonb_build_object('issuer', issuer, 'subject', subject, 'principal', v_id));
+    if not exists (select from runmoat_private.logins as l where l.principal_id = v_id) then
+        perform runmoat_private.reject('an identity can be linked only to the principal of a login role',
+                                       'The role need have no password: create role NAME login in role runmoat_user.');
+    end if;
+    perform runmoat_private.forget_identity(issuer, subject);
+    insert into runmoat_private.identities (issuer, subject, principal_id, linked) values (issuer, subject, v_id, true);
 end;
 $$;
 comment on function runmoat.link_identity is 'Lets an OIDC identity sign in as a principal.';
+
+create or replace function runmoat.unlink_identity(issuer text, subject text)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_id constant uuid := (select i.principal_id from runmoat_private.identities as i
+                            where (i.issuer, i.subject) = (unlink_identity.issuer, unlink_identity.subject));
+begin
+    if v_id is null then
+        return false;
+    end if;
+    perform runmoat_private.record_action(
+        'identity.unlinked', jsonb_build_object('issuer', issuer, 'subject', subject, 'principal', v_id));
+    return runmoat_private.forget_identity(issuer, subject) is not null;
+end;
+$$;
+comment on function runmoat.unlink_identity is 'Parts an OIDC identity from its principal, and ends its sessions.';
 
 create or replace function runmoat_dashboard.announce(p_url text)
 returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
@@ -71,7 +126,7 @@ begin
     delete from runmoat_private.sign_in_links as l where l.code_sha256 = sha256(runmoat_private.utf8(p_code))
     returning l.principal_id into v_principal_id;
     if found then
-        return query select * from runmoat_private.open_session(v_principal_id, 'link', p_client);
+        return query select * from runmoat_private.open_session(v_principal_id, null, p_client);
     end if;
 end;
 $$;
@@ -79,24 +134,29 @@ $$;
 -- No row unless the identity is admitted by the dashboard's setting, or an administrator has linked it.
 create or replace function runmoat_dashboard.sign_in(
     p_issuer text, p_subject text, p_name text, p_admitted boolean, p_client inet)
-returns setof runmoat_private.session language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+returns setof runmoat_private.session language plpgsql security definer
+set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
     v_identity runmoat_private.identities;
 begin
-    select i.* into v_identity from runmoat_private.identities as i where (i.issuer, i.subject) = (p_issuer, p_subject);
+    -- The lock makes an unlinking wait for this session, and then end it.
+    select i.* into v_identity from runmoat_private.identities as i
+     where (i.issuer, i.subject) = (p_issuer, p_subject) for share;
     if not coalesce(p_admitted or v_identity.linked, false) then
         return;
     elsif not found then
-        v_identity := (p_issuer, p_subject, gen_random_uuid(), false);
+        v_identity := (gen_random_uuid(), p_issuer, p_subject, gen_random_uuid(), false);
         perform runmoat_private.add_principal(v_identity.principal_id, 'oidc:' || left(p_name, 200));
         insert into runmoat_private.identities values (v_identity.*);
     end if;
-    return query select * from runmoat_private.open_session(v_identity.principal_id, 'oidc', p_client);
+    return query select * from runmoat_private.open_session(v_identity.principal_id, v_identity.id, p_client);
 end;
 $$;
 
 create or replace function runmoat_dashboard.sign_out(p_secret text)
 returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
     update runmoat_private.credentials as c set revoked_at = now()
-     where c.secret_sha256 = sha256(runmoat_private.utf8(p_secret)) and c.kind = 'session' and c.revoked_at is null
+     where c.secret_sha256 in (sha256(runmoat_private.utf8(p_secret)),
+                               sha256(runmoat_private.utf8(runmoat_private.socket_secret(p_secret))))
+       and c.kind = 'session' and c.revoked_at is null
 $$;

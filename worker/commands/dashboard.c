@@ -4,8 +4,13 @@
 static int run(const struct call *call, struct error *err)
 {
     AUTO_FREE char *url = session_url(call, LOGIN_DASHBOARD, err);
+    AUTO_DB *db = url ? session_open(call, LOGIN_DASHBOARD, err) : NULL;
 
-    return url ? dashboard_become(&call->config, url, err) : -1;
+    /* It was opened to check the login and the schema's version, as every other command does. */
+    if (!db)
+        return -1;
+    db_close(&db);
+    return dashboard_become(&call->config, url, err);
 }
 
 const struct command command_dashboard = {

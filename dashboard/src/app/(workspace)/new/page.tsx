@@ -1,0 +1,26 @@
+import { draftFrom } from "@/components/new/draft";
+import { NewRun } from "@/components/new/new-run";
+import { address, pick } from "@/lib/address";
+import type { Execution, Language, Run } from "@/lib/types";
+import { load } from "@/server/load";
+import { explained } from "../explained";
+
+export const metadata = { title: "New run" };
+
+async function loadDraft(id: string) {
+  const [run, execution] = await Promise.all([
+    load<Run>(`/v1/runs/${encodeURIComponent(id)}?output=none`),
+    load<Execution | null>(address("/dashboard/execution", { run: id })),
+  ]);
+  return draftFrom(run.data, execution.data);
+}
+
+export default explained(async function NewRunPage({ searchParams }: PageProps<"/new">) {
+  const { from } = pick(await searchParams, ["from"]);
+  const [languages, policy, given] = await Promise.all([
+    load<Language[]>("/v1/languages"),
+    load<{ text: string }>("/v1/policy"),
+    from ? loadDraft(from) : undefined,
+  ]);
+  return <NewRun key={from} languages={languages.data} policy={policy.data.text} given={given} />;
+});

@@ -1,0 +1,35 @@
+import { PageTitle } from "@/components/page-title";
+import { IdentityList } from "@/components/policies/identity-list";
+import { PolicyList } from "@/components/policies/policy-list";
+import { PrincipalList } from "@/components/policies/principal-list";
+import { PolicyText } from "@/components/policy-text";
+import { Panel } from "@/components/ui/card";
+import type { LinkedIdentity, Policy, Principal } from "@/lib/types";
+import { load, loadMe } from "@/server/load";
+import { explained } from "../explained";
+
+export const metadata = { title: "Policies" };
+
+export default explained(async function PoliciesPage() {
+  const { roles } = await loadMe();
+  const oversees = roles.includes("runmoat_admin") || roles.includes("runmoat_auditor");
+  const [policies, own, principals, identities] = await Promise.all([
+    load<Policy[]>("/v1/policies"),
+    roles.includes("runmoat_user") && load<{ text: string }>("/v1/policy"),
+    oversees && load<Principal[]>("/v1/principals"),
+    oversees && load<LinkedIdentity[]>("/dashboard/identities"),
+  ]);
+  return (
+    <>
+      <PageTitle title="Policies" />
+      <PolicyList policies={policies} />
+      {principals && <PrincipalList principals={principals} policies={policies} />}
+      {identities && <IdentityList identities={identities} />}
+      {own && (
+        <Panel title="What your runs may do">
+          <PolicyText text={own.data.text} />
+        </Panel>
+      )}
+    </>
+  );
+});

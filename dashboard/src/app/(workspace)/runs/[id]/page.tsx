@@ -1,0 +1,20 @@
+import { RunView } from "@/components/run/run-view";
+import { address } from "@/lib/address";
+import { shortId } from "@/lib/format";
+import type { Run } from "@/lib/types";
+import { load } from "@/server/load";
+import { settings } from "@/server/settings";
+import { explained } from "../../explained";
+
+export async function generateMetadata({ params }: PageProps<"/runs/[id]">) {
+  return { title: `Run ${shortId((await params).id)}` };
+}
+
+export default explained(async function RunPage({ params }: PageProps<"/runs/[id]">) {
+  const id = encodeURIComponent((await params).id);
+  const [run, socket] = await Promise.all([
+    load<Run>(`/v1/runs/${id}?output=none`),
+    load<{ secret: string }>(address("/dashboard/socket", { run: id })),
+  ]);
+  return <RunView key={run.data.id} first={run.data} socketUrl={settings().socketUrl} secret={socket.data.secret} />;
+});

@@ -1,0 +1,46 @@
+import { Plus } from "lucide-react";
+import Link from "next/link";
+import { PageTitle } from "@/components/page-title";
+import { CancelMatching } from "@/components/runs/cancel-matching";
+import { FilterBar } from "@/components/runs/filter-bar";
+import { RunList } from "@/components/runs/run-list";
+import { ProblemAlert } from "@/components/ui/alert";
+import { Button } from "@/components/ui/button";
+import { pick } from "@/lib/address";
+import { Problem } from "@/lib/problem";
+import { FILTERS, type RunFilters, listPath } from "@/lib/run-filters";
+import type { Language, RunPage } from "@/lib/types";
+import { attempt, load, loadMe } from "@/server/load";
+import { explained } from "../explained";
+
+export const metadata = { title: "Runs" };
+
+const loadRuns = async (filters: RunFilters) => await load<RunPage>(listPath(filters));
+
+export default explained(async function RunsPage({ searchParams }: PageProps<"/runs">) {
+  const filters = pick(await searchParams, [...FILTERS, "before"]);
+  const [me, languages, page] = await Promise.all([
+    loadMe(),
+    load<Language[]>("/v1/languages"),
+    attempt(loadRuns(filters)),
+  ]);
+  return (
+    <>
+      <PageTitle title="Runs">
+        {me.roles.includes("runmoat_user") && (
+          <>
+            {!(page instanceof Problem) && <CancelMatching filters={filters} />}
+            <Button asChild>
+              <Link href="/new">
+                <Plus />
+                New run
+              </Link>
+            </Button>
+          </>
+        )}
+      </PageTitle>
+      <FilterBar filters={filters} languages={languages.data} />
+      {page instanceof Problem ? <ProblemAlert problem={page} /> : <RunList page={page} filters={filters} />}
+    </>
+  );
+});

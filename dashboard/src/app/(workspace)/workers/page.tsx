@@ -1,0 +1,19 @@
+import { PageTitle } from "@/components/page-title";
+import { CanaryResults } from "@/components/workers/canary-results";
+import { WorkerList } from "@/components/workers/worker-list";
+import type { CanaryResult, Worker } from "@/lib/types";
+import { load } from "@/server/load";
+import { explained } from "../explained";
+
+export const metadata = { title: "Workers" };
+
+export default explained(async function WorkersPage() {
+  const [workers, results] = await Promise.all([load<Worker[]>("/v1/workers"), load<CanaryResult[]>("/v1/canary")]);
+  return (
+    <>
+      <PageTitle title="Workers" />
+      <WorkerList workers={workers} />
+      <CanaryResults results={results} />
+    </>
+  );
+});

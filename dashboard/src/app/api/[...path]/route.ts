@@ -1,0 +1,14 @@
+import { readBody, route } from "@/server/http";
+import { serve } from "@/server/serve";
+
+const BODY_BYTES = 8 << 20;
+
+/** Passes a page's request to the database, which has the routes and the rules. */
+const pass = route(async (request, { params }: RouteContext<"/api/[...path]">) => {
+  const path = `/${(await params).path.join("/")}`;
+  const body = request.method === "GET" ? null : await readBody(request, BODY_BYTES);
+  const answer = await serve(request.method, path, new URL(request.url).searchParams, body);
+  return new Response(answer.body, { status: answer.status, headers: answer.headers });
+});
+
+export { pass as GET, pass as POST, pass as PUT };

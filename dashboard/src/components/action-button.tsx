@@ -1,0 +1,18 @@
+"use client";
+
+import { toast } from "sonner";
+import { useAction } from "@/hooks/use-action";
+import { sentence } from "@/lib/format";
+import { toProblem } from "@/lib/problem";
+import { Button, type ButtonProps } from "./ui/button";
+
+export function showProblem(error: unknown) {
+  const { message, hint } = toProblem(error);
+  toast.error(sentence(message), { description: hint });
+}
+
+/** Does something at once, and says so if it fails. */
+export function ActionButton({ action, ...props }: ButtonProps & { action: () => Promise<unknown> }) {
+  const { act, pending } = useAction();
+  return <Button disabled={pending} onClick={() => void act(() => action().catch(showProblem))} {...props} />;
+}

@@ -1,0 +1,112 @@
+"use client";
+
+import { Pause, Play } from "lucide-react";
+import { useRouter } from "next/navigation";
+import { ActionDialog } from "@/components/action-dialog";
+import { PageTitle } from "@/components/page-title";
+import { ReasonField, reasonIn } from "@/components/reason-field";
+import { Stat } from "@/components/stat";
+import { Ago } from "@/components/time";
+import { Alert } from "@/components/ui/alert";
+import { Button } from "@/components/ui/button";
+import { ToggleGroup } from "@/components/ui/toggle-group";
+import { useLive } from "@/hooks/use-live";
+import { useViewer } from "@/hooks/use-viewer";
+import { send } from "@/lib/client";
+import { count } from "@/lib/format";
+import { statusNames } from "@/lib/statuses";
+import type { Activity, AuditStatus, Loaded } from "@/lib/types";
+import { ThroughputChart, WaitingChart } from "./charts";
+import { StatusShares } from "./status-shares";
+
+/** The database counts no further. */
+const COUNTED = 10_000;
+
+const ranges = [
+  ["hour", "Hour"],
+  ["day", "Day"],
+  ["week", "Week"],
+  ["month", "Month"],
+] as const;
+
+function PauseButton({ paused }: { paused: boolean }) {
+  const verb = paused ? "Resume" : "Pause";
+  return (
+    <ActionDialog
+      trigger={
+        <Button variant="outline">
+          {paused ? <Play /> : <Pause />}
+          {verb} claims
+        </Button>
+      }
+      title={`${verb} claims?`}
+      description={
+        paused
+          ? "Workers will take queued runs again."
+          : "No worker will start anything. What is running goes on, and new runs queue."
+      }
+      verb={verb}
+      destructive={!paused}
+      action={(form) => send("POST", paused ? "/v1/resume" : "/v1/pause", reasonIn(form))}
+    >
+      <ReasonField />
+    </ActionDialog>
+  );
+}
+
+export function ActivityView({
+  range,
+  activity,
+  status,
+}: {
+  range: string;
+  activity: Loaded<Activity>;
+  status: Loaded<AuditStatus>;
+}) {
+  const router = useRouter();
+  const viewer = useViewer();
+  const { points, queued, running } = useLive(activity, range === "hour" ? 3000 : 30_000);
+  const pausedAt = useLive(status, 5000).claims_paused_at;
+  const totals = statusNames
+    .map((name) => ({ name, total: points.reduce((sum, point) => sum + (point.statuses[name] ?? 0), 0) }))
+    .filter(({ total }) => total > 0);
+  const ended = totals.reduce((sum, { total }) => sum + total, 0);
+
+  return (
+    <>
+      <PageTitle title="Activity">
+        <ToggleGroup
+          label="Range"
+          value={range}
+          options={ranges}
+          onChange={(chosen) => router.push(`/activity?range=${chosen}`)}
+        />
+        {viewer.has("runmoat_admin") && <PauseButton paused={pausedAt !== null} />}
+      </PageTitle>
+      {pausedAt && (
+        <Alert tone="warn">
+          Claims were paused <Ago at={pausedAt} />, so nothing starts.
+        </Alert>
+      )}
+      <div className="grid grid-cols-2 gap-4 lg:grid-cols-4">
+        <Stat name="Running" value={count(running)}>
+          executions, now
+        </Stat>
+        <Stat name="Queued" value={count(queued) + (queued >= COUNTED ? "+" : "")}>
+          executions, now
+        </Stat>
+        <Stat name="Ended" value={count(ended)}>
+          in the last {range}
+        </Stat>
+        <Stat name="Sandbox errors" value={count(totals.find(({ name }) => name === "sandbox_error")?.total ?? 0)}>
+          runmoat&apos;s own failures
+        </Stat>
+      </div>
+      <ThroughputChart points={points} range={range} />
+      <div className="grid grid-cols-1 gap-4 lg:grid-cols-[3fr_2fr]">
+        <WaitingChart points={points} range={range} />
+        <StatusShares totals={totals} ended={ended} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,34 @@
+import { ChartColumn } from "lucide-react";
+import Link from "next/link";
+import { Meter } from "@/components/meter";
+import { StatusBadge } from "@/components/status";
+import { Panel } from "@/components/ui/card";
+import { Empty } from "@/components/ui/empty";
+import { count } from "@/lib/format";
+import { type Status, statuses } from "@/lib/statuses";
+
+export function StatusShares({ totals, ended }: { totals: { name: Status; total: number }[]; ended: number }) {
+  return (
+    <Panel title="Statuses">
+      {ended === 0 && <Empty icon={ChartColumn} title="Nothing ended in this period" />}
+      <div className="p-2">
+        {totals
+          .toSorted((a, b) => b.total - a.total)
+          .map(({ name, total }) => (
+            <Link
+              key={name}
+              href={`/runs?status=${name}`}
+              prefetch={false}
+              className="grid h-8 grid-cols-[8rem_1fr_4rem] items-center gap-2 rounded-md px-2 hover:bg-muted/60"
+            >
+              <span>
+                <StatusBadge status={name} />
+              </span>
+              <Meter label={statuses[name].label} value={total} max={ended} />
+              <span className="text-right tabular-nums">{count(total)}</span>
+            </Link>
+          ))}
+      </div>
+    </Panel>
+  );
+}

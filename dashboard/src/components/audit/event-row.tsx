@@ -1,0 +1,19 @@
+import { ChevronRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { CodeBlock } from "@/components/ui/code";
+import type { AuditEvent } from "@/lib/types";
+
+/** One line, which opens to all that the event says. children are the line's other columns. */
+export function EventRow({ event, children }: { event: AuditEvent; children: ReactNode }) {
+  const { at, actor, detail, hash } = event;
+  return (
+    <details className="group">
+      <summary className="flex min-h-10 list-none flex-wrap items-center gap-x-3 py-1 pr-4 pl-3 -outline-offset-2 hover:bg-muted/60">
+        <ChevronRight className="-mr-1 size-4 shrink-0 text-muted-foreground group-open:rotate-90" />
+        <span className="w-40 font-mono text-xs">{event.kind}</span>
+        {children}
+      </summary>
+      <CodeBlock className="mx-4 mb-3">{JSON.stringify({ at, actor, hash, detail }, null, 2)}</CodeBlock>
+    </details>
+  );
+}

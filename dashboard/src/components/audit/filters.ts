@@ -1,0 +1,17 @@
+export const PAGE_EVENTS = 50;
+
+/** The arguments of runmoat.search_audit that are typed in, each with its name on the page and an example. */
+export const textFilters = [
+  ["principal", "Principal", "alice"],
+  ["run", "Run", "its id"],
+  ["credential", "Credential", "key:ID, or a login"],
+  ["client", "Client address", "10.0.0.0/8"],
+  ["worker", "Worker", "its id"],
+  ["image", "Image", "the start of its digest"],
+  ["package", "Package", "NAME or NAME==VERSION"],
+  ["source_sha256", "Source", "its SHA-256"],
+] as const;
+
+export const AUDIT_FILTERS = [...textFilters.map(([name]) => name), "since", "until"] as const;
+
+export type AuditFilters = Partial<Record<(typeof AUDIT_FILTERS)[number], string>>;

@@ -1,0 +1,32 @@
+import type { Text } from "@codemirror/state";
+import { Decoration, EditorView, WidgetType } from "@codemirror/view";
+import { isMild } from "@/lib/diagnostics";
+import type { Diagnostic } from "@/lib/types";
+
+class Finding extends WidgetType {
+  constructor(readonly diagnostic: Diagnostic) {
+    super();
+  }
+
+  toDOM() {
+    const note = document.createElement("div");
+    const tone = isMild(this.diagnostic) ? "border-warn bg-warn/10 text-warn" : "border-bad bg-bad/10 text-bad";
+    note.className = `border-l-2 px-2 py-1 font-sans text-xs whitespace-pre-wrap ${tone}`;
+    note.role = "note";
+    note.textContent = `${this.diagnostic.kind}: ${this.diagnostic.message}`;
+    return note;
+  }
+}
+
+/** Tints each line that has a diagnostic, and writes the message beneath it. */
+export function findings(text: Text, diagnostics: Diagnostic[]) {
+  const marks = diagnostics.flatMap((diagnostic) => {
+    if (!diagnostic.line) return [];
+    const line = text.line(Math.min(diagnostic.line, text.lines));
+    return [
+      Decoration.line({ class: isMild(diagnostic) ? "cm-doubtful" : "cm-faulty" }).range(line.from),
+      Decoration.widget({ widget: new Finding(diagnostic), block: true, side: 1 }).range(line.to),
+    ];
+  });
+  return EditorView.decorations.of(Decoration.set(marks, true));
+}

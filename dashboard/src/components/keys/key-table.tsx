@@ -1,0 +1,63 @@
+import { ActionDialog } from "@/components/action-dialog";
+import { Ago } from "@/components/time";
+import { Badge } from "@/components/ui/badge";
+import { Button } from "@/components/ui/button";
+import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { useNow } from "@/hooks/use-now";
+import { useViewer } from "@/hooks/use-viewer";
+import { send } from "@/lib/client";
+import { shortId, visible } from "@/lib/format";
+import type { Key } from "@/lib/types";
+
+function Row({ item }: { item: Key }) {
+  const viewer = useViewer();
+  const now = useNow() ?? 0;
+  const ended = item.revoked_at ? "Revoked" : item.expires_at && Date.parse(item.expires_at) <= now ? "Expired" : null;
+  return (
+    <TableRow className="text-muted-foreground">
+      <TableCell className="max-w-80 truncate font-medium text-foreground">
+        {visible(item.name) || "(no name)"}
+      </TableCell>
+      <TableCell>
+        <Badge tone={ended ? "quiet" : "good"}>{ended ?? "Active"}</Badge>
+      </TableCell>
+      <TableCell className="font-mono text-xs" title={item.id}>
+        {shortId(item.id)}
+      </TableCell>
+      <TableCell>{visible(item.principal)}</TableCell>
+      <TableCell>
+        <Ago at={item.created_at} />
+      </TableCell>
+      <TableCell>{!item.revoked_at && (item.expires_at ? <Ago at={item.expires_at} /> : "never")}</TableCell>
+      <TableCell className="text-right text-foreground">
+        {!ended && (item.principal === viewer.name || viewer.has("runmoat_admin")) && (
+          <ActionDialog
+            trigger={
+              <Button variant="outline" size="sm">
+                Revoke
+              </Button>
+            }
+            title="Revoke this key?"
+            description="It stops working at once, and so does every key that was made with it."
+            verb="Revoke"
+            destructive
+            action={() => send("POST", `/v1/keys/${item.id}/revoke`)}
+          />
+        )}
+      </TableCell>
+    </TableRow>
+  );
+}
+
+export function KeyTable({ keys }: { keys: Key[] }) {
+  return (
+    <Table>
+      <TableHeader names={["Name", "State", "Id", "Principal", "Made", "Expires"]} actions />
+      <tbody>
+        {keys.map((item) => (
+          <Row key={item.id} item={item} />
+        ))}
+      </tbody>
+    </Table>
+  );
+}

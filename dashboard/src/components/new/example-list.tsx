@@ -1,0 +1,24 @@
+import { Panel } from "@/components/ui/card";
+import { languageName } from "@/lib/format";
+import { type Draft, blank } from "./draft";
+import { programs, tasks } from "./examples";
+
+export function ExampleList({ kind, onChoose }: { kind: Draft["kind"]; onChoose: (draft: Draft) => void }) {
+  return (
+    <Panel title="Examples">
+      <div className="grid p-1.5">
+        {(kind === "task" ? tasks : programs).map(({ name, draft }) => (
+          <button
+            key={name}
+            type="button"
+            onClick={() => onChoose({ ...blank, kind, ...draft })}
+            className="flex h-8 items-center justify-between gap-2 rounded-md px-2.5 hover:bg-muted"
+          >
+            {name}
+            <span className="text-xs text-muted-foreground">{languageName(draft.language ?? "")}</span>
+          </button>
+        ))}
+      </div>
+    </Panel>
+  );
+}

@@ -1,0 +1,87 @@
+"use client";
+
+import { Link2 } from "lucide-react";
+import { ActionDialog } from "@/components/action-dialog";
+import { Button } from "@/components/ui/button";
+import { Panel } from "@/components/ui/card";
+import { Field, Input } from "@/components/ui/input";
+import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { useLive } from "@/hooks/use-live";
+import { useViewer } from "@/hooks/use-viewer";
+import { formValues } from "@/lib/address";
+import { send } from "@/lib/client";
+import { visible } from "@/lib/format";
+import type { LinkedIdentity, Loaded } from "@/lib/types";
+
+function LinkIdentity() {
+  return (
+    <ActionDialog
+      trigger={
+        <Button variant="outline" size="sm">
+          <Link2 />
+          Link an identity
+        </Button>
+      }
+      title="Link an identity"
+      description="Whoever has it signs in as the login's principal, with its runs and its roles."
+      verb="Link"
+      action={(form) =>
+        send("POST", "/dashboard/identities/link", formValues(form, ["issuer", "subject", "principal"]))
+      }
+    >
+      <Field label="Issuer">
+        <Input name="issuer" required />
+      </Field>
+      <Field label="Subject">
+        <Input name="subject" required />
+      </Field>
+      <Field label="Login role">
+        <Input name="principal" required maxLength={63} />
+      </Field>
+    </ActionDialog>
+  );
+}
+
+export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity[]> }) {
+  const list = useLive(identities, 10_000);
+  const admin = useViewer().has("runmoat_admin");
+  return (
+    <Panel title="OIDC identities" tools={admin && <LinkIdentity />}>
+      {list.length === 0 ? (
+        <p className="p-4 text-muted-foreground">None has signed in or been linked.</p>
+      ) : (
+        <div className="max-h-[32rem] overflow-y-auto">
+          <Table>
+            <TableHeader names={["Signs in as", "Subject", "Issuer", "Admitted by"]} actions />
+            <tbody>
+              {list.map(({ issuer, subject, principal, linked }) => (
+                <TableRow key={`${issuer} ${subject}`}>
+                  <TableCell className="font-medium">{visible(principal)}</TableCell>
+                  <TableCell className="font-mono text-xs">{visible(subject)}</TableCell>
+                  <TableCell className="text-muted-foreground">{visible(issuer)}</TableCell>
+                  <TableCell className="text-muted-foreground">{linked ? "a link" : "oidc_admit"}</TableCell>
+                  <TableCell className="text-right">
+                    {admin && linked && (
+                      <ActionDialog
+                        trigger={
+                          <Button variant="outline" size="sm">
+                            Unlink
+                          </Button>
+                        }
+                        title={`Unlink it from ${visible(principal)}?`}
+                        description="Its sessions end at once. Keys that it made last until they are revoked."
+                        verb="Unlink"
+                        destructive
+                        action={() => send("POST", "/dashboard/identities/unlink", { issuer, subject })}
+                      />
+                    )}
+                  </TableCell>
+                </TableRow>
+              ))}
+            </tbody>
+          </Table>
+        </div>
+      )}
+    </Panel>
+  );
+}

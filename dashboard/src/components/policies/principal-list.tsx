@@ -1,0 +1,119 @@
+"use client";
+
+import { useState } from "react";
+import { ActionDialog } from "@/components/action-dialog";
+import { ReasonField, reasonIn } from "@/components/reason-field";
+import { Badge } from "@/components/ui/badge";
+import { Button } from "@/components/ui/button";
+import { Panel } from "@/components/ui/card";
+import { Field, Input, NativeSelect } from "@/components/ui/input";
+import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { useLive } from "@/hooks/use-live";
+import { useViewer } from "@/hooks/use-viewer";
+import { formValues } from "@/lib/address";
+import { send } from "@/lib/client";
+import { count, shortId, visible } from "@/lib/format";
+import type { Loaded, Policy, Principal } from "@/lib/types";
+
+const LISTED = 50;
+
+function Actions({ principal, policies }: { principal: Principal; policies: Policy[] }) {
+  const path = `/v1/principals/${principal.id}`;
+  const name = visible(principal.name);
+  const verb = principal.suspended_at ? "Reinstate" : "Suspend";
+  return (
+    <div className="flex justify-end gap-2">
+      <ActionDialog
+        trigger={
+          <Button variant="outline" size="sm">
+            Assign a policy
+          </Button>
+        }
+        title={`The policy of ${name}`}
+        description="It applies to runs that are submitted from now on."
+        verb="Assign"
+        action={(form) => send("POST", `${path}/policy`, formValues(form, ["policy"]))}
+      >
+        <Field label="Policy">
+          <NativeSelect name="policy" defaultValue={principal.policy}>
+            {policies.map((policy) => (
+              <option key={policy.name}>{policy.name}</option>
+            ))}
+          </NativeSelect>
+        </Field>
+      </ActionDialog>
+      <ActionDialog
+        trigger={
+          <Button variant="outline" size="sm" className="w-20">
+            {verb}
+          </Button>
+        }
+        title={`${verb} ${name}?`}
+        description={
+          principal.suspended_at
+            ? "It may act again."
+            : "Its runs are cancelled, and its login, keys and sessions can do nothing."
+        }
+        verb={verb}
+        destructive={!principal.suspended_at}
+        action={(form) => send("POST", `${path}/${verb.toLowerCase()}`, reasonIn(form))}
+      >
+        <ReasonField />
+      </ActionDialog>
+    </div>
+  );
+}
+
+export function PrincipalList({
+  principals,
+  policies,
+}: {
+  principals: Loaded<Principal[]>;
+  policies: Loaded<Policy[]>;
+}) {
+  const [wanted, setWanted] = useState("");
+  const admin = useViewer().has("runmoat_admin");
+  const known = useLive(policies, 10_000);
+  const found = useLive(principals, 10_000).filter(({ name }) => name.toLowerCase().includes(wanted.toLowerCase()));
+  return (
+    <Panel
+      title="Principals"
+      tools={
+        <Input
+          type="search"
+          aria-label="Find a principal"
+          placeholder="Find by name"
+          className="h-7 w-44"
+          value={wanted}
+          onChange={(event) => setWanted(event.target.value)}
+        />
+      }
+    >
+      <Table>
+        <TableHeader names={["Name", "Id", "Login", "Policy"]} actions />
+        <tbody>
+          {found.slice(0, LISTED).map((principal) => (
+            <TableRow key={principal.id}>
+              <TableCell className="max-w-80 truncate font-medium">
+                {visible(principal.name)} {principal.suspended_at && <Badge tone="bad">Suspended</Badge>}
+              </TableCell>
+              <TableCell className="font-mono text-xs text-muted-foreground" title={principal.id}>
+                {shortId(principal.id)}
+              </TableCell>
+              <TableCell className="text-muted-foreground">{visible(principal.login ?? "none")}</TableCell>
+              <TableCell>{principal.policy}</TableCell>
+              <TableCell>{admin && <Actions principal={principal} policies={known} />}</TableCell>
+            </TableRow>
+          ))}
+        </tbody>
+      </Table>
+      {(found.length > LISTED || found.length === 0) && (
+        <p className="border-t px-4 py-2 text-muted-foreground">
+          {found.length
+            ? `These are the first ${LISTED} of ${count(found.length)}. Find the others by name.`
+            : "No principal has that in its name."}
+        </p>
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,113 @@
+"use client";
+
+import { X } from "lucide-react";
+import { useRouter } from "next/navigation";
+import { useEffect, useRef } from "react";
+import { Button } from "@/components/ui/button";
+import { Input, NativeSelect } from "@/components/ui/input";
+import { useViewer } from "@/hooks/use-viewer";
+import { address, formValues } from "@/lib/address";
+import { languageName } from "@/lib/format";
+import { FILTERS, type RunFilters } from "@/lib/run-filters";
+import { statusNames, statuses, unfinished } from "@/lib/statuses";
+import type { Language } from "@/lib/types";
+
+interface ChoiceProps {
+  name: string;
+  label: string;
+  chosen: string | undefined;
+  options: [string, string][];
+}
+
+function Choice({ name, label, chosen = "", options }: ChoiceProps) {
+  return (
+    <NativeSelect
+      name={name}
+      aria-label={label}
+      defaultValue={chosen}
+      onChange={(event) => event.currentTarget.form?.requestSubmit()}
+      className="max-sm:flex-1"
+    >
+      <option value="">{label}</option>
+      {options.map(([value, text]) => (
+        <option key={value} value={value}>
+          {text}
+        </option>
+      ))}
+      {chosen && !options.some(([value]) => value === chosen) && <option>{chosen}</option>}
+    </NativeSelect>
+  );
+}
+
+const statusOptions: [string, string][] = [
+  [unfinished.join(","), "Unfinished"],
+  ...statusNames.map((name): [string, string] => [name, statuses[name].label]),
+];
+
+export function FilterBar({ filters, languages }: { filters: RunFilters; languages: Language[] }) {
+  const router = useRouter();
+  const viewer = useViewer();
+  const form = useRef<HTMLFormElement>(null);
+
+  // The address leads: going back, or following a label, changes the fields without taking the focus from them.
+  useEffect(() => {
+    for (const name of FILTERS) {
+      const field = form.current?.querySelector<HTMLInputElement>(`[name=${name}]`);
+      if (field) field.value = filters[name] ?? "";
+    }
+  }, [filters]);
+
+  return (
+    <form
+      ref={form}
+      role="search"
+      className="flex flex-wrap gap-2"
+      onSubmit={(event) => {
+        event.preventDefault();
+        router.push(address("/runs", formValues(event.currentTarget, FILTERS)));
+      }}
+    >
+      <Input
+        type="search"
+        name="q"
+        aria-label="Labels or id"
+        placeholder="Labels, as batch=eval-7, or an id"
+        defaultValue={filters.q}
+        className="sm:w-auto sm:min-w-64 sm:flex-1"
+      />
+      {viewer.has("runmoat_auditor") && (
+        <Input
+          name="principal"
+          aria-label="Principal"
+          placeholder="Principal"
+          defaultValue={filters.principal}
+          className="sm:w-40"
+        />
+      )}
+      <Choice name="status" label="Status" chosen={filters.status} options={statusOptions} />
+      <Choice
+        name="language"
+        label="Language"
+        chosen={filters.language}
+        options={languages.map(({ name }) => [name, languageName(name)])}
+      />
+      <Choice
+        name="kind"
+        label="Kind"
+        chosen={filters.kind}
+        options={[
+          ["program", "Program"],
+          ["task", "Task"],
+          ["delegated", "Delegated"],
+        ]}
+      />
+      <button type="submit" hidden />
+      {FILTERS.some((name) => filters[name]) && (
+        <Button variant="ghost" onClick={() => router.push("/runs")}>
+          <X />
+          Clear
+        </Button>
+      )}
+    </form>
+  );
+}

@@ -1,0 +1,85 @@
+import Link from "next/link";
+import { Labels } from "@/components/labels";
+import { StatusBadge } from "@/components/status";
+import { Ago, Elapsed } from "@/components/time";
+import { Badge } from "@/components/ui/badge";
+import { Table, TableCell, TableHead, TableRow } from "@/components/ui/table";
+import { useViewer } from "@/hooks/use-viewer";
+import { cn } from "@/lib/cn";
+import { bytes, duration, languageName, shortId, visible } from "@/lib/format";
+import type { ListedRun } from "@/lib/types";
+
+function Took({ run }: { run: ListedRun }) {
+  if (run.status === "running" && run.started_at) return <Elapsed since={run.started_at} />;
+  return run.wall_ms !== null && duration(run.wall_ms);
+}
+
+function Row({ run, withPrincipal }: { run: ListedRun; withPrincipal: boolean }) {
+  return (
+    <TableRow className="relative text-muted-foreground">
+      <TableCell>
+        <StatusBadge status={run.status} />
+      </TableCell>
+      <TableCell className="w-full max-w-0">
+        <div className="flex items-center gap-2">
+          <Link
+            href={`/runs/${run.id}`}
+            prefetch={false}
+            data-row
+            title={run.reason ?? undefined}
+            className="flex min-w-0 items-center gap-3 rounded-sm after:absolute after:inset-0"
+          >
+            <span className="font-mono text-xs max-sm:sr-only">{shortId(run.id)}</span>
+            {run.kind !== "program" && <Badge className="bg-violet/10 text-violet capitalize">{run.kind}</Badge>}
+            <span className={cn("truncate text-foreground", run.kind !== "task" && "font-mono text-xs")}>
+              {visible(run.first_line?.replaceAll("\t", " ") ?? run.reason ?? "")}
+            </span>
+          </Link>
+          {run.passed !== null && (
+            <Badge tone={run.passed ? "good" : "bad"} className="max-sm:hidden">
+              {run.passed ? "Passed" : "Not passed"}
+            </Badge>
+          )}
+          <span className="ml-auto flex max-w-1/2 shrink-0 items-center gap-1 max-lg:hidden">
+            <Labels labels={run.labels} most={2} />
+          </span>
+        </div>
+      </TableCell>
+      {withPrincipal && <TableCell className="max-w-44 truncate max-lg:hidden">{visible(run.principal)}</TableCell>}
+      <TableCell className="max-w-32 truncate max-sm:hidden">{run.language && languageName(run.language)}</TableCell>
+      <TableCell className="text-right tabular-nums max-sm:hidden">
+        <Took run={run} />
+      </TableCell>
+      <TableCell className="text-right tabular-nums max-xl:hidden">
+        {run.peak_memory_bytes !== null && bytes(run.peak_memory_bytes)}
+      </TableCell>
+      <TableCell className="text-right tabular-nums">
+        <Ago at={run.queued_at} />
+      </TableCell>
+    </TableRow>
+  );
+}
+
+export function RunTable({ runs }: { runs: ListedRun[] }) {
+  const withPrincipal = useViewer().has("runmoat_auditor");
+  return (
+    <Table>
+      <thead>
+        <tr>
+          <TableHead className="sm:min-w-36">Status</TableHead>
+          <TableHead>Run</TableHead>
+          {withPrincipal && <TableHead className="max-lg:hidden">Principal</TableHead>}
+          <TableHead className="max-sm:hidden">Language</TableHead>
+          <TableHead className="min-w-20 text-right max-sm:hidden">Time</TableHead>
+          <TableHead className="min-w-20 text-right max-xl:hidden">Memory</TableHead>
+          <TableHead className="text-right sm:min-w-24">Submitted</TableHead>
+        </tr>
+      </thead>
+      <tbody>
+        {runs.map((run) => (
+          <Row key={run.id} run={run} withPrincipal={withPrincipal} />
+        ))}
+      </tbody>
+    </Table>
+  );
+}

@@ -1,0 +1,24 @@
+import { ChartColumn, KeyRound, List, type LucideIcon, Plus, ScrollText, Server, Shield } from "lucide-react";
+import type { Role } from "@/lib/types";
+
+interface Page {
+  href: string;
+  name: string;
+  icon: LucideIcon;
+  /** Goes there after "g". */
+  key: string;
+  /** Who is shown the way. */
+  roles: Role[];
+}
+
+const overseers: Role[] = ["runmoat_admin", "runmoat_auditor"];
+
+export const pages: Page[] = [
+  { href: "/new", name: "New run", icon: Plus, key: "n", roles: ["runmoat_user"] },
+  { href: "/runs", name: "Runs", icon: List, key: "r", roles: ["runmoat_user", "runmoat_auditor"] },
+  { href: "/activity", name: "Activity", icon: ChartColumn, key: "c", roles: overseers },
+  { href: "/workers", name: "Workers", icon: Server, key: "w", roles: overseers },
+  { href: "/audit", name: "Audit", icon: ScrollText, key: "a", roles: overseers },
+  { href: "/policies", name: "Policies", icon: Shield, key: "p", roles: ["runmoat_user", ...overseers] },
+  { href: "/keys", name: "Keys", icon: KeyRound, key: "k", roles: ["runmoat_user", ...overseers] },
+];

@@ -1,0 +1,74 @@
+"use client";
+
+import Link from "next/link";
+import { usePathname } from "next/navigation";
+import { type ReactNode, useState } from "react";
+import { Toaster } from "sonner";
+import { Logo } from "@/components/logo";
+import { ViewerContext, useViewer } from "@/hooks/use-viewer";
+import type { Me } from "@/lib/types";
+import { AccountMenu } from "./account-menu";
+import { LiveWarning } from "./live-warning";
+import { pages } from "./pages";
+import { Shortcuts } from "./shortcuts";
+
+function Navigation() {
+  const viewer = useViewer();
+  const path = usePathname();
+  return (
+    <nav
+      aria-label="Pages"
+      className="flex gap-0.5 overflow-x-auto p-0.5 max-md:order-last max-md:w-full md:flex-1 md:flex-col"
+    >
+      {pages
+        .filter((page) => viewer.has(...page.roles))
+        .map(({ href, name, icon: Icon }) => (
+          <Link
+            key={href}
+            href={href}
+            prefetch={false}
+            aria-current={path.startsWith(href) ? "page" : undefined}
+            className="flex h-8 shrink-0 items-center gap-2.5 rounded-md px-2 font-medium text-muted-foreground hover:bg-muted hover:text-foreground aria-[current]:bg-muted aria-[current]:text-foreground"
+          >
+            <Icon className="size-4 max-md:hidden" />
+            {name}
+          </Link>
+        ))}
+    </nav>
+  );
+}
+
+export function Shell({ me, children }: { me: Me; children: ReactNode }) {
+  const [helping, setHelping] = useState(false);
+  return (
+    <ViewerContext value={me}>
+      <a href="#main" className="fixed -top-20 left-2 z-50 rounded-md bg-card p-2 focus:top-2">
+        Skip to the content
+      </a>
+      <div className="md:flex">
+        <aside className="flex shrink-0 justify-between gap-1 bg-card p-2 max-md:flex-wrap max-md:border-b md:sticky md:top-0 md:h-dvh md:w-48 md:flex-col md:border-r">
+          <Link href="/" prefetch={false} className="flex items-center rounded-md px-2 md:mb-2 md:h-12">
+            <Logo />
+          </Link>
+          <Navigation />
+          <AccountMenu onHelp={() => setHelping(true)} />
+        </aside>
+        <div className="min-w-0 flex-1">
+          <LiveWarning />
+          <main id="main" className="mx-auto grid max-w-[110rem] grid-cols-1 gap-4 p-3 md:p-5">
+            {children}
+          </main>
+        </div>
+      </div>
+      <Shortcuts helping={helping} onHelping={setHelping} />
+      <Toaster
+        toastOptions={{
+          classNames: {
+            toast: "!border-border !bg-card !font-sans !text-foreground",
+            description: "!text-muted-foreground",
+          },
+        }}
+      />
+    </ViewerContext>
+  );
+}

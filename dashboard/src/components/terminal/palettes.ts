@@ -1,0 +1,27 @@
+import type { ITheme } from "@xterm/xterm";
+
+/** xterm.js needs real colours, to keep their contrast. These are those of globals.css. */
+export const palettes: Record<"light" | "dark", ITheme> = {
+  light: {
+    background: "#ffffff",
+    foreground: "#16191d",
+    selectionBackground: "#0b62cf40",
+    red: "#c4262e",
+    green: "#17753a",
+    yellow: "#955a00",
+    blue: "#0b62cf",
+    magenta: "#7b3fd0",
+    cyan: "#0b7568",
+  },
+  dark: {
+    background: "#14171b",
+    foreground: "#e4e7eb",
+    selectionBackground: "#6db2ff50",
+    red: "#ff7f7a",
+    green: "#56d07f",
+    yellow: "#e9b24a",
+    blue: "#6db2ff",
+    magenta: "#c4a1ff",
+    cyan: "#3ecfb8",
+  },
+};

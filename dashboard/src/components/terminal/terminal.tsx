@@ -1,0 +1,67 @@
+"use client";
+
+import "@xterm/xterm/css/xterm.css";
+import { ArrowDown } from "lucide-react";
+import { useTheme } from "next-themes";
+import { useEffect, useRef, useState } from "react";
+import { Button } from "@/components/ui/button";
+import { useStore } from "@/hooks/use-store";
+import type { Follower } from "@/lib/follower";
+import { count } from "@/lib/format";
+import { KEPT_LINES, Screen, type View } from "./screen";
+import { SearchBar } from "./search-bar";
+
+function Notices({ screen }: { screen: Screen }) {
+  const following = useStore(screen.following);
+  const shortened = useStore(screen.shortened);
+  return (
+    <>
+      {shortened && (
+        <p className="shrink-0 border-t bg-muted/60 px-4 py-1 text-xs text-muted-foreground">
+          These are the last {count(KEPT_LINES)} lines. “Only matching lines” and the download cover them all.
+        </p>
+      )}
+      {!following && (
+        <Button size="sm" className="absolute top-2 right-5 z-20 shadow-md" onClick={() => screen.follow()}>
+          <ArrowDown />
+          Jump to the end
+        </Button>
+      )}
+    </>
+  );
+}
+
+export default function Terminal({ follower, stream }: { follower: Follower; stream: View["stream"] }) {
+  const element = useRef<HTMLDivElement>(null);
+  const [screen, setScreen] = useState<Screen>();
+  const dark = useTheme().resolvedTheme === "dark";
+
+  useEffect(() => {
+    const created = new Screen(follower.output, follower.complete);
+    let wanted = true;
+    // xterm.js measures its font once, so that has to be there first.
+    void Promise.allSettled([document.fonts.load('13px "JetBrains Mono Variable"')]).then(() => {
+      if (!wanted || !element.current) return;
+      created.setDark(document.documentElement.classList.contains("dark"));
+      created.open(element.current);
+      setScreen(created);
+    });
+    return () => {
+      wanted = false;
+      created.close();
+    };
+  }, [follower]);
+
+  useEffect(() => screen?.setDark(dark), [screen, dark]);
+
+  return (
+    <>
+      <div
+        ref={element}
+        className="min-h-0 flex-1 overflow-hidden -outline-offset-2 outline-primary/50 focus-within:outline-1"
+      />
+      {screen && <Notices screen={screen} />}
+      {screen && <SearchBar screen={screen} stream={stream} />}
+    </>
+  );
+}

@@ -1,0 +1,31 @@
+import { TriangleAlert } from "lucide-react";
+import type { ComponentProps } from "react";
+import { cn } from "@/lib/cn";
+import { sentence } from "@/lib/format";
+import type { Tone } from "@/lib/statuses";
+import { tones } from "./badge";
+
+export function Alert({ tone = "bad", className, children }: ComponentProps<"div"> & { tone?: Tone }) {
+  return (
+    <div role="alert" className={cn("flex gap-2 rounded-md px-3 py-2 text-left", tones[tone], className)}>
+      <TriangleAlert className="mt-0.5 size-4 shrink-0" />
+      <div className="min-w-0 wrap-anywhere">{children}</div>
+    </div>
+  );
+}
+
+export function ProblemAlert({
+  problem,
+  className,
+}: {
+  problem?: { message: string; hint?: string };
+  className?: string;
+}) {
+  if (!problem) return null;
+  return (
+    <Alert className={className}>
+      <p className="font-medium">{sentence(problem.message)}</p>
+      {problem.hint && <p className="text-foreground/80">{problem.hint}</p>}
+    </Alert>
+  );
+}

@@ -1,0 +1,44 @@
+import type { ComponentProps } from "react";
+import { cn } from "@/lib/cn";
+
+export function Table({ className, ...props }: ComponentProps<"table">) {
+  return (
+    <div className="relative overflow-x-auto">
+      <table className={cn("w-full text-left", className)} {...props} />
+    </div>
+  );
+}
+
+export function TableRow({ className, ...props }: ComponentProps<"tr">) {
+  return <tr className={cn("border-t focus-within:bg-muted/60 hover:bg-muted/60", className)} {...props} />;
+}
+
+export function TableHead({ className, ...props }: ComponentProps<"th">) {
+  return (
+    <th
+      className={cn(
+        "h-9 px-2 text-xs font-medium whitespace-nowrap text-muted-foreground first:pl-4 last:pr-4",
+        className,
+      )}
+      {...props}
+    />
+  );
+}
+
+export function TableCell({ className, ...props }: ComponentProps<"td">) {
+  return <td className={cn("h-10 px-2 whitespace-nowrap first:pl-4 last:pr-4", className)} {...props} />;
+}
+
+/** A row of plain headings. The last column, of actions, has none to see. */
+export function TableHeader({ names, actions }: { names: string[]; actions?: boolean }) {
+  return (
+    <thead>
+      <tr>
+        {names.map((name) => (
+          <TableHead key={name}>{name}</TableHead>
+        ))}
+        {actions && <TableHead aria-label="Actions" />}
+      </tr>
+    </thead>
+  );
+}

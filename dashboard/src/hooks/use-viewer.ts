@@ -1,0 +1,11 @@
+import { createContext, use } from "react";
+import type { Me, Role } from "@/lib/types";
+
+export const ViewerContext = createContext<Me | null>(null);
+
+/** Who is signed in. Pages use it only to leave out what the database would refuse. */
+export function useViewer() {
+  const me = use(ViewerContext);
+  if (!me) throw new Error("useViewer is for pages inside the workspace");
+  return { ...me.principal, has: (...roles: Role[]) => roles.some((role) => me.roles.includes(role)) };
+}

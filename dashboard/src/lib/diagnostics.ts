@@ -1,0 +1,3 @@
+import type { Diagnostic } from "./types";
+
+export const isMild = ({ kind }: Diagnostic) => /^(warning|note|style|performance|portability)$/.test(kind);

@@ -1,0 +1,74 @@
+import { Store } from "./store";
+import { TerminalText, withoutSequences } from "./terminal-text";
+import type { Stream } from "./types";
+
+/** Text that is fit for the terminal. A remark is the dashboard's own, between executions. */
+export interface Piece {
+  stream: Stream | "remark";
+  text: string;
+  lines: number;
+}
+
+function countLines(text: string) {
+  let lines = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
+  return lines;
+}
+
+/** All that a run has printed so far. The terminal keeps only the end of it. */
+export class Output {
+  readonly pieces: Piece[] = [];
+  /** The number of pieces. */
+  readonly size = new Store(0);
+  readonly #streams = { stdout: new TerminalText("stdout"), stderr: new TerminalText("stderr") };
+
+  print(stream: Stream, text: string) {
+    this.#add(stream, this.#streams[stream].clean(text));
+  }
+
+  remark(text: string) {
+    this.flush();
+    const last = this.pieces.at(-1);
+    this.#add("remark", `${last ? (last.text.endsWith("\n") ? "\n" : "\n\n") : ""}── ${text} ──\n`);
+  }
+
+  /** Nothing more will come of the present attempt. */
+  flush() {
+    for (const text of Object.values(this.#streams)) this.#add(text.stream, text.clean("", true));
+  }
+
+  #add(stream: Piece["stream"], text: string) {
+    if (text) this.size.set(this.pieces.push({ stream, text, lines: countLines(text) }));
+  }
+}
+
+/** Keeps the lines that hold some text, in any case. A line is judged when it ends. */
+export class LineFilter {
+  readonly #wanted: string;
+  readonly #open = { stdout: "", stderr: "" };
+
+  constructor(wanted: string) {
+    this.#wanted = wanted.toLowerCase();
+  }
+
+  apply(piece: Piece): Piece {
+    if (piece.stream === "remark") return piece;
+    const lines = (this.#open[piece.stream] + piece.text).split("\n");
+    this.#open[piece.stream] = lines.pop() ?? "";
+    return this.#keep(piece.stream, lines);
+  }
+
+  /** The last lines, which no newline ended. */
+  rest() {
+    return (["stdout", "stderr"] as const).map((stream) => {
+      const line = this.#open[stream];
+      this.#open[stream] = "";
+      return this.#keep(stream, [line]);
+    });
+  }
+
+  #keep(stream: Stream, lines: string[]): Piece {
+    const kept = lines.filter((line) => withoutSequences(line).toLowerCase().includes(this.#wanted));
+    return { stream, text: kept.map((line) => `${line}\n`).join(""), lines: kept.length };
+  }
+}

@@ -1,0 +1,23 @@
+/** Carries the write secret. Every request that may change something has it. */
+export const WRITE_HEADER = "x-runmoat-write";
+
+/** Something that went wrong, in words fit to show. The status is HTTP's, or 0 if no answer came. */
+export class Problem extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly hint?: string,
+    cause?: unknown,
+  ) {
+    super(message, { cause });
+  }
+}
+
+export function problemFrom(status: number, body: unknown) {
+  const { error } = (body ?? {}) as { error?: { message: string; hint?: string } };
+  return new Problem(status, error?.message ?? `the dashboard answered with status ${status}`, error?.hint);
+}
+
+export function toProblem(error: unknown) {
+  return error instanceof Problem ? error : new Problem(500, error instanceof Error ? error.message : String(error));
+}

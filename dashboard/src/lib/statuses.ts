@@ -1,0 +1,29 @@
+export type Tone = "good" | "bad" | "warn" | "busy" | "quiet";
+
+interface Presentation {
+  label: string;
+  tone: Tone;
+  meaning: string;
+}
+
+export const statuses = {
+  queued: { label: "Queued", tone: "quiet", meaning: "Waiting for a worker to have a free slot." },
+  running: { label: "Running", tone: "busy", meaning: "It is under way." },
+  awaiting_approval: { label: "Awaiting approval", tone: "warn", meaning: "Nothing runs until its owner approves." },
+  succeeded: { label: "Succeeded", tone: "good", meaning: "The program exited with status 0." },
+  failed: { label: "Failed", tone: "bad", meaning: "The program exited with another status, or on a signal." },
+  compile_error: { label: "Compile error", tone: "bad", meaning: "The program did not compile." },
+  timed_out: { label: "Timed out", tone: "warn", meaning: "It reached its time limit." },
+  out_of_memory: { label: "Out of memory", tone: "warn", meaning: "It reached its memory limit." },
+  output_limit: { label: "Output limit", tone: "warn", meaning: "It printed more than it may." },
+  needs_human: { label: "Needs a human", tone: "warn", meaning: "The agent gave up. Its best attempt is kept." },
+  cancelled: { label: "Cancelled", tone: "quiet", meaning: "It was stopped on request." },
+  refused: { label: "Refused", tone: "bad", meaning: "It was not admitted, and nothing ran." },
+  sandbox_error: { label: "Sandbox error", tone: "bad", meaning: "runmoat failed. The program is not to blame." },
+} satisfies Record<string, Presentation>;
+
+export type Status = keyof typeof statuses;
+
+export const statusNames = Object.keys(statuses) as Status[];
+
+export const unfinished: Status[] = ["queued", "running", "awaiting_approval"];

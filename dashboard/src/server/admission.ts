@@ -1,0 +1,36 @@
+import "server-only";
+import { Problem } from "@/lib/problem";
+
+export type Claims = Record<string, unknown>;
+export type Rule = (claims: Claims) => boolean;
+
+/** Anybody can claim an address, so only one that the provider has verified counts. Cognito says so in a string. */
+export function verifiedEmail({ email, email_verified: verified }: Claims) {
+  return typeof email === "string" && (verified === true || verified === "true") ? email.toLowerCase() : undefined;
+}
+
+const holds = (claim: unknown, value: string) => [claim].flat().includes(value);
+
+function parseRule(text: string): Rule {
+  const [, kind, value = ""] = /^(\w+):(.+)$/.exec(text) ?? [];
+  const [, name, wanted = ""] = /^([^=]+)=(.+)$/.exec(value) ?? [];
+  if (text === "anyone") return () => true;
+  if (kind === "email") return (claims) => verifiedEmail(claims) === value.toLowerCase();
+  if (kind === "domain") return (claims) => verifiedEmail(claims)?.endsWith(`@${value.toLowerCase()}`) ?? false;
+  if (kind === "group") return (claims) => holds(claims.groups, value) || holds(claims["cognito:groups"], value);
+  if (kind === "claim" && name) return (claims) => holds(claims[name], wanted);
+  throw new Problem(
+    500,
+    `oidc_admit has the unknown rule ${JSON.stringify(text)}`,
+    "Use email:ADDRESS, domain:DOMAIN, group:NAME, claim:NAME=VALUE or anyone, with commas between.",
+  );
+}
+
+/** The setting oidc_admit. With no rule, nobody is admitted. */
+export function parseRules(setting: string) {
+  return setting
+    .split(",")
+    .map((rule) => rule.trim())
+    .filter(Boolean)
+    .map(parseRule);
+}

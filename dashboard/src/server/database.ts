@@ -1,0 +1,62 @@
+import "server-only";
+import { DatabaseError, Pool, type QueryResultRow } from "pg";
+import { Problem } from "@/lib/problem";
+import { logError } from "./log";
+import { servers } from "./servers";
+import { settings } from "./settings";
+
+const CONNECTIONS = 8;
+const STATEMENT_MS = 15_000;
+
+/** Next loads this module once for pages and once for routes, and they are to share one pool. */
+const shared = globalThis as { runmoatPool?: Promise<Pool> };
+
+/** A pool on the first server that answers and can be written to. */
+async function connect() {
+  let failure: unknown;
+  for (const server of servers(settings().database)) {
+    const pool = new Pool({
+      ...server,
+      max: CONNECTIONS,
+      idleTimeoutMillis: 300_000,
+      query_timeout: STATEMENT_MS + 5000,
+      // Not a start-up parameter, which PgBouncer would refuse.
+      // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it; its types do not say so
+      onConnect: (client) => client.query(`set statement_timeout = ${STATEMENT_MS}`),
+    });
+    pool.on("error", (error) => logError("lost an idle connection to the database", error));
+    try {
+      const { rows } = await pool.query<{ standby: boolean }>("select pg_is_in_recovery() as standby");
+      if (!rows[0]?.standby) return pool;
+      failure = new Error("the server is a standby");
+    } catch (error) {
+      failure = error;
+    }
+    await pool.end();
+  }
+  throw failure;
+}
+
+function abandon(pool: Promise<Pool>) {
+  if (shared.runmoatPool !== pool) return;
+  delete shared.runmoatPool;
+  pool.then((old) => old.end()).catch(() => undefined);
+}
+
+/** The rows of one statement. Whatever goes wrong is thrown as a Problem that a user may be shown. */
+export async function query<Row extends QueryResultRow>(text: string, values: unknown[]) {
+  const pool = (shared.runmoatPool ??= connect());
+  try {
+    return (await (await pool).query<Row>(text, values)).rows;
+  } catch (cause) {
+    const code = cause instanceof DatabaseError ? (cause.code ?? "") : "08000";
+    if (code.startsWith("22")) throw new Problem(400, "the request holds text that cannot be stored");
+    if (code === "57014") throw new Problem(503, "the database took too long to answer", "Narrow the search.");
+    logError("a query failed", cause);
+    if (!/^(08|28|3D|53|57P|25006)/.test(code)) {
+      throw new Problem(500, "the database failed to answer", "The dashboard's log has the cause.", cause);
+    }
+    abandon(pool);
+    throw new Problem(503, "the dashboard cannot reach the database", "Check it, and database_url.", cause);
+  }
+}

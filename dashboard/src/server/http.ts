@@ -1,0 +1,51 @@
+import "server-only";
+import type { ZodType } from "zod";
+import { Problem, WRITE_HEADER } from "@/lib/problem";
+
+/** Whatever a browser makes of an answer, it may run no script and load nothing. */
+const INERT = {
+  "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+  "Cache-Control": "no-store",
+};
+
+/**
+ * Wraps the handler of a route. A request that may change something must carry our own header: no other site can send
+ * one, since nothing here answers a CORS preflight.
+ */
+export function route<Context>(handle: (request: Request, context: Context) => Promise<Response>) {
+  return async (request: Request, context: Context) => {
+    let response: Response;
+    try {
+      if (!["GET", "HEAD"].includes(request.method) && !request.headers.has(WRITE_HEADER)) {
+        throw new Problem(403, `this request needs the header ${WRITE_HEADER}`, "Programs should use the bridge.");
+      }
+      response = await handle(request, context);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      response = Response.json({ error: { message: error.message, hint: error.hint } }, { status: error.status });
+    }
+    for (const [name, value] of Object.entries(INERT)) response.headers.set(name, value);
+    return response;
+  };
+}
+
+export async function readBody(request: Request, maxBytes: number) {
+  const chunks: Uint8Array[] = [];
+  const reader = request.body?.getReader();
+  let size = 0;
+  for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
+    size += part.value.length;
+    if (size > maxBytes) throw new Problem(413, `the request is above the dashboard's limit of ${maxBytes} bytes`);
+    chunks.push(part.value);
+  }
+  return Buffer.concat(chunks);
+}
+
+export async function readJson<Shape>(request: Request, shape: ZodType<Shape>) {
+  const text = (await readBody(request, 16 << 10)).toString();
+  try {
+    return shape.parse(JSON.parse(text));
+  } catch {
+    throw new Problem(400, "the request is not what this route takes");
+  }
+}

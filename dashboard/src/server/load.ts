@@ -1,0 +1,31 @@
+import "server-only";
+import { headers } from "next/headers";
+import { redirect } from "next/navigation";
+import { cache } from "react";
+import { Problem, problemFrom } from "@/lib/problem";
+import type { Loaded, Me } from "@/lib/types";
+import { serve } from "./serve";
+
+/** Reads a route for a page, and keeps its path so that the browser can go on reading it. Throws a Problem. */
+export async function load<Data>(path: string): Promise<Loaded<Data>> {
+  const [route = "", search] = path.split("?");
+  const { status, body } = await serve("GET", route, new URLSearchParams(search));
+  const data: unknown = JSON.parse(body?.toString() ?? "null");
+  if (status === 401) {
+    redirect(`/sign-in?${new URLSearchParams({ next: (await headers()).get("x-runmoat-page") ?? "/" }).toString()}`);
+  }
+  if (status >= 400) throw problemFrom(status, data);
+  return { path, data: data as Data };
+}
+
+/** Gives a refusal as a value, for the page to explain. Next would hide the message of one that was thrown. */
+export async function attempt<Result>(work: Promise<Result>) {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
+export const loadMe = cache(async () => (await load<Me>("/v1/me")).data);

@@ -1,0 +1,16 @@
+import "server-only";
+import { toProblem } from "@/lib/problem";
+import { query } from "./database";
+import { settings } from "./settings";
+
+/** Checks the settings, and tells the database where sign-in links should lead. */
+export async function start() {
+  try {
+    await query("select runmoat_dashboard.announce($1)", [settings().url]);
+  } catch (error) {
+    const { message, hint, cause } = toProblem(error);
+    console.error(`runmoat: ${message}${cause instanceof Error ? `: ${cause.message}` : ""}`);
+    console.error(`hint: ${hint ?? "The login in database_url needs the role runmoat_dashboard."}`);
+    process.exit(1);
+  }
+}

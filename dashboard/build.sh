@@ -6,6 +6,11 @@ source "$(dirname "$0")/../scripts/lib.sh"
 out=$(realpath -m "$1")
 cd "$(dirname "$0")"
 
+# Two notes lie beside the folder: what it was built from, and by which Node.js.
+sources=$(find src build.sh main.js next.config.ts postcss.config.js package.json package-lock.json tsconfig.json \
+    -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
+[ ! -e "$out/main.js" ] || [ "$(cat "$out.sources" 2>/dev/null)" != "$sources" ] || exit 0
+
 say "Building the dashboard"
 log=$(NEXT_TELEMETRY_DISABLED=1 npm run --silent build 2>&1) || die "could not build the dashboard: $log"
 
@@ -20,3 +25,4 @@ chmod -R a+rX,go-w "$out.new"
 node -p process.execPath >"$out.node"
 rm -rf "$out"
 mv "$out.new" "$out"
+echo "$sources" >"$out.sources"

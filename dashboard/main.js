@@ -2,7 +2,7 @@
 // learn its port before the pages do, to tell them each client's true address, and to stop as the other processes do.
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, get } from "node:http";
 import { fileURLToPath } from "node:url";
 
 const DRAIN_MS = 3000;
@@ -36,6 +36,7 @@ async function prepare(port) {
   const { config } = JSON.parse(readFileSync(`${folder}.next/required-server-files.json`, "utf8"));
   Object.assign(process.env, { NODE_ENV: "production", __NEXT_PRIVATE_STANDALONE_CONFIG: JSON.stringify(config) });
   process.chdir(folder);
+  console.log = () => undefined; // Next's remarks on its progress are not JSON
   const { default: next } = await import("next");
   const app = next({ dir: folder, hostname: "localhost", port, quiet: true });
   await app.prepare();
@@ -55,7 +56,9 @@ server.on("request", async (request, response) => {
     await prepared
   )(request, response);
 });
-await prepared;
+// Next runs src/instrumentation.ts, which checks the settings and the database, before it answers its first request.
+const [first] = await once(get(`http://${host}:${port}/sign-in`), "response");
+await once(first.resume(), "end");
 
 for (const signal of ["SIGTERM", "SIGINT"]) {
   process.on(signal, () => {

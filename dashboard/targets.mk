@@ -1,15 +1,10 @@
 .PHONY: dashboard dashboard-test-setup dashboard-lint dashboard-format
 
-# The folders are listed too, so that removing a file counts as a change.
-DASHBOARD_SOURCES = $(shell find dashboard/src) $(filter-out %/next-env.d.ts,$(wildcard dashboard/*.*js dashboard/*.ts)) \
-	dashboard/tsconfig.json dashboard/package.json dashboard/build.sh
 DASHBOARD_MODULES = dashboard/node_modules/.package-lock.json
 IN_DASHBOARD = cd dashboard && $(WITH_NODE) NEXT_TELEMETRY_DISABLED=1
 
-dashboard: build/dashboard/main.js
-	@:
-
-build/dashboard/main.js: $(DASHBOARD_MODULES) $(DASHBOARD_SOURCES)
+# The script sees for itself whether anything has changed: make cannot name Next's folders, such as (workspace).
+dashboard: $(DASHBOARD_MODULES)
 	@$(WITH_NODE) dashboard/build.sh build/dashboard
 
 dashboard-test-setup: dashboard $(VENV)/dashboard-installed tests/dashboard/node_modules/.package-lock.json

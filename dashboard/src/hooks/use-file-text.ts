@@ -9,8 +9,7 @@ export function useFileText(run: string, execution: number | undefined, path: st
     path && execution ? [filePath(run, path, side, SHOWN_BYTES), execution] : null,
     ([route]) => getText(route),
     {
-      onErrorRetry: (error, _key, _config, retry) =>
-        void (error.status !== 413 && setTimeout(() => void retry(), 3000)),
+      shouldRetryOnError: (error) => error.status === 0 || error.status >= 500,
     },
   );
 }

@@ -131,25 +131,30 @@ export class Follower {
     if ("cursor" in message) this.#cursor = message.cursor;
     switch (message.type) {
       case "output":
-        return this.output.print(message.stream, message.text);
+        this.output.print(message.stream, message.text);
+        break;
       case "attempt":
         if (message.retry) this.output.remark(`attempt ${message.attempt}: the last was lost, so it starts again`);
         else if (this.run.initial.kind !== "program") this.output.remark(`execution ${message.execution}`);
-        return;
+        break;
       case "step":
         this.replies.set({ ...this.replies.get(), ...(!message.finished && { [message.number]: "" }) });
-        return this.#advance();
+        this.#advance();
+        break;
       case "reply": {
         const replies = this.replies.get();
-        return this.replies.set({ ...replies, [message.step]: (replies[message.step] ?? "") + message.text });
+        this.replies.set({ ...replies, [message.step]: (replies[message.step] ?? "") + message.text });
+        break;
       }
       case "status":
-        return this.run.set({ ...this.run.get(), ...message.run });
+        this.run.set({ ...this.run.get(), ...message.run });
+        break;
       case "end":
         this.output.flush();
         this.run.set({ ...this.run.get(), ...message.run });
         this.complete.set(true);
-        return this.stop();
+        this.stop();
+        break;
     }
   }
 }

@@ -1,5 +1,3 @@
-/* eslint-disable no-control-regex */
-
 /** Colours, and the small movements that progress bars make. */
 const ALLOWED = /^\x1b\[(?:[\d;:]{0,64}m|\d{0,3}[ABCDGK])$/;
 

@@ -29,7 +29,7 @@ function authentication(secret: string | undefined): openid.ClientAuth {
   if (!secret) return openid.None();
   return (server, ...rest) => {
     const basic = server.token_endpoint_auth_methods_supported?.includes("client_secret_basic") ?? true;
-    return (basic ? openid.ClientSecretBasic(secret) : openid.ClientSecretPost(secret))(server, ...rest);
+    (basic ? openid.ClientSecretBasic(secret) : openid.ClientSecretPost(secret))(server, ...rest);
   };
 }
 

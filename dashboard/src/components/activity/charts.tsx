@@ -26,7 +26,7 @@ const periods: Partial<Record<string, string>> = {
 const frame = {
   responsive: true,
   className: "h-64 w-full text-xs",
-  margin: { top: 20, right: 24, bottom: 8, left: 0 },
+  margin: { top: 20, right: 32, bottom: 8, left: 0 },
 };
 const axis = { tickLine: false, axisLine: false, tick: { fill: "var(--muted-foreground)" } };
 

@@ -8,7 +8,7 @@ export const textFilters = [
   ["client", "Client address", "10.0.0.0/8"],
   ["worker", "Worker", "its id"],
   ["image", "Image", "the start of its digest"],
-  ["package", "Package", "NAME or NAME==VERSION"],
+  ["package", "Package", "NAME==VERSION"],
   ["source_sha256", "Source", "its SHA-256"],
 ] as const;
 

@@ -6,20 +6,15 @@ import { Badge } from "@/components/ui/badge";
 import { Panel } from "@/components/ui/card";
 import { Empty } from "@/components/ui/empty";
 import { address } from "@/lib/address";
-import { shortId } from "@/lib/format";
-import type { FoundEvent } from "@/lib/types";
+import { shortId, visible } from "@/lib/format";
+import type { FoundEvent, Principal } from "@/lib/types";
 import { EventRow } from "./event-row";
 import { type AuditFilters, PAGE_EVENTS } from "./filters";
 
-export function FoundEvents({
-  events,
-  filters,
-  sealed,
-}: {
-  events: FoundEvent[];
-  filters: AuditFilters;
-  sealed: number;
-}) {
+interface Props { events: FoundEvent[]; filters: AuditFilters; sealed: number; principals: Principal[]; }
+
+export function FoundEvents({ events, filters, sealed, principals }: Props) {
+const names = new Map(principals.map(({ id, name }) => [`principal:${id}`, visible(name)]));
   const browsing = Object.keys(filters).length === 0;
   const first = Number(events[0]?.cursor ?? 0);
   const last = events.length === PAGE_EVENTS ? events.at(-1)?.cursor : null;
@@ -45,7 +40,7 @@ export function FoundEvents({
                 )}
               </span>
               <span className="min-w-0 flex-1 truncate font-mono text-xs text-muted-foreground max-md:hidden">
-                {event.actor}
+                {names.get(event.actor) ?? event.actor}
               </span>
               {event.cursor === null && <Badge>not yet sealed</Badge>}
               <span className="text-xs text-muted-foreground tabular-nums max-md:pl-6">

@@ -11,7 +11,7 @@ import {
   lineNumbers,
   placeholder,
 } from "@codemirror/view";
-import { useEffect, useEffectEvent, useRef } from "react";
+import { useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
 import { toast } from "sonner";
 import type { Diagnostic } from "@/lib/types";
 import { findings } from "./findings";
@@ -83,8 +83,8 @@ export default function CodeMirror(props: EditorProps) {
     return () => created?.destroy();
   }, []);
 
-  useEffect(() => {
-    const text = view.current?.state.doc;
+  // Before another key can be pressed, or a value that is one key behind would undo it.
+  useLayoutEffect(() => { const text = view.current?.state.doc;
     if (text && text.toString() !== value)
       view.current?.dispatch({ changes: { from: 0, to: text.length, insert: value } });
   }, [value]);

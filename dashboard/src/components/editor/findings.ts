@@ -1,6 +1,6 @@
 import type { Text } from "@codemirror/state";
 import { Decoration, EditorView, WidgetType } from "@codemirror/view";
-import { isMild } from "@/lib/diagnostics";
+import { describe, isMild } from "@/lib/diagnostics";
 import type { Diagnostic } from "@/lib/types";
 
 class Finding extends WidgetType {
@@ -13,7 +13,7 @@ class Finding extends WidgetType {
     const tone = isMild(this.diagnostic) ? "border-warn bg-warn/10 text-warn" : "border-bad bg-bad/10 text-bad";
     note.className = `border-l-2 px-2 py-1 font-sans text-xs whitespace-pre-wrap ${tone}`;
     note.role = "note";
-    note.textContent = `${this.diagnostic.kind}: ${this.diagnostic.message}`;
+    note.textContent = describe(this.diagnostic);
     return note;
   }
 }

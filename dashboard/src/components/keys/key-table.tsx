@@ -2,7 +2,7 @@ import { ActionDialog } from "@/components/action-dialog";
 import { Ago } from "@/components/time";
 import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
-import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
 import { useNow } from "@/hooks/use-now";
 import { useViewer } from "@/hooks/use-viewer";
 import { send } from "@/lib/client";
@@ -29,7 +29,7 @@ function Row({ item }: { item: Key }) {
         <Ago at={item.created_at} />
       </TableCell>
       <TableCell>{!item.revoked_at && (item.expires_at ? <Ago at={item.expires_at} /> : "never")}</TableCell>
-      <TableCell className="text-right text-foreground">
+      <TableActions>
         {!ended && (item.principal === viewer.name || viewer.has("runmoat_admin")) && (
           <ActionDialog
             trigger={
@@ -44,7 +44,7 @@ function Row({ item }: { item: Key }) {
             action={() => send("POST", `/v1/keys/${item.id}/revoke`)}
           />
         )}
-      </TableCell>
+      </TableActions>
     </TableRow>
   );
 }

@@ -5,7 +5,7 @@ import { ActionDialog } from "@/components/action-dialog";
 import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
 import { Field, Input } from "@/components/ui/input";
-import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
 import { formValues } from "@/lib/address";
@@ -60,7 +60,7 @@ export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity
                   <TableCell className="font-mono text-xs">{visible(subject)}</TableCell>
                   <TableCell className="text-muted-foreground">{visible(issuer)}</TableCell>
                   <TableCell className="text-muted-foreground">{linked ? "a link" : "oidc_admit"}</TableCell>
-                  <TableCell className="text-right">
+                  <TableActions>
                     {admin && linked && (
                       <ActionDialog
                         trigger={
@@ -75,7 +75,7 @@ export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity
                         action={() => send("POST", "/dashboard/identities/unlink", { issuer, subject })}
                       />
                     )}
-                  </TableCell>
+                  </TableActions>
                 </TableRow>
               ))}
             </tbody>

@@ -10,7 +10,7 @@ import { Panel } from "@/components/ui/card";
 import { CodeBlock } from "@/components/ui/code";
 import { Dialog, DialogContent, DialogTrigger } from "@/components/ui/dialog";
 import { Field, Input } from "@/components/ui/input";
-import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
 import { formValues } from "@/lib/address";
@@ -104,9 +104,9 @@ export function PolicyList({ policies }: { policies: Loaded<Policy[]> }) {
                 <TableCell className="text-muted-foreground">
                   <Ago at={policy.set_at} />
                 </TableCell>
-                <TableCell className="text-right">
+                <TableActions>
                   {admin ? <EditPolicy policy={policy} /> : <ViewPolicy policy={policy} />}
-                </TableCell>
+                </TableActions>
               </TableRow>
             );
           })}

@@ -7,7 +7,7 @@ import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
 import { Field, Input, NativeSelect } from "@/components/ui/input";
-import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
 import { formValues } from "@/lib/address";
@@ -26,7 +26,7 @@ function Actions({ principal, policies }: { principal: Principal; policies: Poli
       <ActionDialog
         trigger={
           <Button variant="outline" size="sm">
-            Assign a policy
+            Assign
           </Button>
         }
         title={`The policy of ${name}`}
@@ -102,7 +102,7 @@ export function PrincipalList({
               </TableCell>
               <TableCell className="text-muted-foreground">{visible(principal.login ?? "none")}</TableCell>
               <TableCell>{principal.policy}</TableCell>
-              <TableCell>{admin && <Actions principal={principal} policies={known} />}</TableCell>
+              <TableActions>{admin && <Actions principal={principal} policies={known} />}</TableActions>
             </TableRow>
           ))}
         </tbody>

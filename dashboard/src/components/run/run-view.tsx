@@ -17,7 +17,7 @@ import { RunHeader } from "./run-header";
 import { SourcePanel } from "./source-panel";
 import { UsagePanel } from "./usage-panel";
 
-const TALL = "h-[26rem] lg:h-[clamp(24rem,100dvh-19.5rem,56rem)]";
+const TALL = "h-[22rem] lg:h-[clamp(22rem,100dvh-25rem,56rem)]";
 
 export function RunView({ first, socketUrl, secret }: { first: Run; socketUrl: string; secret: string }) {
   const [follower] = useState(() => new Follower(first, socketUrl, secret));

@@ -5,7 +5,7 @@ import { Badge } from "@/components/ui/badge";
 import { Panel } from "@/components/ui/card";
 import { NativeSelect } from "@/components/ui/input";
 import { useFileText } from "@/hooks/use-file-text";
-import { isMild } from "@/lib/diagnostics";
+import { describe, isMild } from "@/lib/diagnostics";
 import { extension } from "@/lib/files";
 import { sentence, visible } from "@/lib/format";
 import type { Diagnostic, Execution, Run } from "@/lib/types";
@@ -27,19 +27,18 @@ function DiagnosticList({ diagnostics, onChoose }: { diagnostics: Diagnostic[]; 
   return (
     <ul aria-label="Diagnostics" className="max-h-28 shrink-0 overflow-y-auto border-t py-1 text-xs">
       {diagnostics.map((diagnostic, index) => {
-        const { file, line, kind, tool, message } = diagnostic;
+        const { file, line, tool } = diagnostic;
         return (
           <li key={index}>
             <button
               disabled={!file}
-              title={`${tool}: ${message}`}
+              title={describe(diagnostic)}
               onClick={() => file && onChoose({ file, line: line ?? 1 })}
               className="flex h-7 w-full items-center gap-2 px-4 text-left -outline-offset-2 hover:bg-muted"
             >
               <Badge tone={isMild(diagnostic) ? "warn" : "bad"} className="block max-w-2/5 truncate">
-                {kind}
-              </Badge>
-              <span className="flex-1 truncate">{message}</span>
+                {tool}</Badge>
+              <span className="flex-1 truncate">{describe(diagnostic)}</span>
               {file && (
                 <span className="max-w-2/5 truncate font-mono text-muted-foreground">
                   {visible(file)}

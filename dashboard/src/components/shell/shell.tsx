@@ -18,7 +18,7 @@ function Navigation() {
   return (
     <nav
       aria-label="Pages"
-      className="flex gap-0.5 overflow-x-auto p-0.5 max-md:order-last max-md:w-full md:flex-1 md:flex-col"
+      className="flex overflow-x-auto p-0.5 sm:gap-0.5 max-md:order-last max-md:w-full md:flex-1 md:flex-col"
     >
       {pages
         .filter((page) => viewer.has(...page.roles))
@@ -28,7 +28,7 @@ function Navigation() {
             href={href}
             prefetch={false}
             aria-current={path.startsWith(href) ? "page" : undefined}
-            className="flex h-8 shrink-0 items-center gap-2.5 rounded-md px-2 font-medium text-muted-foreground hover:bg-muted hover:text-foreground aria-[current]:bg-muted aria-[current]:text-foreground"
+            className="flex h-8 shrink-0 items-center gap-2.5 rounded-md px-2 font-medium text-muted-foreground hover:bg-muted max-sm:px-1.5 max-sm:text-xs hover:text-foreground aria-[current]:bg-muted aria-[current]:text-foreground"
           >
             <Icon className="size-4 max-md:hidden" />
             {name}

@@ -52,7 +52,7 @@ export function SignIn({ provider }: { provider?: string }) {
       <p className="text-muted-foreground">
         {provider ? "Or, with a database login, make" : "Make"} a one-time link, and open it here. In a shell:
       </p>
-      <CodeBlock>runmoat sign-in</CodeBlock>
+      <CodeBlock>{"runmoat sign-in\nrunmoat sign-in --admin"}</CodeBlock>
       <p className="text-muted-foreground">In SQL:</p>
       <CodeBlock>select runmoat.sign_in_link();</CodeBlock>
     </>

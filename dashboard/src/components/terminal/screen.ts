@@ -34,8 +34,8 @@ export class Screen {
     cursorInactiveStyle: "none",
     disableStdin: true,
     fontFamily: '"JetBrains Mono Variable", monospace',
-    fontSize: 13,
-    lineHeight: 1.15,
+    fontSize: 12,
+    lineHeight: 1.2,
     minimumContrastRatio: 4.5,
     scrollback: KEPT_LINES,
   });

@@ -40,7 +40,7 @@ export default function Terminal({ follower, stream }: { follower: Follower; str
     const created = new Screen(follower.output, follower.complete);
     let wanted = true;
     // xterm.js measures its font once, so that has to be there first.
-    void Promise.allSettled([document.fonts.load('13px "JetBrains Mono Variable"')]).then(() => {
+    void Promise.allSettled([document.fonts.load('12px "JetBrains Mono Variable"')]).then(() => {
       if (!wanted || !element.current) return;
       created.setDark(document.documentElement.classList.contains("dark"));
       created.open(element.current);

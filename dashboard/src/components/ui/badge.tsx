@@ -15,7 +15,7 @@ export function Badge({ tone = "quiet", className, ...props }: ComponentProps<"s
     <span
       className={cn(
         "inline-flex shrink-0 items-center gap-1 rounded-md px-1.5 py-0.5 text-xs font-medium whitespace-nowrap",
-        "[&_svg]:size-3.5",
+        "align-middle [&_svg]:size-3.5",
         tones[tone],
         className,
       )}

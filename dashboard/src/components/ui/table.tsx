@@ -29,6 +29,11 @@ export function TableCell({ className, ...props }: ComponentProps<"td">) {
   return <td className={cn("h-10 px-2 whitespace-nowrap first:pl-4 last:pr-4", className)} {...props} />;
 }
 
+/** A row's buttons, which stay in view when a narrow screen scrolls the rest. */
+export function TableActions(props: ComponentProps<"td">) {
+  return <TableCell className="right-0 text-right text-foreground max-md:not-empty:sticky max-md:bg-card" {...props} />;
+}
+
 /** A row of plain headings. The last column, of actions, has none to see. */
 export function TableHeader({ names, actions }: { names: string[]; actions?: boolean }) {
   return (

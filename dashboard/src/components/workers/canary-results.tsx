@@ -55,11 +55,10 @@ export function CanaryResults({ results }: { results: Loaded<CanaryResult[]> }) 
                     {result.outcome}
                   </Badge>
                 </TableCell>
-                <TableCell>
-                  {result.host}{" "}
+                <TableCell className="whitespace-normal md:whitespace-nowrap">{result.host}{" "}
                   <span className="font-mono text-xs text-muted-foreground">{shortId(result.worker_id)}</span>
                 </TableCell>
-                <TableCell className="w-full min-w-72 py-2 wrap-anywhere whitespace-normal">
+                <TableCell className="w-full min-w-40 py-2 wrap-anywhere whitespace-normal">
                   <Findings findings={result.findings} />
                 </TableCell>
                 <TableCell className="text-muted-foreground">

@@ -9,7 +9,7 @@ import { Button } from "@/components/ui/button";
 import { Card } from "@/components/ui/card";
 import { Code } from "@/components/ui/code";
 import { Empty } from "@/components/ui/empty";
-import { Table, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
 import { send } from "@/lib/client";
@@ -61,7 +61,7 @@ function Row({ worker }: { worker: Worker }) {
       <TableCell className="text-muted-foreground">
         <Ago at={worker.started_at} />
       </TableCell>
-      <TableCell className="text-right">
+      <TableActions>
         {worker.status === "running" && viewer.has("runmoat_admin") && (
           <ActionDialog
             trigger={
@@ -76,7 +76,7 @@ function Row({ worker }: { worker: Worker }) {
             action={() => send("POST", `/v1/workers/${worker.id}/drain`)}
           />
         )}
-      </TableCell>
+      </TableActions>
     </TableRow>
   );
 }

@@ -6,7 +6,7 @@ import { PageTitle } from "@/components/page-title";
 import { ProblemAlert } from "@/components/ui/alert";
 import { address, pick } from "@/lib/address";
 import { Problem } from "@/lib/problem";
-import type { AuditStatus, FoundEvent } from "@/lib/types";
+import type { AuditStatus, FoundEvent, Principal } from "@/lib/types";
 import { attempt, load } from "@/server/load";
 import { explained } from "../explained";
 
@@ -15,7 +15,7 @@ export const metadata = { title: "Audit" };
 export default explained(async function AuditPage({ searchParams }: PageProps<"/audit">) {
   const query = await searchParams;
   const filters = pick(query, AUDIT_FILTERS);
-  const status = await load<AuditStatus>("/v1/audit/status");
+  const [status, principals] = await Promise.all([load<AuditStatus>("/v1/audit/status"), load<Principal[]>("/v1/principals")]);
   // The log is read forwards. With nothing to search for, begin one page from its end.
   const browsing = Object.keys(filters).length === 0;
   const { after = browsing ? String(Math.max(-1, status.data.sealed - PAGE_EVENTS - 1)) : undefined } = pick(query, [
@@ -32,7 +32,7 @@ export default explained(async function AuditPage({ searchParams }: PageProps<"/
       {events instanceof Problem ? (
         <ProblemAlert problem={events} />
       ) : (
-        <FoundEvents events={events.data} filters={filters} sealed={status.data.sealed} />
+        <FoundEvents events={events.data} filters={filters} sealed={status.data.sealed} principals={principals.data} />
       )}
     </>
   );

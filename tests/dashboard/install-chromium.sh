@@ -1,0 +1,14 @@
+#!/bin/bash
+# Installs Debian's Chromium, unless the tests can find one already.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/../../scripts/lib.sh"
+
+[ -z "${RUNMOAT_TEST_CHROMIUM:-}" ] || exit 0
+for name in chromium chromium-browser google-chrome; do
+    ! command -v "$name" >/dev/null || exit 0
+done
+say "Installing with apt-get, as root: chromium"
+as_root apt-get update -q || say "apt-get update failed for some source; trying with the lists at hand"
+as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends -o DPkg::Lock::Timeout=300 \
+    chromium || die "could not install Chromium" "Install it or Chrome, and name it in RUNMOAT_TEST_CHROMIUM."

@@ -1,0 +1,61 @@
+"""An installation with a dashboard in front of it, and the identity provider that may be behind that."""
+
+import json
+import subprocess
+
+from tests.stack import ROOT, Service
+
+BUILT = ROOT / "build/dashboard"
+
+
+class Dashboard(Service):
+    def __init__(self, database, **settings):
+        self.stack = database.stack
+        self.settings = {
+            "database_url": database.login("runmoat_dashboard"),
+            "dashboard_listen": "127.0.0.1:0",
+            "dashboard_dir": BUILT,
+            **settings,
+        }
+        self.restart()
+        database.others.append(self)
+
+    def restart(self):
+        self.start(self.stack, "dashboard", self.settings)
+        self.url = self.log.read_text().split("is ready: ")[1].split('"')[0]
+        if "dashboard_url" not in self.settings:
+            self.settings["dashboard_listen"] = self.url.split("//")[1]
+
+    def link(self, client):
+        """A sign-in link that leads here, whichever of the installation's dashboards started last."""
+        return f"{self.url}/sign-in#{client.value('select runmoat.sign_in_link()').split('#')[1]}"
+
+
+class Site:
+    def __init__(self, stack):
+        self.db = stack.new_database()
+        self.bridge = self.db.start_bridge()
+        self.dashboard = Dashboard(self.db, bridge_url=self.bridge.url)
+        self.url = self.dashboard.url
+        self.bridge.stop()
+        self.bridge.settings["dashboard_url"] = self.url
+        self.bridge.restart()
+
+
+class Provider:
+    """npm's oidc-provider. It listens at once, and serves when it has been told its clients."""
+
+    def __init__(self):
+        script = ROOT / "tests/dashboard/provider.mjs"
+        self.process = subprocess.Popen(["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.issuer = self.process.stdout.readline().strip()
+
+    def serve(self, clients, accounts):
+        self.process.stdin.write(json.dumps({"clients": clients, "accounts": accounts}))
+        self.process.stdin.close()
+        assert "ready\n" in self.process.stdout
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+        self.process.stdout.close()

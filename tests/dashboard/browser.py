@@ -6,7 +6,7 @@ import shutil
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 15_000
 # Chromium is to reach nothing but this machine's loopback, whatever it or a page asks for.
 FLAGS = ["--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 

@@ -78,7 +78,10 @@ def test_behind_https_the_cookie_is_secure_and_a_dead_database_host_is_passed_ov
     login = db.login("runmoat_dashboard")
     with socket.create_server(("127.0.0.1", 0)) as free, socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
-        listen, ports = f"127.0.0.1:{free.getsockname()[1]}", f"{dead.getsockname()[1]},{conninfo_to_dict(login)['port']}"
+        listen, ports = (
+            f"127.0.0.1:{free.getsockname()[1]}",
+            f"{dead.getsockname()[1]},{conninfo_to_dict(login)['port']}",
+        )
         free.close()
         hosts = make_conninfo(login, host="127.0.0.1,127.0.0.1", port=ports)
         dashboard = Dashboard(db, dashboard_listen=listen, dashboard_url="https://runs.example/", database_url=hosts)

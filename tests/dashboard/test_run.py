@@ -113,7 +113,9 @@ open("e.txt", "w").write("x" * 2_000_000)
 """
     run = alice.run("python", source, files={"b.txt": "one\ntwo\nthree\n", "c.txt": "gone\n"}, **LONG)
     page = visit(alice, f"/runs/{run.id}")
-    image, changed, deleted, binary, large = (panel(page, "Changed files").get_by_role("listitem").nth(n) for n in range(5))
+    image, changed, deleted, binary, large = (
+        panel(page, "Changed files").get_by_role("listitem").nth(n) for n in range(5)
+    )
     expect(image.get_by_role("img", name="a.png")).to_have_js_property("naturalWidth", 37)
     expect(changed.get_by_role("row")).to_have_text(["11one", "2-two", "2+2", "33three"])
     expect(deleted.get_by_role("row")).to_have_text(["1-gone"])

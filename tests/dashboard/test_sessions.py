@@ -77,7 +77,10 @@ def test_the_cookie_alone_reads_but_starts_no_run_and_makes_no_key(site, visit, 
             assert replay.post(f"/api{path}", json=body, headers=headers).status_code == 403
         for secret in (cookie["value"], socket_secret):
             assert Api(site.bridge.url, secret).status("POST", path, body) == 403
-    assert alice.row("select (select count(*) from runmoat.runs) as r, (select count(*) from runmoat.keys) as k") == (1, 0)
+    assert alice.row("select (select count(*) from runmoat.runs) as r, (select count(*) from runmoat.keys) as k") == (
+        1,
+        0,
+    )
     assert replay.post("/api/v1/runs", json=HELLO, headers={WRITE: write_secret}).status_code == 201
 
 

@@ -9,7 +9,9 @@ SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="aler
 
 
 def test_markup_in_output_names_labels_and_errors_is_shown_as_written(visit, alice):
-    source = f"# </script>{MARKUP}\nprint({MARKUP!r})\nopen({MARKUP!r}, 'w').write({MARKUP!r})\nraise OSError({MARKUP!r})"
+    source = (
+        f"# </script>{MARKUP}\nprint({MARKUP!r})\nopen({MARKUP!r}, 'w').write({MARKUP!r})\nraise OSError({MARKUP!r})"
+    )
     run = alice.run("python", source, labels={MARKUP: MARKUP, "name": "a\u202etxt.exe"})
     page = visit(alice, f"/runs/{run.id}")
     expect(terminal(page)).to_contain_text(MARKUP)

@@ -29,15 +29,16 @@ export function route<Context>(handle: (request: Request, context: Context) => P
   };
 }
 
+/** What is past the limit is read and dropped, so that the refusal gets through. main.js bounds the time for that. */
 export async function readBody(request: Request, maxBytes: number) {
   const chunks: Uint8Array[] = [];
   const reader = request.body?.getReader();
   let size = 0;
   for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
     size += part.value.length;
-    if (size > maxBytes) throw new Problem(413, `the request is above the dashboard's limit of ${maxBytes} bytes`);
-    chunks.push(part.value);
+    if (size <= maxBytes) chunks.push(part.value);
   }
+  if (size > maxBytes) throw new Problem(413, `the request is above the dashboard's limit of ${maxBytes} bytes`);
   return Buffer.concat(chunks);
 }
 

@@ -45,6 +45,7 @@ function Furniture({ range, show }: { range: string; show: (value: number) => st
       />
       <YAxis {...axis} width={64} allowDecimals={false} tickFormatter={show} />
       <Tooltip
+        itemSorter={() => 0}
         isAnimationActive={false}
         cursor={{ fill: "var(--muted)", stroke: "var(--border)" }}
         contentStyle={{ background: "var(--card)", border: "1px solid var(--border)", borderRadius: 8 }}

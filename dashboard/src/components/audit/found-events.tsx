@@ -11,10 +11,15 @@ import type { FoundEvent, Principal } from "@/lib/types";
 import { EventRow } from "./event-row";
 import { type AuditFilters, PAGE_EVENTS } from "./filters";
 
-interface Props { events: FoundEvent[]; filters: AuditFilters; sealed: number; principals: Principal[]; }
+interface Props {
+  events: FoundEvent[];
+  filters: AuditFilters;
+  sealed: number;
+  principals: Principal[];
+}
 
 export function FoundEvents({ events, filters, sealed, principals }: Props) {
-const names = new Map(principals.map(({ id, name }) => [`principal:${id}`, visible(name)]));
+  const names = new Map(principals.map(({ id, name }) => [`principal:${id}`, visible(name)]));
   const browsing = Object.keys(filters).length === 0;
   const first = Number(events[0]?.cursor ?? 0);
   const last = events.length === PAGE_EVENTS ? events.at(-1)?.cursor : null;

@@ -84,7 +84,8 @@ export default function CodeMirror(props: EditorProps) {
   }, []);
 
   // Before another key can be pressed, or a value that is one key behind would undo it.
-  useLayoutEffect(() => { const text = view.current?.state.doc;
+  useLayoutEffect(() => {
+    const text = view.current?.state.doc;
     if (text && text.toString() !== value)
       view.current?.dispatch({ changes: { from: 0, to: text.length, insert: value } });
   }, [value]);

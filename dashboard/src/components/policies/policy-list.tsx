@@ -104,9 +104,7 @@ export function PolicyList({ policies }: { policies: Loaded<Policy[]> }) {
                 <TableCell className="text-muted-foreground">
                   <Ago at={policy.set_at} />
                 </TableCell>
-                <TableActions>
-                  {admin ? <EditPolicy policy={policy} /> : <ViewPolicy policy={policy} />}
-                </TableActions>
+                <TableActions>{admin ? <EditPolicy policy={policy} /> : <ViewPolicy policy={policy} />}</TableActions>
               </TableRow>
             );
           })}

@@ -37,7 +37,8 @@ function DiagnosticList({ diagnostics, onChoose }: { diagnostics: Diagnostic[]; 
               className="flex h-7 w-full items-center gap-2 px-4 text-left -outline-offset-2 hover:bg-muted"
             >
               <Badge tone={isMild(diagnostic) ? "warn" : "bad"} className="block max-w-2/5 truncate">
-                {tool}</Badge>
+                {tool}
+              </Badge>
               <span className="flex-1 truncate">{describe(diagnostic)}</span>
               {file && (
                 <span className="max-w-2/5 truncate font-mono text-muted-foreground">

@@ -5,7 +5,8 @@ export const palettes: Record<"light" | "dark", ITheme> = {
   light: {
     background: "#ffffff",
     foreground: "#16191d",
-    selectionBackground: "#0b62cf40", scrollbarSliderBackground: "#16191d1a",
+    selectionBackground: "#0b62cf40",
+    scrollbarSliderBackground: "#16191d1a",
     red: "#c4262e",
     green: "#17753a",
     yellow: "#955a00",
@@ -16,7 +17,8 @@ export const palettes: Record<"light" | "dark", ITheme> = {
   dark: {
     background: "#14171b",
     foreground: "#e4e7eb",
-    selectionBackground: "#6db2ff50", scrollbarSliderBackground: "#e4e7eb1a",
+    selectionBackground: "#6db2ff50",
+    scrollbarSliderBackground: "#e4e7eb1a",
     red: "#ff7f7a",
     green: "#56d07f",
     yellow: "#e9b24a",

@@ -55,7 +55,8 @@ export function CanaryResults({ results }: { results: Loaded<CanaryResult[]> }) 
                     {result.outcome}
                   </Badge>
                 </TableCell>
-                <TableCell className="whitespace-normal md:whitespace-nowrap">{result.host}{" "}
+                <TableCell className="whitespace-normal md:whitespace-nowrap">
+                  {result.host}{" "}
                   <span className="font-mono text-xs text-muted-foreground">{shortId(result.worker_id)}</span>
                 </TableCell>
                 <TableCell className="w-full min-w-40 py-2 wrap-anywhere whitespace-normal">

@@ -15,7 +15,10 @@ export const metadata = { title: "Audit" };
 export default explained(async function AuditPage({ searchParams }: PageProps<"/audit">) {
   const query = await searchParams;
   const filters = pick(query, AUDIT_FILTERS);
-  const [status, principals] = await Promise.all([load<AuditStatus>("/v1/audit/status"), load<Principal[]>("/v1/principals")]);
+  const [status, principals] = await Promise.all([
+    load<AuditStatus>("/v1/audit/status"),
+    load<Principal[]>("/v1/principals"),
+  ]);
   // The log is read forwards. With nothing to search for, begin one page from its end.
   const browsing = Object.keys(filters).length === 0;
   const { after = browsing ? String(Math.max(-1, status.data.sealed - PAGE_EVENTS - 1)) : undefined } = pick(query, [

@@ -13,12 +13,12 @@ for purpose in "$@"; do
     case $purpose in
     build)
         wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libexpat1-dev libseccomp-dev)
-        wanted+=(libmicrohttpd-dev libwslay-dev)
+        wanted+=(libmicrohttpd-dev libwslay-dev libzip-dev)
         # Any of libcurl's three development packages will do, and they conflict.
         compgen -G '/usr/include/*/curl/curl.h' >/dev/null || wanted+=(libcurl4-openssl-dev)
         ;;
     run)
-        wanted+=(crun mmdebstrap debian-archive-keyring git passwd)
+        wanted+=(crun bubblewrap mmdebstrap debian-archive-keyring git passwd)
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)
         ;;
     test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1) ;;

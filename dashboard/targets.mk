@@ -1,0 +1,21 @@
+.PHONY: dashboard dashboard-test-setup dashboard-lint dashboard-format
+
+DASHBOARD_MODULES = dashboard/node_modules/.package-lock.json
+IN_DASHBOARD = cd dashboard && $(WITH_NODE) NEXT_TELEMETRY_DISABLED=1
+
+# The script sees for itself whether anything has changed: make cannot name Next's folders, such as (workspace).
+dashboard: $(DASHBOARD_MODULES)
+	@$(WITH_NODE) dashboard/build.sh build/dashboard
+
+dashboard-test-setup: dashboard $(VENV)/dashboard-installed tests/dashboard/node_modules/.package-lock.json
+	@tests/dashboard/install-chromium.sh
+
+$(VENV)/dashboard-installed: tests/dashboard/requirements.txt $(VENV)/installed
+	$(VENV)/bin/pip install -q -r $<
+	@touch $@
+
+dashboard-lint: $(DASHBOARD_MODULES)
+	@$(IN_DASHBOARD) npm run --silent lint
+
+dashboard-format: $(DASHBOARD_MODULES)
+	@$(IN_DASHBOARD) npm run --silent format

@@ -4,15 +4,26 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* The tarball carries a container runtime, for hosts that have none. */
+static char *find_bundled(const char *name)
+{
+    AUTO_FREE char *self = process_self();
+    AUTO_FREE char *path = mem_printf("%s/../libexec/runmoat/%s", dirname(self), name);
+
+    return access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
+}
 
 char *process_find(const char *name)
 {
@@ -29,12 +40,13 @@ char *process_find(const char *name)
             return candidate;
         free(candidate);
     }
-    return NULL;
+    return find_bundled(name);
 }
 
 char *process_self(void)
 {
-    char *path = realpath("/proc/self/exe", NULL);
+    /* The tarball's launcher executes the loader itself, so the kernel loads none, and passes its own path. */
+    char *path = realpath(getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name, NULL);
 
     return path ? path : mem_string(program_invocation_name);
 }

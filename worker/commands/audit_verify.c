@@ -6,6 +6,7 @@
 #include "cli/keys.h"
 #include "cli/render.h"
 #include "cli/session.h"
+#include "net/webhook.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,6 +67,22 @@ static void print_text(const struct findings *findings)
            findings->events, findings->runs, findings->anchors, findings->faults, findings->sealed, findings->anchored);
 }
 
+static void alert(const struct config *config, const char *event, const char *text, const cJSON *report)
+{
+    struct error unsent;
+
+    if (webhook_send(config, event, text, report, &unsent) < 0)
+        error_print(&unsent);
+}
+
+static void alert_faults(const struct config *config, const struct findings *findings, const cJSON *report)
+{
+    AUTO_FREE char *text = mem_printf("runmoat's audit log has %" PRId64 " faults; the first: %s", findings->faults,
+                                      json_string(findings->listed->child, "fault"));
+
+    alert(config, "audit.faults", text, report);
+}
+
 static int run(const struct call *call, struct error *err)
 {
     AUTO_JSON *report = cJSON_CreateObject();
@@ -73,8 +90,11 @@ static int run(const struct call *call, struct error *err)
                                 .notes = cJSON_AddArrayToObject(report, "notes"),
                                 .shown_ms = clock_ms()};
 
-    if (verify(call, &findings, err) < 0)
-        return error_wrap(err, "could not verify");
+    if (verify(call, &findings, err) < 0) {
+        error_wrap(err, "could not verify");
+        alert(&call->config, "audit.unfinished", err->message, NULL);
+        return -1;
+    }
     json_add_integer(report, "fault_count", findings.faults);
     json_add_integer(report, "events", findings.events);
     json_add_integer(report, "runs", findings.runs);
@@ -85,6 +105,8 @@ static int run(const struct call *call, struct error *err)
         render_json(report);
     else
         print_text(&findings);
+    if (findings.faults > 0)
+        alert_faults(&call->config, &findings, report);
     return findings.faults > 0;
 }
 
@@ -95,7 +117,7 @@ const struct command command_audit_verify = {
     .operands = "",
     .summary = "Recompute every chain, digest and the tree, and hold them to the anchors",
     .details = "It reads tables, and trusts no function in the database. Exits with 1 if it finds a fault, and with 2 "
-               "if it\ncould not finish.",
+               "if it\ncould not finish. Either is also sent to webhook_url.",
     .flags = flags,
     .failure_status = 2,
     .run = run,

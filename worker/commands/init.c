@@ -22,8 +22,9 @@ static int run(const struct call *call, struct error *err)
     lock = state_lock(config, err);
     if (lock < 0 || install_into(config, url, &changed, err) < 0 || state_set_external(config, err) < 0)
         return -1;
-    printf("runmoat is %s. The logins are in %s: worker.url, notary.url, user.url and admin.url.\n"
-           "Next: \"runmoat up\" starts a worker and a notary for this database.\n",
+    printf("runmoat is %s. Each login is in %s, as NAME.url.\n"
+           "Next: \"runmoat up\" starts one of each process for this database. Where runmoat's units are installed,\n"
+           "so does \"systemctl enable --now runmoat.target\".\n",
            changed ? "installed" : "up to date", config->state_dir);
     return 0;
 }

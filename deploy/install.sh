@@ -8,7 +8,8 @@ source "$tree/share/runmoat/scripts/lib.sh"
 
 prefix=${1:-/usr/local}
 [[ $# -le 1 && $prefix == /* ]] || die "the prefix must be one absolute path" "Usage: install.sh [PREFIX]"
-[[ $prefix != *[\"\'\\%\$[:cntrl:]]* ]] || die "systemd cannot name the prefix ${prefix@Q}" "Leave out \" ' \\ % and \$."
+[[ $prefix != *[\"\'\\%\$[:cntrl:]]* ]] ||
+    die "systemd cannot name the prefix ${prefix@Q}" "Leave out \" ' \\ % and \$."
 prefix=$(realpath -ms "$prefix")
 target=${DESTDIR:-}$prefix
 manifest=share/runmoat/installed
@@ -60,7 +61,8 @@ umask 022
 if ! mkdir -p "$target" || [ ! -w "$target" ]; then
     die "could not write in $target" "Use sudo, or a prefix of your own."
 fi
-[ ! "$target" -ef "$tree" ] || die "the prefix is the folder that holds this script" "bin/runmoat runs from here as it is."
+[ ! "$target" -ef "$tree" ] ||
+    die "the prefix is the folder that holds this script" "bin/runmoat runs from here as it is."
 mapfile -t parts < <(list_parts)
 earlier=()
 [ ! -f "$target/$manifest" ] || mapfile -t earlier <"$target/$manifest"

@@ -212,6 +212,9 @@ Resources:
     Type: AWS::RDS::DBInstance
     DeletionPolicy: Snapshot
     UpdateReplacePolicy: Snapshot
+    Metadata:
+      # cfn-lint knows only whole versions. RDS takes a major one to mean its default minor one.
+      cfn-lint: {config: {ignore_checks: [W3691]}}
     Properties:
       Engine: postgres
       EngineVersion: "17"

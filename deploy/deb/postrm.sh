@@ -3,5 +3,5 @@
 set -e
 case $1 in
 remove) [ ! -d /run/systemd/system ] || systemctl daemon-reload ;;
-purge) [ ! -d /var/lib/runmoat ] || echo "runmoat's data stays in /var/lib/runmoat, and its settings in /etc/runmoat." ;;
+purge) [ ! -d /var/lib/runmoat ] || echo "/var/lib/runmoat and /etc/runmoat stay." ;;
 esac

@@ -17,7 +17,8 @@ describe() {
     sed -n '2,/^Options:$/p' <<<"$help" | head -n -2 | roff
     while IFS='|' read -r letter name value meaning; do
         [ "$name" != help ] || continue
-        printf '.TP\n\\fB%s\\fR%s\n' "$(roff <<<"${letter:+-$letter, }--$name")" "${value:+ \\fI$(roff <<<"$value")\\fR}"
+        name=$(roff <<<"${letter:+-$letter, }--$name")
+        printf '.TP\n\\fB%s\\fR%s\n' "$name" "${value:+ \\fI$(roff <<<"$value")\\fR}"
         roff <<<"$meaning"
     done < <(options <<<"$help")
 }

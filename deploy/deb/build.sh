@@ -21,9 +21,9 @@ DESTDIR=$root "$stage/install.sh" /usr
 rm "$root"/usr/share/runmoat/{installed,uninstall.sh}
 gzip -9n "$root/usr/share/man/man1/runmoat.1"
 cp "$root"/usr/share/doc/runmoat/{LICENSE,copyright}
+mkdir "$root/DEBIAN"
 depends=$(libraries)
 
-mkdir "$root/DEBIAN"
 for script in postinst prerm postrm; do
     install "$here/$script.sh" "$root/DEBIAN/$script"
 done

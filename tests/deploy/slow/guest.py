@@ -67,7 +67,7 @@ class Guest:
         self.root = Path(f"/proc/{self.pid}/root")
         if (lower / "lib/systemd/systemd").exists():
             wait_until(lambda: self.succeeds("systemctl is-active multi-user.target"), "the guest has booted")
-        self.run("umount /proc/sys")
+        self.run("umount --lazy /proc/sys")
         self.ip("link set lo up")
 
     def started_init(self):

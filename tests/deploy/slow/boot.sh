@@ -55,6 +55,7 @@ if [ -x lib/systemd/systemd ]; then
 fi
 
 pivot_root . mnt
+PATH=/usr/sbin:/usr/bin:/sbin:/bin
 umount -l /mnt
 mount --make-rshared /
 exec setpriv --bounding-set=-sys_module,-sys_rawio,-sys_time,-audit_control,-syslog env -i container=test "${init[@]}"

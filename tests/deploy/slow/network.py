@@ -29,7 +29,11 @@ class Network:
         link, gateway, guest.address = f"v{self.count}", f"10.84.{self.count}.1", f"10.84.{self.count}.2"
         self.run(f"ip link add {link} up type veth peer name eth0 netns {guest.pid}")
         self.run(f"ip address add {gateway}/24 dev {link}")
-        for words in (f"address add {guest.address}/24 dev eth0", "link set eth0 up", f"route add default via {gateway}"):
+        for words in (
+            f"address add {guest.address}/24 dev eth0",
+            "link set eth0 up",
+            f"route add default via {gateway}",
+        ):
             guest.ip(words)
         return guest
 

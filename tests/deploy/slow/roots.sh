@@ -22,4 +22,4 @@ umask 022
 mkdir -p "$folder"
 chmod 700 "$folder" # they have setuid files
 make_root debian bookworm systemd,postgresql,python3,curl,ca-certificates,nftables,zstd,bzip2,mount
-make_root old bullseye passwd
+make_root old bullseye passwd,mount

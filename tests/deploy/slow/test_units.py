@@ -123,7 +123,9 @@ def test_removal_stops_everything_and_a_new_installation_goes_on(host):
     pids = [host.show(f"runmoat-{name}", "MainPID") for name in PROCESSES]
     host.run("dpkg -r runmoat")
     assert [pid for pid in pids if host.succeeds(f"test -d /proc/{pid}")] == []
-    assert host.run("find /etc/systemd -name 'runmoat*'; systemctl list-units --no-legend --state=active 'runmoat*'") == ""
+    assert (
+        host.run("find /etc/systemd -name 'runmoat*'; systemctl list-units --no-legend --state=active 'runmoat*'") == ""
+    )
     host.run(f"dpkg -i {host.package}; systemctl enable --now runmoat.target")
     host.wait_until_ready(*PROCESSES)
     assert host.run(f"runmoat logs {run_id}") == "kept"

@@ -8,6 +8,7 @@ source "$here/help.sh"
 cat "$here/completer.sh"
 printf '\ndeclare -gA _runmoat_commands=(\n'
 commands "$1" | while read -r command; do
-    printf "    ['%s']='%s'\n" "$command" "$(help_of "$1" "$command" | options | cut -d'|' -f2 | sed 's/^/--/' | xargs)"
+    forms=$(help_of "$1" "$command" | options | cut -d'|' -f2 | sed 's/^/--/' | paste -sd' ')
+    echo "    [${command@Q}]=${forms@Q}"
 done
 printf ')\n'

@@ -104,6 +104,7 @@ def test_the_man_page_has_every_command_and_option(stage):
         ("audit new", "new-epoch"),
         ("image build --p", "--pip"),
         ("run main.py --tim", "--timeout"),
+        ("worker --", "--help"),
         ("run main", ""),
         ("run main.py -- --tim", ""),
         ("nonsense --h", ""),

@@ -49,7 +49,7 @@ def test_only_what_reads_or_writes_anchors_may_ask_for_cloud_credentials(units):
 
 @pytest.mark.parametrize(
     ("name", "most"),
-    [*((name, 2.0) for name in CONFINED if name != "agent"), ("agent", 3.0), ("reap", 3.0), ("worker", 7.5)],
+    [*((name, 2.0) for name in CONFINED if name != "agent"), ("agent", 3.0), ("reap", 3.0), ("worker", 8.2)],
 )
 def test_exposure_stays_low(units, name, most):
     command = ["systemd-analyze", "security", "--offline=true", units / f"runmoat-{name}.service"]

@@ -117,7 +117,7 @@ class Guest:
             self.wait_until(script, f"the {name} is ready")
 
     def wait_until(self, script, what):
-        loop = f"for try in {{1..600}}; do bash -ec {shlex.quote(script)} && exit; sleep 0.3; done"
+        loop = f"while [ $SECONDS -lt 90 ]; do bash -ec {shlex.quote(script)} &>/dev/null && exit; sleep 0.3; done"
         self.run(f"{loop}; echo {shlex.quote(f'gave up waiting until {what}')} >&2; exit 1")
 
     def close(self):

@@ -88,7 +88,7 @@ def test_the_reaper_ends_what_a_frozen_worker_holds(host):
     start_held(host, timeout_s=5)
     host.run("systemctl kill --kill-whom=main -s STOP runmoat-worker")
     try:
-        host.wait_until(f'systemctl start runmoat-reap; [ -z "$({HELD_PIDS})" ]', "the reaper has ended it")
+        host.wait_until(f'systemctl reset-failed; systemctl start runmoat-reap; [ -z "$({HELD_PIDS})" ]', "the reaper has ended it")
     finally:
         host.run("systemctl kill --kill-whom=main -s CONT runmoat-worker")
     assert "its deadline has passed" in host.run("journalctl -u runmoat-reap")

@@ -1,10 +1,11 @@
 -- From a request to the function that answers it. A request is {method, path, query, headers}, and from a bridge also
--- {secret, write_secret, client, resume, abandoned}.
+-- {secret, write_secret, client, resume, abandoned, unpacked}.
 
 create or replace function runmoat_api.route_run(p_route text, p_id uuid, p_query jsonb, p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
-    v_reason constant text := runmoat_api.members(p_body, '{"reason": "string"}') ->> 'reason';
+    v_reason constant text := case when p_route !~ '/(branch|approve|reject)$'
+                                   then runmoat_api.members(p_body, '{"reason": "string"}') ->> 'reason' end;
     v_response runmoat_api.response;
 begin
     if p_route like 'GET %' then
@@ -36,6 +37,10 @@ begin
                     else runmoat_api.failure(409, 'the run has not ended, or its events have not been sealed',
                                              'A notary seals them within a second or two.') end;
     when 'GET /comparison' then return runmoat_api.compare(p_id, runmoat_api.id(p_query ->> 'with'));
+    when 'GET /steps' then
+        return runmoat_api.ok((select json_agg(s order by s.number) from runmoat.steps as s where s.run_id = p_id));
+    when 'POST /branch' then return runmoat_api.branch(p_id, p_body);
+    when 'POST /approve', 'POST /reject' then return runmoat_api.decide(p_id, p_route like '%/approve', p_body);
     when 'POST /cancel' then return runmoat_api.changed(runmoat.cancel(p_id));
     when 'POST /replay' then
         return runmoat_api.answer_run(runmoat.replay(p_id), 201, p_query ->> 'wait', p_query ->> 'output');
@@ -105,6 +110,7 @@ begin
     case p_route
     when 'POST /v1/runs' then return runmoat_api.create_run(p_body, p_query);
     when 'POST /v1/execute' then return runmoat_api.execute(runmoat_private.presented_secret(), p_body);
+    when 'POST /v1/tasks' then return runmoat_api.create_task(p_body, p_query);
     when 'POST /v1/mcp' then return runmoat_api.mcp_step(p_body);
     when 'GET /v1/runs' then return runmoat_api.list_runs(p_query);
     when 'POST /v1/cancel' then return runmoat_api.cancel_matching(p_body);
@@ -182,7 +188,7 @@ begin
         return runmoat_api.mcp_message(p_body, coalesce(p_request -> 'headers', '{}'),
                                        left(p_request #>> '{headers,mcp-session-id}', 100));
     end if;
-    v_body := coalesce(nullif(ltrim(convert_from(p_body, 'UTF8'), e'\ufeff'), ''), '{}')::jsonb;
+    v_body := runmoat_api.json_of(p_body);
     return case when v_parts[1] = '/v1/runs'
                 then runmoat_api.route_run(v_route, runmoat_api.id(v_parts[2]), v_query, v_body)
                 else runmoat_api.route(v_route, v_parts[2], v_query, v_body) end;
@@ -193,8 +199,12 @@ $$;
 create or replace function runmoat_api.answer(p_request jsonb, p_body bytea)
 returns runmoat_api.response language plpgsql as $$
 declare
+    v_foreign constant boolean := runmoat_api.is_foreign(p_request ->> 'path');
     v_refusal runmoat_private.refusal;
 begin
+    if v_foreign then
+        return runmoat_api.in_dialect(p_request ->> 'path', runmoat_api.dispatch_foreign(p_request, p_body));
+    end if;
     return runmoat_api.dispatch(p_request, p_body);
 exception when others then
     get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
@@ -202,7 +212,8 @@ exception when others then
     if runmoat_api.status_of(v_refusal) = 500 or v_refusal.code = '25006' then
         raise;
     end if;
-    return runmoat_api.refuse(v_refusal);
+    return case when v_foreign then runmoat_api.in_dialect(p_request ->> 'path', runmoat_api.refuse(v_refusal))
+                else runmoat_api.refuse(v_refusal) end;
 end;
 $$;
 

@@ -18,6 +18,7 @@ cp "$build/runner" "$top"/deploy/share/*.sh "$share/"
 cp "$top"/scripts/{build-image,image-extras,lib}.sh "$share/scripts/"
 tar -C "$top" -c --exclude=__pycache__ sandbox | tar -C "$share" -x --no-same-owner
 cp -RP "$dashboard" "$share/dashboard"
+[ ! -f "$dashboard.node" ] || "$top/deploy/node.sh" "$(<"$dashboard.node")" "$out"
 
 "$top/deploy/systemd/units.sh" "$out/lib/systemd/system"
 cp "$top/deploy/systemd/sysusers.conf" "$out/lib/sysusers.d/runmoat.conf"

@@ -555,7 +555,7 @@ Resources:
 
   DashboardTargets:
     Type: AWS::ElasticLoadBalancingV2::TargetGroup
-    Properties: {VpcId: !Ref Vpc, Protocol: HTTP, Port: 8421, HealthCheckPath: /healthz}
+    Properties: {VpcId: !Ref Vpc, Protocol: HTTP, Port: 8421, HealthCheckPath: /sign-in}
 
   Balancer:
     Type: AWS::ElasticLoadBalancingV2::LoadBalancer

@@ -13,7 +13,7 @@ libraries() (
     cd "$work"
     mkdir debian
     touch debian/control # dpkg-shlibdeps wants one, and reads nothing that matters from it
-    dpkg-shlibdeps -O --warnings=0 root/usr/bin/runmoat | sed -n 's/^shlibs:Depends=//p'
+    dpkg-shlibdeps -O --warnings=0 root/usr/bin/runmoat ${node:+"$node"} | sed -n 's/^shlibs:Depends=//p'
 )
 
 umask 022
@@ -22,7 +22,9 @@ rm "$root"/usr/share/runmoat/{installed,uninstall.sh}
 gzip -9n "$root/usr/share/man/man1/runmoat.1"
 cp "$root"/usr/share/doc/runmoat/{LICENSE,copyright}
 mkdir "$root/DEBIAN"
+node=$(compgen -G "$root/usr/libexec/runmoat/runmoat-node") || true
 depends=$(libraries)
+[ -n "$node" ] || depends+=", nodejs (>= 20.9)"
 
 for script in postinst prerm postrm; do
     install "$here/$script.sh" "$root/DEBIAN/$script"
@@ -35,8 +37,8 @@ Architecture: $architecture
 Maintainer: ${MAINTAINER:-Local build <root@localhost>}
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
 Depends: $depends, crun, passwd, ca-certificates
-Recommends: mmdebstrap, debian-archive-keyring, postgresql (>= 15), git, nodejs (>= 20.9)
-Suggests: runsc, zstd
+Recommends: mmdebstrap, debian-archive-keyring, postgresql (>= 15), git
+Suggests: runsc, bubblewrap, zstd
 Section: admin
 Priority: optional
 Description: run untrusted code in single-use containers

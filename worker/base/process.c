@@ -16,7 +16,7 @@
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* The tarball carries a container runtime, for hosts that have none. */
+/* An installation may carry Node.js, and the tarball a container runtime, for hosts that lack them. */
 static char *find_bundled(const char *name)
 {
     AUTO_FREE char *self = process_self();

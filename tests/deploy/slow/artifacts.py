@@ -1,6 +1,7 @@
 """What "make dist" made, and later versions of it."""
 
 import os
+import subprocess
 from pathlib import Path
 
 from tests.stack import ROOT
@@ -17,6 +18,11 @@ PROGRAMS = {
 
 def newest(pattern):
     return max(DIST.glob(pattern), key=lambda path: path.stat().st_mtime)
+
+
+def has_node():
+    """Whether they carry Node.js, which depends on the kind that built the dashboard."""
+    return "runmoat-node" in subprocess.check_output(["dpkg-deb", "--contents", newest("runmoat_*.deb")], text=True)
 
 
 def install_package(guest):

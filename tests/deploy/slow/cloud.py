@@ -60,7 +60,7 @@ class Cloud:
 
     def s3(self, request, body):
         bucket, key = request.headers["Host"].removesuffix(f".{S3}"), urlsplit(request.path).path[1:]
-        signer = re.search(r"Credential=(\w+)/us-east-1/", request.headers.get("Authorization", ""))
+        signer = re.search(r"Credential=(\w+)/\d+/us-east-1/", request.headers.get("Authorization", ""))
         if bucket == "releases" and (self.releases / key).is_file():
             return 200, self.releases / key
         if bucket == "logins" and key.startswith(f"{request.client_address[0]}/") and key in self.parcels:

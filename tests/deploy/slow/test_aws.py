@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.deploy.slow.artifacts import PROCESSES
 from tests.deploy.slow.cloud import S3, STACK
 from tests.deploy.slow.fleet import SETTINGS, Fleet
 from tests.deploy.template import of_type, properties
@@ -78,7 +79,7 @@ def test_a_parcel_is_deleted_once_its_host_has_connected(fleet):
 @pytest.mark.parametrize("role", ["control", "notary", "web", "agent", "worker"])
 def test_a_second_bootstrap_changes_and_restarts_nothing(fleet, role):
     guest = fleet.hosts[role]
-    state = f"{FILES} 2>/dev/null || true; cat /etc/subuid; systemctl show -p MainPID 'runmoat-*.service' | grep -v =0$"
+    state = f"{FILES} 2>/dev/null || true; cat /etc/subuid; systemctl show -p MainPID runmoat-{{{','.join(PROCESSES)}}}"
     before = sorted(guest.attempt(state).stdout.splitlines())
     guest.run(": >/var/log/stand-ins; /root/user-data; systemctl stop runmoat-control.timer || true")
     assert sorted(guest.attempt(state).stdout.splitlines()) == before

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.deploy.slow.artifacts import install_package, later_package, runs_every_language
+from tests.deploy.slow.artifacts import has_node, install_package, later_package, runs_every_language
 from tests.deploy.slow.guest import Guest
 
 OURS = "ls -l /proc/[0-9]*/exe 2>/dev/null | grep -E 'runmoat|postgres|node'"
@@ -13,7 +13,7 @@ def status(guest):
 
 
 def test_installing_twice_upgrading_and_purging_lose_nothing():
-    with Guest(image=True, node=True) as guest:
+    with Guest(image=True, node=not has_node()) as guest:
         package = install_package(guest)
         guest.run("dpkg --verify runmoat; test -s /usr/share/man/man1/runmoat.1.gz; runmoat up")
         runs_every_language(guest)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.deploy.slow.artifacts import newest, runs_every_language
+from tests.deploy.slow.artifacts import has_node, newest, runs_every_language
 from tests.deploy.slow.guest import Guest
 from tests.deploy.slow.servers import introduce
 
@@ -13,11 +13,10 @@ FOLDER = "/opt/a folder: of mine"
 
 @pytest.fixture(scope="module")
 def host(network, postgres):
-    with Guest("old", image=True) as guest:
+    with Guest("old", image=True, node=not has_node()) as guest:
         network.attach(guest)
         assert guest.run("getconf GNU_LIBC_VERSION") == "glibc 2.31"
         assert guest.run("find /usr /lib -name crun -o -regex '.*lib\\(pq\\|uv\\|cjson\\|jwt\\|curl\\).*'") == ""
-        guest.write("/etc/runmoat/runmoat.conf", "dashboard_listen = off\n")
         guest.run(f"""
             mkdir '{FOLDER}'
             tar -C '{FOLDER}' --strip-components=1 -xf {guest.copy(newest("runmoat-*.tar.gz"))}
@@ -36,6 +35,9 @@ def worker(host):
 def test_it_runs_where_it_was_unpacked_with_only_its_own_libraries(host):
     runs_every_language(host)
     assert "held" in host.run(f"cd '{FOLDER}/share'; ../bin/runmoat canary")
+    port = json.loads(host.run("runmoat status --json"))["dashboard_url"].rsplit(":", 1)[1]
+    ask = f"exec 3<>/dev/tcp/127.0.0.1/{port}; printf 'GET /sign-in HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3"
+    assert host.run(ask).startswith("HTTP/1.1 200")
     pid = worker(host)["pid"]
     libraries = host.run(f"grep -o ' /.*\\.so.*' /proc/{pid}/maps | sort -u").splitlines()
     assert len(libraries) > 20

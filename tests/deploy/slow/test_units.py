@@ -58,12 +58,14 @@ def test_each_process_has_its_own_user_and_login_and_no_other(host, name):
 
 
 def test_the_agents_unit_lets_it_confine_a_child_that_compiles(host):
-    confine = "/usr/bin/unshare --user --map-root-user --mount --pid --fork --mount-proc"
+    host.run("apt-get install -qy bubblewrap", online=True)
+    confine = "/usr/bin/bwrap --unshare-all --unshare-user --share-net --new-session --cap-drop ALL --ro-bind / /"
+    confine += " --proc /proc --dev /dev --tmpfs /tmp /opt/node/bin/node -p"
     host.run("systemctl cat runmoat-agent >/run/systemd/system/like-agent.service")
     host.write(
         "/run/systemd/system/like-agent.service.d/test.conf",
-        f"[Service]\nType=oneshot\nRestart=no\nExecStart=\nExecStart={confine} sh -ec "
-        "\"mount -t tmpfs own /tmp; node -p 'process.pid < 9 && new WebAssembly.Memory({initial: 1}) && 6 * 7'\"\n",
+        f"[Service]\nType=oneshot\nRestart=no\nExecStart=\nExecStart={confine} "
+        "'process.pid < 9 && new WebAssembly.Memory({initial: 1}) && 6 * 7'\n",
     )
     host.run("systemctl daemon-reload; systemctl start like-agent")
     host.wait_until("journalctl -o cat -t runmoat-agent | grep -x 42", "it has answered")
@@ -88,7 +90,9 @@ def test_the_reaper_ends_what_a_frozen_worker_holds(host):
     start_held(host, timeout_s=5)
     host.run("systemctl kill --kill-whom=main -s STOP runmoat-worker")
     try:
-        host.wait_until(f'systemctl reset-failed; systemctl start runmoat-reap; [ -z "$({HELD_PIDS})" ]', "the reaper has ended it")
+        host.wait_until(
+            f'systemctl reset-failed; systemctl start runmoat-reap; [ -z "$({HELD_PIDS})" ]', "the reaper has ended it"
+        )
     finally:
         host.run("systemctl kill --kill-whom=main -s CONT runmoat-worker")
     assert "its deadline has passed" in host.run("journalctl -u runmoat-reap")

@@ -88,7 +88,7 @@ static const struct setting settings[] = {{FIELD(database_url), TEXT, NULL, 0, 0
                                           {FIELD(slots), NUMBER, "256", 1, 1024},
                                           {FIELD(busy_slots), NUMBER, NULL, 1, 1024},
                                           {FIELD(memory_total_mb), NUMBER, NULL, 256, INT32_MAX},
-                                          {FIELD(pool_size), NUMBER, "2", 0, 64},
+                                          {FIELD(pool_size), NUMBER, "4", 0, 64},
                                           {FIELD(first_host_id), NUMBER, "1879048192", 65536, 2000000000},
                                           {FIELD(build_cache_mb), NUMBER, "32", 1, 65536},
 #define X(name, standard, ceiling)                                                                                     \

@@ -48,6 +48,14 @@ static int prepare_process(const struct config *config, struct error *err)
     return 0;
 }
 
+/* So that no container can overwrite it, a runtime starts again from a copy, unless its file is read-only already. */
+static int bind_read_only(const char *program)
+{
+    if (mount(program, program, NULL, MS_BIND, NULL) < 0)
+        return -1;
+    return mount(NULL, program, NULL, MS_BIND | MS_REMOUNT | MS_RDONLY, NULL);
+}
+
 /* Nothing mounted here outlives the process. */
 static int prepare_mounts(struct host *host, struct error *err)
 {
@@ -61,6 +69,8 @@ static int prepare_mounts(struct host *host, struct error *err)
         error_errno(err, "could not set up a mount namespace in %s", host->scratch);
         return error_hint(err, "The worker needs CAP_SYS_ADMIN; inside a container, that means a privileged one.");
     }
+    if (host->engine == &engine_oci && !host->gvisor && bind_read_only(host->runtime) < 0)
+        return error_errno(err, "could not make %s read-only", host->runtime);
     /* crun refuses a host that has both versions of cgroups, even when told to leave them alone. */
     if (!host->cgroups.own.unified)
         umount2("/sys/fs/cgroup/unified", MNT_DETACH);

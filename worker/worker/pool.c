@@ -12,6 +12,14 @@
 #define REFILL_AFTER_FAILURE_MS 2000
 /* A spare is replaced when it is this old, so that every container has a deadline. */
 #define SPARE_LIFE_MS 3600000
+/* A language that has had no run for this long keeps half as many spares. */
+#define SHRINK_AFTER_MS 10000
+
+struct demand {
+    const cJSON *language;
+    int64_t spares; /* from 1 to pool_size */
+    bool recent;
+};
 
 struct spare {
     TAILQ_ENTRY(spare) link;
@@ -21,10 +29,12 @@ struct spare {
 };
 
 struct pool {
-    uv_timer_t refill, renewal;
+    uv_timer_t refill, renewal, shrinking;
     struct host *host;
     struct limits limits;
     TAILQ_HEAD(, spare) spares; /* oldest first */
+    struct demand *demands;
+    size_t languages;
 };
 
 static void refill(uv_timer_t *timer);
@@ -79,25 +89,72 @@ static int add_spare(struct pool *pool, const cJSON *language, struct error *err
     return 0;
 }
 
+static int64_t spares_of(const struct pool *pool, const cJSON *language)
+{
+    const struct spare *spare;
+    int64_t count = 0;
+
+    TAILQ_FOREACH (spare, &pool->spares, link)
+        count += spare->language == language;
+    return count;
+}
+
+static struct spare *oldest_spare(const struct pool *pool, const cJSON *language)
+{
+    struct spare *spare;
+
+    TAILQ_FOREACH (spare, &pool->spares, link)
+        if (spare->language == language)
+            break;
+    return spare;
+}
+
 static void refill(uv_timer_t *timer)
 {
     struct pool *pool = timer->data;
-    const cJSON *language;
     struct error err;
 
-    cJSON_ArrayForEach (language, pool->host->image->languages) {
-        int64_t wanted = pool->host->config->pool_size;
-        const struct spare *spare;
-
-        TAILQ_FOREACH (spare, &pool->spares, link)
-            wanted -= spare->language == language;
-        for (; wanted > 0; wanted--)
-            if (add_spare(pool, language, &err) < 0) {
+    for (const struct demand *demand = pool->demands; demand < pool->demands + pool->languages; demand++)
+        for (int64_t count = spares_of(pool, demand->language); count < demand->spares; count++)
+            if (add_spare(pool, demand->language, &err) < 0) {
                 log_error(&err);
                 refill_within(pool, REFILL_AFTER_FAILURE_MS);
                 return;
             }
+}
+
+static void shrink(uv_timer_t *timer)
+{
+    struct pool *pool = timer->data;
+
+    for (struct demand *demand = pool->demands; demand < pool->demands + pool->languages; demand++) {
+        if (!demand->recent && demand->spares > 1)
+            demand->spares /= 2;
+        demand->recent = false;
+        for (int64_t count = spares_of(pool, demand->language); count > demand->spares; count--)
+            container_destroy(remove_spare(oldest_spare(pool, demand->language)));
     }
+}
+
+/* A run that finds no spare ready earns its language one more. */
+static void note_demand(struct pool *pool, const cJSON *language, bool met)
+{
+    for (struct demand *demand = pool->demands; demand < pool->demands + pool->languages; demand++)
+        if (demand->language == language) {
+            demand->recent = true;
+            demand->spares += !met && demand->spares < pool->host->config->pool_size;
+        }
+}
+
+static void reset_demands(struct pool *pool)
+{
+    const cJSON *languages = pool->host->image->languages, *language;
+
+    free(pool->demands);
+    pool->demands = mem_zeroed((1 + (size_t)cJSON_GetArraySize(languages)) * sizeof *pool->demands);
+    pool->languages = 0;
+    cJSON_ArrayForEach (language, languages)
+        pool->demands[pool->languages++] = (struct demand){language, pool->host->config->pool_size > 0, false};
 }
 
 static void empty(struct pool *pool)
@@ -111,6 +168,7 @@ static void empty(struct pool *pool)
 void pool_renew(struct pool *pool)
 {
     empty(pool);
+    reset_demands(pool);
     refill_within(pool, 0);
 }
 
@@ -128,26 +186,26 @@ struct pool *pool_open(struct host *host)
     TAILQ_INIT(&pool->spares);
     uv_timer_init(host->loop, &pool->refill);
     uv_timer_init(host->loop, &pool->renewal);
-    pool->refill.data = pool->renewal.data = pool;
+    uv_timer_init(host->loop, &pool->shrinking);
+    pool->refill.data = pool->renewal.data = pool->shrinking.data = pool;
+    uv_timer_start(&pool->shrinking, shrink, SHRINK_AFTER_MS, SHRINK_AFTER_MS);
     uv_timer_start(&pool->renewal, on_renewal, SPARE_LIFE_MS, SPARE_LIFE_MS);
-    refill_within(pool, 0);
+    pool_renew(pool);
     return pool;
 }
 
 struct container *pool_take(struct pool *pool, const cJSON *language, const struct limits *limits)
 {
-    struct spare *spare;
+    struct spare *spare = oldest_spare(pool, language);
+    bool ready = spare && container_is_ready(spare->container);
 
     if (limits->workspace_mb != pool->limits.workspace_mb || limits->tmp_mb != pool->limits.tmp_mb ||
         limits->file_mb != pool->limits.file_mb || limits->open_files != pool->limits.open_files ||
         (pool->host->gvisor && limits->processes != pool->limits.processes))
         return NULL;
-    TAILQ_FOREACH (spare, &pool->spares, link)
-        if (spare->language == language) {
-            refill_within(pool, container_is_ready(spare->container) ? REFILL_AFTER_TAKE_MS : 0);
-            return remove_spare(spare);
-        }
-    return NULL;
+    note_demand(pool, language, ready);
+    refill_within(pool, ready ? REFILL_AFTER_TAKE_MS : 0);
+    return spare ? remove_spare(spare) : NULL;
 }
 
 void pool_refill_soon(struct pool *pool)
@@ -163,7 +221,9 @@ static void free_pool(uv_handle_t *handle)
 void pool_close(struct pool *pool)
 {
     empty(pool);
+    free(pool->demands);
     /* Handles finish closing in the reverse order. */
     uv_close((uv_handle_t *)&pool->refill, free_pool);
     uv_close((uv_handle_t *)&pool->renewal, NULL);
+    uv_close((uv_handle_t *)&pool->shrinking, NULL);
 }

@@ -12,6 +12,11 @@ if (process.env.RUNMOAT_GATE) {
   process.execArgv.length = 0;
   delete require.cache[__filename];
 
+  // The first console.log would load all this. process.stdout itself is left for the program to open.
+  require("net");
+  require("tty");
+  new console.Console(new (require("stream").Writable)({ write: (text, encoding, done) => done() })).log("%s", 1);
+
   fs.writeSync(gate, "r");
   if (fs.readSync(gate, answer) !== 1) process.exit(1);
   fs.closeSync(gate);

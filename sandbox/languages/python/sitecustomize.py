@@ -5,7 +5,22 @@ This runs before Python opens main.py, so what follows is an ordinary `python3 m
 
 import os
 
+
+def _shorten_exit() -> None:
+    """Most of a short program's time goes in collecting, at exit, what start-up made. So that is left out."""
+    import gc
+    import sys
+
+    gc.freeze()
+    # A frozen namespace is never collected. The program's must be, or a file that it left open would go unflushed.
+    main = type(sys)("__main__")
+    vars(main).update(vars(sys.modules["__main__"]), __annotations__={})
+    sys.modules["__main__"] = main
+    del sys.modules["gc"]
+
+
 if _gate := os.environ.pop("RUNMOAT_GATE", None):
+    _shorten_exit()
     os.write(int(_gate), b"r")
     if os.read(int(_gate), 1) != b"g":
         os._exit(1)

@@ -104,7 +104,7 @@ build/s3/bin/minio:
 	@command -v micromamba >/dev/null || { echo "error: this needs micromamba, to install MinIO" >&2; exit 1; }
 	micromamba create -q -y -p $(abspath build/s3) -c conda-forge minio-server
 
-bench: dashboard
+bench: dashboard-test-setup
 	$(call with_test_image,-m tests.bench $(BENCH))
 
 lint:

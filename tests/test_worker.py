@@ -62,6 +62,39 @@ def test_the_interpreter_is_started_before_the_program_comes(own_db):
     assert own_db.owner.value("select count(*) from runmoat_private.attempts where run_id = %s", run_id) == 1
 
 
+def test_the_pool_grows_for_the_language_in_demand_and_shrinks_when_idle(own_db):
+    worker, user = own_db.start_worker(pool_size=3), own_db.user()
+
+    def spares():
+        return [len(processes_of(worker.id, command)) for command in (b"python3\0-u\0main.py\0", b"gate.cjs\0main.js")]
+
+    wait_until(lambda: spares() == [1, 1], "each language has one")
+    user.rows("select runmoat.submit('python', 'pass') from generate_series(1, 20)")
+    user.rows("call runmoat.wait_all('{}')")
+    wait_until(lambda: spares() == [3, 1], "Python has three")
+    wait_until(lambda: spares() == [1, 1], "it has one again")
+
+
+ENDINGS = {
+    "a function": "def f(): pass",
+    "a class": "class C:\n    def m(self): pass\nc = C()\nc.me = c",
+    "a patched module": "import os\nos.path.exists = lambda path: True",
+    "a patched builtin": "import builtins, sys\nbuiltins.input = sys.excepthook = lambda *unused: 1",
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_started_python_ends_as_a_new_one_does(alice, ending):
+    source = (
+        "import sys\nprint(list(globals()), sorted(sys.modules))\nname = 'kept'\n"
+        "left_open = open('left', 'w')\nleft_open.write('unflushed')\n"
+        f"last = type('Last', (), {{'__del__': lambda self: print(name)}})()\n{ENDINGS[ending]}"
+    )
+    started, new = alice.run("python", source), alice.run("python", source, args=["so it starts its own"])
+    assert (started.stdout, started.stderr, started.stdout[-5:]) == (new.stdout, "", "kept\n")
+    assert alice.changes(started.id)["left"].after == alice.changes(new.id)["left"].after
+
+
 def test_a_pooled_container_that_died_is_our_failure_and_is_retried(own_db):
     worker = own_db.start_worker(pool_size=1)
 

@@ -3,7 +3,7 @@
 import functools
 import sys
 
-from tests.bench import evidence, latency, scale, viewers, volume, workspaces
+from tests.bench import evidence, latency, pages, scale, viewers, volume, workspaces
 from tests.stack import Database, Stack
 
 MEASURES = {
@@ -16,6 +16,8 @@ MEASURES = {
     "idle": volume.idle,
     "delay": viewers.delay,
     "viewers": viewers.many,
+    "pages": pages.pages,
+    "terminal": pages.terminal,
     "layer": workspaces.layer,
     "diagnostics": workspaces.diagnostics,
     "verify": evidence.verify,

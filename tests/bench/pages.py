@@ -1,10 +1,11 @@
-"""The dashboard's pages at scale. docs/dashboard.md gives the method. It needs "make dashboard-test-setup"."""
+"""The dashboard's pages at scale. docs/performance.md gives the method."""
 
 import statistics
 import time
 from urllib.parse import urlencode
 
 from tests.bench.scale import filled
+from tests.dashboard.browser import Visitors, chromium
 from tests.dashboard.site import Dashboard, Site
 
 # Notes the time between frames: what a viewer feels as smoothness.
@@ -37,8 +38,6 @@ def page_ms(page, address):
 
 
 def pages(database, count=1_000_000):
-    from tests.dashboard.browser import Visitors, chromium  # The other measures do without Playwright.
-
     own, _ = filled(database.stack, count // 2)
     owner = next(c for c in own.clients if c.name.startswith("user_"))
     total, middle = own.owner.row(
@@ -62,8 +61,6 @@ def pages(database, count=1_000_000):
 
 
 def terminal(database):
-    from tests.dashboard.browser import Visitors, chromium
-
     site = Site(database.stack)
     site.db.start_worker()
     user = site.db.user()

@@ -4,9 +4,10 @@ import { ActionButton } from "@/components/action-button";
 import { Input } from "@/components/ui/input";
 import { send } from "@/lib/client";
 
-export function Approval({ run }: { run: string }) {
+/** The answer names its step, so that it cannot count for a later program than the one on the page. */
+export function Approval({ run, step }: { run: string; step: number }) {
   const [note, setNote] = useState("");
-  const answer = (verb: string) => () => send("POST", `/v1/runs/${run}/${verb}`, { note: note || null });
+  const answer = (verb: string) => () => send("POST", `/v1/runs/${run}/${verb}`, { note: note || null, step });
   return (
     <div role="group" aria-label="Approval" className="grid gap-2 border-t bg-warn/10 p-4">
       <p className="font-medium">May the agent run this program?</p>

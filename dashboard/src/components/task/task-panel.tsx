@@ -12,6 +12,7 @@ export function TaskPanel({ follower, run, version }: { follower: Follower; run:
   const viewer = useViewer();
   const { data: steps, error } = usePart<Step[]>(`/v1/runs/${run.id}/steps`, version);
   const attempts = steps?.filter((step) => step.source !== null && ["write", "debug"].includes(step.kind)) ?? [];
+  const last = steps?.at(-1);
   const tokens = steps?.reduce((sum, step) => sum + (step.prompt_tokens ?? 0) + (step.reply_tokens ?? 0), 0);
 
   return (
@@ -43,8 +44,8 @@ export function TaskPanel({ follower, run, version }: { follower: Follower; run:
           );
         })}
       </ol>
-      {run.status === "awaiting_approval" && run.principal_id === viewer.id && (
-        <Approval key={steps?.length} run={run.id} />
+      {run.status === "awaiting_approval" && run.principal_id === viewer.id && last?.kind === "approval" && (
+        <Approval key={last.number} run={run.id} step={last.number} />
       )}
     </Panel>
   );

@@ -3,6 +3,7 @@ import {
   ChevronsUp,
   Circle,
   Flag,
+  GitBranch,
   Hand,
   ListChecks,
   LoaderCircle,
@@ -10,6 +11,7 @@ import {
   PenLine,
   Play,
   Route,
+  ScanSearch,
   Tag,
 } from "lucide-react";
 import { useState } from "react";
@@ -23,12 +25,14 @@ import { duration } from "@/lib/format";
 import type { Step } from "@/lib/types";
 
 const kinds: Partial<Record<string, { name: string; icon: LucideIcon; tint?: string }>> = {
+  branch: { name: "Branch", icon: GitBranch },
   classify: { name: "Classify", icon: Tag },
   plan: { name: "Plan", icon: Route },
   write: { name: "Write", icon: PenLine },
   check: { name: "Check", icon: ListChecks },
   approval: { name: "Approval", icon: Hand, tint: "bg-warn/15 text-warn" },
   execute: { name: "Execute", icon: Play },
+  lint: { name: "Lint", icon: ScanSearch },
   escalate: { name: "Escalate", icon: ChevronsUp, tint: "bg-violet/15 text-violet" },
   debug: { name: "Debug", icon: Bug },
   finish: { name: "Finish", icon: Flag },

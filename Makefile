@@ -1,7 +1,7 @@
 # make demo    set everything up, start the local stack and run three programs
 # make test    set everything up and run the tests, on a stack of their own
 # make         build build/runmoat
-# Also: up, down, image, lint, format, test-sanitized, test-s3, bench, clean.
+# Also: up, down, image, install, dist, lint, format, bench, corpus, clean. docs/architecture.md lists the slow suites.
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:

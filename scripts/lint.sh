@@ -29,6 +29,7 @@ say ruff and mypy
 $tools/ruff check -q
 $tools/ruff format -q --check
 sources 'sandbox/*.py' 'examples/*.py' | xargs -0 -n 1 $tools/mypy --no-error-summary
+$tools/mypy --no-error-summary deploy/aws/host
 
 say "ESLint and plpgsql_check"
 as_root env RUNMOAT_IMAGE="$image" RUNMOAT_BINARY="$PWD/build/runmoat" $tools/python -B -m tests.lint

@@ -64,7 +64,8 @@ returns uuid language plpgsql as $$
 declare
     v_identity runmoat_private.identities;
 begin
-    if not coalesce(octet_length(p_issuer) between 1 and 1000 and octet_length(p_subject) between 1 and 1000, false) then
+    if not coalesce(octet_length(p_issuer) between 1 and 1000
+                    and octet_length(p_subject) between 1 and 1000, false) then
         perform runmoat_private.reject('an issuer and a subject must each have from 1 to 1000 bytes',
                                        'The sign-in page shows both to somebody whom it refuses.');
     end if;

@@ -7,7 +7,7 @@ import database
 from programs import Failure, main
 
 
-def as_owner(*argv):
+def as_owner(*argv: str) -> None:
     if not argv:
         raise Failure("no command was given\nhint: Try: as_owner.py runmoat workers")
     environment = database.owner_environment()

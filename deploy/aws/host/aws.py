@@ -4,11 +4,12 @@ import json
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from programs import Failure, run
 
 
-def variable(name):
+def variable(name: str) -> str:
     """One of those that the template gave bootstrap.sh."""
     for line in Path("/etc/runmoat/aws.env").read_text().splitlines():
         if line.startswith(f"{name}="):
@@ -16,11 +17,11 @@ def variable(name):
     raise Failure(f"/etc/runmoat/aws.env has no {name}\nhint: Is this the right host?")
 
 
-def command(*words, text=""):
+def command(*words: str, text: str = "") -> str:
     return run(["aws", *words], text, {**os.environ, "AWS_REGION": variable("AWS_REGION")})
 
 
-def call(service, operation, **request):
+def call(service: str, operation: str, **request: object) -> Any:
     # In a file, since other users can read a process's arguments.
     with tempfile.NamedTemporaryFile("w") as file:
         json.dump(request, file)
@@ -29,6 +30,6 @@ def call(service, operation, **request):
     return json.loads(reply.strip() or "{}")
 
 
-def secret(name):
+def secret(name: str) -> str:
     """The text of the secret that a variable names."""
-    return call("secretsmanager", "get-secret-value", SecretId=variable(name))["SecretString"]
+    return str(call("secretsmanager", "get-secret-value", SecretId=variable(name))["SecretString"])

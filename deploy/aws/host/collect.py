@@ -6,6 +6,7 @@ import re
 import time
 import urllib.request
 from pathlib import Path
+from typing import Any, Optional
 
 from files import write_private
 from programs import Failure, main
@@ -17,18 +18,18 @@ WAIT_S = 900
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def fetch(url, headers=None, method="GET"):
+def fetch(url: str, headers: Optional[dict[str, str]] = None, method: str = "GET") -> str:
     with DIRECT.open(urllib.request.Request(url, headers=headers or {}, method=method), timeout=10) as reply:
-        return reply.read(1 << 20).decode()
+        return str(reply.read(1 << 20), "utf-8")
 
 
-def own_key():
+def own_key() -> str:
     token = fetch(f"{METADATA}/api/token", {"X-aws-ec2-metadata-token-ttl-seconds": "60"}, "PUT")
     headers = {"X-aws-ec2-metadata-token": token}
     return "/".join(fetch(f"{METADATA}/meta-data/{name}", headers) for name in ("local-ipv4", "instance-id")) + ".json"
 
 
-def wait_for_parcel(logins_url):
+def wait_for_parcel(logins_url: str) -> Any:
     deadline = time.monotonic() + WAIT_S
     while True:
         try:
@@ -40,12 +41,12 @@ def wait_for_parcel(logins_url):
         time.sleep(2)
 
 
-def environment_file(names, settings):
+def environment_file(names: tuple[str, ...], settings: dict[str, str]) -> str:
     quoted = {name: re.sub(r'["\\$`]', r"\\\g<0>", settings[name]) for name in names if name in settings}
     return "".join(f'RUNMOAT_{name.upper()}="{value}"\n' for name, value in quoted.items())
 
 
-def collect(role, logins_url):
+def collect(role: str, logins_url: str) -> None:
     if all((STATE / f"{login.name}.url").exists() for login in LOGINS[role]):
         return
     parcel = wait_for_parcel(logins_url)

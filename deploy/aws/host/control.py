@@ -10,7 +10,7 @@ import workers
 from programs import Failure, main
 
 
-def control():
+def control() -> int:
     live, failed = instances.live(), False
     for duty in (logins.revoke, logins.deliver, workers.tend):
         try:

@@ -1,9 +1,10 @@
 """Files that hold secrets."""
 
 import os
+from pathlib import Path
 
 
-def write_private(path, text):
+def write_private(path: Path, text: str) -> None:
     """Leaves either the whole file or none, and only its owner can read it."""
     draft = path.with_name(f"{path.name}.new")
     path.parent.mkdir(parents=True, exist_ok=True)

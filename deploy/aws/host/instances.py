@@ -15,19 +15,19 @@ class Instance(NamedTuple):
     address: str
     age_s: float
 
-    def user(self, login_name):
+    def user(self, login_name: str) -> str:
         return f"runmoat_{login_name}_{self.id.replace('-', '_')}"
 
 
-def group_of(role):
+def group_of(role: str) -> str:
     return f"{aws.variable('STACK')}-{role}"
 
 
-def age_s(timestamp):
+def age_s(timestamp: str) -> float:
     return (datetime.now(timezone.utc) - datetime.fromisoformat(timestamp.replace("Z", "+00:00"))).total_seconds()
 
 
-def live():
+def live() -> list[Instance]:
     roles = {group_of(role): role for role in LOGINS}
     filters = [
         {"Name": f"tag:{GROUP_TAG}", "Values": list(roles)},

@@ -13,7 +13,7 @@ import sys
 
 import aws
 import database
-from instances import age_s
+from instances import Instance, age_s
 from programs import Failure
 from roles import LOGINS
 
@@ -26,19 +26,19 @@ USERS = f"""
 """
 
 
-def key_of(instance):
+def key_of(instance: Instance) -> str:
     return f"{instance.address}/{instance.id}.json"
 
 
-def url_of(key):
+def url_of(key: str) -> str:
     return f"s3://{aws.variable('LOGIN_BUCKET')}/{key}"
 
 
-def users_of(instance):
+def users_of(instance: Instance) -> list[str]:
     return [instance.user(login.name) for login in LOGINS[instance.role]]
 
 
-def read_settings():
+def read_settings() -> dict[str, str]:
     try:
         settings = json.loads(aws.secret("SETTINGS_SECRET"))
     except ValueError:
@@ -51,7 +51,7 @@ def read_settings():
     return settings
 
 
-def pack(instance):
+def pack(instance: Instance) -> dict[str, dict[str, object]]:
     settings = read_settings()
     return {
         login.name: {
@@ -63,7 +63,7 @@ def pack(instance):
     }
 
 
-def provide(instance, users, is_sent):
+def provide(instance: Instance, users: dict[str, database.Row], is_sent: bool) -> None:
     """The parcel comes first, so that a round that is cut short leaves passwords that the next one can use."""
     if is_sent:
         parcel = json.loads(aws.command("s3", "cp", url_of(key_of(instance)), "-"))
@@ -81,12 +81,12 @@ def provide(instance, users, is_sent):
     print(f"made the logins of {instance.id}, a {instance.role} host")
 
 
-def disconnect(name):
+def disconnect(name: str) -> None:
     database.script(f"alter role {name} nologin")
     database.script(f"select pg_terminate_backend(pid, 5000) from pg_stat_activity where usename = '{name}'")
 
 
-def revoke(instances):
+def revoke(instances: list[Instance]) -> None:
     """Also ends the sessions of a login that an operator has made NOLOGIN. That one stays, and so is not made anew."""
     wanted = {name for instance in instances for name in users_of(instance)}
     for user in database.rows(USERS):
@@ -97,7 +97,7 @@ def revoke(instances):
             print(f"dropped {user['name']}, whose instance is gone")
 
 
-def deliver(instances):
+def deliver(instances: list[Instance]) -> None:
     users = {user["name"]: user for user in database.rows(USERS)}
     listed = aws.call("s3api", "list-objects-v2", Bucket=aws.variable("LOGIN_BUCKET")).get("Contents", [])
     parcels = {parcel["Key"]: age_s(parcel["LastModified"]) for parcel in listed}

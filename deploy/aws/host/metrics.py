@@ -11,7 +11,7 @@ COPIED = {
 }
 
 
-def measure():
+def measure() -> dict[str, float]:
     (row,) = database.rows("select runmoat.metrics() as text, problem from runmoat.audit_status")
     lines = [line.rsplit(" ", 1) for line in row["text"].splitlines() if not line.startswith("#")]
     samples = {name: float(value) for name, value in lines}
@@ -22,7 +22,7 @@ def measure():
     return values
 
 
-def publish(control_failed):
+def publish(control_failed: bool) -> None:
     dimensions = [{"Name": "Stack", "Value": aws.variable("STACK")}]
     values = {**measure(), "ControlProblem": int(control_failed)}
     data = [{"MetricName": name, "Dimensions": dimensions, "Value": value} for name, value in values.items()]

@@ -13,7 +13,7 @@ KEY = Path("/var/lib/runmoat/local/notary/key.pem")
 FIRST_VERSION = "runmoat-notary-key-first-version-0"
 
 
-def provide_key():
+def provide_key() -> None:
     if not KEY.exists():
         secret = aws.variable("KEY_SECRET")
         if not aws.call("secretsmanager", "describe-secret", SecretId=secret).get("VersionIdsToStages"):

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from collections.abc import Callable
+from typing import Optional
 
 TIMEOUT_S = 120
 
@@ -10,7 +12,7 @@ class Failure(Exception):
     """Something that the operator can mend. It never quotes a secret."""
 
 
-def run(argv, text="", environment=None):
+def run(argv: list[str], text: str = "", environment: Optional[dict[str, str]] = None) -> str:
     try:
         done = subprocess.run(argv, input=text, env=environment, capture_output=True, text=True, timeout=TIMEOUT_S)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -20,7 +22,7 @@ def run(argv, text="", environment=None):
     return done.stdout
 
 
-def main(function):
+def main(function: Callable[..., Optional[int]]) -> None:
     try:
         sys.exit(function(*sys.argv[1:]))
     except Failure as failure:

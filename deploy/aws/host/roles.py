@@ -7,7 +7,7 @@ class Login(NamedTuple):
     name: str  # of the file that holds it, NAME.url
     database_role: str
     unit: str  # whose settings go in UNIT.env
-    settings: tuple = ()
+    settings: tuple[str, ...] = ()
 
 
 MODELS = ("model_api", "model_url", "model", "model_key")

@@ -1,8 +1,10 @@
 """Drains the workers that Auto Scaling wants to end, and has it replace an instance whose worker does not run."""
 
+from typing import Any
+
 import aws
 import database
-from instances import group_of
+from instances import Instance, group_of
 
 HOOK = "drain"
 BOOT_S = 1800
@@ -12,12 +14,12 @@ RECENT = """
 """
 
 
-def members():
+def members() -> dict[str, Any]:
     reply = aws.call("autoscaling", "describe-auto-scaling-groups", AutoScalingGroupNames=[group_of("worker")])
     return {member["InstanceId"]: member for group in reply["AutoScalingGroups"] for member in group["Instances"]}
 
 
-def drain(instance, workers):
+def drain(instance: Instance, workers: list[database.Row]) -> None:
     for worker in workers:
         if worker["status"] == "running":
             database.script(f"select runmoat.drain('{worker['id']}')")
@@ -34,7 +36,7 @@ def drain(instance, workers):
         print(f"{instance.id} holds no work, and may end")
 
 
-def tend(instances):
+def tend(instances: list[Instance]) -> None:
     recent, group, idle = database.rows(RECENT), members(), []
     for instance in instances:
         state = group.get(instance.id, {}).get("LifecycleState")

@@ -92,7 +92,7 @@ def test_doctor_passes_here_and_prints_the_fix_elsewhere(stack):
     assert {finding["status"] for finding in stack.json("doctor")} == {"ok"}
     done = stack.cli("doctor", runtime="missing", image="/missing", check=False)
     assert done.returncode == 1
-    assert re.search(r"problem +runtime .*\n +fix: +Install crun", done.out)
+    assert re.search(r"problem +runtime .*\n +fix: +Install it \(apt-get install crun\)", done.out)
     assert re.search(r"problem +image .*\n +fix: +Build one", done.out)
 
 

@@ -79,6 +79,7 @@ ENDINGS = {
     "a function": "def f(): pass",
     "a class": "class C:\n    def m(self): pass\nc = C()\nc.me = c",
     "a patched module": "import os\nos.path.exists = lambda path: True",
+    "an exit handler": "import atexit\natexit.register(print, 'at exit')",
     "a patched builtin": "import builtins, sys\nbuiltins.input = sys.excepthook = lambda *unused: 1",
 }
 
@@ -91,7 +92,8 @@ def test_a_started_python_ends_as_a_new_one_does(alice, ending):
         f"last = type('Last', (), {{'__del__': lambda self: print(name)}})()\n{ENDINGS[ending]}"
     )
     started, new = alice.run("python", source), alice.run("python", source, args=["so it starts its own"])
-    assert (started.stdout, started.stderr, started.stdout[-5:]) == (new.stdout, "", "kept\n")
+    assert (started.stdout, started.stderr) == (new.stdout, "")
+    assert started.stdout.endswith("kept\n") == (ending != "a patched builtin")
     assert alice.changes(started.id)["left"].after == alice.changes(new.id)["left"].after
 
 

@@ -8,15 +8,24 @@ import os
 
 def _shorten_exit() -> None:
     """Most of a short program's time goes in collecting, at exit, what start-up made. So that is left out."""
+    import atexit
     import gc
     import sys
 
+    collections = gc.get_stats()[1:]
+
+    @atexit.register
+    def unless_it_could_show() -> None:
+        small = gc.isenabled() and gc.get_stats()[1:] == collections
+        if not small or any(hasattr(type(made), "__del__") for made in gc.get_objects()):
+            gc.unfreeze()
+
     gc.freeze()
-    # A frozen namespace is never collected. The program's must be, or a file that it left open would go unflushed.
+    # A frozen namespace is never collected, and the program's must be.
     main = type(sys)("__main__")
     vars(main).update(vars(sys.modules["__main__"]), __annotations__={})
     sys.modules["__main__"] = main
-    del sys.modules["gc"]
+    del sys.modules["atexit"], sys.modules["gc"]
 
 
 if _gate := os.environ.pop("RUNMOAT_GATE", None):

@@ -85,7 +85,8 @@ begin
                     'never called do not count.')
         when v_count < v_before then runmoat_private.sent_back(
             p_step, format('It has %s assertions, where there were %s. Fix the code and keep them.', v_count, v_before))
-        else runmoat_private.with_outcome(p_step, 'passed', format('It has %s assertion(s).', v_count)) end;
+        else runmoat_private.with_outcome(p_step, 'passed', format('It has %s assertion%s.', v_count,
+                                                                   case when v_count > 1 then 's' end)) end;
 end;
 $$;
 

@@ -31,19 +31,23 @@ return (
                       from runmoat_private.changes as x where x.execution_id = e.id) as c
      where e.id = p_run.execution_id);
 
--- One file, as it went in ("before") or as the run changed it ("after"). p_max_bytes spares reading a large one.
+-- One file, as it went into the present execution ("input"), or on either side of one of the run's changes.
+-- p_max_bytes spares reading a large one.
 create or replace function runmoat_api.file_side(p_run runmoat_private.runs, p_path text, p_side text, p_max_bytes int)
 returns runmoat_api.response language plpgsql stable as $$
 declare
-    v_content constant bytea := case p_side
-        when 'before' then (select i.content from runmoat_private.input_files(p_run.execution_id) as i
-                             where i.path = p_path)
-        when 'after' then (select c.content from runmoat_private.changes as c
-                            where c.execution_id = p_run.execution_id and c.path = p_path) end;
+    v_content constant bytea := case
+        when p_run.kind = 'task' and p_side <> 'input'
+            then (select case p_side when 'before' then c.before when 'after' then c.after end
+                    from runmoat_private.task_changes(p_run) as c where c.path = p_path)
+        when p_side in ('input', 'before')
+            then (select i.content from runmoat_private.input_files(p_run.execution_id) as i where i.path = p_path)
+        when p_side = 'after' then (select c.content from runmoat_private.changes as c
+                                     where c.execution_id = p_run.execution_id and c.path = p_path) end;
 begin
     if v_content is null then
         return runmoat_api.failure(404, format('the run has no such file %s', runmoat_private.quoted(p_path)),
-                                   'side is "before" or "after".');
+                                   'side is "input", "before" or "after".');
     elsif length(v_content) > p_max_bytes then
         return runmoat_api.failure(413, 'the file is too large to show', 'Download it.');
     end if;

@@ -46,11 +46,12 @@ begin
                  else 'Only the local model sees the task and its code.' end) end,
         format('A program has a container of its own%s, with no network, a read-only system and no privileges.',
                case when v_rules ->> 'isolation' = 'gvisor' then ' under gVisor' end),
-        format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core(s), '
+        format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core%s, '
                '%s processes and threads, and %s open files.',
                runmoat_private.thousandths(v_rules -> 'timeout_ms'),
                runmoat_private.thousandths(v_rules -> 'max_timeout_ms'), v_rules -> 'memory_mb',
-               runmoat_private.thousandths(v_rules -> 'cpu_millicores'), v_rules -> 'processes',
+               runmoat_private.thousandths(v_rules -> 'cpu_millicores'),
+               case when v_rules -> 'cpu_millicores' <> '1000' then 's' end, v_rules -> 'processes',
                    v_rules -> 'open_files'),
         format('Compiling may take %s s and %s MiB.', runmoat_private.thousandths(v_rules -> 'compile_timeout_ms'),
                v_rules -> 'compile_memory_mb'),

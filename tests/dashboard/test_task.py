@@ -55,6 +55,8 @@ def test_steps_stream_and_show_each_attempts_diff_and_the_escalation(agent, visi
         ["2-    return a - b", "2+    return a + b"]
     )
     expect(terminal(page)).to_contain_text("it adds")
+    expect(panel(page, "Changed files")).to_contain_text("return a + b")
+    expect(panel(page, "Source")).to_contain_text("return a + b")
     expect(panel(page, "Task")).to_contain_text(f"add two numbers {MARKUP}")
 
 

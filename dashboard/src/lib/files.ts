@@ -1,6 +1,6 @@
 import { address } from "./address";
 
-export type Side = "before" | "after";
+export type Side = "input" | "before" | "after";
 
 /** A larger file is offered as a download. */
 export const SHOWN_BYTES = 1 << 20;

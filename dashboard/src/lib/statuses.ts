@@ -10,7 +10,7 @@ export const statuses = {
   queued: { label: "Queued", tone: "quiet", meaning: "Waiting for a worker to have a free slot." },
   running: { label: "Running", tone: "busy", meaning: "It is under way." },
   awaiting_approval: { label: "Awaiting approval", tone: "warn", meaning: "Nothing runs until its owner approves." },
-  succeeded: { label: "Succeeded", tone: "good", meaning: "The program exited with status 0." },
+  succeeded: { label: "Succeeded", tone: "good", meaning: "The program exited with code 0." },
   failed: { label: "Failed", tone: "bad", meaning: "The program exited with another status, or on a signal." },
   compile_error: { label: "Compile error", tone: "bad", meaning: "The program did not compile." },
   timed_out: { label: "Timed out", tone: "warn", meaning: "It reached its time limit." },

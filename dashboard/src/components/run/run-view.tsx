@@ -57,7 +57,9 @@ export function RunView({ first, socketUrl, secret }: { first: Run; socketUrl: s
         </div>
       )}
       {execution.data && <UsagePanel run={run} execution={execution.data} />}
-      {execution.data && <ChangesPanel run={run} execution={execution.data.number} version={version} />}
+      {execution.data && (run.kind !== "task" || run.finished_at) && (
+        <ChangesPanel run={run} execution={execution.data.number} version={version} />
+      )}
       <div className="grid grid-cols-1 items-start gap-4 lg:grid-cols-2">
         <Panel title="Policy">{policy.data && <PolicyText text={policy.data.text} />}</Panel>
         <EvidencePanel run={run} version={version} />

@@ -64,7 +64,7 @@ export function SourcePanel({ run, execution, diagnostics, className }: Props) {
   }, [diagnostics, paths]);
   const place = chosen && paths.includes(chosen.file) ? chosen : fault;
   const path = place?.file ?? paths.find((each) => each === execution?.entry) ?? paths[0];
-  const { data: text, error } = useFileText(run.id, execution?.number, path, "before");
+  const { data: text, error } = useFileText(run.id, execution?.number, path, "input");
   const here = useMemo(() => diagnostics?.filter(({ file }) => file === path), [diagnostics, path]);
 
   const tools = path && (
@@ -86,7 +86,7 @@ export function SourcePanel({ run, execution, diagnostics, className }: Props) {
         <span className="max-w-48 truncate font-mono text-xs text-muted-foreground">{visible(path)}</span>
       )}
       {text && <CopyButton text={text} label="Copy the source" />}
-      <DownloadFile run={run.id} path={path} side="before" />
+      <DownloadFile run={run.id} path={path} side="input" />
     </>
   );
   const absence = run.erased

@@ -54,7 +54,7 @@ function uses(run: Run, execution: Execution, now: number | null): Use[] {
 
 function facts({ limits, changed_files: files, mode, profile, args, packages, stdin_bytes: stdin }: Execution) {
   return [
-    `${count(files)} of ${plural(limits.files_count ?? 0, "file")} changed`,
+    `${count(files)} of ${plural(limits.files_count ?? 0, "file")} written`,
     `at most ${count(limits.processes ?? 0)} processes, ${count(limits.open_files ?? 0)} open files and ${count(limits.workspace_mb ?? 0)} MiB in /workspace`,
     mode && mode !== "run" && `mode ${mode}`,
     profile && profile !== "default" && `profile ${profile}`,

@@ -15,13 +15,6 @@ sources() {
 say clang-format
 sources '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
 
-say "compiler warnings"
-sources '*.c' | xargs -0 -P "$(nproc)" -n 1 gcc "$@" -O2 -Werror -S -o /dev/null
-sources 'sandbox/*.cpp' | xargs -0 g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only
-
-say clang-tidy
-sources '*.c' | xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2> >(grep -v ' generated\.$' >&2)
-
 say shellcheck
 sources '*.sh' .ci/run | xargs -0 shellcheck -x
 
@@ -33,3 +26,10 @@ $tools/mypy --no-error-summary deploy/aws/host
 
 say "ESLint and plpgsql_check"
 as_root env RUNMOAT_IMAGE="$image" RUNMOAT_BINARY="$PWD/build/runmoat" $tools/python -B -m tests.lint
+
+say "compiler warnings"
+sources '*.c' | xargs -0 -P "$(nproc)" -n 1 gcc "$@" -O2 -Werror -S -o /dev/null
+sources 'sandbox/*.cpp' | xargs -0 g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only
+
+say clang-tidy
+sources '*.c' | xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2> >(grep -v ' generated\.$' >&2)

@@ -50,7 +50,9 @@ def test_up_runs_it_unprivileged_from_a_closed_home_and_restarts_it_for_a_new_bu
         url, lock = stack.status["dashboard_url"], stack.settings["state_dir"] / "dashboard.lock"
 
         def process():
-            (holder,) = (line for line in Path("/proc/locks").open() if f":{lock.stat().st_ino} " in line)
+            (holder,) = (
+                line for line in Path("/proc/locks").read_text().splitlines() if f":{lock.stat().st_ino} " in line
+            )
             return Path("/proc", holder.split()[4])
 
         first = process()

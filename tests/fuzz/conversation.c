@@ -199,7 +199,8 @@ static void check_stored(const struct witness *witness)
     }
     CHECK((result == NULL) == (witness->execution->ending == OUR_FAILURE));
     CHECK((json_string(database->last_report, "lost") != NULL) ==
-          (!result || (fake_cgroup.crowded && witness->execution->ending != CANCELLED)));
+          (!result || (fake_cgroup.crowded && witness->execution->ending != CANCELLED) ||
+           (witness->execution->held_up && witness->execution->ending == TIMED_OUT)));
     if (!result)
         return;
     CHECK(succeeded || json_string(result, "reason"));

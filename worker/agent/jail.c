@@ -102,7 +102,7 @@ static pid_t spawn(const struct strings *words, const struct strings *variables,
     for (int fd = 0; fd < 3; fd++)
         posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
     posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-    if (posix_spawn(&pid, words->items[0], &actions, &attributes, words->items, variables->items) != 0)
+    if (!words->items || posix_spawn(&pid, words->items[0], &actions, &attributes, words->items, variables->items) != 0)
         pid = -1;
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);

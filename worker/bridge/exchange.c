@@ -74,6 +74,8 @@ static void free_exchange(struct exchange *exchange)
 
 static void ask(struct exchange *exchange)
 {
+    struct backend *backend = exchange->bridge->backend;
+
     if (exchange->abandoned)
         cJSON_AddTrueToObject(exchange->reception.envelope, "abandoned");
     free(exchange->request);
@@ -81,7 +83,7 @@ static void ask(struct exchange *exchange)
     exchange->call = (struct backend_call){
         .request = span_of(exchange->request), .body = buf_span(&exchange->body), .reply = on_reply};
     exchange->stage = ASKING;
-    backend_ask(exchange->bridge->backend, &exchange->call);
+    backend_ask(backend, &exchange->call);
 }
 
 static void on_gone(void *owner)

@@ -193,7 +193,7 @@ static int start(struct server *server, struct bridge *bridge, struct error *err
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, exchange_completed, NULL,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, tls ? MHD_OPTION_END : MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_END);
-    listener = -1;
+    listener = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
     return server->daemon ? 0 : error_set(err, "could not start serving on %s", server->url);
 }
 

@@ -9,9 +9,9 @@
 
 int engine_find(struct host *host, struct error *err)
 {
-    static const struct engine *const engines[] = {&engine_oci, &engine_docker};
+    static const struct engine *const engines[] = {&engine_oci, &engine_docker, NULL};
 
-    for (size_t i = 0; i < COUNT(engines); i++)
+    for (size_t i = 0; engines[i]; i++)
         if (strcmp(engines[i]->name, host->config->engine) == 0) {
             host->engine = engines[i];
             return host->engine->find(host, err);

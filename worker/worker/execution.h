@@ -70,8 +70,8 @@ struct execution {
 
     int64_t phase_began_us, cpu_before_us, peak_before_bytes;
     int64_t sampled_at_us, sampled_cpu_us, sampled_memory_mb;
-    bool idle;            /* it used next to no CPU when last sampled */
     int64_t paused_at_us; /* since when its output has not been read; 0 while it is */
+    bool idle;            /* it used next to no CPU when last sampled */
     bool held_up;         /* the worker was frozen or could not store, so a timeout may not be the program's doing */
     struct frame_exit exit;
     bool has_exit;

@@ -1,4 +1,4 @@
-"""The linters that need a stack: plpgsql_check, and the ESLint that is in the sandbox image."""
+"""The linters that need a stack: plpgsql_check, and ESLint's recommended rules, through runmoat's own lint mode."""
 
 import subprocess
 import sys
@@ -19,7 +19,7 @@ CHECK = """
 
 
 def main():
-    listed = ["git", "-c", f"safe.directory={ROOT}", "ls-files", "-co", "--exclude-standard", "*js", ".eslintrc.json"]
+    listed = ["git", "-c", f"safe.directory={ROOT}", "ls-files", "-co", "--exclude-standard", "*js"]
     listed.append(":!dashboard")  # which has an ESLint of its own
     names = subprocess.run(listed, cwd=ROOT, check=True, capture_output=True, text=True).stdout.split()
     with Stack() as stack:
@@ -27,12 +27,8 @@ def main():
         superuser = database.connect(stack.as_superuser())
         superuser.rows("create extension plpgsql_check")
         findings = superuser.rows(CHECK)
-        eslint = database.user().run(
-            "bash",
-            "eslint --format unix --max-warnings 0 --ext .js,.cjs,.mjs .",
-            files={name: (ROOT / name).read_text() for name in names},
-            timeout="60 s",
-        )
+        files = {name: (ROOT / name).read_text() for name in names}
+        eslint = database.user().run("javascript", None, entry=names[0], files=files, mode="lint", timeout="60 s")
         database.close()
     for finding in findings:
         print(*finding, sep=": ")

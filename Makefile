@@ -89,7 +89,7 @@ define with_test_image
 		RUNMOAT_BINARY="$(abspath $(BUILD)/runmoat)" $(PYTHON) $(1)
 endef
 
-test: dashboard-test-setup deploy-test-setup
+test: dashboard deploy-test-setup
 	$(call with_test_image,-m pytest $(TESTS))
 
 # The same tests, with the host's binary under AddressSanitizer, LeakSanitizer and UBSan.

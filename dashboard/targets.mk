@@ -1,4 +1,4 @@
-.PHONY: dashboard dashboard-test-setup dashboard-lint dashboard-format
+.PHONY: dashboard dashboard-test-setup dashboard-lint dashboard-format test-dashboard
 
 DASHBOARD_MODULES = dashboard/node_modules/.package-lock.json
 IN_DASHBOARD = cd dashboard && $(WITH_NODE) NEXT_TELEMETRY_DISABLED=1
@@ -13,6 +13,10 @@ dashboard-test-setup: dashboard $(VENV)/dashboard-installed tests/dashboard/node
 $(VENV)/dashboard-installed: tests/dashboard/requirements.txt $(VENV)/installed
 	$(VENV)/bin/pip install -q -r $<
 	@touch $@
+
+# The pages, in Chromium.
+test-dashboard: dashboard-test-setup
+	$(call with_test_image,-m pytest $(or $(TESTS),tests/dashboard))
 
 dashboard-lint: $(DASHBOARD_MODULES)
 	@$(IN_DASHBOARD) npm run --silent lint

@@ -19,7 +19,7 @@ return encode(sha256(p_salt || p_content), 'hex');
 
 create or replace function runmoat_private.base64url(p_bytes bytea)
 returns text language sql immutable
-return translate(encode(p_bytes, 'base64'), e'+/=\n', '-_');
+return rtrim(replace(replace(replace(encode(p_bytes, 'base64'), e'\n', ''), '+', '-'), '/', '_'), '=');
 
 -- A file's bytes as text to show: as they are if that is UTF-8, otherwise with the other bytes escaped.
 create or replace function runmoat_private.readable(p_bytes bytea)

@@ -2,14 +2,21 @@
 
 create or replace function runmoat_private.job_bytes(p_job runmoat_private.jobs)
 returns bytea language plpgsql stable as $$
-begin
-    return runmoat_private.field('language', runmoat_private.utf8(p_job.language))
+declare
+    v_bytes constant bytea :=
+        runmoat_private.field('language', runmoat_private.utf8(p_job.language))
         || runmoat_private.field('mode', runmoat_private.utf8(p_job.mode))
         || runmoat_private.field('profile', runmoat_private.utf8(p_job.profile))
         || runmoat_private.field('entry', runmoat_private.utf8(p_job.entry))
         || runmoat_private.field('source', runmoat_private.utf8(p_job.source))
         || runmoat_private.field('expected_stdout', runmoat_private.utf8(p_job.expected_stdout))
-        || runmoat_private.field('stdin', p_job.stdin)
+        || runmoat_private.field('stdin', p_job.stdin);
+begin
+    perform from runmoat_private.files as f where f.execution_id = p_job.execution_id limit 1;
+    if not found and p_job.args || p_job.packages = '{}' then
+        return v_bytes;
+    end if;
+    return v_bytes
         || (select coalesce(string_agg(part.bytes, '' order by part.section, part.place), '')
               from (select 1, n, runmoat_private.field('arg', runmoat_private.utf8(a))
                       from unnest(p_job.args) with ordinality as t (a, n)

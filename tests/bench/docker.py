@@ -16,7 +16,7 @@ def docker(stack):
     """Yields a function that runs Python's hello under a runtime."""
     with Dockerd() as daemon:
         stack.cli("image", "load", docker_socket=daemon.socket)
-        (image,) = (image["Id"] for image in daemon.call("GET", "/images/json"))
+        (image,) = (i["Id"] for i in daemon.call("GET", "/images/json") if "sandbox" in i["RepoTags"][0])
 
         def hello(runtime):
             command = [PROGRAMS / "usr/bin/docker", "-H", f"unix://{daemon.socket}", "run", f"--runtime={runtime}"]

@@ -11,13 +11,19 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #define ROUND_MS 1000
+#define QUIET_ROUND_MS 2500
+#define QUIET_AFTER_ROUNDS 10
 #define RETRY_MS 2000
 #define REPORT_MS 5000
 #define BUSY_EVENTS 1000
@@ -33,16 +39,18 @@ struct duty {
 };
 
 static atomic_bool stopping;
+static atomic_int wake_up; /* readable once it is stopping */
 
 static void on_signal(int number)
 {
     stopping = true;
+    if (write(wake_up, &(uint64_t){1}, sizeof(uint64_t)) < 0)
+        _exit(1);
 }
 
 static void rest(int64_t ms)
 {
-    for (int64_t until = clock_ms() + ms; !stopping && clock_ms() < until;)
-        clock_sleep_ms(100);
+    poll(&(struct pollfd){.fd = wake_up, .events = POLLIN}, 1, (int)ms);
 }
 
 static bool is_connected(struct duty *duty, struct error *err)
@@ -92,6 +100,7 @@ static bool apply_retention(PGconn *db)
 static void *keep_anchoring(void *notary)
 {
     struct duty duty = {.name = "anchor", .notary = notary};
+    int64_t round_ms = MIN(duty.notary->config->anchor_interval_s, duty.notary->config->anchor_idle_s) * 500;
     struct anchoring anchoring = {0};
     struct error err;
 
@@ -100,7 +109,7 @@ static void *keep_anchoring(void *notary)
 
         if (result != 0 || duty.problem[0])
             report(&duty, result > 0 ? anchoring.newest.size : -1, result < 0 ? &err : NULL);
-        rest(result < 0 ? RETRY_MS : ROUND_MS / 2);
+        rest(result < 0 ? RETRY_MS : MIN(round_ms, REPORT_MS));
     }
     db_close(&duty.db);
     http_end_thread();
@@ -112,15 +121,17 @@ static void keep_sealing(const struct notary *notary)
 {
     struct duty duty = {.name = "seal", .notary = notary};
     struct sealing sealing = {0};
+    int quiet_rounds = 0;
     struct error err;
 
     while (!stopping) {
         int count = is_connected(&duty, &err) ? sealing_step(notary, duty.db, &sealing, &err) : -1;
 
         report(&duty, -1, count < 0 ? &err : NULL);
+        quiet_rounds = count != 0 ? 0 : MIN(quiet_rounds + 1, QUIET_AFTER_ROUNDS);
         /* While the log is in doubt, nothing is erased. */
         if (count < 0 || (!apply_retention(duty.db) && count < BUSY_EVENTS))
-            rest(count < 0 ? RETRY_MS : ROUND_MS);
+            rest(count < 0 ? RETRY_MS : quiet_rounds == QUIET_AFTER_ROUNDS ? QUIET_ROUND_MS : ROUND_MS);
     }
     db_close(&duty.db);
 }
@@ -148,6 +159,9 @@ int duties_run(const struct notary *notary, struct error *err)
         error_errno(err, "could not lock %s", notary->folder);
         return error_hint(err, "Each notary needs a notary_dir of its own, with a copy of the same key.pem.");
     }
+    wake_up = eventfd(0, EFD_CLOEXEC);
+    if (wake_up < 0)
+        return error_errno(err, "could not make an eventfd");
     signal(SIGTERM, on_signal);
     signal(SIGINT, on_signal);
     first_round(notary);

@@ -23,9 +23,10 @@ for purpose in "$@"; do
         ;;
     test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1) ;;
     download) wanted+=(curl ca-certificates) ;;
+    node) wanted+=(nodejs npm) ;;
     lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
     fuzz) wanted+=(clang libclang-rt-dev) ;;
-    *) die "unknown purpose \"$purpose\"" "Use build, run, test, lint or fuzz." ;;
+    *) die "unknown purpose \"$purpose\"" "Use build, run, test, download, node, lint or fuzz." ;;
     esac
 done
 

@@ -33,9 +33,10 @@ def test_twenty_tasks(own_db, served):
     rows = [json.loads(line) for line in corpus.read_text().splitlines()]
     rows = [row for row in rows if row["language"] == "python" and row["id"].endswith("/correct")]
     rows = random.Random(1).sample([row for row in rows if row["statuses"] == ["succeeded"]], 20)
-    user, counts, (url, name) = own_db.user(), collections.Counter(), served
+    # One round of debugging, and short replies, so that it ends on a small machine.
+    user, counts, (url, name) = own_db.user(give_up_after=2, max_rewrites=1), collections.Counter(), served
     own_db.start_worker()
-    own_db.start_agent(model_url=url, model=name, model_context_tokens=4096, model_reply_tokens=400, agent_calls=1)
+    own_db.start_agent(model_url=url, model=name, model_context_tokens=4096, model_reply_tokens=300, agent_calls=1)
     for row in rows:
         tests = row["source"][row["source"].rindex("def check(") :]
         run = user.wait(user.solve(row["task"], tests=tests), 7200)

@@ -133,5 +133,6 @@ int postgres_stop(const struct config *config, struct error *err)
 
     if (!is_running(config))
         return 0;
-    return run_program(config, ARGV("pg_ctl", "stop", "-w", "-m", "fast", "-D", data), "", err) < 0 ? -1 : 1;
+    return run_program(config, ARGV("pg_ctl", "stop", "-w", "-t", "180", "-m", "fast", "-D", data), "", err) < 0 ? -1
+                                                                                                                 : 1;
 }

@@ -35,25 +35,15 @@ if ! command -v dpkg-query >/dev/null; then
     exit 0
 fi
 
-missing=()
-for package in "${wanted[@]}"; do
-    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
-done
+mapfile -t missing < <(missing_packages "${wanted[@]}")
 [ ${#missing[@]} -gt 0 ] || exit 0
 
-install() {
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends \
-        -o DPkg::Lock::Timeout=300 "$@"
-}
-
-say "Installing with apt-get, as root: ${missing[*]}"
-as_root apt-get update -q || say "apt-get update failed for some source; trying with the lists at hand"
 if [[ " ${missing[*]} " == *" postgresql "* ]]; then
     # The local stack has its own cluster, so the package need not start one on port 5432.
     setting=/etc/postgresql-common/createcluster.d/runmoat.conf
-    install postgresql-common
+    apt_install postgresql-common
     as_root mkdir -p "$(dirname "$setting")"
     echo 'create_main_cluster = false' | as_root tee "$setting" >/dev/null
     trap 'as_root rm -f "$setting"' EXIT
 fi
-install "${missing[@]}"
+apt_install "${missing[@]}"

@@ -27,3 +27,18 @@ as_root() {
 package_names() {
     grep -Ev '^(#|$)' "$@" -h
 }
+
+# Prints those of these Debian packages that the host lacks.
+missing_packages() {
+    local package
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || echo "$package"
+    done
+}
+
+apt_install() {
+    say "Installing with apt-get, as root: $*"
+    as_root apt-get update -q || say "apt-get update failed for some source; trying with the lists at hand"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends \
+        -o DPkg::Lock::Timeout=300 "$@"
+}

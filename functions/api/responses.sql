@@ -38,6 +38,11 @@ return case when p_refusal.code in ('28000', 'invalid_authorization_specificatio
             when p_refusal.code ~ '^(25006|40|53|55P03|57)' then 503
             else 500 end;
 
+-- Such an error is raised on: our own fault, to be logged, or a read-only server, so that the next host is tried.
+create or replace function runmoat_api.is_our_problem(p_refusal runmoat_private.refusal)
+returns boolean language sql immutable
+return runmoat_api.status_of(p_refusal) = 500 or p_refusal.code = '25006';
+
 create or replace function runmoat_api.failure(p_status int, p_message text, p_hint text, p_more jsonb default '{}')
 returns runmoat_api.response language plpgsql stable as $$
 declare

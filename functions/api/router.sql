@@ -198,7 +198,7 @@ begin
 end;
 $$;
 
--- An error undoes all that the request did. One that is not the caller's doing is raised on, to be logged.
+-- An error undoes all that the request did.
 create or replace function runmoat_api.answer(p_request jsonb, p_body bytea)
 returns runmoat_api.response language plpgsql as $$
 declare
@@ -212,7 +212,7 @@ begin
 exception when others then
     get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
                             v_refusal.hint = pg_exception_hint;
-    if runmoat_api.status_of(v_refusal) = 500 or v_refusal.code = '25006' then
+    if runmoat_api.is_our_problem(v_refusal) then
         raise;
     end if;
     return case when v_foreign then runmoat_api.in_dialect(p_request ->> 'path', runmoat_api.refuse(v_refusal))

@@ -153,7 +153,7 @@ begin
     elsif p_route = 'GET /dashboard/activity' then
         return runmoat_api.activity(p_query ->> 'range');
     elsif p_route like '% /dashboard/identities%' then
-        return runmoat_api.route_identities(p_route, coalesce(nullif(convert_from(p_body, 'UTF8'), ''), '{}')::jsonb);
+        return runmoat_api.route_identities(p_route, runmoat_api.json_of(p_body));
     end if;
     v_run := runmoat_private.find_run(runmoat_api.id(p_query ->> 'run'));
     case p_route
@@ -192,7 +192,7 @@ begin
 exception when others then
     get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
                             v_refusal.hint = pg_exception_hint;
-    if runmoat_api.status_of(v_refusal) = 500 or v_refusal.code = '25006' then
+    if runmoat_api.is_our_problem(v_refusal) then
         raise;
     end if;
     return runmoat_api.refuse(v_refusal);

@@ -8,7 +8,4 @@ source "$(dirname "$0")/../../scripts/lib.sh"
 for name in chromium chromium-browser google-chrome; do
     ! command -v "$name" >/dev/null || exit 0
 done
-say "Installing with apt-get, as root: chromium"
-as_root apt-get update -q || say "apt-get update failed for some source; trying with the lists at hand"
-as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends -o DPkg::Lock::Timeout=300 \
-    chromium || die "could not install Chromium" "Install it or Chrome, and name it in RUNMOAT_TEST_CHROMIUM."
+apt_install chromium || die "could not install Chromium" "Install it or Chrome, and name it in RUNMOAT_TEST_CHROMIUM."

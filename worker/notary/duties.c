@@ -26,6 +26,7 @@
 #define QUIET_AFTER_ROUNDS 10
 #define RETRY_MS 2000
 #define REPORT_MS 5000
+#define LONGEST_ANCHOR_ROUND_MS 5000
 #define BUSY_EVENTS 1000
 #define ERASE_BATCH "100"
 
@@ -109,7 +110,7 @@ static void *keep_anchoring(void *notary)
 
         if (result != 0 || duty.problem[0])
             report(&duty, result > 0 ? anchoring.newest.size : -1, result < 0 ? &err : NULL);
-        rest(result < 0 ? RETRY_MS : MIN(round_ms, REPORT_MS));
+        rest(result < 0 ? RETRY_MS : MIN(round_ms, LONGEST_ANCHOR_ROUND_MS));
     }
     db_close(&duty.db);
     http_end_thread();

@@ -21,7 +21,9 @@ begin
 
     create trigger link before insert on runmoat_private.events
         for each row execute function runmoat_private.link_event();
-    alter table runmoat_private.events enable always trigger link;
+    create trigger move_heads after insert on runmoat_private.events referencing new table as linked
+        for each statement execute function runmoat_private.move_heads();
+    alter table runmoat_private.events enable always trigger link, enable always trigger move_heads;
 
     -- Only the trigger above moves a chain's head.
     create trigger head_moves_by_events before update on runmoat_private.chains

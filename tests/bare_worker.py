@@ -17,6 +17,11 @@ DETAILS = {
 }
 
 
+def report(claim, printed, **more):
+    """printed is an offset and a length in the batch's blob."""
+    return {"attempt": str(claim.attempt_id), "chunks": [{"number": 1, "stream": "stdout", "data": printed}], **more}
+
+
 class BareWorker:
     def __init__(self, database):
         self.client = database.user("runmoat_worker")
@@ -26,11 +31,12 @@ class BareWorker:
     def claim(self, count):
         return self.client.rows("select * from runmoat_worker.claim(%s, %s)", self.id, count)
 
+    def store(self, reports, blob=b""):
+        self.client.rows("select runmoat_worker.store(%s, %s, %s)", self.id, json.dumps(reports), blob)
+
     def finish(self, claims, output=b"hello\n"):
-        chunks = [{"number": 1, "stream": "stdout", "data": [0, len(output)]}]
         result = {"status": "succeeded", "exit_code": 0, "wall_ms": 1, "cpu_ms": 1, "peak_memory_bytes": 1}
-        reports = [{"attempt": str(claim.attempt_id), "chunks": chunks, "result": result} for claim in claims]
-        self.client.rows("select runmoat_worker.store(%s, %s, %s)", self.id, json.dumps(reports), output)
+        self.store([report(claim, [0, len(output)], result=result) for claim in claims], output)
 
     def heartbeat(self, claims=()):
         held = [claim.attempt_id for claim in claims]

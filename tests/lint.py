@@ -11,6 +11,7 @@ CHECK = """
       join pg_language as l on l.oid = p.prolang and l.lanname = 'plpgsql',
            plpgsql_check_function_tb(
                p.oid, case when p.prorettype = 'trigger'::regtype then 'runmoat_private.events'::regclass else 0 end,
+               newtable => case when p.proname = 'move_heads' then 'linked'::name end,
                fatal_errors => false, security_warnings => true) as c
      where p.pronamespace::regnamespace::text like 'runmoat%'
        -- Two remarks on style: an OUT argument may be a row, and an INOUT id may come back as it went in.

@@ -60,6 +60,10 @@ class Client:
     def submit(self, language, source, **named):
         return self.call("select runmoat.submit", language, source, **named)[0]
 
+    def submit_many(self, count, source="true", language="bash"):
+        query = "select array_agg(runmoat.submit(%s, %s)) from generate_series(1, %s)"
+        return self.value(query, language, source, count)
+
     def solve(self, task, language="python", **named):
         return self.call("select runmoat.solve", task, language, **named)[0]
 

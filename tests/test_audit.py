@@ -132,3 +132,13 @@ def test_a_dump_restores_whole_with_its_principals(stack, own_db):
         assert restored.owner.rows("select * from runmoat.verify_audit()") == []
     finally:
         restored.close()
+
+
+def test_two_events_in_one_statement_cannot_fork_a_chain(own_db):
+    run_id = own_db.user().submit("bash", "true")
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        own_db.owner.rows(
+            "insert into runmoat_private.events (chain_id, kind, actor, body)"
+            " select %s, 'x', 'x', '{}' from generate_series(1, 2)",
+            run_id,
+        )

@@ -11,11 +11,6 @@ from tests.bare_worker import BareWorker
 from tests.stack import wait_until
 
 
-def submit_many(user, count, source="true", language="bash"):
-    query = "select array_agg(runmoat.submit(%s, %s)) from generate_series(1, %s)"
-    return user.value(query, language, source, count)
-
-
 def most_at_once(user):
     return user.value("""select max((select count(*) from runmoat.executions as other
                                       where other.started_at <= e.started_at and other.finished_at > e.started_at))
@@ -24,7 +19,7 @@ def most_at_once(user):
 
 def test_a_concurrency_cap_is_exact_however_many_claim_at_once(own_db):
     user, workers = own_db.user(max_running=3), [BareWorker(own_db) for _ in range(6)]
-    submit_many(user, 90)
+    user.submit_many(90)
     with concurrent.futures.ThreadPoolExecutor(6) as threads:
         for _ in range(30):
             claimed = list(threads.map(lambda worker: worker.claim(2), workers))
@@ -48,19 +43,19 @@ def test_a_capped_principal_says_why_it_waits_and_holds_up_no_other(own_db):
 
 def test_a_rate_cap_counts_the_last_minutes_admitted_runs(own_db):
     user = own_db.user(max_per_minute=4)
-    submit_many(user, 4)
+    user.submit_many(4)
     with pytest.raises(psycopg.errors.ConfigurationLimitExceeded, match="4 runs a minute"):
         user.submit("bash", "true")
     assert user.get(user.submit("bash", "true", on_refusal="record")).status == "refused"
     own_db.owner.rows("update runmoat_private.runs set queued_at = queued_at - interval '61 s' where ordinal < 4")
-    submit_many(user, 3)
+    user.submit_many(3)
     with pytest.raises(psycopg.errors.ConfigurationLimitExceeded):
         user.submit("bash", "true")
 
 
 def test_another_principals_run_takes_the_next_slot(own_db):
     busy, other, worker = own_db.user(), own_db.user(), BareWorker(own_db)
-    submit_many(busy, 500)
+    busy.submit_many(500)
     worker.finish(worker.claim(4))
     run_id = other.submit("bash", "true")
     assert [claim.run_id for claim in worker.claim(1)] == [run_id]
@@ -68,7 +63,7 @@ def test_another_principals_run_takes_the_next_slot(own_db):
 
 def test_a_bookmark_delays_what_is_behind_it_and_loses_nothing(own_db):
     user, worker = own_db.user(), BareWorker(own_db)
-    early, *later = submit_many(user, 3)
+    early, *later = user.submit_many(3)
     principal = own_db.owner.value("select id from runmoat.principals where name = %s", user.name)
 
     def bookmark(look_at):
@@ -84,7 +79,7 @@ def test_a_bookmark_delays_what_is_behind_it_and_loses_nothing(own_db):
 def test_programs_wait_for_memory(own_db):
     own_db.start_worker(memory_total_mb=700, busy_slots=8)
     user = own_db.user()
-    submit_many(user, 3, "block = b'x' * (400 << 20); import time; time.sleep(0.3)", "python")
+    user.submit_many(3, "block = b'x' * (400 << 20); import time; time.sleep(0.3)", "python")
     assert user.row("call runmoat.wait_all('{}')") == (3, 3, 3)
     assert user.value("select max(attempts) from runmoat.executions") == 1
 

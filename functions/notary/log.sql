@@ -58,13 +58,8 @@ end;
 $$;
 
 create or replace function runmoat_private.notary_event(p_kind text, p_body jsonb)
-returns void language plpgsql as $$
-declare
-    v_chain_id uuid := gen_random_uuid();
-begin
-    insert into runmoat_private.chains (id, length, head) values (v_chain_id, 0, runmoat_private.chain_origin());
-    perform runmoat_private.append_event(v_chain_id, p_kind, 'notary:' || session_user, p_body);
-end;
+returns void language sql as $$
+    select runmoat_private.append_event(gen_random_uuid(), p_kind, 'notary:' || session_user, p_body)
 $$;
 
 create or replace function runmoat_notary.add_checkpoint(p_epoch int, p_size bigint, p_note text, p_public_key text)

@@ -24,12 +24,13 @@ declare
         p_request.expected_stdout, coalesce(p_request.packages, '{}'), null::text);
     v_lane text := coalesce(p_rules ->> 'worker', p_rules ->> 'isolation');
     v_entry bytea;
-    v_limits jsonb;
+    v_limits jsonb := runmoat_private.ticket_limits(p_rules);
     v_digests jsonb;
 begin
-    select jsonb_object_agg(l.name, p_rules -> l.name) || jsonb_strip_nulls(jsonb_build_object(
-               'timeout_ms', runmoat_private.milliseconds(p_request.timeout), 'memory_mb', p_request.memory_mb))
-      into v_limits from runmoat_private.policy_limits() as l where l.applied;
+    if p_request.timeout is not null or p_request.memory_mb is not null then
+        v_limits := v_limits || jsonb_strip_nulls(jsonb_build_object(
+            'timeout_ms', runmoat_private.milliseconds(p_request.timeout), 'memory_mb', p_request.memory_mb));
+    end if;
     if p_files is not null then
         select f.content into v_entry from unnest(p_files) as f where f.path = v_job.entry;
         v_job.source := coalesce(v_job.source, runmoat_private.readable(v_entry));
@@ -41,7 +42,7 @@ begin
     if p_files is not null then
         insert into runmoat_private.files select p_run.execution_id, f.* from unnest(p_files) as f;
     end if;
-    v_digests := runmoat_private.job_digests(v_job, p_run.salt);
+    v_digests := runmoat_private.job_digests(v_job, p_run.salt, p_files is not null);
     v_job.ticket := runmoat_private.sign_ticket(jsonb_build_object(
         'sub', p_run.execution_id, 'run', p_run.id, 'principal', p_run.principal_id, 'job', v_digests -> 'job',
         'limits', v_limits, 'isolation', p_rules -> 'isolation'));

@@ -27,13 +27,13 @@ $$;
 create or replace function runmoat_private.begin_chain(p_chain_id uuid, p_owner_id uuid, p_kind text, p_body jsonb)
 returns void language plpgsql as $$
 begin
-    insert into runmoat_private.chains (id, owner_id, length, head)
-    values (p_chain_id, p_owner_id, 0, runmoat_private.chain_origin());
-    perform runmoat_private.append_event(p_chain_id, p_kind, coalesce('principal:' || p_owner_id, 'installer'), p_body);
+    insert into runmoat_private.events (chain_id, kind, actor, body)
+    values (p_chain_id, p_kind, coalesce('principal:' || p_owner_id, 'installer'), p_body::text);
 end;
 $$;
 
--- Updating the head row is the lock: a second writer waits, or under REPEATABLE READ fails, and never forks the chain.
+-- The head row is the lock: a second writer waits, or under REPEATABLE READ fails. What has no head to lock, or adds
+-- to one chain twice in a statement, repeats a number and fails on the events' key. So no chain forks.
 create or replace function runmoat_private.link_event()
 returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
@@ -42,13 +42,29 @@ begin
             using errcode = 'insufficient_privilege',
                   hint = 'To restore a database, restore the schema and the data together into an empty one.';
     end if;
-    select c.length + 1, c.head into strict new.number, new.previous_hash
+    select c.length + 1, c.head into new.number, new.previous_hash
       from runmoat_private.chains as c where c.id = new.chain_id for no key update;
+    if not found then
+        new.number := 1;
+        new.previous_hash := runmoat_private.chain_origin();
+    end if;
     new.at := clock_timestamp();
     new.hash := runmoat_private.event_hash(new);
-    update runmoat_private.chains as c set length = new.number, head = new.hash where c.id = new.chain_id;
-    insert into runmoat_private.unsealed (chain_id, number) values (new.chain_id, new.number);
     return new;
+end;
+$$;
+
+-- Once for all of a statement's events. A chain that a principal began is that principal's to read.
+create or replace function runmoat_private.move_heads()
+returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+    insert into runmoat_private.chains (id, owner_id, length, head)
+    select e.chain_id, case when starts_with(e.actor, 'principal:') then split_part(e.actor, ':', 2)::uuid end,
+           e.number, e.hash
+      from linked as e
+    on conflict (id) do update set length = excluded.length, head = excluded.head;
+    insert into runmoat_private.unsealed (chain_id, number) select e.chain_id, e.number from linked as e;
+    return null;
 end;
 $$;
 

@@ -1,6 +1,7 @@
 -- A job as bytes, and the ticket that vouches for them. docs/formats.md specifies both.
 
-create or replace function runmoat_private.job_bytes(p_job runmoat_private.jobs)
+-- Most jobs have no files, and a caller that knows so saves looking for them.
+create or replace function runmoat_private.job_bytes(p_job runmoat_private.jobs, p_may_have_files boolean)
 returns bytea language plpgsql stable as $$
 declare
     v_bytes constant bytea :=
@@ -12,8 +13,7 @@ declare
         || runmoat_private.field('expected_stdout', runmoat_private.utf8(p_job.expected_stdout))
         || runmoat_private.field('stdin', p_job.stdin);
 begin
-    perform from runmoat_private.files as f where f.execution_id = p_job.execution_id limit 1;
-    if not found and p_job.args || p_job.packages = '{}' then
+    if not p_may_have_files and p_job.args || p_job.packages = '{}' then
         return v_bytes;
     end if;
     return v_bytes
@@ -47,19 +47,24 @@ $$;
 
 create or replace function runmoat_private.sign_ticket(p_claims jsonb)
 returns text language plpgsql stable as $$
+declare
+    v_key record;
 begin
-    return (select runmoat_private.sign_jwt(p_claims || '{"aud": "runmoat-worker"}', k.id, k.secret)
-              from (select * from runmoat_private.ticket_keys order by id desc limit 1) as k);
+    select k.id, k.secret into strict v_key from runmoat_private.ticket_keys as k order by k.id desc limit 1;
+    return runmoat_private.sign_jwt(p_claims || '{"aud": "runmoat-worker"}', v_key.id, v_key.secret);
 end;
 $$;
 
 -- The digests by which the audit log names a job. It is written with the ticket, and recomputed by verify_audit.
-create or replace function runmoat_private.job_digests(p_job runmoat_private.jobs, p_salt bytea)
+create or replace function runmoat_private.job_digests(
+    p_job runmoat_private.jobs, p_salt bytea, p_may_have_files boolean default true)
 returns jsonb language plpgsql stable as $$
 begin
     return jsonb_build_object(
-        'job', runmoat_private.salted_digest(p_salt, runmoat_private.job_bytes(p_job)),
-        'source', runmoat_private.salted_digest(p_salt, runmoat_private.entry_bytes(p_job)));
+        'job', runmoat_private.salted_digest(p_salt, runmoat_private.job_bytes(p_job, p_may_have_files)),
+        'source', runmoat_private.salted_digest(p_salt, case when p_may_have_files
+                                                             then runmoat_private.entry_bytes(p_job)
+                                                             else runmoat_private.utf8(p_job.source) end));
 end;
 $$;
 
@@ -72,27 +77,25 @@ begin
 end;
 $$;
 
--- The digests by which the audit log names what an attempt printed and changed.
+-- The digests by which the audit log names what an attempt printed and changed. As a table of one row, it becomes part
+-- of the query that calls it, and is set up once for a batch.
 create or replace function runmoat_private.result_digests(p_execution_id uuid, p_attempt int, p_salt bytea)
-returns jsonb language plpgsql stable as $$
-begin
-    return (
-        select jsonb_build_object(
-            'stdout', runmoat_private.salted_digest(p_salt,
-                coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stdout'), '')),
-            'stderr', runmoat_private.salted_digest(p_salt,
-                coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stderr'), '')),
-            'repaired', runmoat_private.salted_digest(p_salt,
-                coalesce(string_agg(runmoat_private.field(o.number::text, runmoat_private.utf8(o.repaired)), ''
-                                    order by o.number), '')),
-            'changes', runmoat_private.salted_digest(p_salt, (
-                select coalesce(string_agg(
-                           runmoat_private.field(c.change, runmoat_private.utf8(c.path))
-                           || runmoat_private.field(case when c.executable then 'executable' else 'content' end,
-                                                    c.content), '' order by c.path), '')
-                  from runmoat_private.changes as c where c.execution_id = p_execution_id)))
-          from runmoat_private.output as o where o.execution_id = p_execution_id and o.attempt = p_attempt);
-end;
+returns table (digests jsonb) language sql stable as $$
+    select jsonb_build_object(
+        'stdout', runmoat_private.salted_digest(p_salt,
+            coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stdout'), '')),
+        'stderr', runmoat_private.salted_digest(p_salt,
+            coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stderr'), '')),
+        'repaired', runmoat_private.salted_digest(p_salt,
+            coalesce(string_agg(runmoat_private.field(o.number::text, runmoat_private.utf8(o.repaired)), ''
+                                order by o.number), '')),
+        'changes', runmoat_private.salted_digest(p_salt, (
+            select coalesce(string_agg(
+                       runmoat_private.field(c.change, runmoat_private.utf8(c.path))
+                       || runmoat_private.field(case when c.executable then 'executable' else 'content' end,
+                                                c.content), '' order by c.path), '')
+              from runmoat_private.changes as c where c.execution_id = p_execution_id)))
+      from runmoat_private.output as o where o.execution_id = p_execution_id and o.attempt = p_attempt
 $$;
 
 -- The limits that a worker applied, once one has started the execution; until then, those that were admitted.

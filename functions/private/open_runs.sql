@@ -101,7 +101,7 @@ begin
         if not found then
             return false;
         end if;
-        perform runmoat_private.finish_cancelled(v_execution_id, p_actor);
+        perform runmoat_private.finish_cancelled(array[v_execution_id], p_actor);
     end loop;
     return true;
 end;
@@ -116,10 +116,11 @@ declare
     v_last runmoat_private.executions;
 begin
     for v_run in
-        select r.* from runmoat_private.open_runs as o join runmoat_private.runs as r on r.id = o.run_id
-         where exists (select from runmoat_private.cancel_requests as c where c.run_id = o.run_id)
-            or (r.kind = 'delegated' and not exists (select from runmoat_private.tokens as t
-                                                      where t.run_id = o.run_id and t.expires_at > now()))
+        select r.* from runmoat_private.runs as r
+         where r.id = any (array(select o.run_id from runmoat_private.open_runs as o))
+           and (exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
+                or (r.kind = 'delegated' and not exists (select from runmoat_private.tokens as t
+                                                          where t.run_id = r.id and t.expires_at > now())))
          limit 200 for no key update of r skip locked
     loop
         select c.* into v_request from runmoat_private.cancel_requests as c

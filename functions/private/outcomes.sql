@@ -2,7 +2,7 @@
 
 -- A run has one execution in the queue or with a worker at a time, so no two workers ever wait for one run's rows.
 create or replace function runmoat_private.queue_next_execution(p_ended runmoat_private.executions)
-returns runmoat_private.runs language plpgsql as $$
+returns void language plpgsql as $$
 declare
     v_run runmoat_private.runs;
     v_next record;
@@ -18,63 +18,65 @@ begin
     elsif v_run.kind = 'task' then
         perform runmoat_private.schedule_task(v_run);
     end if;
-    return v_run;
-end;
-$$;
-
-create or replace function runmoat_private.finish_execution(p_execution_id uuid, p_actor text, p_result jsonb)
-returns void language plpgsql as $$
-declare
-    v_execution runmoat_private.executions;
-    v_run runmoat_private.runs;
-    v_canceller uuid;
-begin
-    update runmoat_private.executions as e
-       set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
-            compiler_bytes, finished_at) = (
-           select r.status, r.reason, r.exit_code, r.signal, r.passed, r.wall_ms, r.compile_ms, r.cpu_ms,
-                  r.peak_memory_bytes, r.installed, r.compiler_bytes, clock_timestamp()
-             from jsonb_to_record(p_result) as r (
-                  status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
-                  cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int))
-     where e.id = p_execution_id
-    returning e.* into strict v_execution;
-    update runmoat_private.runs as r
-       set status = v_execution.status, reason = v_execution.reason, finished_at = v_execution.finished_at
-     where r.id = v_execution.run_id and r.kind = 'program'
-    returning r.* into v_run;
-    if not found then
-        v_run := runmoat_private.queue_next_execution(v_execution);
-    end if;
-    insert into runmoat_private.endings
-    values (v_execution.finished_at, v_execution.status,
-            runmoat_private.milliseconds(v_execution.started_at - v_execution.queued_at),
-            runmoat_private.milliseconds(v_execution.finished_at - v_execution.started_at));
-
-    select c.principal_id into v_canceller from runmoat_private.cancel_requests as c
-     where c.run_id = v_execution.run_id and v_run.kind = 'program' order by c.requested_at limit 1;
-    if found then
-        perform runmoat_private.append_event(v_execution.run_id, 'run.cancel_requested',
-                                             'principal:' || v_canceller, '{}');
-    end if;
-    perform runmoat_private.append_event(
-        v_execution.run_id, 'execution.finished', p_actor,
-        runmoat_private.describe_result(v_execution, v_run.salt));
 end;
 $$;
 
 -- The body of the event that ends an execution. verify_audit recomputes it.
 create or replace function runmoat_private.describe_result(p_execution runmoat_private.executions, p_salt bytea)
-returns jsonb language plpgsql stable as $$
-begin
-    return jsonb_strip_nulls(jsonb_build_object(
+returns table (body jsonb) language sql stable as $$
+    select jsonb_strip_nulls(jsonb_build_object(
         'execution', p_execution.id, 'attempt', p_execution.attempt, 'status', p_execution.status,
         'exit_code', p_execution.exit_code, 'signal', p_execution.signal, 'passed', p_execution.passed,
         'wall_ms', p_execution.wall_ms, 'compile_ms', p_execution.compile_ms, 'cpu_ms', p_execution.cpu_ms,
         'peak_memory_bytes', p_execution.peak_memory_bytes, 'installed', p_execution.installed,
         'compiler_bytes', p_execution.compiler_bytes,
         'reason', runmoat_private.salted_digest(p_salt, runmoat_private.utf8(p_execution.reason)),
-        'digests', runmoat_private.result_digests(p_execution.id, p_execution.attempt, p_salt)));
+        'digests', d.digests))
+      from runmoat_private.result_digests(p_execution.id, p_execution.attempt, p_salt) as d
+$$;
+
+-- Ends each execution with the result at its place in p_results. Other rows are found by subqueries and not by joins,
+-- whose cached plans could read a whole table that was small when they were made.
+create or replace function runmoat_private.finish_executions(p_ids uuid[], p_results jsonb[], p_actor text)
+returns void language plpgsql as $$
+declare
+    v_ended runmoat_private.executions[];
+    v_run_ids uuid[];
+    v_program_ids uuid[];
+begin
+    with ended as (
+        update runmoat_private.executions as e
+           set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
+                compiler_bytes, finished_at) = (
+               select r.*, clock_timestamp() from jsonb_to_record(p_results[array_position(p_ids, e.id)]) as r (
+                      status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
+                      cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int))
+         where e.id = any (p_ids)
+        returning e)
+    select array_agg(x.e), array_agg((x.e).run_id) into v_ended, v_run_ids from ended as x;
+    with ended as (
+        update runmoat_private.runs as r
+           set (status, reason, finished_at) = (select e.status, e.reason, e.finished_at
+                                                  from runmoat_private.executions as e where e.id = r.execution_id)
+         where r.id = any (v_run_ids) and r.kind = 'program'
+        returning r.id)
+    select coalesce(array_agg(x.id), '{}') into v_program_ids from ended as x;
+    if cardinality(v_program_ids) < cardinality(v_run_ids) then
+        perform runmoat_private.queue_next_execution(e) from unnest(v_ended) as e where e.run_id <> all (v_program_ids);
+    end if;
+    insert into runmoat_private.endings
+    select e.finished_at, e.status, runmoat_private.milliseconds(e.started_at - e.queued_at),
+           runmoat_private.milliseconds(e.finished_at - e.started_at)
+      from unnest(v_ended) as e;
+
+    perform runmoat_private.append_event(c.run_id, 'run.cancel_requested', 'principal:' || c.principal_id, '{}')
+       from (select distinct on (l.run_id) l.run_id, l.principal_id from runmoat_private.cancel_requests as l
+              where l.run_id = any (v_program_ids) order by l.run_id, l.requested_at) as c;
+    insert into runmoat_private.events (chain_id, kind, actor, body)
+    select e.run_id, 'execution.finished', p_actor, d.body::text
+      from unnest(v_ended) as e,
+           lateral (select r.salt from runmoat_private.runs as r where r.id = e.run_id limit 1) as s,
+           runmoat_private.describe_result(e, s.salt) as d;
 end;
 $$;
 
@@ -98,20 +100,27 @@ begin
      where r.id = p_attempt.run_id returning r.* into strict v_run;
     perform runmoat_private.append_event(p_attempt.run_id, 'attempt.lost', p_actor, jsonb_build_object(
         'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why,
-        'digests', runmoat_private.result_digests(p_attempt.execution_id, p_attempt.number, v_run.salt)));
+        'digests', d.digests))
+       from runmoat_private.result_digests(p_attempt.execution_id, p_attempt.number, v_run.salt) as d;
     if not runmoat_private.is_last(p_attempt) then
         perform runmoat_private.enqueue(v_run, v_execution.priority, v_execution.lane);
     else
-        perform runmoat_private.finish_execution(p_attempt.execution_id, p_actor, jsonb_build_object(
-            'status', 'sandbox_error', 'reason', format('runmoat failed three times to run this; last, %s.', p_why)));
+        perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[jsonb_build_object(
+            'status', 'sandbox_error', 'reason', format('runmoat failed three times to run this; last, %s.', p_why))],
+            p_actor);
     end if;
 end;
 $$;
 
-create or replace function runmoat_private.finish_cancelled(p_execution_id uuid, p_actor text)
-returns void language sql as $$
-    select runmoat_private.finish_execution(p_execution_id, p_actor,
-                                            '{"status": "cancelled", "reason": "Cancelled while it was queued."}')
+create or replace function runmoat_private.finish_cancelled(p_ids uuid[], p_actor text)
+returns void language plpgsql as $$
+declare
+    v_result constant jsonb := '{"status": "cancelled", "reason": "Cancelled while it was queued."}'::jsonb;
+begin
+    if p_ids <> '{}' then
+        perform runmoat_private.finish_executions(p_ids, array_fill(v_result, array[cardinality(p_ids)]), p_actor);
+    end if;
+end;
 $$;
 
 -- Ends queued executions whose owners asked for that, and forgets requests that are spent. True if there may be more.
@@ -120,7 +129,8 @@ returns boolean language plpgsql as $$
 declare
     v_batch constant int := 200;
     v_request record;
-    v_count int := 0;
+    v_dequeued uuid[] := '{}'::uuid[];
+    v_spent tid[] := '{}'::tid[];
 begin
     -- A suspension cannot see the submits of a transaction that was still open.
     insert into runmoat_private.cancel_requests (run_id, principal_id)
@@ -143,11 +153,12 @@ begin
              where q.execution_id = (select l.execution_id from runmoat_private.queue as l
                                       where l.execution_id = v_request.execution_id for update skip locked);
             continue when not found;
-            perform runmoat_private.finish_cancelled(v_request.execution_id, p_actor);
+            v_dequeued := v_dequeued || v_request.execution_id;
         end if;
-        delete from runmoat_private.cancel_requests as c where c.ctid = v_request.place;
-        v_count := v_count + 1;
+        v_spent := v_spent || v_request.place;
     end loop;
-    return v_count = v_batch;
+    perform runmoat_private.finish_cancelled(v_dequeued, p_actor);
+    delete from runmoat_private.cancel_requests as c where c.ctid = any (v_spent);
+    return cardinality(v_spent) = v_batch;
 end;
 $$;

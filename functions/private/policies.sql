@@ -1,40 +1,65 @@
 -- What a policy may say, and its defaults.
 
--- The numeric rules. "applied" ones travel in the ticket, for the worker to enforce.
+-- The numeric rules.
 create or replace function runmoat_private.policy_limits()
-returns table (name text, standard bigint, lowest bigint, highest bigint, applied boolean)
+returns table (name text, standard bigint, lowest bigint, highest bigint)
 language sql immutable as $$
-    values ('timeout_ms',         10000::bigint, 1::bigint, 86400000::bigint, true),
-           ('max_timeout_ms',     120000,   1,  86400000,  false),
-           ('compile_timeout_ms', 30000,    1,  86400000,  true),
-           ('memory_mb',          512,      1,  1048576,   true),
-           ('compile_memory_mb',  1024,     1,  1048576,   true),
-           ('cpu_millicores',     1000,     10, 1024000,   true),
-           ('processes',          128,      1,  65536,     true),
-           ('open_files',         256,      16, 1048576,   true),
-           ('workspace_mb',       64,       1,  1048576,   true),
-           ('tmp_mb',             16,       1,  1048576,   true),
-           ('file_mb',            32,       1,  1048576,   true),
-           ('output_bytes',       8388608,  1,  67108864,  true),
-           ('source_bytes',       1048576,  1,  16777216,  false),
-           ('stdin_bytes',        16777216, 1,  134217728, false),
-           ('files_bytes',        33554432, 1,  134217728, true),
-           ('files_count',        2000,     1,  100000,    true),
-           ('max_queued',         1000000,  1,  1000000000, false),
-           ('max_executions',     10,       1,  10000,     false),
-           ('max_run_ms',         600000,   1,  86400000,  false),
-           ('token_life_ms',      600000,   1000, 86400000, false),
-           ('escalate_after',     2,        1,  100,       false),
-           ('give_up_after',      5,        1,  100,       false),
-           ('max_rewrites',       3,        1,  100,       false),
-           ('max_running',        1000000,  1,  1000000,   false),
-           ('max_per_minute',     1000000,  1,  1000000,   false)
+    values ('timeout_ms',         10000::bigint, 1::bigint, 86400000::bigint),
+           ('max_timeout_ms',     120000,   1,  86400000),
+           ('compile_timeout_ms', 30000,    1,  86400000),
+           ('memory_mb',          512,      1,  1048576),
+           ('compile_memory_mb',  1024,     1,  1048576),
+           ('cpu_millicores',     1000,     10, 1024000),
+           ('processes',          128,      1,  65536),
+           ('open_files',         256,      16, 1048576),
+           ('workspace_mb',       64,       1,  1048576),
+           ('tmp_mb',             16,       1,  1048576),
+           ('file_mb',            32,       1,  1048576),
+           ('output_bytes',       8388608,  1,  67108864),
+           ('source_bytes',       1048576,  1,  16777216),
+           ('stdin_bytes',        16777216, 1,  134217728),
+           ('files_bytes',        33554432, 1,  134217728),
+           ('files_count',        2000,     1,  100000),
+           ('max_queued',         1000000,  1,  1000000000),
+           ('max_executions',     10,       1,  10000),
+           ('max_run_ms',         600000,   1,  86400000),
+           ('token_life_ms',      600000,   1000, 86400000),
+           ('escalate_after',     2,        1,  100),
+           ('give_up_after',      5,        1,  100),
+           ('max_rewrites',       3,        1,  100),
+           ('max_running',        1000000,  1,  1000000),
+           ('max_per_minute',     1000000,  1,  1000000)
 $$;
+
+-- Those that travel in a ticket, for the worker to enforce.
+create or replace function runmoat_private.ticket_limits(p_rules jsonb)
+returns jsonb language sql stable
+return jsonb_build_object(
+    'timeout_ms', p_rules -> 'timeout_ms',
+    'compile_timeout_ms', p_rules -> 'compile_timeout_ms',
+    'memory_mb', p_rules -> 'memory_mb',
+    'compile_memory_mb', p_rules -> 'compile_memory_mb',
+    'cpu_millicores', p_rules -> 'cpu_millicores',
+    'processes', p_rules -> 'processes',
+    'open_files', p_rules -> 'open_files',
+    'workspace_mb', p_rules -> 'workspace_mb',
+    'tmp_mb', p_rules -> 'tmp_mb',
+    'file_mb', p_rules -> 'file_mb',
+    'output_bytes', p_rules -> 'output_bytes',
+    'files_bytes', p_rules -> 'files_bytes',
+    'files_count', p_rules -> 'files_count');
 
 create or replace function runmoat_private.find_language(p_name text)
 returns runmoat_private.languages language plpgsql stable as $$
+declare
+    v_name constant text := lower(btrim(p_name));
+    v_language runmoat_private.languages;
 begin
-    return (select l from runmoat_private.languages as l where lower(btrim(p_name)) = any (l.name || l.aliases));
+    select l.* into v_language from runmoat_private.languages as l where l.name = v_name;
+    if not found then
+        select l.* into v_language from runmoat_private.languages as l where v_name = any (l.aliases);
+    end if;
+    return v_language;
 end;
 $$;
 

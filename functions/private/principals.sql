@@ -16,21 +16,25 @@ $$;
 
 create or replace function runmoat_private.principal_of(p_role_name text)
 returns uuid language plpgsql stable as $$
+declare
+    v_role constant regrole := to_regrole(quote_ident(p_role_name));
+    v_id uuid;
 begin
-    return (select l.principal_id
-              from runmoat_private.logins as l
-             where l.role = to_regrole(quote_ident(p_role_name))
-               and (l.role_name = p_role_name or l.cluster_id = (select system_identifier from pg_control_system()))
-             order by l.role_name = p_role_name desc
-             limit 1);
+    select l.principal_id into v_id from runmoat_private.logins as l
+     where l.role = v_role and l.role_name = p_role_name;
+    if not found then  -- it may have been renamed
+        select l.principal_id into v_id from runmoat_private.logins as l
+         where l.role = v_role and l.cluster_id = (select system_identifier from pg_control_system());
+    end if;
+    return v_id;
 end;
 $$;
 
 create or replace function runmoat_private.is_suspended(p_principal_id uuid)
 returns boolean language plpgsql stable as $$
 begin
-    return exists (select from runmoat_private.principals as p
-                    where p.id = p_principal_id and p.suspended_at is not null);
+    perform from runmoat_private.principals as p where p.id = p_principal_id and p.suspended_at is not null;
+    return found;
 end;
 $$;
 

@@ -15,8 +15,7 @@ begin
                'aud', 'runmoat-execute', 'scope', 'sandbox:execute', 'sub', p_run.principal_id, 'run', p_run.id,
                'jti', v_token.id, 'exp', extract(epoch from v_token.expires_at)::bigint, 'languages', o.languages,
                'budgets', jsonb_build_object('executions', o.max_executions, 'run_ms', v_rules -> 'max_run_ms'),
-               'limits', (select jsonb_object_agg(l.name, v_rules -> l.name)
-                            from runmoat_private.policy_limits() as l where l.applied)), k.id, k.secret),
+               'limits', runmoat_private.ticket_limits(v_rules)), k.id, k.secret),
            v_token.expires_at
       from runmoat_private.open_runs as o, (select * from runmoat_private.token_keys order by id desc limit 1) as k
      where o.run_id = p_run.id;

@@ -58,7 +58,8 @@ begin
                       where j.execution_id = v_execution_id)
                 then 'the stored source, input or files differ from those recorded'
             when v_event.kind = 'execution.finished' and v_event.body is distinct from (
-                     select runmoat_private.describe_result(x, p_run.salt) from runmoat_private.executions as x
+                     select d.body
+                       from runmoat_private.executions as x, runmoat_private.describe_result(x, p_run.salt) as d
                       where x.id = v_execution_id and (x.status = p_run.status or p_run.kind <> 'program'))
                 then 'the stored result, output or changes differ from those recorded'
             when v_event.number = 1 and v_event.body ->> 'task' is distinct from (

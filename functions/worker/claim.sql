@@ -63,7 +63,8 @@ begin
                                 from jsonb_each(r.limits) as l))::text
           from running as r
     )
-    select r.new_id, r.id, r.run_id, j.ticket, r.salt, runmoat_private.job_bytes(j)
+    select r.new_id, r.id, r.run_id, j.ticket, r.salt,
+           runmoat_private.job_bytes(j, exists (select from runmoat_private.files as f where f.execution_id = r.id))
       from running as r left join runmoat_private.jobs as j on j.execution_id = r.id
      order by array_position(p_execution_ids, r.id);
 end;
@@ -100,7 +101,7 @@ begin
             v_left := v_left - cardinality(v_taken.wanted);
         end if;
         if v_taken.cancelled <> '{}' then
-            perform runmoat_private.finish_cancelled(e.id, 'worker:' || p_worker_id)
+            perform runmoat_private.finish_cancelled(array_agg(e.id), 'worker:' || p_worker_id)
                from runmoat_private.executions as e where e.id = any (v_taken.cancelled) and e.status = 'queued';
             v_cancels_left := v_cancels_left - cardinality(v_taken.cancelled);
         end if;

@@ -45,14 +45,12 @@ $$;
 create or replace function runmoat_worker.report_breach(p_worker_id uuid, p_details jsonb, p_findings jsonb)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_chain_id uuid := gen_random_uuid();
     v_event jsonb;
 begin
     perform runmoat_worker.register(p_worker_id, p_details);
     v_event := runmoat_private.store_canary(p_worker_id, p_findings);
-    insert into runmoat_private.chains (id, length, head) values (v_chain_id, 0, runmoat_private.chain_origin());
-    perform runmoat_private.append_event(v_chain_id, 'canary.' || (v_event ->> 'outcome'), 'worker:' || p_worker_id,
-                                         v_event);
+    perform runmoat_private.append_event(gen_random_uuid(), 'canary.' || (v_event ->> 'outcome'),
+                                         'worker:' || p_worker_id, v_event);
 end;
 $$;
 

@@ -34,29 +34,46 @@ set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set
 as $$
 declare
     v_actor text := 'worker:' || (runmoat_private.find_worker(p_worker_id)).id;
-    v_attempt runmoat_private.attempts;
-    v_report jsonb;
+    v_ending record;
+    v_closed uuid[] := '{}'::uuid[];
+    v_finished uuid[] := '{}'::uuid[];
+    v_execution_ids uuid[];
+    v_results jsonb[];
 begin
-    for v_report in select jsonb_array_elements(p_reports) loop
-        select a.* into v_attempt from runmoat_private.attempts as a
-         where a.id = (v_report ->> 'attempt')::uuid for no key update;
-        continue when v_attempt.worker_id is distinct from p_worker_id or v_attempt.finished_at is not null;
-
-        insert into runmoat_private.output (execution_id, attempt, number, stream, data, repaired)
-        select v_attempt.execution_id, v_attempt.number, c.number, c.stream, runmoat_private.slice(p_blob, c.data),
-               convert_from(runmoat_private.slice(p_blob, c.repaired), 'UTF8')
-          from jsonb_to_recordset(v_report -> 'chunks') as c (number int, stream text, data jsonb, repaired jsonb)
-        on conflict do nothing;
-
-        if v_report ? 'lost' and not (v_report ? 'result' and runmoat_private.is_last(v_attempt)) then
-            perform runmoat_private.lose_attempt(v_attempt, v_actor, v_report ->> 'lost');
-        elsif v_report ? 'result' then
-            if v_report ? 'changes' then
-                perform runmoat_private.store_changes(v_attempt.execution_id, v_report -> 'changes', p_blob);
-            end if;
-            update runmoat_private.attempts as a set finished_at = clock_timestamp() where a.id = v_attempt.id;
-            perform runmoat_private.finish_execution(v_attempt.execution_id, v_actor, v_report -> 'result');
+    for v_ending in
+        with held as materialized (
+            select r.report, l.attempt
+              from jsonb_array_elements(p_reports) as r (report),
+                   lateral (select a as attempt from runmoat_private.attempts as a
+                             where a.id = (r.report ->> 'attempt')::uuid limit 1 for no key update) as l
+             where (l.attempt).worker_id = p_worker_id and (l.attempt).finished_at is null
+        ), written as (
+            insert into runmoat_private.output (execution_id, attempt, number, stream, data, repaired)
+            select (h.attempt).execution_id, (h.attempt).number, c.number, c.stream,
+                   runmoat_private.slice(p_blob, c.data),
+                   convert_from(runmoat_private.slice(p_blob, c.repaired), 'UTF8')
+              from held as h,
+                   jsonb_to_recordset(h.report -> 'chunks') as c (number int, stream text, data jsonb, repaired jsonb)
+            on conflict do nothing)
+        select h.* from held as h where h.report ?| '{lost, result}'
+    loop
+        continue when (v_ending.attempt).id = any (v_closed);
+        v_closed := v_closed || (v_ending.attempt).id;
+        if v_ending.report ? 'lost'
+           and not (v_ending.report ? 'result' and runmoat_private.is_last(v_ending.attempt)) then
+            perform runmoat_private.lose_attempt(v_ending.attempt, v_actor, v_ending.report ->> 'lost');
+            continue;
+        elsif v_ending.report ? 'changes' then
+            perform runmoat_private.store_changes((v_ending.attempt).execution_id, v_ending.report -> 'changes',
+                                                  p_blob);
         end if;
+        v_finished := v_finished || (v_ending.attempt).id;
+        v_execution_ids := v_execution_ids || (v_ending.attempt).execution_id;
+        v_results := v_results || (v_ending.report -> 'result');
     end loop;
+    if v_finished <> '{}' then
+        update runmoat_private.attempts as a set finished_at = clock_timestamp() where a.id = any (v_finished);
+        perform runmoat_private.finish_executions(v_execution_ids, v_results, v_actor);
+    end if;
 end;
 $$;

@@ -19,7 +19,7 @@ COPY = """
     insert into jobs select n.* from jobs as j, copies as c,
            jsonb_populate_record(j, jsonb_build_object('execution_id', c.execution)) as n;
     insert into output select c.execution, attempt, number, stream, data, repaired from output, copies as c;
-    alter table events disable trigger link;
+    alter table events disable trigger link, disable trigger move_heads;
     do $$
     declare
         v_originals events[] := array(select e from events as e
@@ -39,7 +39,7 @@ COPY = """
             insert into chains select v_copy.run, owner_id, length, v_hash from chains where id = v_copy.old_run;
         end loop;
     end $$;
-    alter table events enable always trigger link;
+    alter table events enable always trigger link, enable always trigger move_heads;
     insert into unsealed (chain_id, number) select run, n from copies, generate_series(1, 3) as n
 """
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 PROGRAMS = {"15": "/usr/lib/postgresql/15/bin", "18": sys.argv[1]}
-TOPICS = "submit authority policies audit tickets fleet incidents files diagnostics receipts verify"
+TOPICS = "submit authority policies audit tickets fleet batches incidents files diagnostics receipts verify"
 SUITE = ["tests/postgres18/server_checks.py", *(f"tests/test_{topic}.py" for topic in TOPICS.split())]
 
 passed = failed = 0

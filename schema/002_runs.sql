@@ -161,7 +161,9 @@ create table runmoat_private.attempts (
     unique (execution_id, number)
 );
 create index on runmoat_private.attempts (principal_id, started_at);
-create index on runmoat_private.attempts (principal_id) where finished_at is null;
+-- Only a query that names a principal meets the second condition. Without it, the planner may scan this whole index to
+-- find a worker's attempts, since it is nearly empty until an old snapshot keeps finished ones in it.
+create index on runmoat_private.attempts (principal_id) where finished_at is null and principal_id is not null;
 create index on runmoat_private.attempts (worker_id, started_at) where finished_at is null;
 
 create table runmoat_private.output (

@@ -7,6 +7,7 @@ from tests.bare_worker import BareWorker, report
 FAILED = {"status": "failed", "exit_code": 3, "reason": "It exited with 3."}
 ROWS_READ = """select sum(pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_tuples_fetched(oid))
                  from pg_class where relnamespace = 'runmoat_private'::regnamespace and relkind in ('r', 'i')"""
+ATTEMPTS_READ = ROWS_READ + " and starts_with(relname, 'attempts')"
 
 
 def kinds(user, run_id):
@@ -78,3 +79,22 @@ def test_plans_made_on_empty_tables_read_no_history(own_db, analyzed):
     other.finish(other.claim(1000))
     rows_read()  # which steps over what the other left dead in the indexes
     assert 0 < rows_read() < first + 100
+
+
+@pytest.mark.parametrize("history", [0, 1000])
+def test_under_an_old_snapshot_a_heartbeat_passes_over_old_attempts(own_db, history):
+    user, worker = own_db.user(), BareWorker(own_db)
+    user.submit_many(history + 1002)
+    worker.finish(worker.claim(history))
+    own_db.owner.rows("vacuum analyze")
+    with user.connection.transaction():
+        user.rows("set transaction isolation level repeatable read")
+        user.rows("select count(*) from runmoat.runs")
+        worker.heartbeat()
+        worker.finish(worker.claim(1000))
+        own_db.owner.rows("update runmoat_private.workers set open_since = now()")  # as it will be in a minute
+        held = worker.claim(2)
+        with worker.client.connection.transaction():
+            before = worker.client.value(ATTEMPTS_READ)
+            assert worker.heartbeat(held)["gone"] == []
+            assert 0 < worker.client.value(ATTEMPTS_READ) - before < 20

@@ -100,8 +100,8 @@ begin
     update runmoat_private.workers as w set settled = true
      where w.id in (select l.id from runmoat_private.workers as l
                      where not l.settled and l.lease_expires_at < now() - runmoat_private.longest_statement()
-                       and not exists (select from runmoat_private.attempts as a
-                                        where a.worker_id = l.id and a.finished_at is null)
+                       and (select count(*) from runmoat_private.attempts as a
+                             where a.worker_id = l.id and a.finished_at is null and a.started_at >= l.open_since) = 0
                        for no key update skip locked);
 end;
 $$;
@@ -136,8 +136,9 @@ begin
                 'cancel', coalesce(jsonb_agg(h.id) filter (where exists (
                     select from runmoat_private.cancel_requests as c where c.run_id = a.run_id)), '[]'))
               from unnest(p_held) as h (id)
-              left join runmoat_private.attempts as a
-                     on a.id = h.id and a.worker_id = p_worker_id and a.finished_at is null);
+              -- The limit makes each a lookup by key. A plain join may be planned as a scan of all attempts.
+              left join lateral (select k.* from runmoat_private.attempts as k where k.id = h.id limit 1) as a
+                     on a.worker_id = p_worker_id and a.finished_at is null);
 end;
 $$;
 

@@ -1,9 +1,12 @@
 """runmoat audit verify, against an owner who has turned the triggers off."""
 
 import concurrent.futures
+import select
 import shutil
+import socket
 
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from tests import formats
 from tests.stack import Database, wait_until
@@ -54,6 +57,26 @@ def test_an_untouched_log_verifies_after_dump_and_restore_in_another_time_zone(s
     assert report["faults"] == []
     assert report["events"] == report["sealed"] == report["anchored"] == owner.value("select count(*) from events")
     assert report["runs"] == 7
+
+
+def test_of_several_hosts_a_silent_one_is_tried_once(sealed):
+    notary = sealed[1]
+    live = notary.auditor.connection.info
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = {"host": f"127.0.0.1,{live.host}", "port": f"{silent.getsockname()[1]},{live.port}"}
+        assert notary.verify(make_conninfo(notary.auditor.url, connect_timeout=2, **hosts))["faults"] == []
+        tries = 0
+        while select.select([silent], [], [], 0)[0]:
+            silent.accept()[0].close()
+            tries += 1
+    assert tries == 1
+
+
+def test_the_twelve_connections_that_the_manual_asks_for_are_enough(sealed):
+    database, notary, _ = sealed
+    url = database.login("runmoat_auditor", name="limited_auditor")
+    database.owner.rows("alter role limited_auditor connection limit 12")
+    assert notary.verify(url)["faults"] == []
 
 
 OF_RUN = "execution_id = (select execution_id from runs where id = @)"

@@ -13,7 +13,7 @@
 
 int snapshot_open(struct snapshot *snapshot, const char *url, struct error *err)
 {
-    *snapshot = (struct snapshot){.url = url, .db = db_connect(url, err)};
+    *snapshot = (struct snapshot){.db = db_connect(url, err)};
     if (snapshot->db && db_script(snapshot->db, BEGIN, err) == 0)
         snapshot->id = db_text(snapshot->db, "select quote_literal(pg_export_snapshot())", DB_NO_ARGS, err);
     return snapshot->id ? 0 : -1;
@@ -30,7 +30,7 @@ int rows_open(struct rows *rows, const struct snapshot *snapshot, const char *sq
     AUTO_FREE char *begin = mem_printf(BEGIN "; set transaction snapshot %s", snapshot->id);
     AUTO_FREE char *copy = mem_printf("copy (%s) to stdout (format binary)", sql);
 
-    rows->db = db_connect(snapshot->url, err);
+    rows->db = db_connect_beside(snapshot->db, err);
     if (!rows->db || db_script(rows->db, begin, err) < 0)
         return -1;
     /* COPY's rows cost a fraction of what a result for each row does. Its reply comes with the first of them. */

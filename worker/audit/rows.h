@@ -6,7 +6,6 @@
 #define MOST_COLUMNS 32
 
 struct snapshot {
-    const char *url;
     PGconn *db; /* keeps it alive, and serves small queries */
     char *id;
 };

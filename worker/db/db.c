@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#include <pg_config.h>
 #include <string.h>
 
 /* The URL's list for a keyword, turned. NULL if it has none. */
@@ -78,6 +79,38 @@ PGconn *db_connect(const char *url, struct error *err)
 PGconn *db_connect_primary(const char *url, struct error *err)
 {
     return if_connected(open_connection(url, "runmoat", true, true, 0), err);
+}
+
+static const char *value_in_use(PGconn *db, const PQconninfoOption *option)
+{
+    if (strcmp(option->keyword, "host") == 0)
+        return PQhost(db);
+    if (strcmp(option->keyword, "hostaddr") == 0)
+        return PQhostaddr(db);
+    /* In a list an empty port is the built-in one, but alone it would be PGPORT. */
+    if (strcmp(option->keyword, "port") == 0)
+        return *PQport(db) ? PQport(db) : DEF_PGPORT_STR;
+    return option->val;
+}
+
+PGconn *db_connect_beside(PGconn *db, struct error *err)
+{
+    PQconninfoOption *options = mem_checked(PQconninfo(db));
+    size_t count = 0;
+
+    while (options[count].keyword)
+        count++;
+    AUTO_FREE const char **keys = mem_zeroed((count + 1) * sizeof *keys);
+    AUTO_FREE const char **values = mem_zeroed((count + 1) * sizeof *values);
+
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = options[i].keyword;
+        values[i] = value_in_use(db, &options[i]);
+    }
+    PGconn *other = mem_checked(PQconnectdbParams(keys, values, 0));
+
+    PQconninfoFree(options);
+    return if_connected(other, err);
 }
 
 static void log_notice(void *unused, const PGresult *notice)

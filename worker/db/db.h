@@ -46,6 +46,9 @@ PGconn *db_start(const char *url, const char *name, unsigned turn);
 PGconn *db_connect(const char *url, struct error *err);
 PGconn *db_connect_primary(const char *url, struct error *err);
 
+/* Another connection like this one, to the very host and address that it reached. */
+PGconn *db_connect_beside(PGconn *db, struct error *err);
+
 /* Sends the server's notices to the log, where libpq would print them as plain lines. db may be NULL. */
 void db_log_notices(PGconn *db);
 void db_close(PGconn **db);

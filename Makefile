@@ -115,6 +115,7 @@ lint:
 	@$(MAKE) dashboard-lint deploy-lint
 
 format: $(VENV)/installed
+	@scripts/install-packages.sh lint
 	clang-format -i $$(git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp')
 	$(VENV)/bin/ruff format -q
 

@@ -1,4 +1,4 @@
--- Who may do what, and the triggers that keep the audit log append-only. Applied after every function.
+-- The triggers that keep the audit log append-only, and a setting that every function needs. Applied after them all.
 
 do $$
 declare
@@ -32,73 +32,17 @@ begin
 end;
 $$;
 
--- Start from nothing. That also undoes whatever the owner's default privileges gave away.
+-- A function's body is parsed under its caller's settings, and a database may have turned this one off, which changes
+-- what a backslash in a string means. Every call from outside comes through one of these functions.
 do $$
 declare
-    v_grant record;
+    v_routine regprocedure;
 begin
-    for v_grant in
-        select distinct o.kind, o.name, coalesce(nullif(a.grantee, 0)::regrole::text, 'public') as grantee
-          from (select 'schema', n.oid::regnamespace::text, n.nspacl, n.nspowner, n.oid from pg_namespace as n
-                union all
-                select 'table', c.oid::regclass::text, c.relacl, c.relowner, c.relnamespace from pg_class as c
-                union all
-                select 'routine', p.oid::regprocedure::text, coalesce(p.proacl, acldefault('f', p.proowner)),
-                       p.proowner, p.pronamespace
-                  from pg_proc as p where p.prolang <> (select oid from pg_language where lanname = 'c')
-               ) as o (kind, name, acl, owner, schema), aclexplode(o.acl) as a
-         where o.schema::regnamespace::text ~ '^runmoat(_(private|worker|notary|bridge|api|agent|dashboard))?$'
-           and a.grantee <> o.owner
+    for v_routine in
+        select r.id from runmoat_private.own_routines() as r join pg_proc as p on p.oid = r.id
+         where p.prosecdef and not runmoat_private.is_retired(r.id, r.name)
     loop
-        execute format('revoke all on %s %s from %s', v_grant.kind, v_grant.name, v_grant.grantee);
+        execute format('alter routine %s set standard_conforming_strings = on', v_routine);
     end loop;
 end;
 $$;
-
-grant usage on schema runmoat
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge,
-       runmoat_agent;
-grant execute on function runmoat.schema_version
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_worker, runmoat_notary, runmoat_monitor, runmoat_bridge,
-       runmoat_agent;
-grant execute on function runmoat.metrics to runmoat_monitor, runmoat_admin, runmoat_auditor;
-
--- Views call these with their reader's rights.
-grant select on all tables in schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin;
-grant execute on function runmoat_private.caller, runmoat_private.caller_has, runmoat_private.chunk_text,
-    runmoat_private.task_source, runmoat_private.task_status
-    to runmoat_user, runmoat_auditor, runmoat_admin;
-
-grant execute on routine
-    runmoat.result, runmoat.wait, runmoat.commit_or_fail, runmoat.explain_policy, runmoat.verify_audit,
-    runmoat.changes, runmoat.files, runmoat.diagnostics, runmoat.receipt, runmoat.search_audit
-    to runmoat_user, runmoat_auditor;
-grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress, runmoat.replay
-    to runmoat_user;
-grant execute on function runmoat.set_policy, runmoat.assign_policy, runmoat.rotate_ticket_key,
-    runmoat.rotate_token_key,
-    runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release,
-    runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain
-    to runmoat_admin;
-grant execute on function runmoat.delegate, runmoat.renew_token, runmoat.close to runmoat_user;
-grant execute on function runmoat.solve, runmoat.branch, runmoat.approve, runmoat.reject to runmoat_user;
-grant execute on function runmoat.create_key, runmoat.revoke_key, runmoat.request
-    to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor;
-grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
-
--- "runmoat audit verify" reads the tables themselves, since it trusts no function or view.
-grant usage on schema runmoat_private to runmoat_auditor;
-grant select on runmoat_private.events, runmoat_private.unsealed, runmoat_private.leaves, runmoat_private.checkpoints,
-    runmoat_private.log, runmoat_private.policy_versions, runmoat_private.runs, runmoat_private.executions,
-    runmoat_private.jobs, runmoat_private.files, runmoat_private.output, runmoat_private.changes,
-    runmoat_private.chains, runmoat_private.principals, runmoat_private.tasks, runmoat_private.steps
-    to runmoat_auditor;
-
-grant usage on schema runmoat_worker to runmoat_worker;
-grant execute on all functions in schema runmoat_worker to runmoat_worker;
-grant usage on schema runmoat_notary to runmoat_notary;
-grant execute on all functions in schema runmoat_notary to runmoat_notary;
-grant usage on schema runmoat_bridge to runmoat_bridge;
-grant execute on all functions in schema runmoat_bridge to runmoat_bridge;
-grant usage on schema runmoat_agent to runmoat_agent;
-grant execute on all functions in schema runmoat_agent to runmoat_agent;

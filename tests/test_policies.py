@@ -14,7 +14,7 @@ def test_a_policy_limits_languages(db):
 def test_a_run_keeps_the_policy_that_it_started_with(own_db):
     user = own_db.user(timeout_ms=200, memory_mb=100)
     run_id = user.submit("bash", "sleep 5")
-    own_db.owner.rows("select runmoat.set_policy(%s, '{}')", user.name)
+    own_db.owner.rows("select runmoat.set_policy(%s, '{}', confirm => true)", user.name)
     own_db.start_worker()
     assert user.wait(run_id).status == "timed_out"
     assert "0.2 s (a caller may ask for up to 120 s), with 100 MiB" in user.value(

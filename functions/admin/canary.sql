@@ -31,7 +31,7 @@ $$;
 create or replace function runmoat.probe(worker_id uuid, source text, stdin text, timeout interval, memory_mb int)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_principal_id uuid := runmoat_private.acting_principal();
+    v_principal_id uuid := runmoat_private.acting_admin();
     v_policy runmoat_private.policy_versions := runmoat_private.canary_policy();
     v_request runmoat_private.request;
     v_examined record;
@@ -59,6 +59,7 @@ create or replace function runmoat.probe_result(
     run_id uuid, give_up boolean, out finished boolean, out status text, out stdout text, out why text)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform runmoat_private.acting_admin();
     perform runmoat_private.find_run(run_id, false);
     select r.finished_at is not null, r.status, r.stdout,
            case when r.finished_at is null then 'the worker did not run it in time'
@@ -105,8 +106,10 @@ $$;
 create or replace function runmoat.record_canary(worker_id uuid, findings jsonb)
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_event jsonb := runmoat_private.store_canary(worker_id, findings);
+    v_event jsonb;
 begin
+    perform runmoat_private.acting_admin();
+    v_event := runmoat_private.store_canary(worker_id, findings);
     perform runmoat_private.record_action('canary.' || (v_event ->> 'outcome'), v_event);
     return v_event ->> 'outcome';
 end;

@@ -1,6 +1,7 @@
 create or replace function runmoat.drain(worker_id uuid)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform runmoat_private.acting_admin();
     perform runmoat_private.require_worker(worker_id);
     if not exists (select from runmoat.workers as w where w.id = worker_id and w.status = 'running') then
         return false;

@@ -28,8 +28,8 @@ $$;
 create or replace function runmoat.suspend(principal text, reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
+    v_admin uuid := runmoat_private.acting_admin();
     v_id uuid := runmoat_private.find_principal(principal);
-    v_admin uuid := runmoat_private.acting_principal();
 begin
     if v_id = v_admin then
         perform runmoat_private.reject('you cannot suspend yourself', 'Ask another administrator.');
@@ -53,9 +53,10 @@ comment on function runmoat.suspend
 create or replace function runmoat.reinstate(principal text, reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
-    v_id uuid := runmoat_private.find_principal(principal);
+    v_id uuid;
 begin
-    perform runmoat_private.acting_principal();
+    perform runmoat_private.acting_admin();
+    v_id := runmoat_private.find_principal(principal);
     update runmoat_private.principals as p set suspended_at = null, suspended_by = null
      where p.id = v_id and p.suspended_at is not null;
     return found and runmoat_private.record_action('principal.reinstated', jsonb_build_object(
@@ -67,6 +68,7 @@ comment on function runmoat.reinstate is 'Ends a suspension.';
 create or replace function runmoat.pause(reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 begin
+    perform runmoat_private.acting_admin();
     insert into runmoat_private.pause default values on conflict do nothing;
     return found and runmoat_private.record_action('claims.paused', jsonb_build_object(
         'reason', runmoat_private.checked_reason(reason)));
@@ -77,6 +79,7 @@ comment on function runmoat.pause is 'Stops workers from claiming. Running execu
 create or replace function runmoat.resume(reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 begin
+    perform runmoat_private.acting_admin();
     perform pg_notify('runmoat_queue', '');
     delete from runmoat_private.pause;
     return found and runmoat_private.record_action('claims.resumed', jsonb_build_object(
@@ -91,6 +94,7 @@ returns boolean language plpgsql security definer set search_path = pg_catalog, 
 declare
     v_placed boolean;
 begin
+    perform runmoat_private.acting_admin();
     -- This waits for an erasure that is under way, and the check after it sees what became of that.
     insert into runmoat_private.holds select r.id from runmoat_private.runs as r where r.id = hold.run_id
     on conflict do nothing;
@@ -108,6 +112,7 @@ comment on function runmoat.hold is 'Keeps a run from being erased, by anyone or
 create or replace function runmoat.release(run_id uuid, reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 begin
+    perform runmoat_private.acting_admin();
     delete from runmoat_private.holds as h where h.run_id = release.run_id;
     return found and runmoat_private.record_action('hold.released', jsonb_build_object(
         'run', run_id, 'reason', runmoat_private.checked_reason(reason)));

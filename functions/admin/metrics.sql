@@ -63,6 +63,7 @@ return (
 create or replace function runmoat.metrics()
 returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp set jit = off as $$
 begin
+    perform runmoat_private.require_role('runmoat_monitor', 'runmoat_auditor', 'runmoat_admin');
     return runmoat_private.gauge('backlog', 'Executions that are queued.', (select count(*) from runmoat_private.queue))
         || runmoat_private.gauge('backlog_age_seconds', 'How long the oldest of them has waited.', coalesce((
                select extract(epoch from clock_timestamp() - min(e.queued_at))

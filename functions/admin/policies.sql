@@ -1,25 +1,60 @@
-create or replace function runmoat.set_policy(name text, rules jsonb)
-returns jsonb language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+-- Makes the change, unless it is against a version that is no longer current, or needs a confirmation that it lacks.
+create or replace function runmoat_private.change_policy(
+    p_name text, p_given jsonb, p_only_named boolean, p_confirm boolean, p_if_version bigint)
+returns jsonb language plpgsql as $$
 declare
-    v_event jsonb;
+    v_preview jsonb;
 begin
-    if coalesce(name !~ '^[A-Za-z0-9][-\w.]{0,62}$', true) then
-        perform runmoat_private.reject(format('%s is not a policy name', runmoat_private.quoted(name)),
-                                       'Use up to 63 letters, digits, dots, dashes and underscores.');
+    perform runmoat_private.acting_admin();
+    -- One change at a time, so that each is judged against the version that it replaces. Readers do not wait for this.
+    lock table runmoat_private.policies in share row exclusive mode;
+    v_preview := runmoat_private.preview_change(p_name, p_given, p_only_named);
+    if p_if_version <> (v_preview -> 'version')::bigint then
+        raise exception 'the policy % has been changed since you read it', runmoat_private.quoted(p_name)
+            using errcode = 'object_not_in_prerequisite_state',
+                  hint = 'Nothing was saved. Read it again, and make your change to that.';
+    elsif v_preview -> 'warnings' <> '[]' and p_confirm is not true then
+        raise exception 'this change must be confirmed: %',
+                        (select string_agg(w, ' ') from jsonb_array_elements_text(v_preview -> 'warnings') as w)
+            using errcode = 'object_not_in_prerequisite_state',
+                  hint = 'Pass confirm => true; over HTTP, ?confirm=true.' || case
+                      when v_preview -> 'loosened' <> '[]'
+                      then ' To change only the rules that you name, use runmoat.update_policy, or PATCH.' else '' end;
     end if;
-    v_event := runmoat_private.store_policy(name, rules);
-    perform runmoat_private.record_action('policy.set', v_event);
-    return v_event -> 'rules';
+    perform runmoat_private.record_action('policy.set', runmoat_private.store_policy(p_name, v_preview -> 'rules'));
+    return v_preview -> 'rules';
 end;
 $$;
+
+create or replace function runmoat.set_policy(
+    name text, rules jsonb, confirm boolean default false, if_version bigint default null)
+returns jsonb language sql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
+return runmoat_private.change_policy(name, rules, false, confirm, if_version);
 comment on function runmoat.set_policy is 'Makes or replaces a policy, and returns it with the defaults filled in.';
+
+create or replace function runmoat.update_policy(
+    name text, rules jsonb, confirm boolean default false, if_version bigint default null)
+returns jsonb language sql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
+return runmoat_private.change_policy(name, rules, true, confirm, if_version);
+comment on function runmoat.update_policy is 'Changes only the named rules of a policy, and returns all its rules.';
+
+create or replace function runmoat.preview_policy(name text, rules jsonb, only_named boolean default false)
+returns jsonb language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    perform runmoat_private.require_role('runmoat_admin');
+    return runmoat_private.preview_change(name, rules, coalesce(only_named, false));
+end;
+$$;
+comment on function runmoat.preview_policy is 'What set_policy would do, or with only_named, update_policy.';
 
 -- The lock timeout is for a role whose very first transaction, which makes its principal, is still open.
 create or replace function runmoat.assign_policy(principal text, policy text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
-    v_id uuid := runmoat_private.find_principal(principal);
+    v_id uuid;
 begin
+    perform runmoat_private.acting_admin();
+    v_id := runmoat_private.find_principal(principal);
     if not exists (select from runmoat_private.policies as p where p.name = policy) then
         perform runmoat_private.reject(format('there is no policy %s', runmoat_private.quoted(policy)),
                                        'Make it with runmoat.set_policy; runmoat.policies lists them.');
@@ -36,6 +71,7 @@ returns int language plpgsql security definer set search_path = pg_catalog, pg_t
 declare
     v_id int;
 begin
+    perform runmoat_private.acting_admin();
     insert into runmoat_private.ticket_keys default values returning id into v_id;
     perform runmoat_private.record_action('key.rotated', jsonb_build_object('purpose', 'ticket', 'key', v_id));
     return v_id;
@@ -48,6 +84,7 @@ returns int language plpgsql security definer set search_path = pg_catalog, pg_t
 declare
     v_id int;
 begin
+    perform runmoat_private.acting_admin();
     insert into runmoat_private.token_keys default values returning id into v_id;
     -- No token lives longer than a day, so a key whose successor is older than that has signed none that is valid.
     delete from runmoat_private.token_keys as k

@@ -10,6 +10,7 @@ returns runmoat_private.runs language plpgsql as $$
 declare
     v_run runmoat_private.runs;
 begin
+    perform runmoat_private.require_login_role('runmoat_agent');
     select r.* into v_run from runmoat_private.runs as r
      where r.id = (select q.run_id from runmoat_private.task_queue as q where q.lease = p_lease) for no key update;
     perform from runmoat_private.task_queue as q
@@ -47,6 +48,7 @@ declare
     v_claimed jsonb := '[]'::jsonb;
     v_task record;
 begin
+    perform runmoat_private.require_login_role('runmoat_agent');
     if not exists (select from runmoat_private.agents as a where a.id = p_agent_id
                    and a.seen_at > now() - interval '5 s')
     then
@@ -236,6 +238,9 @@ begin
     if v_run.id is null then
         return;
     elsif v_ending = 'abandoned' or v_step.outcome is not null or not coalesce(v_step.tries > 0, false) then
+        -- An agent that stops cleanly hands its call back, which does not use up a try.
+        update runmoat_private.steps as s set tries = s.tries - 1
+         where (s.run_id, s.number) = (v_run.id, v_step.number) and s.outcome is null and s.tries > 0;
         perform runmoat_private.schedule_task(v_run);
         return;
     elsif v_ending = 'passing' and v_step.tries < 4 then
@@ -259,5 +264,6 @@ $$;
 
 create or replace function runmoat_agent.sign_off(p_agent_id uuid)
 returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
+    select runmoat_private.require_login_role('runmoat_agent');
     delete from runmoat_private.agents as a where a.id = p_agent_id
 $$;

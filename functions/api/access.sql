@@ -14,7 +14,8 @@ returns table (route text, roles text[]) language sql immutable as $$
                'GET /v1/runs/{id}/changes', 'GET /v1/runs/{id}/files', 'GET /v1/runs/{id}/file',
                'GET /v1/runs/{id}/diagnostics', 'GET /v1/runs/{id}/policy', 'GET /v1/runs/{id}/events',
                'GET /v1/runs/{id}/receipt', 'GET /v1/runs/{id}/comparison', 'GET /v1/policy', 'GET /v1/audit/events',
-               'GET /v1/audit/faults', 'GET /v1/runs/{id}/steps'], '{runmoat_user, runmoat_auditor}'),
+               'GET /v1/audit/faults', 'GET /v1/runs/{id}/steps', 'GET /v1/runs/{id}/proposal'],
+         '{runmoat_user, runmoat_auditor}'),
         (array['POST /v1/runs/{id}/erase'], '{runmoat_user, runmoat_admin}'),
         (array['GET /v1/languages', 'GET /v1/policies', 'GET /v1/principals'],
          '{runmoat_user, runmoat_auditor, runmoat_admin}'),
@@ -23,7 +24,8 @@ returns table (route text, roles text[]) language sql immutable as $$
         (array['GET /metrics'], '{runmoat_auditor, runmoat_admin, runmoat_monitor}'),
         (array['GET /v1/workers', 'GET /v1/canary', 'GET /v1/audit/status', 'GET /v1/holds'],
          '{runmoat_auditor, runmoat_admin}'),
-        (array['PUT /v1/policies/{id}', 'POST /v1/principals/{id}/policy', 'POST /v1/principals/{id}/suspend',
+        (array['PUT /v1/policies/{id}', 'PATCH /v1/policies/{id}', 'POST /v1/policies/{id}/preview',
+               'POST /v1/principals/{id}/policy', 'POST /v1/principals/{id}/suspend',
                'POST /v1/principals/{id}/reinstate', 'POST /v1/runs/{id}/hold', 'POST /v1/runs/{id}/release',
                'POST /v1/workers/{id}/drain', 'POST /v1/pause', 'POST /v1/resume', 'POST /v1/rotate'],
          '{runmoat_admin}')) as r (routes, roles)
@@ -51,7 +53,7 @@ begin
         end if;
     end loop;
     if runmoat_private.presented_secret() is not null and runmoat_private.identity() is null then
-        return runmoat_api.failure(401, 'the API key is missing, unknown, expired or revoked',
+        return runmoat_api.failure(401, 'the API key is missing, unknown, expired or revoked, or its login has ended',
                                    'Send "Authorization: Bearer KEY". "runmoat key create" makes a key.');
     elsif runmoat_private.is_suspended(runmoat_private.identity()) then
         return runmoat_api.failure(403, 'your principal is suspended', 'An administrator can reinstate it.');

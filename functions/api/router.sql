@@ -39,6 +39,7 @@ begin
     when 'GET /comparison' then return runmoat_api.compare(p_id, runmoat_api.id(p_query ->> 'with'));
     when 'GET /steps' then
         return runmoat_api.ok((select json_agg(s order by s.number) from runmoat.steps as s where s.run_id = p_id));
+    when 'GET /proposal' then return runmoat_api.ok(runmoat.proposal(p_id));
     when 'POST /branch' then return runmoat_api.branch(p_id, p_body);
     when 'POST /approve', 'POST /reject' then return runmoat_api.decide(p_id, p_route like '%/approve', p_body);
     when 'POST /cancel' then return runmoat_api.changed(runmoat.cancel(p_id));
@@ -48,7 +49,7 @@ begin
     when 'POST /renew' then return runmoat_api.ok(runmoat.renew_token(p_id));
     when 'POST /close' then return runmoat_api.changed(runmoat.close(p_id));
     when 'POST /hold' then return runmoat_api.changed(runmoat.hold(p_id, v_reason));
-    else return runmoat_api.changed(runmoat.release(p_id, v_reason));
+    when 'POST /release' then return runmoat_api.changed(runmoat.release(p_id, v_reason));
     end case;
 end;
 $$;
@@ -79,13 +80,11 @@ $$;
 create or replace function runmoat_api.route_admin(p_route text, p_name text, p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
-    v_members constant jsonb := case when p_route <> 'PUT /v1/policies/{id}' then runmoat_api.members(
-        p_body, '{"reason": "string", "policy": "string", "key": "string", "revoke_tokens": "boolean"}') end;
+    v_members constant jsonb := runmoat_api.members(
+        p_body, '{"reason": "string", "policy": "string", "key": "string", "revoke_tokens": "boolean"}');
     v_reason constant text := v_members ->> 'reason';
 begin
-    perform runmoat_private.acting_principal();
     case p_route
-    when 'PUT /v1/policies/{id}' then return runmoat_api.ok(runmoat.set_policy(p_name, p_body));
     when 'POST /v1/principals/{id}/policy' then
         perform runmoat.assign_policy(p_name, v_members ->> 'policy');
         return runmoat_api.changed(true);
@@ -94,7 +93,7 @@ begin
     when 'POST /v1/workers/{id}/drain' then return runmoat_api.changed(runmoat.drain(runmoat_api.id(p_name)));
     when 'POST /v1/pause' then return runmoat_api.changed(runmoat.pause(v_reason));
     when 'POST /v1/resume' then return runmoat_api.changed(runmoat.resume(v_reason));
-    else
+    when 'POST /v1/rotate' then
         if coalesce(v_members ->> 'key', '') not in ('ticket', 'token') then
             perform runmoat_private.reject('key must be "ticket" or "token"', 'For example: {"key": "token"}.');
         end if;
@@ -135,6 +134,13 @@ begin
     when 'GET /v1/languages'
         then return runmoat_api.ok((select json_agg(l order by l.name) from runmoat.languages as l));
     when 'GET /v1/policies' then return runmoat_api.ok((select json_agg(p order by p.name) from runmoat.policies as p));
+    when 'PUT /v1/policies/{id}', 'PATCH /v1/policies/{id}' then
+        return runmoat_api.ok(runmoat_private.change_policy(
+            p_name, p_body, p_route like 'PATCH %', (p_query ->> 'confirm')::boolean,
+            (p_query ->> 'if_version')::bigint));
+    when 'POST /v1/policies/{id}/preview' then
+        return runmoat_api.ok((select runmoat.preview_policy(p_name, m -> 'rules', (m -> 'only_named')::boolean)
+                                 from runmoat_api.members(p_body, '{"rules": "object", "only_named": "boolean"}') as m));
     when 'GET /v1/principals' then
         return runmoat_api.ok((select json_agg(p order by p.name) from runmoat.principals as p));
     when 'GET /v1/workers' then
@@ -150,7 +156,7 @@ begin
         return runmoat_api.ok((select json_agg(f) from runmoat.verify_audit((p_query ->> 'run')::uuid) as f));
     when 'GET /metrics' then
         return runmoat_api.content('text/plain; version=0.0.4', runmoat_private.utf8(runmoat.metrics()));
-    when 'GET /healthz' then return runmoat_api.ok(json_build_object('status', 'ok'));
+    when 'GET /healthz' then return runmoat_api.check_health();
     else return runmoat_api.route_admin(p_route, p_name, p_body);
     end case;
 end;

@@ -106,7 +106,8 @@ create or replace function runmoat_api.match_runs(p_query jsonb, p_count int, p_
                                                   out ids uuid[], out last timestamptz)
 language plpgsql stable set plan_cache_mode = force_custom_plan set enable_sort = off as $$
 declare
-    v_all constant boolean := runmoat_private.caller_has('runmoat_auditor');
+    v_all constant boolean := runmoat_private.caller_has('runmoat_auditor')
+                              and (p_query ->> 'mine')::boolean is not true;
     v_owner uuid := case when not v_all then runmoat_private.caller() end;
     v_before constant timestamptz := coalesce((p_query ->> 'before')::timestamptz, 'infinity');
     v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');

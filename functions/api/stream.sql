@@ -130,7 +130,8 @@ $$;
 create or replace function runmoat_api.state_of(p_run_id uuid)
 returns text language plpgsql stable as $$
 begin
-    return (select concat_ws(' ', runmoat_private.shown_status(r), e.number, e.status, e.attempt)
+    return (select concat_ws(' ', runmoat_private.shown_status(r), e.number, e.status, e.attempt,
+                             hashtext(runmoat_private.shown_reason(r)))
               from runmoat_private.runs as r left join runmoat_private.executions as e on e.id = r.execution_id
              where r.id = p_run_id);
 end;

@@ -6,6 +6,7 @@ language plpgsql security definer
 set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set timezone = 'UTC'
 set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
 begin
+    perform runmoat_private.require_login_role('runmoat_bridge');
     perform runmoat_api.present(p_request);
     return query select r.status, r.headers::text, r.body, r.wait_for::text, r.after_ms, r.resume::text
                    from runmoat_api.answer(p_request, p_body) as r;
@@ -18,6 +19,7 @@ returns setof text language plpgsql stable security definer
 set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set plan_cache_mode = force_generic_plan
 as $$
 begin
+    perform runmoat_private.require_login_role('runmoat_bridge');
     return query
     select r.id::text from runmoat_private.runs as r where r.id = any (p_ids)
        and r.status not in ('queued', 'running') and runmoat_private.shown_status(r) <> 'running'
@@ -43,6 +45,7 @@ declare
     v_readable boolean;
     v_moved boolean;
 begin
+    perform runmoat_private.require_login_role('runmoat_bridge');
     for v_feed in select f.*, f.ordinality::int as place
                     from rows from (jsonb_to_recordset(p_feeds) as (run text, cursor text, state text, viewers text[]))
                          with ordinality as f

@@ -58,7 +58,8 @@ end;
 $$;
 comment on function runmoat.sign_in_link is 'A link that signs you in to the dashboard, once, within 15 minutes.';
 
--- Forgets an identity, and ends its sessions. Returns the principal that it signed in as, if it was known.
+-- Forgets an identity, and ends its sessions and the keys that were made in them. Returns the principal that it signed
+-- in as, if it was known.
 create or replace function runmoat_private.forget_identity(p_issuer text, p_subject text)
 returns uuid language plpgsql as $$
 declare
@@ -80,8 +81,10 @@ $$;
 create or replace function runmoat.link_identity(issuer text, subject text, principal text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
-    v_id constant uuid := runmoat_private.find_principal(principal);
+    v_id uuid;
 begin
+    perform runmoat_private.acting_admin();
+    v_id := runmoat_private.find_principal(principal);
     -- First, since the caller's own session may be one that ends.
     perform runmoat_private.record_action(
         'identity.linked', jsonb_build_object('issuer', issuer, 'subject', subject, 'principal', v_id));
@@ -101,6 +104,7 @@ declare
     v_id constant uuid := (select i.principal_id from runmoat_private.identities as i
                             where (i.issuer, i.subject) = (unlink_identity.issuer, unlink_identity.subject));
 begin
+    perform runmoat_private.acting_admin();
     if v_id is null then
         return false;
     end if;
@@ -109,10 +113,12 @@ begin
     return runmoat_private.forget_identity(issuer, subject) is not null;
 end;
 $$;
-comment on function runmoat.unlink_identity is 'Parts an OIDC identity from its principal, and ends its sessions.';
+comment on function runmoat.unlink_identity
+    is 'Parts an OIDC identity from its principal, and ends its sessions and keys.';
 
 create or replace function runmoat_dashboard.announce(p_url text)
 returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
+    select runmoat_private.require_login_role('runmoat_dashboard');
     insert into runmoat_private.dashboard (url) values (rtrim(p_url, '/'))
     on conflict (one) do update set url = excluded.url
 $$;
@@ -123,6 +129,7 @@ returns setof runmoat_private.session language plpgsql security definer set sear
 declare
     v_principal_id uuid;
 begin
+    perform runmoat_private.require_login_role('runmoat_dashboard');
     delete from runmoat_private.sign_in_links as l where l.expires_at <= now();
     delete from runmoat_private.sign_in_links as l where l.code_sha256 = sha256(runmoat_private.utf8(p_code))
     returning l.principal_id into v_principal_id;
@@ -140,6 +147,7 @@ set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
     v_identity runmoat_private.identities;
 begin
+    perform runmoat_private.require_login_role('runmoat_dashboard');
     -- The lock makes an unlinking wait for this session, and then end it.
     select i.* into v_identity from runmoat_private.identities as i
      where (i.issuer, i.subject) = (p_issuer, p_subject) for share;
@@ -156,6 +164,7 @@ $$;
 
 create or replace function runmoat_dashboard.sign_out(p_secret text)
 returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
+    select runmoat_private.require_login_role('runmoat_dashboard');
     update runmoat_private.credentials as c set revoked_at = now()
      where c.secret_sha256 in (sha256(runmoat_private.utf8(p_secret)),
                                sha256(runmoat_private.utf8(runmoat_private.socket_secret(p_secret))))

@@ -4,6 +4,7 @@
 create or replace function runmoat_notary.lock_log(out installation text, out epoch int, out size bigint)
 language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '10s' as $$
 begin
+    perform runmoat_private.require_login_role('runmoat_notary');
     select l.installation::text, l.epoch into strict installation, epoch from runmoat_private.log as l for update;
     size := runmoat_private.log_size();
 end;
@@ -11,14 +12,18 @@ $$;
 
 -- What it takes to compute the root at this size, and to go on from there.
 create or replace function runmoat_notary.frontier(p_size bigint)
-returns bytea language sql stable security definer set search_path = pg_catalog, pg_temp
-return (select coalesce(string_agg(hash, '' order by n), '')
-          from unnest(runmoat_private.subtrees(0, p_size)) with ordinality as t (hash, n));
+returns bytea language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select runmoat_private.require_login_role('runmoat_notary');
+    select coalesce(string_agg(hash, '' order by n), '')
+      from unnest(runmoat_private.subtrees(0, p_size)) with ordinality as t (hash, n)
+$$;
 
 create or replace function runmoat_notary.leaf_hashes(p_from bigint, p_count int)
-returns bytea language sql stable security definer set search_path = pg_catalog, pg_temp
-return (select coalesce(string_agg(substring(l.nodes for 32), '' order by l.index), '')
-          from runmoat_private.leaves as l where l.index >= p_from and l.index < p_from + p_count);
+returns bytea language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select runmoat_private.require_login_role('runmoat_notary');
+    select coalesce(string_agg(substring(l.nodes for 32), '' order by l.index), '')
+      from runmoat_private.leaves as l where l.index >= p_from and l.index < p_from + p_count
+$$;
 
 -- The oldest unsealed events: their ids as an array's text, and their hashes end to end. An entry whose event is
 -- gone stays where it is, for the verifier to name.
@@ -26,6 +31,7 @@ create or replace function runmoat_notary.pending(p_count int, out ids text, out
 language plpgsql stable security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
 begin
+    perform runmoat_private.require_login_role('runmoat_notary');
     select array_agg(p.id order by p.id)::text, string_agg(p.hash, '' order by p.id) into ids, hashes
       from (select u.id, e.hash from runmoat_private.unsealed as u,
                    lateral (select x.hash from runmoat_private.events as x
@@ -65,6 +71,7 @@ $$;
 create or replace function runmoat_notary.add_checkpoint(p_epoch int, p_size bigint, p_note text, p_public_key text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '10s' as $$
 begin
+    perform runmoat_private.require_login_role('runmoat_notary');
     insert into runmoat_private.checkpoints (epoch, size, note) values (p_epoch, p_size, p_note) on conflict do nothing;
     update runmoat_private.log set public_key = p_public_key where public_key is distinct from p_public_key;
     if found then
@@ -78,6 +85,7 @@ $$;
 create or replace function runmoat_notary.begin_epoch(p_epoch int, p_reason text, p_superseded text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform runmoat_private.require_login_role('runmoat_notary');
     update runmoat_private.log set epoch = p_epoch;
     perform runmoat_private.notary_event('epoch.began', jsonb_build_object(
         'epoch', p_epoch, 'reason', p_reason, 'kept', runmoat_private.log_size(), 'superseded', p_superseded));
@@ -87,6 +95,7 @@ $$;
 -- p_size is null if nothing was done this time, and p_problem if nothing is wrong.
 create or replace function runmoat_notary.report(p_duty text, p_size bigint, p_problem text)
 returns void language sql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '10s' as $$
+    select runmoat_private.require_login_role('runmoat_notary');
     update runmoat_private.duties
        set tried_at = now(), problem = p_problem, done_size = coalesce(p_size, done_size),
            done_at = case when p_size is null then done_at else now() end
@@ -102,8 +111,9 @@ declare
     v_run_id uuid;
     v_count int := 0;
 begin
+    perform runmoat_private.require_login_role('runmoat_notary');
     for v_policy in
-        select v.id, c.rules ->> 'retention' as retention
+        select v.id, runmoat_private.retention_of(c.rules) as retention
           from runmoat_private.policies as p
           join runmoat_private.policy_versions as c on c.id = p.version_id and c.rules ->> 'retention' <> 'forever'
           join runmoat_private.policy_versions as v on v.name = p.name
@@ -111,8 +121,8 @@ begin
         for v_run_id in
             select r.id from runmoat_private.runs as r
              where r.policy_version_id = v_policy.id and r.salt is not null
-               and r.queued_at < now() - v_policy.retention::interval
-               and r.finished_at < now() - v_policy.retention::interval
+               and r.queued_at < now() - v_policy.retention
+               and r.finished_at < now() - v_policy.retention
                and not exists (select from runmoat_private.holds as h where h.run_id = r.id)
              limit p_count - v_count for update skip locked
         loop

@@ -13,7 +13,7 @@ returns runmoat_private.refusal language sql stable
 return case when p_size > (p_rules -> p_rule)::numeric then (
     'program_limit_exceeded',
     format('%s is %s, above the policy''s limit of %s (%s)', p_what, p_size, p_rules -> p_rule, p_rule),
-    format('Stay within the limit, or ask an administrator to raise "%s" with runmoat.set_policy.', p_rule)
+    format('Stay within the limit, or ask an administrator to raise "%s" with runmoat.update_policy.', p_rule)
 )::runmoat_private.refusal end;
 
 create or replace function runmoat_private.check_labels(p_labels jsonb)
@@ -38,7 +38,8 @@ begin
     elsif not (p_rules -> 'languages') ?| array['all', p_language.name] then
         return runmoat_private.forbidden(
             format('your policy does not allow the language %s', p_language.name),
-            format('It allows %s. An administrator can change that with runmoat.set_policy.', p_rules -> 'languages'));
+            format('It allows %s. An administrator can change that with runmoat.update_policy.',
+                   p_rules -> 'languages'));
     elsif not (p_language.definition -> 'modes') ? p_request.mode then
         return runmoat_private.invalid(
             format('unknown mode %s', runmoat_private.quoted(p_request.mode)),

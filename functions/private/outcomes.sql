@@ -80,10 +80,17 @@ begin
 end;
 $$;
 
--- Only our own failures are retried, and only twice.
+-- How long a worker keeps its attempts, or an agent its tasks, without being heard from.
+create or replace function runmoat_private.lease()
+returns interval language sql immutable
+return interval '15 s';
+
+-- Only our own failures are retried, and only twice. An attempt that a stopping worker handed back is not one.
 create or replace function runmoat_private.is_last(p_attempt runmoat_private.attempts)
-returns boolean language sql immutable
-return p_attempt.number >= 3;
+returns boolean language sql stable
+return not p_attempt.handed_back
+   and (select count(*) from runmoat_private.attempts as a
+         where a.execution_id = p_attempt.execution_id and not a.handed_back) >= 3;
 
 create or replace function runmoat_private.lose_attempt(p_attempt runmoat_private.attempts, p_actor text, p_why text)
 returns void language plpgsql as $$

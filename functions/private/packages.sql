@@ -43,7 +43,7 @@ begin
         elsif v_allowed <> '"any"' and not (jsonb_typeof(v_allowed) = 'array' and v_allowed ? v_package.name) then
             return runmoat_private.forbidden(
                 format('your policy does not allow the %s package %s', p_language.name, v_package.name),
-                format('An administrator can allow it with runmoat.set_policy: {"packages": {"%s": ["%s"]}}.',
+                format('An administrator can allow it with runmoat.update_policy: {"packages": {"%s": ["%s"]}}.',
                        p_language.name, v_package.name));
         end if;
     end loop;

@@ -5,15 +5,6 @@ create or replace function runmoat_private.presented_secret()
 returns text language sql stable
 return nullif(current_setting('runmoat.secret', true), '');
 
-create or replace function runmoat_private.presented_credential()
-returns runmoat_private.credentials language plpgsql stable as $$
-begin
-    return (select c from runmoat_private.credentials as c
-             where c.secret_sha256 = sha256(runmoat_private.utf8(runmoat_private.presented_secret()))
-               and c.revoked_at is null and c.expires_at > now());
-end;
-$$;
-
 create or replace function runmoat_private.principal_of(p_role_name text)
 returns uuid language plpgsql stable as $$
 declare
@@ -30,6 +21,49 @@ begin
 end;
 $$;
 
+-- Whether a principal could log in now, and if p_role is not null, has that role. So a key loses whatever is taken from
+-- its login, and ends with the login's VALID UNTIL. A principal that an OIDC identity has to itself is a user.
+create or replace function runmoat_private.principal_has(p_principal_id uuid, p_role name)
+returns boolean language plpgsql stable as $$
+begin
+    return exists (select from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
+                    where l.principal_id = p_principal_id and r.rolcanlogin and coalesce(r.rolvaliduntil > now(), true)
+                      and (p_role is null or pg_has_role(r.oid, p_role, 'member'))
+                      and runmoat_private.principal_of(r.rolname) = p_principal_id)
+        or (coalesce(p_role = 'runmoat_user', true)
+            and exists (select from runmoat_private.identities as i
+                         where i.principal_id = p_principal_id and not i.linked));
+end;
+$$;
+
+-- Whether a key or a sign-in still works. Its parents are asked too: revoking one cannot see, and so cannot mark, a key
+-- that another transaction is making with it at that moment.
+create or replace function runmoat_private.is_live(p_credential runmoat_private.credentials)
+returns boolean language plpgsql stable as $$
+declare
+    v_next runmoat_private.credentials := p_credential;
+begin
+    while v_next.revoked_at is null and v_next.expires_at > now() loop
+        if v_next.parent_id is null then
+            return runmoat_private.principal_has(v_next.principal_id, null);
+        end if;
+        select c.* into v_next from runmoat_private.credentials as c where c.id = v_next.parent_id;
+    end loop;
+    return false;
+end;
+$$;
+
+create or replace function runmoat_private.presented_credential()
+returns runmoat_private.credentials language plpgsql stable as $$
+declare
+    v_credential runmoat_private.credentials;
+begin
+    select c.* into v_credential from runmoat_private.credentials as c
+     where c.secret_sha256 = sha256(runmoat_private.utf8(runmoat_private.presented_secret()));
+    return case when runmoat_private.is_live(v_credential) then v_credential end;
+end;
+$$;
+
 create or replace function runmoat_private.is_suspended(p_principal_id uuid)
 returns boolean language plpgsql stable as $$
 begin
@@ -37,6 +71,21 @@ begin
     return found;
 end;
 $$;
+
+create or replace function runmoat_private.refuse_suspended(p_principal_id uuid)
+returns void language plpgsql stable as $$
+begin
+    if runmoat_private.is_suspended(p_principal_id) then
+        raise exception 'your principal is suspended'
+            using errcode = 'insufficient_privilege', hint = 'An administrator can reinstate it.';
+    end if;
+end;
+$$;
+
+-- For reads of the tables themselves. These use the login's own privileges, so a presented secret does not count.
+create or replace function runmoat_private.refuse_suspended_login()
+returns void language sql stable security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.refuse_suspended(runmoat_private.principal_of(session_user));
 
 create or replace function runmoat_private.identity()
 returns uuid language plpgsql stable as $$
@@ -55,19 +104,6 @@ declare
     v_id uuid := runmoat_private.identity();
 begin
     return case when not runmoat_private.is_suspended(v_id) then v_id end;
-end;
-$$;
-
--- A principal has the roles that its login has now, so a key loses whatever is taken from the login. One that an OIDC
--- identity has to itself is a user.
-create or replace function runmoat_private.principal_has(p_principal_id uuid, p_role name)
-returns boolean language plpgsql stable as $$
-begin
-    return exists (select from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
-                    where l.principal_id = p_principal_id and r.rolcanlogin and pg_has_role(r.oid, p_role, 'member')
-                      and runmoat_private.principal_of(r.rolname) = p_principal_id)
-        or (p_role = 'runmoat_user' and exists (select from runmoat_private.identities as i
-                                                 where i.principal_id = p_principal_id and not i.linked));
 end;
 $$;
 
@@ -151,17 +187,49 @@ begin
         v_id := v_credential.principal_id;
     end if;
     if v_id is null then
-        raise exception 'the credential is unknown, expired or revoked'
+        raise exception 'the credential is unknown, expired or revoked, or its login has ended'
             using errcode = 'invalid_authorization_specification', hint = 'Make a key with "runmoat key create".';
     elsif v_credential.write_sha256 <> sha256(
               runmoat_private.utf8(coalesce(current_setting('runmoat.write_secret', true), ''))) then
         raise exception 'this session can only read' using errcode = 'insufficient_privilege', hint = 'Sign in again.';
     end if;
-    if runmoat_private.is_suspended(v_id) then
-        raise exception 'your principal is suspended'
-            using errcode = 'insufficient_privilege', hint = 'An administrator can reinstate it.';
-    end if;
+    perform runmoat_private.refuse_suspended(v_id);
     return v_id;
+end;
+$$;
+
+-- The next three repeat what functions/privileges.sql grants, because privileges can be lost: after a restore without
+-- them, every role may execute every function. The owner passes, who is current_user in a SECURITY DEFINER function.
+
+-- For the functions of runmoat's own processes.
+create or replace function runmoat_private.require_login_role(p_role name)
+returns void language plpgsql stable as $$
+begin
+    if not (pg_has_role(session_user, p_role, 'member') or pg_has_role(session_user, current_user, 'member')) then
+        raise exception 'this needs a login with the role %', p_role using errcode = 'insufficient_privilege';
+    end if;
+end;
+$$;
+
+-- The caller must have one of the roles.
+create or replace function runmoat_private.require_role(variadic p_roles name[])
+returns void language plpgsql stable as $$
+begin
+    perform runmoat_private.refuse_suspended(runmoat_private.identity());
+    if not (exists (select from unnest(p_roles) as r where runmoat_private.caller_has(r))
+            or (runmoat_private.presented_secret() is null and pg_has_role(session_user, current_user, 'member'))) then
+        raise exception 'this needs the role %', array_to_string(p_roles, ' or ')
+            using errcode = 'insufficient_privilege', hint = format('Ask an administrator to grant you %s.', p_roles[1]);
+    end if;
+end;
+$$;
+
+-- The caller, about to do something that only an administrator may.
+create or replace function runmoat_private.acting_admin()
+returns uuid language plpgsql as $$
+begin
+    perform runmoat_private.require_role('runmoat_admin');
+    return runmoat_private.acting_principal();
 end;
 $$;
 

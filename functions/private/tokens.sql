@@ -4,11 +4,12 @@ create or replace function runmoat_private.mint_token(p_run runmoat_private.runs
 returns table (token text, expires_at timestamptz) language plpgsql as $$
 declare
     v_rules jsonb := runmoat_private.rules_of(p_run);
+    v_credential constant runmoat_private.credentials := runmoat_private.presented_credential();
     v_token runmoat_private.tokens;
 begin
-    insert into runmoat_private.tokens (run_id, expires_at)
-    values (p_run.id, to_timestamp(ceil(extract(epoch from clock_timestamp())
-                                        + (v_rules -> 'token_life_ms')::numeric / 1000)))
+    insert into runmoat_private.tokens (run_id, credential_id, expires_at)
+    values (p_run.id, v_credential.id, least(v_credential.expires_at, to_timestamp(
+                ceil(extract(epoch from clock_timestamp()) + (v_rules -> 'token_life_ms')::numeric / 1000))))
     returning * into v_token;
     return query
     select runmoat_private.sign_jwt(jsonb_build_object(
@@ -21,6 +22,17 @@ begin
      where o.run_id = p_run.id;
 end;
 $$;
+
+-- A token that was handed out is no better than whoever made it: it ends with their key, their login and their role.
+-- The built-in agent's tokens never leave runmoat, and a task goes on as a queued run would.
+create or replace function runmoat_private.maker_still_may(p_token runmoat_private.tokens)
+returns boolean language sql stable
+return (select r.kind = 'task'
+            or (runmoat_private.principal_has(r.principal_id, 'runmoat_user')
+                and (p_token.credential_id is null
+                     or exists (select from runmoat_private.credentials as c
+                                 where c.id = p_token.credential_id and runmoat_private.is_live(c))))
+          from runmoat_private.runs as r where r.id = p_token.run_id);
 
 -- Nothing of a token is parsed until its signature has been checked, so it cannot choose its own algorithm or key.
 -- The digests are compared, so that the time taken says nothing of the right signature.
@@ -39,8 +51,9 @@ begin
     if not coalesce(v_claims @> '{"iss": "runmoat", "aud": "runmoat-execute", "scope": "sandbox:execute"}'
                     and (v_claims -> 'exp')::bigint > extract(epoch from clock_timestamp()), false)
        or not exists (select from runmoat_private.tokens as t
-                       where t.id::text = v_claims ->> 'jti' and t.run_id = (v_claims ->> 'run')::uuid) then
-        raise exception 'the token is not valid, has expired, or its run has ended'
+                       where t.id::text = v_claims ->> 'jti' and t.run_id = (v_claims ->> 'run')::uuid
+                         and runmoat_private.maker_still_may(t)) then
+        raise exception 'the token is not valid, has expired, or its run or the key that made it has ended'
             using errcode = 'invalid_authorization_specification',
                   hint = 'Its owner can renew it while the run is open, or open another.';
     end if;

@@ -7,6 +7,7 @@ returns text language plpgsql security definer set search_path = pg_catalog, pg_
 declare
     v_principal_id uuid := runmoat_private.acting_principal();
     v_parent runmoat_private.credentials := runmoat_private.presented_credential();
+    v_identity_id constant uuid := v_parent.identity_id;
     v_secret text := runmoat_private.new_secret('rmk_');
     v_id uuid;
 begin
@@ -19,12 +20,13 @@ begin
         raise exception 'you have reached the limit of 1000 keys'
             using errcode = 'configuration_limit_exceeded', hint = 'Revoke some.';
     end if;
+    -- A key outlasts the sign-in in which it was made, but not the link of the identity that signed in.
     if v_parent.kind = 'session' then
         v_parent := null;
     end if;
-    insert into runmoat_private.credentials (kind, principal_id, parent_id, name, secret_sha256, expires_at)
-    values ('key', v_principal_id, v_parent.id, coalesce(name, ''), sha256(runmoat_private.utf8(v_secret)),
-            least(now() + lifetime, v_parent.expires_at, 'infinity'))
+    insert into runmoat_private.credentials (kind, principal_id, parent_id, identity_id, name, secret_sha256, expires_at)
+    values ('key', v_principal_id, v_parent.id, v_identity_id, coalesce(name, ''),
+            sha256(runmoat_private.utf8(v_secret)), least(now() + lifetime, v_parent.expires_at, 'infinity'))
     returning id into v_id;
     perform runmoat_private.record_action('key.created', jsonb_build_object('key', v_id));
     return v_secret;
@@ -56,7 +58,7 @@ begin
     return true;
 end;
 $$;
-comment on function runmoat.revoke_key is 'Ends a key, and every key that was made with it.';
+comment on function runmoat.revoke_key is 'Ends a key, and every key and token that was made with it.';
 
 create or replace view runmoat.keys with (security_barrier) as
 select c.id, c.name, p.name as principal, c.parent_id, c.created_at, nullif(c.expires_at, 'infinity') as expires_at,

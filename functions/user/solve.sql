@@ -107,6 +107,18 @@ end;
 $$;
 comment on function runmoat.branch is 'A new task that goes on from a step of another, perhaps with a hint.';
 
+-- With p_step, it must be at that step.
+create or replace function runmoat_private.require_awaiting_approval(p_run runmoat_private.runs, p_step int)
+returns void language plpgsql stable as $$
+begin
+    if runmoat_private.shown_status(p_run) <> 'awaiting_approval'
+       or p_step <> (runmoat_private.last_step(p_run.id)).number then
+        raise exception 'run % is not awaiting approval%', p_run.id, coalesce(' at step ' || p_step, '')
+            using errcode = 'object_not_in_prerequisite_state', hint = 'runmoat.wait returns when it is.';
+    end if;
+end;
+$$;
+
 create or replace function runmoat_private.decide(p_run_id uuid, p_approved boolean, p_note text, p_step int)
 returns boolean language plpgsql as $$
 declare
@@ -116,10 +128,8 @@ begin
     perform runmoat_private.acting_principal();
     if octet_length(p_note) > 4096 then
         perform runmoat_private.reject('the note is above the limit of 4096 bytes', 'Be brief: the model reads it.');
-    elsif runmoat_private.shown_status(v_run) <> 'awaiting_approval' or p_step <> v_step then
-        raise exception 'run % is not awaiting approval%', p_run_id, coalesce(' at step ' || p_step, '')
-            using errcode = 'object_not_in_prerequisite_state', hint = 'runmoat.wait returns when it is.';
     end if;
+    perform runmoat_private.require_awaiting_approval(v_run, p_step);
     insert into runmoat_private.decisions values (p_run_id, v_step, p_approved, p_note,
                                                   runmoat_private.describe_caller());
     perform pg_notify('runmoat_task', '');

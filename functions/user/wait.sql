@@ -10,7 +10,7 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id);
 begin
     status := runmoat_private.shown_status(v_run);
-    reason := case when status = v_run.status then v_run.reason end;
+    reason := case when v_run.finished_at is null then runmoat_private.shown_reason(v_run) else v_run.reason end;
     if v_run.finished_at is not null then
         select e.exit_code, o.stdout, o.stderr into exit_code, stdout, stderr
           from runmoat_private.executions as e, runmoat_private.output_text(e.id, e.attempt) as o

@@ -21,27 +21,7 @@ create or replace view runmoat.runs with (security_barrier) as
 select r.id, r.kind, p.name as principal, r.language,
        case when r.kind = 'task' then runmoat_private.task_source(r.id) else j.source end as source,
        case when r.status = 'awaiting_approval' then runmoat_private.task_status(r.id) else r.status end as status,
-       case when r.status <> 'queued' then r.reason
-            when exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
-                then 'Cancelled; waiting for a worker to record it.'
-            when exists (select from runmoat_private.pause) then 'Waiting: an administrator has paused all claims.'
-            when r.kind = 'task'
-                then case when exists (select from runmoat_private.agents as a
-                                       where a.seen_at > now() - interval '15 s')
-                          then 'Waiting for an agent to have room.'
-                          else 'Waiting: no agent is running. "make up" or "runmoat agent" starts one.' end
-            when not exists (select from runmoat_private.workers as w
-                              where not w.settled and w.lease_expires_at > now() and r.language = any (w.languages)
-                                and e.lane in ('container', w.isolation, w.id::text)
-                                and not exists (select from runmoat_private.worker_orders as o
-                                                 where o.worker_id = w.id))
-                then case when e.lane = 'gvisor'
-                          then 'Waiting: its policy requires gVisor, and no worker that has it is running.'
-                          else 'Waiting: no worker for this language is running.' end
-            when (v.rules -> 'max_running')::int <= (select count(*) from runmoat_private.attempts as a
-                                                      where a.principal_id = r.principal_id and a.finished_at is null)
-                then format('Waiting: its policy allows %s at once (max_running).', v.rules -> 'max_running')
-            else r.reason end as reason,
+       case when r.finished_at is null then runmoat_private.shown_reason(r) else r.reason end as reason,
        r.labels, r.idempotency_key, r.queued_at, r.started_at, r.finished_at, e.exit_code, e.signal, e.passed,
        (select coalesce(string_agg(runmoat_private.chunk_text(o.data, o.repaired), '' order by o.number), '')
           from runmoat_private.output as o

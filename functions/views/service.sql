@@ -18,7 +18,7 @@ select p.id, p.name, p.policy, p.created_at,
 comment on view runmoat.principals is 'Who has acted. login is null once the role has been dropped.';
 
 create or replace view runmoat.policies with (security_barrier) as
-select c.name, v.rules, v.created_at as set_at
+select c.name, v.rules, v.created_at as set_at, v.id as version
   from runmoat_private.policies as c join runmoat_private.policy_versions as v on v.id = c.version_id
  where c.name = coalesce((select p.policy from runmoat_private.principals as p
                            where p.id = (select runmoat_private.caller())), 'default')

@@ -1,14 +1,11 @@
 -- A worker's life: it registers, renews one lease that covers all its attempts, and signs off.
 
-create or replace function runmoat_private.lease()
-returns interval language sql immutable
-return interval '15 s';
-
 create or replace function runmoat_private.find_worker(p_worker_id uuid)
 returns runmoat_private.workers language plpgsql stable as $$
 declare
     v_worker runmoat_private.workers;
 begin
+    perform runmoat_private.require_login_role('runmoat_worker');
     select w.* into v_worker from runmoat_private.workers as w where w.id = p_worker_id and w.login = session_user;
     if not found then
         raise exception 'worker % is not registered under this login', p_worker_id
@@ -26,6 +23,7 @@ return exists (select from runmoat_private.worker_orders as o where o.worker_id 
 create or replace function runmoat_worker.register(p_worker_id uuid, p_details jsonb)
 returns int language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform runmoat_private.require_login_role('runmoat_worker');
     insert into runmoat_private.workers as w
            (id, login, host, pid, version, engine, isolation, image, languages, slots, ceilings, decoys, versions,
             lease_expires_at)
@@ -56,6 +54,7 @@ $$;
 
 create or replace function runmoat_worker.ticket_keys()
 returns table (id int, secret bytea) language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select runmoat_private.require_login_role('runmoat_worker');
     select k.id, k.secret from runmoat_private.ticket_keys as k order by k.id
 $$;
 
@@ -142,7 +141,7 @@ begin
 end;
 $$;
 
--- Whatever the worker still has goes back to the queue at once.
+-- Whatever the worker still has goes back to the queue at once. A clean stop is no failure, so it uses up no attempt.
 create or replace function runmoat_worker.sign_off(p_worker_id uuid)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
@@ -150,6 +149,8 @@ declare
 begin
     update runmoat_private.workers as w set stopped_at = clock_timestamp(), lease_expires_at = clock_timestamp()
      where w.id = p_worker_id;
-    perform runmoat_private.give_up_attempts(v_worker, '{}', p_worker_id, 'its worker gave it up');
+    update runmoat_private.attempts as a set handed_back = true
+     where a.worker_id = p_worker_id and a.finished_at is null and a.started_at >= v_worker.open_since;
+    perform runmoat_private.give_up_attempts(v_worker, '{}', p_worker_id, 'its worker was stopped');
 end;
 $$;

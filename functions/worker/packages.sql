@@ -5,6 +5,7 @@ declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_language);
     v_refusal runmoat_private.refusal;
 begin
+    perform runmoat_private.require_login_role('runmoat_worker');
     if v_language.name is distinct from p_language then
         perform runmoat_private.reject(format('unknown language %s', runmoat_private.quoted(p_language)),
                                        'Use python or javascript.');

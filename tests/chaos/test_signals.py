@@ -35,7 +35,7 @@ def test_a_second_signal_stops_and_hands_the_work_over_at_once(fleet):
         assert not cgroups_of(leaving.id) and not processes_of(leaving.id)
         lost = lost_attempts(fleet)
         assert run_id in [attempt.run_id for attempt in lost]
-        assert {attempt.why for attempt in lost} == {"its worker gave it up"}
+        assert {attempt.why for attempt in lost} == {"its worker was stopped"}
         load.goes_on()
     check_all(fleet, load)
     assert load.user.value("select worker_id from runmoat.executions where run_id = %s", run_id) == staying.id

@@ -10,7 +10,19 @@ static const char STRAYS[] =
     "                        else 'the principal has another name than the one recorded' end"
     "  from runmoat_private.principals as p"
     "  left join runmoat_private.events as e on e.kind = 'principal.created' and e.actor = 'principal:' || p.id"
-    " where e.body is null or strpos(e.body, '\"name\": ' || to_json(p.name) || ',') = 0";
+    " where e.body is null or strpos(e.body, '\"name\": ' || to_json(p.name) || ',') = 0"
+    /* Row security could hide rows from this verifier. The conditions in functions/privileges.sql are always true. */
+    " union all "
+    "select null, 'the table ' || c.relname || ' has row security that may hide rows'"
+    "  from pg_class as c"
+    " where c.relnamespace = 'runmoat_private'::regnamespace and c.relrowsecurity"
+    "   and (not exists (select from pg_policy as p"
+    "                     where p.polrelid = c.oid and p.polpermissive and p.polcmd = 'r' and p.polroles = '{0}'"
+    "                       and pg_get_expr(p.polqual, c.oid) = 'true')"
+    "        or exists (select from pg_policy as p"
+    "                    where p.polrelid = c.oid and not p.polpermissive"
+    "                      and pg_get_expr(p.polqual, c.oid) is distinct from"
+    "                          '( SELECT (count(runmoat_private.refuse_suspended_login()) >= 0))'))";
 
 int relations_open(struct rows *strays, const struct snapshot *snapshot, struct error *err)
 {

@@ -7,8 +7,9 @@
 
 /* With this path, no function or operator of the owner's can stand in for PostgreSQL's own. */
 #define BEGIN                                                                                                          \
-    "set search_path = pg_catalog, pg_temp; set row_security = off; set statement_timeout = 0; set jit = off;"         \
+    "set search_path = pg_catalog, pg_temp; set row_security = on; set statement_timeout = 0; set jit = off;"          \
     "set idle_in_transaction_session_timeout = 0; set work_mem = '128MB'; set max_parallel_workers_per_gather = 0;"    \
+    "set standard_conforming_strings = on; set quote_all_identifiers = off;"                                           \
     "begin isolation level repeatable read read only"
 
 int snapshot_open(struct snapshot *snapshot, const char *url, struct error *err)

@@ -51,7 +51,7 @@ static struct reply preflight(void)
 {
     struct reply reply = reply_with(MHD_HTTP_NO_CONTENT, NULL, span_of(""));
 
-    MHD_add_response_header(reply.response, "Access-Control-Allow-Methods", "GET, POST, PUT");
+    MHD_add_response_header(reply.response, "Access-Control-Allow-Methods", "GET, POST, PUT, PATCH");
     MHD_add_response_header(reply.response, "Access-Control-Allow-Headers", "Authorization, *");
     MHD_add_response_header(reply.response, "Access-Control-Max-Age", "600");
     return reply;

@@ -12,7 +12,8 @@ static int run(const struct call *call, struct error *err)
     if (call_flag(call, "json"))
         printf("{\"schema_version\":%d,\"changed\":%s}\n", migrate_version(), changed ? "true" : "false");
     else
-        printf("The schema is %s version %d.\n", changed ? "now at" : "already at", migrate_version());
+        printf("The schema, its functions and their privileges are %s version %d.\n", changed ? "now at" : "already at",
+               migrate_version());
     return 0;
 }
 

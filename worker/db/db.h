@@ -16,7 +16,8 @@
  */
 #define DB_SERVICE_SESSION                                                                                             \
     "set default_transaction_isolation = 'read committed'; set statement_timeout = '50s';"                             \
-    "set tcp_user_timeout = '10s'; set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 2;"                     \
+    "set datestyle = iso; set tcp_user_timeout = '10s'; set tcp_keepalives_idle = 10; set tcp_keepalives_interval = "  \
+    "2;"                                                                                                               \
     "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
 
 struct db_param {

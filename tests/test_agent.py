@@ -294,7 +294,7 @@ def test_the_command_line_solves_shows_branches_and_applies(agent, cli, tmp_path
 
     assert cli("solve", "--from", "last:3", "--hint", "add a comment", check=False).returncode == 3
     cli("reject", "last", "no comment")
-    wait_until(lambda: cli("approve", "last", check=False).returncode == 0, "it asks again")
+    wait_until(lambda: cli("approve", "last", "--yes", check=False).returncode == 0, "it asks again")
     assert "passes its checks" in cli("logs", "--follow", "last").err
 
 

@@ -155,3 +155,10 @@ def test_a_run_that_waits_says_why(stack, own_db, tmp_path):
         assert process.wait(30) == 130
     own_db.start_worker()
     wait_until(lambda: user.value("select status from runmoat.runs") == "cancelled", "the cancel is recorded")
+
+
+@pytest.mark.parametrize("number", ["1970670598291982337", "-9007199254740993", "0.10000000000000000001", "7" * 80])
+def test_a_number_in_a_label_is_printed_exactly(cli, alice, number):
+    alice.value("select runmoat.submit('bash', 'true', labels => %s::jsonb)", f'{{"n": [{number}], "text": "\\"1e5"}}')
+    for words in (["show", "last"], ["show", "last", "--json"], ["list", "--json"]):
+        assert f'{{"n":[{number}],"text":"\\"1e5"}}' in cli(*words).out

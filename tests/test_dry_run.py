@@ -29,6 +29,12 @@ def folder(tmp_path):
 
 
 @pytest.fixture
+def cli(cli, folder):
+    """In the folder, unless a test says otherwise."""
+    return lambda *words, **options: cli(*words, **{"cwd": folder, **options})
+
+
+@pytest.fixture
 def dry_run(cli, folder):
     def call(script, *words, **options):
         return cli("run", "--dir", ".", "-l", "bash", *words, "-", input=script, cwd=folder, **options)
@@ -54,7 +60,7 @@ def test_apply_does_exactly_what_was_shown_from_any_folder(cli, folder, dry_run)
     script = "sed -i s/two/2/ notes.txt; rm -r cache src main.sh; echo file >src; mkdir -p n/é; echo t >n/é/t; chmod +x n/é/t"
     assert " one\n-two\n+2\n" in dry_run(script + "; ln -s / link").out
     assert json.loads(cli("diff", "last", "--json").out)[0]["before"] == "eA=="
-    assert "Applied" in cli("apply", "last", input="y\n").out
+    assert "Applied" in cli("apply", json.loads(cli("list", "--json").out)[0]["id"], input="y\n", cwd="/").out
     assert tree(folder) == {"notes.txt": "one\n2\n", "src": "file\n", "n": False, "n/é": False, "n/é/t": "t\n"}
     assert ((folder / "notes.txt").stat().st_mode & 0o777, os.access(folder / "n/é/t", os.X_OK)) == (0o640, True)
     assert "has changed" in cli("apply", "last", "--yes", check=False).err
@@ -105,9 +111,9 @@ def test_nothing_is_applied_into_git(cli, folder, dry_run, path):
 def test_a_path_that_the_database_makes_up_cannot_leave_the_folder(stack, own_db, folder):
     own_db.start_worker()
     user = own_db.user()
-    user.run("bash", "echo x >file")
+    run_id = user.run("bash", "echo x >file").id
     own_db.owner.rows("update runmoat_private.changes set path = '../escaped'")
-    assert "outside the folder" in stack.cli("apply", "last", "-y", cwd=folder, database_url=user.url, check=False).err
+    assert "outside the folder" in stack.cli("apply", run_id, "-y", cwd=folder, database_url=user.url, check=False).err
     assert not (folder.parent / "escaped").exists()
 
 
@@ -156,3 +162,42 @@ def test_half_a_move_is_not_applied_unless_asked(cli, folder, dry_run):
     assert (folder / "notes.txt").exists()
     cli("apply", "last", "--yes", "--partial")
     assert not (folder / "notes.txt").exists()
+
+
+FAILED_TRIES = {
+    "refused by the policy": ["run", "--dir", ".", "--memory", "99999", "other.sh"],
+    "a missing script": ["run", "--dir", ".", "missing.sh"],
+    "an unknown option before the folder": ["run", "--tiemout", "5", "--dir", ".", "other.sh"],
+    "a missing folder": ["run", "--dir", "missing", "other.sh"],
+    "submitted": ["submit", "--dir", ".", "--memory", "99999", "other.sh"],
+    "from an earlier run's files": ["run", "--files-from", "ffffffff", "other.sh"],
+    "a task": ["solve", "--dir", ".", "--language", "cobol", "tidy up"],
+}
+
+
+@pytest.mark.parametrize("words", FAILED_TRIES.values(), ids=FAILED_TRIES)
+def test_after_a_try_that_failed_last_is_not_the_dry_run_before(cli, folder, dry_run, words):
+    make(folder, {"other.sh": "true\n"})
+    dry_run("rm notes.txt")
+    assert cli(*words, check=False).returncode != 0
+    assert "did not start" in cli("apply", "--yes", "last", check=False).err
+    assert (folder / "notes.txt").exists()
+
+
+def test_last_is_this_folders_dry_run_whatever_has_run_since(cli, folder, dry_run, tmp_path):
+    elsewhere = tmp_path / "elsewhere"
+    make(elsewhere, {"notes.txt": "one\ntwo\n"})
+    dry_run("echo mine >added")
+    assert "no dry run has been tried" in cli("apply", "--yes", "last", cwd=elsewhere, check=False).err
+    cli("run", "--dir", ".", "-l", "bash", "-", input="rm notes.txt", cwd=elsewhere)
+    cli("run", "-l", "bash", input="echo plain >added")
+    cli("apply", "--yes", "last")
+    assert ((folder / "added").read_text(), (folder / "notes.txt").exists()) == ("mine\n", True)
+    assert tree(elsewhere) == {"notes.txt": "one\ntwo\n"}
+
+
+def test_last_is_found_from_where_it_was_typed_and_in_the_folder_that_it_named(cli, folder):
+    for name, cwd in [("first", folder.parent), ("second", folder)]:
+        cli("run", "--dir", folder.name, "-l", "bash", "-", input=f"touch {name}", cwd=folder.parent)
+        assert str(folder) in cli("apply", "--yes", "last", cwd=cwd).out
+        assert (folder / name).exists()

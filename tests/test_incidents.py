@@ -236,3 +236,31 @@ def test_a_policy_can_keep_erasure_for_administrators(db):
     for rules in ({"retention": "0 days"}, {"retention": 30}, {"retention": None}, {"owners_erase": "no"}):
         with pytest.raises(psycopg.errors.InvalidParameterValue):
             db.owner.rows("select runmoat.set_policy('bad', %s)", rules)
+
+
+def test_last_is_ones_own_run_and_erasing_it_names_it_and_asks(stack, db, bob):
+    """On the local stack, erase acts as the administrator, who can read every run."""
+    mine = stack.cli("submit", "-l", "bash", input="echo mine").out.strip()
+    db.owner.wait(mine)
+    theirs = bob.run("bash", "echo theirs").id
+    for answer in ("", "n\n"):
+        done = stack.cli("erase", "last", input=answer, check=False)
+        assert (done.returncode, mine in done.err, "echo mine" in done.err) == (1, True, True)
+    assert "not confirmed" in stack.cli("erase", mine[:6], check=False).err
+    assert not db.owner.get(mine).erased
+    assert stack.json("hold", "last")["id"] == stack.json("release", "last")["id"] == mine
+    assert {event["run_id"] for event in stack.json("audit", "search", "--run", "last")} == {mine, None}
+    assert stack.cli("erase", "last", input="y\n").out == f"Erased run {mine}.\n"
+    assert (db.owner.get(mine).erased, bob.get(theirs).erased) == (True, False)
+    assert stack.cli("erase", theirs).out == f"Erased run {theirs}.\n"
+
+
+def test_an_auditors_last_is_its_own(stack, db, bob):
+    auditor = db.user("runmoat_user", "runmoat_auditor", "runmoat_admin")
+    bob.run("bash", "true")
+    key = auditor.value("select runmoat.create_key()")
+    ways = [{"database_url": auditor.url}, {"url": stack.status["bridge_url"], "api_key": key}]
+    assert all("you have no run" in stack.cli("erase", "-y", "last", check=False, **way).err for way in ways)
+    mine = auditor.run("bash", "true").id
+    bob.run("bash", "true")
+    assert [stack.json("show", "last", **way)["id"] for way in ways] == [str(mine)] * 2

@@ -110,7 +110,7 @@ def test_a_program_that_never_ran_is_not_said_to_have(cli, check, alice, tmp_pat
 
 
 def test_receipts_from_before_and_after_an_erasure_both_hold(cli, receipt, check):
-    assert cli("erase", "last").out == "Erased.\n"
+    assert cli("erase", "last", "--yes").out == f"Erased run {receipt['run']}.\n"
     assert check(receipt, "--source", "p.py").returncode == 0
     after = json.loads(cli("audit", "receipt", "last").out)
     assert (after["salt"], after["events"][-1]["kind"], check(after).returncode) == (None, "run.erased", 0)

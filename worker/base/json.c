@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+#define MOST_EXACT_DIGITS 15
+#define NUMBER_CHARACTERS "0123456789+-.eE"
+/* Begins a string that stands in for a number. No UTF-8 has this byte. */
+#define NUMBER_MARK '\xff'
+
 void json_release(cJSON **json)
 {
     cJSON_Delete(*json);
@@ -26,6 +31,56 @@ cJSON *json_parse(const char *text, struct error *err)
         line += *text == '\n';
     error_set(err, "not valid JSON at line %d", line);
     return NULL;
+}
+
+/* The length of the string, the number or the other single byte at the front. */
+static size_t token_length(const char *text)
+{
+    size_t length = 1;
+
+    if (strchr("-0123456789", text[0]))
+        return strspn(text, NUMBER_CHARACTERS);
+    if (text[0] != '"')
+        return 1;
+    while (text[length] && text[length] != '"')
+        length += text[length] == '\\' && text[length + 1] ? 2 : 1;
+    return length + (text[length] == '"');
+}
+
+static bool needs_exact_form(const char *token, size_t length)
+{
+    size_t sign = token[0] == '-', digits = strspn(token + sign, "0123456789");
+
+    return digits > 0 && (digits > MOST_EXACT_DIGITS || sign + digits < length);
+}
+
+static void unmark_numbers(cJSON *json)
+{
+    char *text = cJSON_GetStringValue(json);
+
+    if (text && text[0] == NUMBER_MARK && text[1] && !text[1 + strspn(text + 1, NUMBER_CHARACTERS)]) {
+        memmove(text, text + 1, strlen(text));
+        json->type = cJSON_Raw;
+    }
+    for (cJSON *item = json ? json->child : NULL; item; item = item->next)
+        unmark_numbers(item);
+}
+
+cJSON *json_parse_exact(const char *text, struct error *err)
+{
+    AUTO_BUF marked = {0};
+    cJSON *json;
+
+    for (size_t length; *text; text += length) {
+        length = token_length(text);
+        if (needs_exact_form(text, length))
+            buf_printf(&marked, "\"%c%.*s\"", NUMBER_MARK, (int)length, text);
+        else
+            buf_append(&marked, text, length);
+    }
+    json = json_parse(buf_span(&marked).data, err);
+    unmark_numbers(json);
+    return json;
 }
 
 cJSON *json_get(const cJSON *object, const char *name)

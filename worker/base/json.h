@@ -13,6 +13,12 @@ void json_release(cJSON **json);
 /* Returns NULL, with the line of the fault in the error. */
 cJSON *json_parse(const char *text, struct error *err);
 
+/*
+ * The same, for JSON that holds users' values and is printed or passed on. cJSON keeps numbers as doubles, so any but a
+ * whole number of up to 15 digits becomes a raw item, which prints as it was written.
+ */
+cJSON *json_parse_exact(const char *text, struct error *err);
+
 /* Each takes a NULL object, and gives NULL or the fallback for a member that is missing or of another type. */
 cJSON *json_get(const cJSON *object, const char *name);
 const char *json_string(const cJSON *object, const char *name);

@@ -11,7 +11,7 @@
 
 int api_open(struct api *api, const struct call *call, enum login login, struct error *err)
 {
-    *api = (struct api){.config = &call->config};
+    *api = (struct api){.call = call, .login = login};
     if (!call->config.url) {
         api->db = session_open(call, login, err);
         return api->db ? 0 : -1;
@@ -50,7 +50,7 @@ static int ask_database(const struct api *api, const struct api_request *request
 static int ask_bridge(const struct api *api, const struct api_request *request, const char *path, struct span body,
                       struct buf *answer, struct error *err)
 {
-    const char *base = api->config->url;
+    const char *base = api->call->config.url;
     struct http_request http = {
         .method = request->method, .body = body, .timeout_s = TIMEOUT_S, .most_bytes = ANSWER_MAX_BYTES};
     AUTO_BUF url = {0};
@@ -66,7 +66,7 @@ static int ask_bridge(const struct api *api, const struct api_request *request, 
             separator = '&';
         }
     http.url = url.data;
-    strings_adopt(&http.headers, mem_printf("Authorization: Bearer %s", api->config->api_key));
+    strings_adopt(&http.headers, mem_printf("Authorization: Bearer %s", api->call->config.api_key));
     strings_add(&http.headers, "Content-Type: application/json");
     status = http_send(&http, answer, err);
     strings_free(&http.headers);
@@ -105,12 +105,22 @@ cJSON *api_call(struct api *api, struct api_request request, struct error *err, 
     status = (api->db ? ask_database : ask_bridge)(api, &request, path, span_of(body), &text, err);
     if (status < 0)
         return NULL;
-    answer = json_parse(buf_span(&text).data, err);
+    answer = json_parse_exact(buf_span(&text).data, err);
     if (answer && status / 100 == 2)
         return answer;
     explain(answer, status, err);
     cJSON_Delete(answer);
     return NULL;
+}
+
+/* On the local stack some commands act as its administrator, but the runs that are "yours" are its user's. */
+static cJSON *list_last_own(struct api *api, struct error *err)
+{
+    AUTO_API user = {0};
+
+    if (api->login != LOGIN_USER && api_open(&user, api->call, LOGIN_USER, err) < 0)
+        return NULL;
+    return api_call(api->login == LOGIN_USER ? api : &user, API_GET("limit", "1", "mine", "true"), err, "/v1/runs");
 }
 
 char *api_find_run(struct api *api, const char *word, struct error *err)
@@ -125,7 +135,7 @@ char *api_find_run(struct api *api, const char *word, struct error *err)
         error_hint(err, "Give its id, at least the first 4 characters of it, or \"last\".");
         return NULL;
     }
-    page = api_call(api, API_GET("limit", is_last ? "1" : "2", "id_prefix", is_last ? NULL : word), err, "/v1/runs");
+    page = is_last ? list_last_own(api, err) : api_call(api, API_GET("limit", "2", "id_prefix", word), err, "/v1/runs");
     if (!page)
         return NULL;
     runs = json_get(page, "runs");

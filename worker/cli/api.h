@@ -4,11 +4,15 @@
 #include "cli/session.h"
 
 struct api {
-    const struct config *config;
+    const struct call *call;
+    enum login login;
     PGconn *db; /* NULL with a bridge */
 };
 
 #define AUTO_API __attribute__((cleanup(api_close))) struct api
+
+/* The HTTP status for a run that is not in the state that a request needs. */
+#define API_CONFLICT 409
 
 /* Names and values in turn; a pair whose value is NULL is left out. */
 #define QUERY(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -30,7 +34,10 @@ void api_close(struct api *api);
 cJSON *api_call(struct api *api, struct api_request request, struct error *err, const char *path_format, ...)
     PRINTF(4, 5);
 
-/* Returns the id of the run that a word names: its id, the start of its id, or "last". The caller frees it. */
+/*
+ * Returns the id of the run that a word names: its id, the start of its id, or "last", which is always the caller's
+ * own, whatever else the caller may read. The caller frees it.
+ */
 char *api_find_run(struct api *api, const char *word, struct error *err);
 
 /* Connects as a user, finds the run that the first operand names, and returns what act does. */

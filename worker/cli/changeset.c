@@ -1,7 +1,6 @@
 #include "cli/changeset.h"
 
 #include "base/crypto.h"
-#include "base/files.h"
 #include "cli/follow.h"
 
 #include <stdlib.h>
@@ -71,37 +70,4 @@ void changeset_free(struct changeset *changeset)
     json_release(&changeset->changes);
     mem_release(&changeset->contents);
     mem_release(&changeset->edits);
-}
-
-static char *notes_folder(void)
-{
-    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-
-    if (state && state[0] == '/')
-        return mem_printf("%s/runmoat/folders", state);
-    return mem_printf("%s/.local/state/runmoat/folders", home && home[0] == '/' ? home : "/dev/null");
-}
-
-void changeset_remember_folder(const char *run_id, const char *folder)
-{
-    AUTO_FREE char *notes = notes_folder();
-    AUTO_FREE char *note = mem_printf("%s/%s", notes, run_id);
-    AUTO_FREE char *full = realpath(folder, NULL);
-    struct error ignored;
-
-    if (full && folder_make(notes, 0700, &ignored) == 0)
-        file_write(note, span_of(full), &ignored);
-}
-
-char *changeset_folder(const char *run_id)
-{
-    AUTO_FREE char *notes = notes_folder();
-    AUTO_FREE char *note = mem_printf("%s/%s", notes, run_id);
-    struct buf folder = {0};
-    struct error ignored;
-
-    if (file_read(note, 65536, &folder, &ignored) == 0 && folder.length > 0)
-        return folder.data;
-    buf_free(&folder);
-    return mem_string(".");
 }

@@ -1,4 +1,4 @@
-/* What a run would do to the folder that it was given, and which folder that was. */
+/* What a run would do to the folder that it was given. */
 #pragma once
 
 #include "cli/api.h"
@@ -32,9 +32,3 @@ struct changeset {
 /* Fails for a run whose program did not reach its exit, since its changes were never collected. */
 int changeset_read(struct api *api, const char *run_id, struct changeset *out, struct error *err);
 void changeset_free(struct changeset *changeset);
-
-/* Notes, for this user on this machine, the folder that a run was given. Nothing in the database can choose it. */
-void changeset_remember_folder(const char *run_id, const char *folder);
-
-/* That folder, or else the working directory. The caller frees it. */
-char *changeset_folder(const char *run_id);

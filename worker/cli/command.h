@@ -29,11 +29,16 @@ struct command {
     int fewest, most;   /* operands; a most of -1 means any number */
     int failure_status; /* 0 means 1, and 2 for a mistake on the command line */
     bool passes_on;     /* the first option that it does not know, and all after it, are operands */
+    /* If not NULL, it is called first, even when the command line has a mistake or the settings cannot be read. */
+    void (*tried)(const struct call *call);
     /* Returns the exit status, or -1 with the error filled. */
     int (*run)(const struct call *call, struct error *err);
 };
 
-/* Returns 0, 1 if the help was asked for and printed, or -1. words follow the command's name. */
+/*
+ * Returns 0, 1 if the help was asked for and printed, or -1. words follow the command's name.
+ * After a mistake, the call still has the options that could be read.
+ */
 int call_parse(const struct command *command, int count, char **words, struct call *call, struct error *err);
 void call_free(struct call *call);
 

@@ -69,7 +69,8 @@ static void print_lines(struct span text, const char *colour, const char *prefix
         printf("(and %zu more lines)\n", count - most);
 }
 
-static int compare(const struct edit *edit, struct buf *hunks, struct error *err)
+/* context is diff's option for how many unchanged lines to show. */
+static int compare(const struct edit *edit, const char *context, struct buf *hunks, struct error *err)
 {
     char folder[] = "/tmp/runmoat-XXXXXX";
     AUTO_FREE char *before = NULL;
@@ -80,20 +81,20 @@ static int compare(const struct edit *edit, struct buf *hunks, struct error *err
     before = mem_printf("%s/before", folder);
     status = file_write(before, edit->before, err) < 0
                  ? -1
-                 : process_capture(ARGV("diff", "-u", "-a", before, "-"), NULL, edit->after, hunks, err);
+                 : process_capture(ARGV("diff", context, "-a", before, "-"), NULL, edit->after, hunks, err);
     folder_remove(folder);
     if (status > 1)
         return error_set(err, "diff failed: %s", hunks->data);
     return status < 0 ? -1 : 0;
 }
 
-static int print_hunks(const struct edit *edit, struct error *err)
+static int print_hunks(const struct edit *edit, const char *context, struct error *err)
 {
     AUTO_BUF hunks = {0};
     struct span rest;
     int number = 0;
 
-    if (compare(edit, &hunks, err) < 0)
+    if (compare(edit, context, &hunks, err) < 0)
         return -1;
     rest = buf_span(&hunks);
     for (struct span line; span_next_line(&rest, &line);)
@@ -120,8 +121,19 @@ int diff_show(const struct changeset *changeset, bool whole, struct error *err)
             print_lines(edit->before, RED, "-", whole ? SIZE_MAX : DELETED_LINES_SHOWN);
         else if (edit->action == ADD)
             print_lines(edit->after, GREEN, "+", SIZE_MAX);
-        else if (print_hunks(edit, err) < 0)
+        else if (print_hunks(edit, "-u", err) < 0)
             return -1;
     }
+    return 0;
+}
+
+int diff_show_whole(const char *heading, const char *path, struct span before, struct span after, struct error *err)
+{
+    AUTO_FREE char *prefix = mem_printf("\n%s: ", heading);
+
+    print_line(BOLD, prefix, span_of(path), SHOW_ONE_LINE);
+    if (before.data && !span_equal(before, after))
+        return print_hunks(&(struct edit){.before = before, .after = after}, "--unified=1000000000", err);
+    print_lines(after, before.data ? PLAIN : GREEN, before.data ? " " : "+", SIZE_MAX);
     return 0;
 }

@@ -10,6 +10,7 @@
 
 #define LONGEST_POLL_MS 40
 #define PATIENCE_MS 2000
+#define TOLD_SIZE 256
 
 static volatile sig_atomic_t interrupts;
 
@@ -38,15 +39,14 @@ static void print_step(struct follower *follower, const cJSON *message)
     bool finished = cJSON_IsTrue(json_get(message, "finished"));
     AUTO_FREE char *line = NULL;
 
-    follower->step = json_integer(message, "number", 0);
     if (reply.length > follower->reply_bytes)
         print_reply(follower, (struct span){reply.data + follower->reply_bytes, reply.length - follower->reply_bytes});
     if (follower->reply_bytes > 0 && !span_ends(reply, "\n"))
         fputc('\n', stderr);
     follower->reply_bytes = 0;
     line = finished ? mem_printf("--> %s", json_string(message, "note") ? json_string(message, "note") : "")
-                    : mem_printf("[%d] %s%s%s", (int)follower->step, kind ? kind : "", model ? ", by " : "",
-                                 model ? model : "");
+                    : mem_printf("[%d] %s%s%s", (int)json_integer(message, "number", 0), kind ? kind : "",
+                                 model ? ", by " : "", model ? model : "");
     text_show(stderr, line, SHOW_ONE_LINE);
     fputs(finished ? "\n\n" : "\n", stderr);
 }
@@ -94,11 +94,18 @@ static cJSON *print_news(struct api *api, const char *run_id, struct follower *f
     }
 }
 
-static void tell_why_it_waits(const cJSON *run)
+/* Says what the run waits for, if that is not what it said last. A running one has a reason only if it is held up. */
+static void tell_why_it_waits(const cJSON *run, bool queued, char told[TOLD_SIZE])
 {
+    const char *reason = json_string(run, "reason") ? json_string(run, "reason")
+                         : queued                   ? "Waiting for a free slot."
+                                                    : NULL;
+
+    if (!reason || strncmp(reason, told, TOLD_SIZE - 1) == 0)
+        return;
+    text_copy(told, TOLD_SIZE, reason);
     fputs("runmoat: ", stderr);
-    text_show(stderr, json_string(run, "reason") ? json_string(run, "reason") : "Waiting for a free slot.",
-              SHOW_ONE_LINE);
+    text_show(stderr, reason, SHOW_ONE_LINE);
     fputc('\n', stderr);
 }
 
@@ -111,7 +118,7 @@ cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower,
 {
     int64_t began_ms = clock_ms(), cancelled_ms = 0;
     unsigned how = follower->how;
-    bool told = false;
+    char told[TOLD_SIZE] = "";
 
     if (how & FOLLOW_CANCELS) {
         signal(SIGINT, on_interrupt);
@@ -133,10 +140,8 @@ cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower,
             signal(SIGTERM, SIG_DFL);
             return run;
         }
-        if (queued && !told && waited_ms > PATIENCE_MS) {
-            told = true;
-            tell_why_it_waits(run);
-        }
+        if (waited_ms > PATIENCE_MS)
+            tell_why_it_waits(run, queued, told);
         json_release(&run);
         if (interrupts > 0 && cancelled_ms == 0) {
             AUTO_JSON *answer = api_call(api, API_POST(NULL), err, "/v1/runs/%s/cancel", run_id);

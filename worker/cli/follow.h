@@ -14,8 +14,7 @@ enum follow {
 struct follower {
     char cursor[48]; /* starts as "latest" */
     unsigned how;
-    int64_t step;       /* the last that began */
-    size_t reply_bytes; /* of that step's, that have been shown */
+    size_t reply_bytes; /* how much of the current step's reply has been shown */
 };
 
 /* Returns the run as it then stands, without its source and output, or NULL. */

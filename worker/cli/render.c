@@ -27,15 +27,6 @@ void render_json(const cJSON *json)
     render_json_text(text);
 }
 
-int render_query(PGconn *db, const char *sql, struct db_params params, struct error *err)
-{
-    AUTO_FREE char *text = db_text(db, sql, params, err);
-
-    if (text)
-        render_json_text(text);
-    return text ? 0 : -1;
-}
-
 static char *cell_text(const cJSON *value)
 {
     if (cJSON_IsNull(value))
@@ -94,6 +85,11 @@ void render_table(const cJSON *rows)
 
 void render_fields(const cJSON *object)
 {
+    render_fields_to(stdout, object);
+}
+
+void render_fields_to(FILE *out, const cJSON *object)
+{
     const cJSON *field;
 
     cJSON_ArrayForEach (field, object) {
@@ -101,9 +97,9 @@ void render_fields(const cJSON *object)
 
         if (!text[0])
             continue;
-        printf("%-19s ", field->string);
-        text_show(stdout, text, SHOW_ONE_LINE);
-        putchar('\n');
+        fprintf(out, "%-19s ", field->string);
+        text_show(out, text, SHOW_ONE_LINE);
+        fputc('\n', out);
     }
 }
 

@@ -12,9 +12,7 @@ void render_table(const cJSON *rows);
 
 /* One object, a line for each member that is not null. */
 void render_fields(const cJSON *object);
+void render_fields_to(FILE *out, const cJSON *object);
 
 /* Copies the members that are named, in that order. Times become local ones, to the second. */
 cJSON *render_pick(const cJSON *object, const char *const *names);
-
-/* Prints the query's one json value with render_json_text. */
-int render_query(PGconn *db, const char *sql, struct db_params params, struct error *err);

@@ -3,7 +3,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/changeset.h"
+#include "cli/notes.h"
 #include "cli/program.h"
 
 #include <poll.h>
@@ -117,14 +117,29 @@ static char *submit(struct api *api, const struct call *call, const struct progr
     return json_string(run, "id") ? mem_string(json_string(run, "id")) : NULL;
 }
 
+/*
+ * The folder that "apply" would change, or NULL if this is no dry run. A run that goes on from another's files counts,
+ * so that "apply last" after it does not mean the earlier one.
+ */
+static const char *dry_run_folder(const struct call *call)
+{
+    return call_flag(call, "dir") ? call_flag(call, "dir") : call_flag(call, "files-from") ? "." : NULL;
+}
+
+void request_tried(const struct call *call)
+{
+    if (dry_run_folder(call))
+        notes_dry_run_tried(dry_run_folder(call));
+}
+
 char *request_submit(struct api *api, const struct call *call, struct error *err)
 {
     struct program program;
     char *run_id = program_read(api, call, &program, err) < 0 ? NULL : submit(api, call, &program, err);
 
     program_free(&program);
-    if (run_id && call_flag(call, "dir"))
-        changeset_remember_folder(run_id, call_flag(call, "dir"));
+    if (run_id && dry_run_folder(call))
+        notes_dry_run_submitted(run_id, dry_run_folder(call));
     if (!run_id && strstr(err->message, "type interval"))
         error_hint(err, "--timeout takes seconds, or a time with its unit, such as 500ms or 2min.");
     return run_id;

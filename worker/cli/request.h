@@ -10,5 +10,8 @@
 
 extern const struct flag request_flags[];
 
+/* For the command's "tried". */
+void request_tried(const struct call *call);
+
 /* Returns the new run's id, which the caller frees. */
 char *request_submit(struct api *api, const struct call *call, struct error *err);

@@ -2,8 +2,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/changeset.h"
 #include "cli/folder.h"
+#include "cli/notes.h"
 #include "cli/program.h"
 
 #include <libgen.h>
@@ -101,8 +101,15 @@ static char *folder_of(const struct call *call, const char *parent)
 {
     AUTO_FREE char *source = mem_string(call_flag(call, "source") ? call_flag(call, "source") : ".");
 
-    return parent ? changeset_folder(parent)
+    return parent ? notes_folder_of(parent)
                   : mem_string(call_flag(call, "dir") ? call_flag(call, "dir") : dirname(source));
+}
+
+void task_tried(const struct call *call)
+{
+    AUTO_FREE char *folder = folder_of(call, NULL);
+
+    notes_dry_run_tried(folder);
 }
 
 char *task_submit(struct api *api, const struct call *call, struct error *err)
@@ -127,6 +134,6 @@ char *task_submit(struct api *api, const struct call *call, struct error *err)
     if (!json_string(run, "id"))
         return NULL;
     folder = folder_of(call, parent);
-    changeset_remember_folder(json_string(run, "id"), folder);
+    notes_dry_run_submitted(json_string(run, "id"), folder);
     return mem_string(json_string(run, "id"));
 }

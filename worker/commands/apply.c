@@ -1,33 +1,17 @@
 #include "base/text.h"
 #include "cli/api.h"
+#include "cli/confirm.h"
 #include "cli/diff.h"
+#include "cli/notes.h"
 #include "cli/patch.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
-
-static int confirm(const char *folder, struct error *err)
-{
-    char answer[16] = "";
-
-    fflush(stdout);
-    fputs("Apply this to ", stderr);
-    text_show(stderr, folder, SHOW_ONE_LINE);
-    fputs("? [y/N] ", stderr);
-    if (!fgets(answer, sizeof answer, stdin) || !isatty(STDIN_FILENO))
-        fputc('\n', stderr);
-    answer[strcspn(answer, "\r\n")] = '\0';
-    if (strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0)
-        return 0;
-    error_set(err, "not confirmed, so nothing was changed");
-    return error_hint(err, "Answer y, or pass --yes.");
-}
 
 static int apply(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
-    AUTO_FREE char *path = call_flag(call, "dir") ? mem_string(call_flag(call, "dir")) : changeset_folder(run_id);
+    AUTO_FREE char *path = call_flag(call, "dir") ? mem_string(call_flag(call, "dir")) : notes_folder_of(run_id);
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_CHANGESET changeset = {0};
 
@@ -47,19 +31,28 @@ static int apply(struct api *api, const struct call *call, const char *run_id, s
     }
     if (changeset.failed)
         puts("The run did not succeed, so these may be only part of what it meant to do.");
-    if ((!call_flag(call, "yes") && confirm(path, err) < 0) || patch_apply(folder, &changeset, err) < 0)
+    if (confirm(call, err, "Apply run %s to %s?", run_id, path) < 0 || patch_apply(folder, &changeset, err) < 0)
         return -1;
-    puts("Applied.");
+    printf("Applied run %s to ", run_id);
+    text_show(stdout, path, SHOW_ONE_LINE);
+    puts(".");
     return 0;
 }
 
 static int run(const struct call *call, struct error *err)
 {
-    return api_with_run(call, apply, err);
+    const char *word = call->operands.items[0];
+    AUTO_FREE char *named =
+        strcmp(word, "last") == 0 ? notes_last_dry_run(call_flag(call, "dir"), err) : mem_string(word);
+    AUTO_API api = {0};
+    AUTO_FREE char *run_id =
+        named && api_open(&api, call, LOGIN_USER, err) == 0 ? api_find_run(&api, named, err) : NULL;
+
+    return run_id ? apply(&api, call, run_id, err) : -1;
 }
 
 static const struct flag flags[] = {
-    {"yes", NULL, "do not ask", 'y'},
+    YES_FLAG,
     {"partial", NULL, "delete and modify files even though others were not returned", 0},
     {"dir", "FOLDER", "the folder; by default the one that the run was given here, or else this one", 'd'},
     {0},
@@ -71,7 +64,8 @@ const struct command command_apply = {
     .summary = "Apply a run's changes to your folder",
     .details =
         "It applies all of them or none: none if a file has changed since the run, or a path leads through a link\n"
-        "or into .git. \"runmoat diff RUN\" shows them first.",
+        "or into .git. \"runmoat diff RUN\" shows them first. A RUN of \"last\" is the last dry run that was\n"
+        "tried in this folder.",
     .flags = flags,
     .fewest = 1,
     .most = 1,

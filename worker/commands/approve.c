@@ -1,27 +1,44 @@
-#include "cli/api.h"
+#include "cli/confirm.h"
+#include "cli/notes.h"
+#include "cli/proposal.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
-static int decide(struct api *api, const struct call *call, const char *run_id, const char *verb, struct error *err)
+/*
+ * Approving a program that this user has not been shown takes a look and an answer. So does rejecting one when another
+ * was shown, since the note was written about that one.
+ */
+static int decide(struct api *api, const struct call *call, const char *run_id, bool approved, struct error *err)
 {
-    AUTO_JSON *body = cJSON_CreateObject();
-    AUTO_JSON *answer = NULL;
+    const char *note = call->operands.count > 1 ? call->operands.items[1] : NULL;
+    AUTO_JSON *proposal = proposal_fetch(api, run_id, err);
+    int64_t step = json_integer(proposal, "step", 0), shown = notes_last_step_shown(run_id);
 
-    json_add_text(body, "note", call->operands.count > 1 ? call->operands.items[1] : NULL);
-    answer = api_call(api, API_POST(body), err, "/v1/runs/%s/%s", run_id, verb);
-    if (answer)
-        printf("The run goes on. Follow it with \"runmoat logs --follow %s\".\n", run_id);
-    return answer ? 0 : -1;
+    if (!proposal)
+        return -1;
+    if (shown != step && (approved || shown > 0)) {
+        if (proposal_show(run_id, proposal, err) < 0 ||
+            confirm(call, err, "%s step %" PRId64 " of run %s?", approved ? "Execute" : "Reject", step, run_id) < 0) {
+            notes_step_shown(run_id, shown); /* or else trying again would count as a yes */
+            return -1;
+        }
+    }
+    if (proposal_answer(api, run_id, proposal, approved, note, err) < 0)
+        return -1;
+    printf("%s step %" PRId64 ". The run goes on; follow it with \"runmoat logs --follow %s\".\n",
+           approved ? "Approved" : "Rejected", step, run_id);
+    return 0;
 }
 
 static int approve(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
-    return decide(api, call, run_id, "approve", err);
+    return decide(api, call, run_id, true, err);
 }
 
 static int reject(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
-    return decide(api, call, run_id, "reject", err);
+    return decide(api, call, run_id, false, err);
 }
 
 static int run_approve(const struct call *call, struct error *err)
@@ -34,10 +51,14 @@ static int run_reject(const struct call *call, struct error *err)
     return api_with_run(call, reject, err);
 }
 
+static const struct flag flags[] = {YES_FLAG, {0}};
+
 const struct command command_approve = {
     .name = "approve",
     .operands = "RUN [NOTE]",
     .summary = "Let a task execute the program that \"runmoat diff\" shows",
+    .details = "Unless \"runmoat diff\" or \"runmoat solve\" has shown you this very program, it shows it and asks.",
+    .flags = flags,
     .fewest = 1,
     .most = 2,
     .run = run_approve,
@@ -47,6 +68,7 @@ const struct command command_reject = {
     .name = "reject",
     .operands = "RUN [NOTE]",
     .summary = "Send a task's program back to the model, with your note",
+    .flags = flags,
     .fewest = 1,
     .most = 2,
     .run = run_reject,

@@ -14,7 +14,7 @@ static PGresult *find(PGconn *db, const struct call *call, const char *sql, cons
                       struct error *err)
 {
     AUTO_FREE char *run_id =
-        call_flag(call, "run") ? api_find_run(&(struct api){.db = db}, call_flag(call, "run"), err) : NULL;
+        call_flag(call, "run") ? api_find_run(&(struct api){call, LOGIN_ADMIN, db}, call_flag(call, "run"), err) : NULL;
 
     if (call_flag(call, "run") && !run_id)
         return NULL;
@@ -38,7 +38,7 @@ static int search(const struct call *call, struct error *err)
     AUTO_DB *db = session_open(call, LOGIN_ADMIN, err);
     AUTO_ROWS *rows =
         db ? find(db, call, call_flag(call, "json") ? as_json : as_table, call_flag(call, "after"), limit, err) : NULL;
-    AUTO_JSON *events = rows ? json_parse(PQgetvalue(rows, 0, 0), err) : NULL;
+    AUTO_JSON *events = rows ? json_parse_exact(PQgetvalue(rows, 0, 0), err) : NULL;
 
     if (!events)
         return -1;

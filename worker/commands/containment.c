@@ -1,7 +1,16 @@
 /* Commands that are one request each, which says whether it changed anything. */
 #include "base/crypto.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "cli/api.h"
+#include "cli/confirm.h"
 #include "cli/render.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* As much of an id as "runmoat list" shows. With less, a slip of the finger may well name another run. */
+#define SURE_ID_LENGTH 8
 
 enum subject {
     NOTHING,
@@ -12,8 +21,24 @@ enum subject {
 struct action {
     enum subject subject;
     const char *word;
-    const char *done, *already;
+    const char *done, *already; /* the name of the run or the principal follows these */
+    int (*ask)(struct api *api, const struct call *call, const char *subject, struct error *err); /* may be NULL */
 };
+
+/* A script that names the run by its id is not asked. An administrator may erase a run that it cannot read. */
+static int ask_to_erase(struct api *api, const struct call *call, const char *run_id, struct error *err)
+{
+    AUTO_JSON *page = NULL;
+    AUTO_JSON *fields = NULL;
+
+    if (call_flag(call, "yes") || (strlen(call->operands.items[0]) >= SURE_ID_LENGTH && !isatty(STDIN_FILENO)))
+        return 0;
+    page = api_call(api, API_GET("id_prefix", run_id), err, "/v1/runs");
+    fields = render_pick(cJSON_GetArrayItem(json_get(page, "runs"), 0),
+                         ARGV("principal", "queued_at", "language", "status", "first_line"));
+    render_fields_to(stderr, fields);
+    return confirm(call, err, "Erase the content of run %s for good?", run_id);
+}
 
 static int act(const struct call *call, const struct action *action, struct error *err)
 {
@@ -31,19 +56,24 @@ static int act(const struct call *call, const struct action *action, struct erro
     else
         subject = mem_string(action->subject != NOTHING ? call->operands.items[0] : "");
     json_add_text(body, "reason", call_flag(call, "reason"));
-    if (subject)
+    if (subject && (!action->ask || action->ask(&api, call, subject, err) == 0))
         answer = api_call(&api, API_POST(body), err, "/v1%s%s/%s", folders[action->subject], subject, action->word);
     if (!answer)
         return -1;
-    if (call_flag(call, "json"))
+    if (call_flag(call, "json")) {
+        if (action->subject == RUN)
+            json_add_text(answer, "id", subject);
         render_json(answer);
-    else
-        puts(cJSON_IsTrue(json_get(answer, "changed")) ? action->done : action->already);
+        return 0;
+    }
+    fputs(cJSON_IsTrue(json_get(answer, "changed")) ? action->done : action->already, stdout);
+    text_show(stdout, subject, SHOW_ONE_LINE);
+    puts(".");
     return 0;
 }
 
-/* Erasing takes all but the first. */
 static const struct flag flags[] = {{"reason", "TEXT", "why, for the audit log", 0}, JSON_FLAG, {0}};
+static const struct flag erase_flags[] = {YES_FLAG, JSON_FLAG, {0}};
 
 #define COMMAND(word, kind, operand, text, options, ...)                                                               \
     static int run_##word(const struct call *call, struct error *err)                                                  \
@@ -58,13 +88,14 @@ static const struct flag flags[] = {{"reason", "TEXT", "why, for the audit log",
                                            .most = (kind) != NOTHING,                                                  \
                                            .run = run_##word}
 
-COMMAND(erase, RUN, "RUN", "Destroy a run's content for good; its proofs stay valid", flags + 1, "Erased.",
-        "It was already erased.");
-COMMAND(hold, RUN, "RUN", "Keep a run from being erased", flags, "It is on hold.", "It was already on hold.");
-COMMAND(release, RUN, "RUN", "End a hold", flags, "Released.", "It was not on hold.");
-COMMAND(suspend, PRINCIPAL, "PRINCIPAL", "Cancel a principal's runs and shut it out", flags,
-        "Suspended; its runs are being cancelled.", "It was already suspended.");
-COMMAND(reinstate, PRINCIPAL, "PRINCIPAL", "End a suspension", flags, "Reinstated.", "It was not suspended.");
-COMMAND(pause, NOTHING, "", "Stop all workers from claiming", flags, "Paused. Running executions go on.",
-        "Claims were already paused.");
-COMMAND(resume, NOTHING, "", "End a pause", flags, "Resumed.", "Claims were not paused.");
+COMMAND(erase, RUN, "RUN", "Destroy a run's content for good; its proofs stay valid", erase_flags, "Erased run ",
+        "Already erased: run ", ask_to_erase);
+COMMAND(hold, RUN, "RUN", "Keep a run from being erased", flags, "Placed a hold on run ", "Already on hold: run ",
+        NULL);
+COMMAND(release, RUN, "RUN", "End a hold", flags, "Released run ", "There was no hold on run ", NULL);
+COMMAND(suspend, PRINCIPAL, "PRINCIPAL", "Cancel a principal's runs and shut it out", flags, "Suspended ",
+        "Already suspended: ", NULL);
+COMMAND(reinstate, PRINCIPAL, "PRINCIPAL", "End a suspension", flags, "Reinstated ", "Not suspended: ", NULL);
+COMMAND(pause, NOTHING, "", "Stop all workers from claiming", flags, "Paused. Running executions go on",
+        "Claims were already paused", NULL);
+COMMAND(resume, NOTHING, "", "End a pause", flags, "Resumed", "Claims were not paused", NULL);

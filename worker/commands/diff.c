@@ -1,12 +1,18 @@
 #include "cli/diff.h"
-#include "cli/api.h"
+#include "cli/proposal.h"
 
 static int show_diff(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
     AUTO_CHANGESET changeset = {0};
+    AUTO_JSON *proposal = NULL;
 
     if (call_flag(call, "json"))
         return api_print(api_call(api, API_GET(NULL), err, "/v1/runs/%s/changes", run_id));
+    proposal = proposal_fetch(api, run_id, err);
+    if (proposal)
+        return proposal_show(run_id, proposal, err);
+    if (err->number != -API_CONFLICT)
+        return -1;
     return changeset_read(api, run_id, &changeset, err) < 0 ? -1 : diff_show(&changeset, true, err);
 }
 
@@ -21,7 +27,8 @@ const struct command command_diff = {
     .name = "diff",
     .operands = "RUN",
     .summary = "Show what a run deleted, modified and added",
-    .details = "In JSON, before and after are base64.",
+    .details =
+        "For a task that awaits approval, it shows all that would be executed.\nIn JSON, before and after are base64.",
     .flags = flags,
     .fewest = 1,
     .most = 1,

@@ -43,6 +43,8 @@ static int execute(const struct command *command, int argc, char **argv)
     int parsed = call_parse(command, argc - words, argv + words, &call, &err);
     int status = parsed < 0 ? -1 : 0;
 
+    if (parsed <= 0 && command->tried)
+        command->tried(&call);
     if (parsed == 0)
         status = config_load(&call.config, &err) < 0 ? -1 : command->run(&call, &err);
     if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))

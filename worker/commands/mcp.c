@@ -86,7 +86,7 @@ static void pass_on(struct relay *relay, struct span line)
     AUTO_FREE char *encoded = crypto_base64(line);
     AUTO_JSON *body = cJSON_CreateObject();
     struct error ignored;
-    AUTO_JSON *message = json_parse(text, &ignored);
+    AUTO_JSON *message = json_parse_exact(text, &ignored);
 
     if (strspn(text, " \t\r") == line.length)
         return;

@@ -2,8 +2,10 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/api.h"
+#include "cli/confirm.h"
 #include "cli/render.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static int print_rules(const struct call *call, const cJSON *rules)
@@ -66,27 +68,67 @@ static int show(struct api *api, const struct call *call, struct error *err)
     return error_hint(err, "\"runmoat policy list\" shows those that you may.");
 }
 
-static int set(struct api *api, const struct call *call, struct error *err)
+/* source is a file, "-", or the JSON itself. */
+static cJSON *read_rules(const char *source, struct error *err)
 {
-    const char *source = call->operands.items[2];
-    AUTO_JSON *given = NULL;
-    AUTO_JSON *rules = NULL;
     AUTO_BUF text = {0};
+    cJSON *given;
 
     if (source[0] == '{')
         buf_add(&text, span_of(source));
     else if (file_read_text(source, 1 << 20, &text, err) < 0)
-        return -1;
-    given = json_parse(text.data, err);
-    if (!given)
+        return NULL;
+    given = json_parse_exact(text.data, err);
+    if (given && !json_has_repeats(given))
+        return given;
+    if (given)
+        error_set(err, "a rule is given twice");
+    else
         error_hint(err, "A policy is one JSON object, with straight double quotes, no comments and no comma before a "
                         "closing bracket.");
-    else if (json_has_repeats(given))
-        error_set(err, "a rule is given twice");
-    if (!given || json_has_repeats(given))
-        return error_wrap(err, "%s", source[0] == '{' ? "the policy" : source);
-    rules = api_call(api, (struct api_request){.method = "PUT", .body = given}, err, "/v1/policies/%s",
-                     call->operands.items[1]);
+    error_wrap(err, "%s", source[0] == '{' ? "the policy" : source);
+    cJSON_Delete(given);
+    return NULL;
+}
+
+/* Prints the preview's warnings, and asks if there are any. */
+static int confirm_change(const struct call *call, const cJSON *preview, struct error *err)
+{
+    const cJSON *warnings = json_get(preview, "warnings"), *warning;
+
+    cJSON_ArrayForEach (warning, warnings) {
+        text_show(stderr, cJSON_GetStringValue(warning), SHOW_ONE_LINE);
+        fputc('\n', stderr);
+    }
+    if (cJSON_GetArraySize(json_get(preview, "loosened")) > 0)
+        fputs("\"runmoat policy update\" changes only the rules that you name.\n", stderr);
+    return cJSON_GetArraySize(warnings) > 0 ? confirm(call, err, "Change the policy %s?", call->operands.items[1]) : 0;
+}
+
+/* The change is made against the version that was previewed, so that the answer counts for nothing else. */
+static int change(struct api *api, const struct call *call, struct error *err)
+{
+    const char *name = call->operands.items[1];
+    bool only_named = strcmp(call->operands.items[0], "update") == 0;
+    AUTO_JSON *body = cJSON_CreateObject();
+    AUTO_FREE char *version = NULL;
+    AUTO_JSON *preview = NULL;
+    AUTO_JSON *rules = NULL;
+    bool confirmed;
+
+    if (!cJSON_AddItemToObject(body, "rules", read_rules(call->operands.items[2], err)))
+        return -1;
+    cJSON_AddBoolToObject(body, "only_named", only_named);
+    preview = api_call(api, API_POST(body), err, "/v1/policies/%s/preview", name);
+    if (!preview || confirm_change(call, preview, err) < 0)
+        return -1;
+    version = mem_printf("%" PRId64, json_integer(preview, "version", 0));
+    confirmed = cJSON_GetArraySize(json_get(preview, "warnings")) > 0;
+    rules = api_call(api,
+                     (struct api_request){only_named ? "PATCH" : "PUT",
+                                          QUERY("if_version", version, "confirm", confirmed ? "true" : NULL),
+                                          json_get(body, "rules")},
+                     err, "/v1/policies/%s", name);
     return rules ? print_rules(call, rules) : -1;
 }
 
@@ -127,11 +169,9 @@ static int run(const struct call *call, struct error *err)
         size_t fewest, most;
         enum login login;
         int (*run)(struct api *api, const struct call *call, struct error *err);
-    } actions[] = {{"list", 0, 1, LOGIN_ADMIN, list},
-                   {"show", 2, 2, LOGIN_ADMIN, show},
-                   {"set", 3, 3, LOGIN_ADMIN, set},
-                   {"assign", 3, 3, LOGIN_ADMIN, assign},
-                   {"explain", 1, 2, LOGIN_USER, explain}};
+    } actions[] = {{"list", 0, 1, LOGIN_ADMIN, list},     {"show", 2, 2, LOGIN_ADMIN, show},
+                   {"set", 3, 3, LOGIN_ADMIN, change},    {"update", 3, 3, LOGIN_ADMIN, change},
+                   {"assign", 3, 3, LOGIN_ADMIN, assign}, {"explain", 1, 2, LOGIN_USER, explain}};
     size_t count = call->operands.count;
 
     for (size_t i = 0; i < COUNT(actions); i++)
@@ -145,18 +185,20 @@ static int run(const struct call *call, struct error *err)
     return error_hint(err, "See \"runmoat policy --help\".");
 }
 
-static const struct flag flags[] = {JSON_FLAG, {0}};
+static const struct flag flags[] = {YES_FLAG, JSON_FLAG, {0}};
 
 const struct command command_policy = {
     .name = "policy",
     .operands = "[ACTION]",
-    .summary = "List, show, set and assign policies",
+    .summary = "List, show, change and assign policies",
     .details = "Actions:\n"
                "  list               the policies, and who has each\n"
                "  show NAME          a policy's rules\n"
                "  set NAME FILE      make or replace a policy from JSON: a file, - for standard input, or '{...}'\n"
+               "  update NAME FILE   the same, but change only the rules that it names\n"
                "  assign ROLE NAME   give a login role a policy\n"
                "  explain [RUN]      what a run may do, or what yours may, in plain English\n\n"
+               "A change that erases stored runs, or loosens a rule that it leaves out, is shown first and asks.\n"
                "On the local stack, all but explain act as its administrator.",
     .flags = flags,
     .most = 3,

@@ -83,5 +83,6 @@ const struct command command_run = {
     .flags = request_flags,
     .most = -1,
     .failure_status = OTHER_FAILURE,
+    .tried = request_tried,
     .run = run,
 };

@@ -1,12 +1,13 @@
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/diff.h"
 #include "cli/follow.h"
+#include "cli/proposal.h"
 #include "cli/report.h"
 #include "cli/task.h"
 
 #include <string.h>
 #include <strings.h>
+#include <termios.h>
 #include <unistd.h>
 
 #define NEEDS_HUMAN 1
@@ -20,42 +21,42 @@ static bool is(const cJSON *run, const char *status)
 }
 
 /* Standard output is kept for the program. */
-static int show_diff(struct api *api, const char *run_id, struct error *err)
+static int show_proposal(const char *run_id, const cJSON *proposal, struct error *err)
 {
-    AUTO_CHANGESET changeset = {0};
     AUTO_CLOSE int kept = dup(STDOUT_FILENO);
     int result;
 
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    result = changeset_read(api, run_id, &changeset, err) < 0 ? -1 : diff_show(&changeset, true, err);
-    fflush(stdout);
+    result = proposal_show(run_id, proposal, err);
     dup2(kept, STDOUT_FILENO);
     return result;
 }
 
-/* Returns 1 once it has sent the user's decision, 0 if there is nobody to ask, or -1. */
-static int ask_user(struct api *api, const char *run_id, int64_t step, struct error *err)
+/* Returns 1 once a decision has been made, here or elsewhere; 0 if there is nobody to ask; or -1. */
+static int ask_user(struct api *api, const char *run_id, struct error *err)
 {
-    AUTO_JSON *body = cJSON_CreateObject();
-    AUTO_JSON *answer = NULL;
-    char line[4096] = "";
+    AUTO_JSON *proposal = proposal_fetch(api, run_id, err);
+    AUTO_FREE char *line = NULL;
+    size_t size = 0;
     bool approved;
 
-    if (show_diff(api, run_id, err) < 0)
+    if (!proposal)
+        return err->number == -API_CONFLICT ? 1 : -1;
+    if (show_proposal(run_id, proposal, err) < 0)
         return -1;
-    while (!line[0]) {
+    tcflush(STDIN_FILENO, TCIFLUSH); /* what was typed before the program was shown is no answer to it */
+    do {
         fputs("Execute this? Answer y, or say what to change: ", stderr);
-        if (!fgets(line, sizeof line, stdin)) {
+        if (getline(&line, &size, stdin) < 0) {
             fprintf(stderr, "\nThe run waits for \"runmoat approve %s\" or \"runmoat reject\".\n", run_id);
             return 0;
         }
         line[strcspn(line, "\r\n")] = '\0';
-    }
+    } while (!line[0]);
     approved = strcasecmp(line, "y") == 0 || strcasecmp(line, "yes") == 0;
-    json_add_text(body, "note", approved ? NULL : line);
-    json_add_integer(body, "step", step);
-    answer = api_call(api, API_POST(body), err, "/v1/runs/%s/%s", run_id, approved ? "approve" : "reject");
-    return answer || err->number == -409 ? 1 : -1; /* somebody may have decided elsewhere */
+    if (proposal_answer(api, run_id, proposal, approved, approved ? NULL : line, err) < 0)
+        return err->number == -API_CONFLICT ? 1 : -1;
+    return 1;
 }
 
 static cJSON *see_through(struct api *api, const char *run_id, struct error *err)
@@ -64,7 +65,7 @@ static cJSON *see_through(struct api *api, const char *run_id, struct error *err
 
     for (;;) {
         cJSON *run = follow_on(api, run_id, &follower, err);
-        int asked = is(run, "awaiting_approval") ? ask_user(api, run_id, follower.step, err) : 0;
+        int asked = is(run, "awaiting_approval") ? ask_user(api, run_id, err) : 0;
 
         if (asked == 0)
             return run;
@@ -146,5 +147,6 @@ const struct command command_solve = {
     .flags = flags,
     .most = -1,
     .failure_status = OTHER_FAILURE,
+    .tried = task_tried,
     .run = run,
 };

@@ -21,5 +21,6 @@ const struct command command_submit = {
     .details = REQUEST_DETAILS,
     .flags = request_flags,
     .most = -1,
+    .tried = request_tried,
     .run = run,
 };

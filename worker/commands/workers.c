@@ -13,8 +13,11 @@ static const char LIST[] =
     "       order by host, started_at), '[]')::text"
     "  from runmoat.workers as w where $1 or (stopped_at is null and lease_expires_at > now() - interval '1 hour')";
 
-static const char NAMED[] = "select coalesce(json_agg(id), '[]')::text from runmoat.workers"
-                            " where lease_expires_at > now() and (host = $1 or starts_with(id::text, $1))";
+/* A host's name means all its workers. The start of an id must fit only one, or else it gives null. */
+static const char NAMED[] =
+    "select coalesce(json_agg(id) filter (where host = $1),"
+    "                case when count(*) < 2 then coalesce(json_agg(id), '[]') end, 'null')::text"
+    "  from runmoat.workers where lease_expires_at > now() and (host = $1 or starts_with(id::text, $1))";
 
 static int list(PGconn *db, const struct call *call, struct error *err)
 {
@@ -42,7 +45,10 @@ static int find_named(PGconn *db, const struct call *call, struct strings *ids, 
         if (!found)
             return -1;
         if (!found->child || !word[0]) {
-            error_set(err, "no live worker has the host or the id \"%.80s\"", word);
+            error_set(err,
+                      cJSON_IsNull(found) ? "more than one worker's id begins with \"%.80s\""
+                                          : "no live worker has the host or the id \"%.80s\"",
+                      word);
             return error_hint(err, "\"runmoat workers\" lists them.");
         }
         json_strings(found, ids);

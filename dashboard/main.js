@@ -3,6 +3,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer, get } from "node:http";
+import { createServer as createSocketServer } from "node:net";
 import { fileURLToPath } from "node:url";
 
 const DRAIN_MS = 3000;
@@ -66,4 +67,12 @@ for (const signal of ["SIGTERM", "SIGINT"]) {
     setTimeout(() => process.exit(0), DRAIN_MS);
   });
 }
-log(`the dashboard is ready: ${process.env.RUNMOAT_DASHBOARD_URL.replace(/\/$/, "")}`);
+const url = process.env.RUNMOAT_DASHBOARD_URL.replace(/\/$/, "");
+log(`the dashboard is ready: ${url}`);
+// The local stack's health check, which worker/base/health.h describes.
+if (process.env.RUNMOAT_HEALTH_FD) {
+  createSocketServer((asker) => {
+    asker.on("error", () => undefined);
+    asker.end(JSON.stringify({ detail: url, problem: null }), () => asker.destroy());
+  }).listen({ fd: Number(process.env.RUNMOAT_HEALTH_FD) });
+}

@@ -56,8 +56,8 @@ def test_it_anchors_at_its_interval_and_again_when_idle(own_db):
     wait_until(lambda: notary.status().anchored, "the first anchor is made at once")
     own_db.user().submit("bash", "true")
     wait_until(lambda: notary.status().unsealed == 0, "it is sealed")
-    notary.stop()
     assert len(list(notary.anchors.iterdir())) == 1
+    notary.stop()
     notary.restart(anchor_interval_s=1, anchor_idle_s=1)
     wait_until(lambda: len(list(notary.anchors.glob(f"*-{notary.status().sealed:019}-*"))) >= 2, "it is anchored again")
 

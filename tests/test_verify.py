@@ -227,6 +227,8 @@ def test_cutting_the_logs_tail_is_caught(sealed, owner):
             "policy",
         ),
         ("update principals set name = 'mallory'", "another name"),
+        ("create policy hide on output as restrictive using (stream = 'stdout' or true)", "may hide rows"),
+        ("alter policy readers on tasks using (false)", "may hide rows"),
         ("delete from leaves where index = 3", "the tree was altered"),
     ],
 )

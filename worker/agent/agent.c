@@ -3,6 +3,7 @@
 #include "agent/turn.h"
 #include "base/clock.h"
 #include "base/crypto.h"
+#include "base/health.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "db/migrate.h"
@@ -36,7 +37,7 @@ struct agent {
     PGconn *db;
     struct slot *slots;
     size_t slot_count;
-    int wake, signals;
+    int wake, signals, health;
     int64_t renewed_ms;
 };
 
@@ -141,8 +142,10 @@ static bool take_hints(PGconn *db)
 /* False once it is time to stop. */
 static bool await_news(struct agent *agent, int timeout_ms)
 {
-    struct pollfd waits[] = {
-        {agent->signals, POLLIN, 0}, {agent->wake, POLLIN, 0}, {agent->db ? PQsocket(agent->db) : -1, POLLIN, 0}};
+    struct pollfd waits[] = {{agent->signals, POLLIN, 0},
+                             {agent->wake, POLLIN, 0},
+                             {agent->health, POLLIN, 0},
+                             {agent->db ? PQsocket(agent->db) : -1, POLLIN, 0}};
     eventfd_t ignored;
 
     poll(waits, COUNT(waits), take_hints(agent->db) ? 0 : timeout_ms);
@@ -159,6 +162,7 @@ static void serve(struct agent *agent, int wait_ms)
         bool was_well = wait_ms >= 0;
 
         wait_ms = claim(agent, &err);
+        health_answer(wait_ms < 0 ? err.message : NULL);
         if (wait_ms < 0 && was_well)
             log_error(&err);
         if (clock_ms() - agent->renewed_ms > LEASE_MS)
@@ -212,7 +216,7 @@ int agent_run(const struct config *config, const char *database_url, struct erro
     agent.signals = open_signals();
     wait_ms = claim(&agent, err);
     if (wait_ms >= 0) {
-        log_info("the agent is ready: %s", agent.local.name);
+        agent.health = health_ready("the agent", agent.local.name);
         serve(&agent, wait_ms);
     } else if (span_is(span_of(err->sqlstate), "42501")) {
         error_hint(err, "An agent's login needs the role runmoat_agent; \"runmoat init\" makes one.");

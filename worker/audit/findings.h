@@ -4,12 +4,14 @@
 #include "base/json.h"
 
 #define MOST_LISTED 100
+#define NO_CHAIN ((struct span){0})
 
 struct findings {
     int64_t faults;
     cJSON *listed; /* the first faults: chain_id, number, fault */
     cJSON *notes;  /* sentences that are no faults */
     int64_t events, sealed, anchored, anchors, runs;
+    int64_t lost; /* signed events that a new epoch did not keep */
     int64_t shown_ms;
 };
 

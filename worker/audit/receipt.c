@@ -1,12 +1,14 @@
 #include "audit/receipt.h"
 
 #include "audit/story.h"
+#include "base/files.h"
 #include "base/text.h"
 
 #include <string.h>
 #include <time.h>
 
 #define LONGEST_PROOF 64
+#define RECEIPT_MAX_BYTES (16 << 20)
 
 struct reading {
     struct checkpoint checkpoint;
@@ -169,7 +171,8 @@ static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
     return summary;
 }
 
-cJSON *receipt_check(const cJSON *receipt, const struct keyring *keyring, struct span source, struct error *err)
+static cJSON *check(const cJSON *receipt, const struct keyring *keyring, struct span source, struct receipt_end *end,
+                    struct error *err)
 {
     struct reading reading = {.starts = cJSON_CreateObject()};
     unsigned char bytes[SALT_BYTES];
@@ -186,7 +189,25 @@ cJSON *receipt_check(const cJSON *receipt, const struct keyring *keyring, struct
     else if (read_events(&reading, receipt, err) == 0 && check_summary(&reading, receipt, salt, err) == 0 &&
              (!source.data || check_source(&reading.story, salt, source, err) == 0))
         summary = summarise(&reading, receipt);
+    *end = (struct receipt_end){.last_event = reading.last, .checkpoint = reading.checkpoint};
+    crypto_parse_uuid(json_string(receipt, "run"), end->run_id);
     story_free(&reading.story);
     json_release(&reading.starts);
+    return summary;
+}
+
+cJSON *receipt_check_file(const char *path, const struct keyring *keyring, struct span source, struct receipt_end *end,
+                          struct error *err)
+{
+    AUTO_JSON *receipt = NULL;
+    AUTO_BUF text = {0};
+    cJSON *summary;
+
+    if (file_read_text(path, RECEIPT_MAX_BYTES, &text, err) < 0)
+        return NULL;
+    receipt = json_parse(text.data, err);
+    summary = receipt ? check(receipt, keyring, source, end, err) : NULL;
+    if (!summary)
+        error_wrap(err, "%s: the receipt does not hold", path);
     return summary;
 }

@@ -90,6 +90,14 @@ void backend_ask(struct backend *backend, struct backend_call *call)
         uv_timer_start(&backend->timer, on_timer, CHECK_MS, CHECK_MS);
 }
 
+bool backend_is_cut_off(const struct backend *backend)
+{
+    for (size_t i = 0; i < backend->count; i++)
+        if (!link_is_failing(backend->lines[i].link))
+            return false;
+    return true;
+}
+
 static void free_backend(uv_handle_t *handle)
 {
     free(handle->data);

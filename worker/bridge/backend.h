@@ -16,5 +16,8 @@ struct backend_call {
 struct backend *backend_open(struct bridge *bridge);
 void backend_ask(struct backend *backend, struct backend_call *call);
 
+/* Whether every one of its connections has failed, and not come back. */
+bool backend_is_cut_off(const struct backend *backend);
+
 /* Fails the calls that are left. */
 void backend_close(struct backend *backend);

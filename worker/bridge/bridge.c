@@ -1,5 +1,6 @@
 #include "bridge/bridge.h"
 
+#include "base/health.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "bridge/backend.h"
@@ -37,10 +38,20 @@ static void on_signal(uv_signal_t *handle, int number)
     uv_stop(handle->loop);
 }
 
+static void on_health_check(uv_poll_t *handle, int status, int events)
+{
+    const struct bridge *bridge = handle->data;
+
+    health_answer(backend_is_cut_off(bridge->backend) ? "it cannot connect to the database" : NULL);
+}
+
 static void serve(struct bridge *bridge)
 {
     const int numbers[] = {SIGTERM, SIGINT};
     uv_signal_t signals[COUNT(numbers)];
+    uv_poll_t health = {.data = bridge};
+    bool watched;
+    int socket;
 
     for (size_t i = 0; i < COUNT(signals); i++) {
         uv_signal_init(bridge->loop, &signals[i]);
@@ -49,10 +60,15 @@ static void serve(struct bridge *bridge)
     bridge->backend = backend_open(bridge);
     bridge->waits = waits_open(bridge);
     bridge->feeds = feeds_open(bridge);
-    log_info("the bridge is ready: %s", server_url(bridge->server));
+    socket = health_ready("the bridge", server_url(bridge->server));
+    watched = socket >= 0 && uv_poll_init(bridge->loop, &health, socket) == 0;
+    if (watched)
+        uv_poll_start(&health, UV_READABLE, on_health_check);
     bridge->serving = true;
     uv_run(bridge->loop, UV_RUN_DEFAULT);
     bridge->serving = false;
+    if (watched)
+        uv_close((uv_handle_t *)&health, NULL);
     while (bridge->unpacking > 0)
         uv_run(bridge->loop, UV_RUN_ONCE);
 

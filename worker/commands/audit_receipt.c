@@ -6,7 +6,6 @@
 #include "cli/render.h"
 
 #define SEAL_WAIT_MS 10000
-#define NOT_YET 409
 
 static int print_receipt(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
@@ -19,7 +18,7 @@ static int print_receipt(struct api *api, const struct call *call, const char *r
     for (int64_t deadline = clock_ms() + SEAL_WAIT_MS; clock_ms() < deadline; clock_sleep_ms(100)) {
         if (api_print(api_call(api, API_GET(NULL), err, "/v1/runs/%s/receipt", run_id)) == 0)
             return 0;
-        if (err->number != -NOT_YET)
+        if (err->number != -API_CONFLICT)
             return -1;
     }
     error_set(err, "the run's events have not been sealed");
@@ -47,18 +46,15 @@ static int check(const struct call *call, struct error *err)
 {
     const char *path = call->operands.items[0], *source_path = call_flag(call, "source");
     struct keyring keyring = {0};
-    AUTO_JSON *document = NULL;
     AUTO_JSON *summary = NULL;
     AUTO_BUF source = {0};
-    AUTO_BUF text = {0};
+    struct receipt_end end;
 
-    if (keys_read(call, &keyring, err) < 0 || file_read_text(path, 16 << 20, &text, err) < 0 ||
-        (source_path && file_read(source_path, 32 << 20, &source, err) < 0))
+    if (keys_read(call, &keyring, err) < 0 || (source_path && file_read(source_path, 32 << 20, &source, err) < 0))
         return -1;
-    document = json_parse(text.data, err);
-    summary = document ? receipt_check(document, &keyring, (struct span){source.data, source.length}, err) : NULL;
+    summary = receipt_check_file(path, &keyring, (struct span){source.data, source.length}, &end, err);
     if (!summary)
-        return error_wrap(err, "the receipt does not hold");
+        return -1;
     if (call_flag(call, "json")) {
         render_json(summary);
         return 0;

@@ -7,12 +7,12 @@
 #include "cli/render.h"
 #include "cli/session.h"
 #include "net/webhook.h"
+#include "notary/notary.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-static int check_snapshot(const struct snapshot *snapshot, const struct keyring *keyring, struct anchored *anchored,
+static int check_snapshot(const struct snapshot *snapshot, const struct keyring *keyring, struct outside *outside,
                           struct findings *findings, struct error *err)
 {
     AUTO_STREAM strays = {0};
@@ -20,28 +20,47 @@ static int check_snapshot(const struct snapshot *snapshot, const struct keyring 
     int result = -1;
 
     if (chain_check_open(&chains, snapshot, findings, err) == 0 && relations_open(&strays, snapshot, err) == 0 &&
-        log_check(snapshot, keyring, anchored, findings, err) == 0 && chain_check(&chains, err) == 0)
+        log_check(snapshot, keyring, outside, findings, err) == 0 && chain_check(&chains, err) == 0)
         result = relations_check(&strays, findings, err);
     chain_check_close(&chains);
-    if (result < 0 && span_is(span_of(err->sqlstate), "42501"))
-        error_hint(err, "Verifying needs the role runmoat_auditor.");
     return result;
+}
+
+/* The notary's checkpoint is read after the anchors, so that it is not behind them unless its folder is out of date. */
+static int read_outside(const struct call *call, const struct keyring *keyring, struct outside *outside,
+                        struct findings *findings, struct error *err)
+{
+    AUTO_FREE char *folder = notary_folder(&call->config);
+    size_t at = 0;
+
+    for (const char *path; (path = call_next(call, "checkpoint", &at));)
+        if (outside_read_checkpoint(outside, path, keyring, err) < 0)
+            return -1;
+    at = 0;
+    for (const char *path; (path = call_next(call, "receipt", &at));)
+        if (outside_read_receipt(outside, path, keyring, err) < 0)
+            return -1;
+    if (outside_read_anchors(outside, &call->config, keyring, findings, err) < 0)
+        return -1;
+    outside_read_notary(outside, folder, keyring);
+    return 0;
 }
 
 static int verify(const struct call *call, struct findings *findings, struct error *err)
 {
     AUTO_FREE char *url = session_url(call, LOGIN_ADMIN, err);
-    struct anchored anchored = {0};
+    struct outside outside = {0};
     struct snapshot snapshot = {0};
     struct keyring keyring = {0};
     int result = -1;
 
-    if (url && keys_read(call, &keyring, err) == 0 &&
-        log_check_read_anchors(&call->config, &keyring, &anchored, findings, err) == 0 &&
+    if (url && keys_read(call, &keyring, err) == 0 && read_outside(call, &keyring, &outside, findings, err) == 0 &&
         snapshot_open(&snapshot, url, err) == 0)
-        result = check_snapshot(&snapshot, &keyring, &anchored, findings, err);
+        result = check_snapshot(&snapshot, &keyring, &outside, findings, err);
+    if (result < 0 && span_is(span_of(err->sqlstate), "42501") && !err->hint[0])
+        error_hint(err, "Verifying needs the role runmoat_auditor.");
     snapshot_close(&snapshot);
-    free(anchored.items);
+    outside_free(&outside);
     if (isatty(STDERR_FILENO))
         fputs("\033[K", stderr);
     return result;
@@ -101,6 +120,7 @@ static int run(const struct call *call, struct error *err)
     json_add_integer(report, "sealed", findings.sealed);
     json_add_integer(report, "anchored", findings.anchored);
     json_add_integer(report, "anchors", findings.anchors);
+    json_add_integer(report, "lost", findings.lost);
     if (call_flag(call, "json"))
         render_json(report);
     else
@@ -110,7 +130,14 @@ static int run(const struct call *call, struct error *err)
     return findings.faults > 0;
 }
 
-static const struct flag flags[] = {KEY_FLAG, URL_FLAG, JSON_FLAG, {0}};
+static const struct flag flags[] = {
+    KEY_FLAG,
+    {"receipt", "FILE", "a receipt whose events must be in the log (repeatable)", 0},
+    {"checkpoint", "FILE", "a signed checkpoint that must be in the log (repeatable)", 0},
+    URL_FLAG,
+    JSON_FLAG,
+    {0},
+};
 
 const struct command command_audit_verify = {
     .name = "audit verify",

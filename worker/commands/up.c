@@ -40,6 +40,7 @@ const struct command command_up = {
     .summary = "Start the local stack in the background",
     .details =
         "Starts a private PostgreSQL on loopback (or uses the database given to \"runmoat init\"), migrates it, and\n"
-        "starts one of each process. One whose binary, image or settings are out of date is drained and replaced.",
+        "starts one of each process. One whose binary, image or settings are out of date is drained and replaced,\n"
+        "and so is one that does not answer.",
     .run = run,
 };

@@ -207,6 +207,11 @@ bool link_is_idle(const struct link *link)
     return link->state == IDLE;
 }
 
+bool link_is_failing(const struct link *link)
+{
+    return link->failures > 0 && link->state != IDLE && link->state != BUSY;
+}
+
 void link_send(struct link *link, const char *sql, struct db_params params, link_reply *reply)
 {
     bool sent = db_send(link->db, sql, params) && flush(link);

@@ -23,6 +23,9 @@ struct link *link_open(uv_loop_t *loop, const char *url, const char *name, const
 
 bool link_is_idle(const struct link *link);
 
+/* Whether it has lost its connection, or failed to make one, and has none yet. */
+bool link_is_failing(const struct link *link);
+
 /* The link must be idle. The reply comes exactly once, and never from within this call. */
 void link_send(struct link *link, const char *sql, struct db_params params, link_reply *reply);
 

@@ -52,6 +52,28 @@ int anchoring_put(const struct notary *notary, const struct checkpoint *checkpoi
     return anchors_put(notary->config, name, span_of(note), err);
 }
 
+static int put_newest(const struct notary *notary, struct anchoring *anchoring, const struct checkpoint *checkpoint,
+                      struct error *err)
+{
+    if (anchoring_put(notary, checkpoint, err) < 0)
+        return -1;
+    anchoring->newest = *checkpoint;
+    anchoring->anchored_at = time(NULL);
+    return 1;
+}
+
+int anchoring_flush(const struct notary *notary, struct anchoring *anchoring, struct error *err)
+{
+    struct checkpoint last;
+    int found = notary_last(notary, &last, err);
+
+    if (found <= 0 || !checkpoint_is_after(&last, &anchoring->newest))
+        return found < 0 ? -1 : 0;
+    if (anchoring_catch_up(notary, anchoring, err) < 0)
+        return -1;
+    return checkpoint_is_after(&last, &anchoring->newest) ? put_newest(notary, anchoring, &last, err) : 1;
+}
+
 static bool is_due(const struct config *config, const struct anchoring *anchoring, const struct checkpoint *last)
 {
     int64_t wait_s = checkpoint_is_after(last, &anchoring->newest) ? config->anchor_interval_s : config->anchor_idle_s;
@@ -73,9 +95,5 @@ int anchoring_step(const struct notary *notary, PGconn *db, struct anchoring *an
         return -1;
     if (!is_due(notary->config, anchoring, &last) || checkpoint_is_after(&anchoring->newest, &last))
         return 1;
-    if (anchoring_put(notary, &last, err) < 0)
-        return -1;
-    anchoring->newest = last;
-    anchoring->anchored_at = time(NULL);
-    return 1;
+    return put_newest(notary, anchoring, &last, err);
 }

@@ -18,4 +18,7 @@ int anchoring_put(const struct notary *notary, const struct checkpoint *checkpoi
 /* Anchors the notary's last checkpoint if that is due. Returns 1 if it is anchored, 0 if not due, or -1. */
 int anchoring_step(const struct notary *notary, PGconn *db, struct anchoring *anchoring, struct error *err);
 
+/* The same, but now, and whatever the database says. Returns 0 if no signed checkpoint was waiting. */
+int anchoring_flush(const struct notary *notary, struct anchoring *anchoring, struct error *err);
+
 bool checkpoint_is_after(const struct checkpoint *a, const struct checkpoint *b);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/health.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "db/migrate.h"
@@ -40,6 +41,7 @@ struct duty {
 };
 
 static atomic_bool stopping;
+static atomic_bool sealing_fails;
 static atomic_int wake_up; /* readable once it is stopping */
 
 static void on_signal(int number)
@@ -49,9 +51,10 @@ static void on_signal(int number)
         _exit(1);
 }
 
-static void rest(int64_t ms)
+/* Ends early when the notary is stopping, or when other_fd, which may be -1, can be read. */
+static void rest(int64_t ms, int other_fd)
 {
-    poll(&(struct pollfd){.fd = wake_up, .events = POLLIN}, 1, (int)ms);
+    poll((struct pollfd[]){{wake_up, POLLIN, 0}, {other_fd, POLLIN, 0}}, 2, (int)ms);
 }
 
 static bool is_connected(struct duty *duty, struct error *err)
@@ -98,27 +101,42 @@ static bool apply_retention(PGconn *db)
     return rows && db_integer(rows, 0, 0);
 }
 
-static void *keep_anchoring(void *notary)
+/* What the anchoring thread works with. The main thread takes it over once that has ended. */
+struct anchorer {
+    struct duty duty;
+    struct anchoring anchoring;
+};
+
+/* With at_once, it anchors whatever has been signed, due or not. Returns -1 if it failed. */
+static int anchor(struct anchorer *anchorer, bool at_once)
 {
-    struct duty duty = {.name = "anchor", .notary = notary};
-    int64_t round_ms = MIN(duty.notary->config->anchor_interval_s, duty.notary->config->anchor_idle_s) * 500;
-    struct anchoring anchoring = {0};
+    struct duty *duty = &anchorer->duty;
     struct error err;
+    int result = at_once ? anchoring_flush(duty->notary, &anchorer->anchoring, &err) : 0;
 
-    while (!stopping) {
-        int result = is_connected(&duty, &err) ? anchoring_step(notary, duty.db, &anchoring, &err) : -1;
+    if (result == 0 && !stopping)
+        result = is_connected(duty, &err) ? anchoring_step(duty->notary, duty->db, &anchorer->anchoring, &err) : -1;
+    if (result != 0 || duty->problem[0])
+        report(duty, result > 0 ? anchorer->anchoring.newest.size : -1, result < 0 ? &err : NULL);
+    return result;
+}
 
-        if (result != 0 || duty.problem[0])
-            report(&duty, result > 0 ? anchoring.newest.size : -1, result < 0 ? &err : NULL);
-        rest(result < 0 ? RETRY_MS : MIN(round_ms, LONGEST_ANCHOR_ROUND_MS));
-    }
-    db_close(&duty.db);
+/* When sealing fails, the database may have lost what was signed. An anchor lets every verifier see that. */
+static void *keep_anchoring(void *owner)
+{
+    struct anchorer *anchorer = owner;
+    const struct config *config = anchorer->duty.notary->config;
+    int64_t round_ms = MIN(config->anchor_interval_s, config->anchor_idle_s) * 500;
+
+    while (!stopping)
+        rest(anchor(anchorer, sealing_fails) < 0 ? RETRY_MS : MIN(round_ms, LONGEST_ANCHOR_ROUND_MS), -1);
     http_end_thread();
     crypto_end_thread();
     return NULL;
 }
 
-static void keep_sealing(const struct notary *notary)
+/* Its last round comes after the signal to stop, and seals what the other processes did before they stopped. */
+static void keep_sealing(const struct notary *notary, int health)
 {
     struct duty duty = {.name = "seal", .notary = notary};
     struct sealing sealing = {0};
@@ -128,33 +146,39 @@ static void keep_sealing(const struct notary *notary)
     while (!stopping) {
         int count = is_connected(&duty, &err) ? sealing_step(notary, duty.db, &sealing, &err) : -1;
 
+        sealing_fails = count < 0;
         report(&duty, -1, count < 0 ? &err : NULL);
+        health_answer(count < 0 ? duty.problem : NULL);
         quiet_rounds = count != 0 ? 0 : MIN(quiet_rounds + 1, QUIET_AFTER_ROUNDS);
         /* While the log is in doubt, nothing is erased. */
         if (count < 0 || (!apply_retention(duty.db) && count < BUSY_EVENTS))
-            rest(count < 0 ? RETRY_MS : quiet_rounds == QUIET_AFTER_ROUNDS ? QUIET_ROUND_MS : ROUND_MS);
+            rest(count < 0 ? RETRY_MS : quiet_rounds == QUIET_AFTER_ROUNDS ? QUIET_ROUND_MS : ROUND_MS, health);
     }
+    if (duty.db && !sealing_fails && sealing_step(notary, duty.db, &sealing, &err) < 0)
+        log_error(&err);
     db_close(&duty.db);
 }
 
 /* So that a new installation can be verified as soon as its notary is ready. The loops report any failure. */
-static void first_round(const struct notary *notary)
+static void first_round(struct anchorer *anchorer)
 {
-    struct duty duty = {.name = "anchor", .notary = notary};
-    struct anchoring anchoring = {0};
+    struct duty *duty = &anchorer->duty;
     struct error ignored;
 
-    if (is_connected(&duty, &ignored) && sealing_step(notary, duty.db, &(struct sealing){0}, &ignored) >= 0 &&
-        anchoring_step(notary, duty.db, &anchoring, &ignored) > 0)
-        report(&duty, anchoring.newest.size, NULL);
-    db_close(&duty.db);
+    if (!is_connected(duty, &ignored))
+        return;
+    sealing_fails = sealing_step(duty->notary, duty->db, &(struct sealing){0}, &ignored) < 0;
+    if (PQtransactionStatus(duty->db) != PQTRANS_IDLE)
+        db_script(duty->db, "rollback", &ignored);
+    anchor(anchorer, sealing_fails);
 }
 
 int duties_run(const struct notary *notary, struct error *err)
 {
     AUTO_CLOSE int lock = open(notary->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *key = public_key_text(&notary->keyring.keys[0]);
-    pthread_t anchorer;
+    struct anchorer anchorer = {.duty = {.name = "anchor", .notary = notary}};
+    pthread_t thread;
 
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0) {
         error_errno(err, "could not lock %s", notary->folder);
@@ -165,12 +189,14 @@ int duties_run(const struct notary *notary, struct error *err)
         return error_errno(err, "could not make an eventfd");
     signal(SIGTERM, on_signal);
     signal(SIGINT, on_signal);
-    first_round(notary);
-    if (pthread_create(&anchorer, NULL, keep_anchoring, (void *)notary) != 0)
+    first_round(&anchorer);
+    if (pthread_create(&thread, NULL, keep_anchoring, &anchorer) != 0)
         return error_set(err, "could not start a thread");
-    log_info("the notary is ready: %s", key);
-    keep_sealing(notary);
-    pthread_join(anchorer, NULL);
+    keep_sealing(notary, health_ready("the notary", key));
+    pthread_join(thread, NULL);
+    anchor(&anchorer, true);
+    db_close(&anchorer.duty.db);
+    http_end_thread();
     log_info("stopped");
     return 0;
 }

@@ -2,5 +2,8 @@
 
 #include "notary/notary.h"
 
-/* Seals on this thread and anchors on another, so that a slow S3 delays no seal, until SIGTERM or SIGINT. */
+/*
+ * Seals on this thread and anchors on another, so that a slow S3 delays no seal. On SIGTERM or SIGINT it seals and
+ * anchors once more, and returns.
+ */
 int duties_run(const struct notary *notary, struct error *err);

@@ -122,8 +122,9 @@ int sealing_begin_epoch(const struct notary *notary, const char *reason, struct 
     struct tree tree = {0};
     struct log_state log;
 
-    if (!db || find_known(notary, true, &known, err) < 0 || db_script(db, "begin", err) < 0 ||
-        notary_lock_log(db, &log, err) < 0 || catch_up(db, &tree, log.size, err) < 0)
+    /* What the old epoch signed is anchored first, so that every verifier can tell how much of it was lost. */
+    if (!db || anchoring_flush(notary, &(struct anchoring){0}, err) < 0 || find_known(notary, true, &known, err) < 0 ||
+        db_script(db, "begin", err) < 0 || notary_lock_log(db, &log, err) < 0 || catch_up(db, &tree, log.size, err) < 0)
         return -1;
     *out = checkpoint_of(&tree, known);
     out->epoch = 1 + (log.epoch > known.epoch ? log.epoch : known.epoch);

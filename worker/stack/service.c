@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/files.h"
+#include "base/health.h"
 #include "base/process.h"
+#include "stack/health_check.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -14,9 +16,12 @@
 #include <unistd.h>
 
 #define LOCK_FD 3
+#define HEALTH_FD 4
+#define ANSWER_TIMEOUT_MS 4000
 #define START_TIMEOUT_MS 90000
 #define POLL_MS 10
-#define READY " is ready: "
+#define DRAIN_MS 15000
+#define SILENT_DRAIN_MS 2000
 
 static char *file_of(const struct config *config, const char *name, const char *extension)
 {
@@ -70,6 +75,7 @@ static _Noreturn void become_service(const struct config *config, const char *na
 {
     AUTO_FREE char *lock_path = file_of(config, name, "lock");
     AUTO_FREE char *self = process_self();
+    AUTO_FREE char *health_fd = mem_printf("%d", HEALTH_FD);
 
     if (setsid() < 0 || chdir("/") < 0 || dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0) < 0 || dup2(log, 1) < 0 ||
         dup2(log, 2) < 0)
@@ -79,7 +85,8 @@ static _Noreturn void become_service(const struct config *config, const char *na
     for (size_t i = 0; i < variables->count; i++)
         putenv(variables->items[i]);
     if (open(lock_path, O_RDWR | O_CREAT, 0600) == LOCK_FD &&
-        fcntl(LOCK_FD, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
+        fcntl(LOCK_FD, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
+        health_check_listen(config, name) == HEALTH_FD && setenv(HEALTH_VARIABLE, health_fd, 1) == 0)
         execl(self, self, name, (char *)NULL);
     perror("runmoat");
     _exit(127);
@@ -101,7 +108,7 @@ static int keep_remark(const struct config *config, const char *name, const char
 {
     AUTO_FREE char *path = file_of(config, name, "ready");
 
-    return file_replace(path, (struct span){remark, strcspn(remark, "\"")}, 0644, (uid_t)-1, err);
+    return file_replace(path, span_of(remark), 0644, (uid_t)-1, err);
 }
 
 char *service_remark(const struct config *config, const char *name)
@@ -125,40 +132,44 @@ static int launch(const struct config *config, const char *name, const struct st
     if (pid == 0)
         become_service(config, name, variables, writer);
     for (int64_t deadline = clock_ms() + START_TIMEOUT_MS; clock_ms() < deadline; clock_sleep_ms(POLL_MS)) {
-        bool exited = waitpid(pid, NULL, WNOHANG) == pid;
+        bool timed_out;
+        AUTO_JSON *answer = health_check_ask(config, name, ANSWER_TIMEOUT_MS, &timed_out);
 
-        if (file_read_fd(reader, path, 1 << 20, &log, err) < 0)
-            return -1;
-        if (exited)
-            return explain_failure(log.data, path, err);
-        if (strstr(log.data, READY) && strchr(strstr(log.data, READY), '"'))
-            return keep_remark(config, name, strstr(log.data, READY) + strlen(READY), err);
+        if (json_string(answer, "detail"))
+            return keep_remark(config, name, json_string(answer, "detail"), err);
+        if (waitpid(pid, NULL, WNOHANG) == pid)
+            return file_read_fd(reader, path, 1 << 20, &log, err) < 0 ? -1 : explain_failure(log.data, path, err);
     }
     error_set(err, "the %s did not become ready", name);
     return error_hint(err, "Its log is %s.", path);
 }
 
-int service_start(const struct config *config, const char *name, const struct strings *variables, struct error *err)
+enum service_state service_examine(const struct config *config, const char *name, struct error *problem)
 {
-    AUTO_FREE char *path = file_of(config, name, "stamp");
-    AUTO_FREE char *running = file_read_line(path, err);
-    char wanted[SHA256_HEX_SIZE];
+    AUTO_FREE char *remark = service_remark(config, name);
+    bool timed_out;
+    AUTO_JSON *answer = health_check_ask(config, name, ANSWER_TIMEOUT_MS, &timed_out);
 
-    if (fingerprint(config, variables, wanted, err) < 0)
-        return -1;
-    if (service_pid(config, name) && running && strcmp(running, wanted) == 0)
-        return 0;
-    if (service_stop(config, name, err) < 0 || launch(config, name, variables, err) < 0 ||
-        file_replace(path, span_of(wanted), 0600, (uid_t)-1, err) < 0)
-        return -1;
-    return 1;
+    if (json_string(answer, "problem")) {
+        error_set(problem, "the %s has a problem: %s", name, json_string(answer, "problem"));
+        return SERVICE_TROUBLED;
+    }
+    if (answer)
+        return SERVICE_WELL;
+    if (timed_out || service_pid(config, name)) {
+        error_set(problem, "the %s does not answer", name);
+        return SERVICE_SILENT;
+    }
+    error_set(problem, "the %s is not running", name);
+    return remark ? SERVICE_DEAD : SERVICE_STOPPED;
 }
 
-int service_stop(const struct config *config, const char *name, struct error *err)
+/* The first signal drains a process, and the second stops it. Each is given wait_ms to take effect. */
+static int stop_within(const struct config *config, const char *name, int wait_ms, struct error *err)
 {
-    static const struct {
+    const struct {
         int signal, wait_ms;
-    } steps[] = {{SIGTERM, 15000}, {SIGTERM, 30000}, {SIGKILL, 5000}};
+    } steps[] = {{SIGTERM, wait_ms}, {SIGTERM, 2 * wait_ms}, {SIGKILL, 5000}};
     AUTO_FREE char *remark = file_of(config, name, "ready");
     pid_t pid = service_pid(config, name);
 
@@ -167,9 +178,37 @@ int service_stop(const struct config *config, const char *name, struct error *er
         return 0;
     for (size_t i = 0; i < COUNT(steps); i++) {
         kill(pid, steps[i].signal);
+        kill(pid, SIGCONT); /* one that was stopped can then end cleanly */
         for (int64_t deadline = clock_ms() + steps[i].wait_ms; clock_ms() < deadline; clock_sleep_ms(POLL_MS))
             if (service_pid(config, name) != pid)
                 return 1;
     }
     return error_set(err, "the %s, process %d, does not stop", name, pid);
+}
+
+int service_stop(const struct config *config, const char *name, struct error *err)
+{
+    return stop_within(config, name, DRAIN_MS, err);
+}
+
+int service_start(const struct config *config, const char *name, const struct strings *variables, struct error *err)
+{
+    AUTO_FREE char *path = file_of(config, name, "stamp");
+    AUTO_FREE char *running = file_read_line(path, err);
+    enum service_state state = SERVICE_STOPPED;
+    char wanted[SHA256_HEX_SIZE];
+    struct error problem;
+
+    if (fingerprint(config, variables, wanted, err) < 0)
+        return -1;
+    if (running && strcmp(running, wanted) == 0)
+        state = service_examine(config, name, &problem);
+    if (state == SERVICE_WELL || state == SERVICE_TROUBLED)
+        return 0;
+    if (state != SERVICE_STOPPED)
+        fprintf(stderr, "runmoat: %s; starting it again\n", problem.message);
+    if (stop_within(config, name, state == SERVICE_SILENT ? SILENT_DRAIN_MS : DRAIN_MS, err) < 0 ||
+        launch(config, name, variables, err) < 0 || file_replace(path, span_of(wanted), 0600, (uid_t)-1, err) < 0)
+        return -1;
+    return 1;
 }

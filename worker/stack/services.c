@@ -1,12 +1,18 @@
 #include "stack/services.h"
 
+#include "base/clock.h"
 #include "bridge/bridge.h"
 #include "stack/dashboard.h"
 #include "stack/ports.h"
 #include "stack/service.h"
 #include "stack/state.h"
 
+#include <stdio.h>
 #include <string.h>
+
+/* After the database has been started again, the processes reconnect within this. */
+#define RECOVERY_MS 6000
+#define RECOVERY_POLL_MS 100
 
 /* In the order of starting. They stop in the reverse, so the notary seals what the others last did. */
 static const struct service {
@@ -68,6 +74,30 @@ static int start(const struct plan *plan, const struct service *service, struct 
     return service_start(plan->config, service->name, &variables, err);
 }
 
+/*
+ * Fails unless each process that was started is well. A notary's own problem is only told: after a restore it refuses
+ * to sign until a new epoch begins, and beginning one needs the stack to be up.
+ */
+static int confirm_health(const struct config *config, struct error *err)
+{
+    int64_t deadline = clock_ms() + RECOVERY_MS;
+
+    for (size_t i = 0; i < COUNT(services); i++) {
+        AUTO_FREE char *log = mem_printf("%s/%s.log", config->state_dir, services[i].name);
+        enum service_state state;
+
+        while ((state = service_examine(config, services[i].name, err)) == SERVICE_TROUBLED && clock_ms() < deadline)
+            clock_sleep_ms(RECOVERY_POLL_MS);
+        if (state == SERVICE_WELL || state == SERVICE_STOPPED)
+            continue;
+        error_hint(err, "Its log is %s.", log);
+        if (state != SERVICE_TROUBLED || services[i].login != LOGIN_NOTARY)
+            return -1;
+        error_print(err);
+    }
+    return 0;
+}
+
 int services_start(const struct config *config, const char *image_digest, struct error *err)
 {
     AUTO_FREE char *bridge = address_of(config, "bridge", config->bridge_listen, BRIDGE_USUAL_PORT, err);
@@ -86,7 +116,29 @@ int services_start(const struct config *config, const char *image_digest, struct
             return -1;
         count += started;
     }
-    return count;
+    return confirm_health(config, err) < 0 ? -1 : count;
+}
+
+cJSON *services_examine(const struct config *config)
+{
+    static const char *const words[] = {[SERVICE_WELL] = "running",
+                                        [SERVICE_TROUBLED] = "running",
+                                        [SERVICE_SILENT] = "not answering",
+                                        [SERVICE_DEAD] = "not running"};
+    cJSON *processes = mem_checked(cJSON_CreateArray());
+
+    for (size_t i = 0; i < COUNT(services); i++) {
+        struct error problem;
+        enum service_state state = service_examine(config, services[i].name, &problem);
+        cJSON *process = state == SERVICE_STOPPED ? NULL : json_append_object(processes);
+
+        if (!process)
+            continue;
+        json_add_text(process, "process", services[i].name);
+        json_add_text(process, "status", words[state]);
+        json_add_text(process, "problem", state == SERVICE_WELL ? NULL : problem.message);
+    }
+    return processes;
 }
 
 int services_stop(const struct config *config, struct error *err)

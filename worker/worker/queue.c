@@ -33,7 +33,7 @@ struct queue {
 
 static void on_timer(uv_timer_t *timer);
 
-static bool holds_lease(const struct queue *queue)
+bool queue_holds_lease(const struct queue *queue)
 {
     return clock_ms() < queue->renewed_at_ms + queue->lease_ms - LEASE_MARGIN_MS;
 }
@@ -60,7 +60,7 @@ static void begin_claimed(struct queue *queue, bool keys_are_fresh)
         next = TAILQ_NEXT(execution, link);
         if (execution->phase != CLAIMED)
             continue;
-        if (!holds_lease(queue))
+        if (!queue_holds_lease(queue))
             execution_drop(execution);
         else if (keys_are_fresh || execution->claim.key_id == worker->keys.newest_id)
             execution_begin(execution);
@@ -221,7 +221,7 @@ void queue_advance(struct queue *queue)
     } else if (queue->unknown || succession_heir(queue->worker)) {
         if (!queue->register_refused)
             send_registration(queue);
-    } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && holds_lease(queue)) {
+    } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue)) {
         int room = capacity_room(queue->worker);
 
         if (room > 0)
@@ -244,7 +244,7 @@ static void on_timer(uv_timer_t *timer)
 {
     struct queue *queue = timer->data;
 
-    if (!holds_lease(queue))
+    if (!queue_holds_lease(queue))
         give_up_unleased(queue);
     queue->beat_due = true;
     queue_advance(queue);

@@ -4,12 +4,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct queue;
 struct worker;
 
 struct queue *queue_open(struct worker *worker, int64_t lease_ms);
+
+bool queue_holds_lease(const struct queue *queue);
 
 /* There may be work that no notification has announced. */
 void queue_hint(struct queue *queue);

@@ -1,5 +1,6 @@
 #include "worker/worker.h"
 
+#include "base/health.h"
 #include "base/log.h"
 #include "canary/trial.h"
 #include "db/migrate.h"
@@ -60,6 +61,31 @@ static void on_signal(uv_signal_t *handle, int number)
     }
     worker->signalled = true;
     worker_drain(worker, "signal again to stop now");
+}
+
+static void on_health_check(uv_poll_t *handle, int status, int events)
+{
+    const struct worker *worker = handle->data;
+
+    health_answer(worker->quarantined ? "the canary found a breach, so it takes no work until it is restarted"
+                  : worker->draining  ? "it is draining"
+                  : !queue_holds_lease(worker->queue) ? "it cannot renew its lease in the database"
+                                                      : NULL);
+}
+
+static void serve(struct worker *worker)
+{
+    AUTO_FREE char *name = mem_printf("worker %s", worker->host.worker_id);
+    AUTO_FREE char *detail = mem_printf("%s, image %s", worker->host.description, worker->host.image->digest);
+    int health = health_ready(name, detail);
+    bool watched = health >= 0 && uv_poll_init(worker->loop, &worker->health, health) == 0;
+
+    worker->health.data = worker;
+    if (watched)
+        uv_poll_start(&worker->health, UV_READABLE, on_health_check);
+    uv_run(worker->loop, UV_RUN_DEFAULT);
+    if (watched)
+        uv_close((uv_handle_t *)&worker->health, NULL);
 }
 
 static void start(struct worker *worker, int64_t lease_ms)
@@ -139,9 +165,7 @@ int worker_run(const struct config *config, const char *database_url, struct err
     prepared = prepare(&worker, &lease_ms, err) == 0;
     if (prepared) {
         start(&worker, lease_ms);
-        log_info("worker %s is ready: %s, image %s", worker.host.worker_id, worker.host.description,
-                 worker.host.image->digest);
-        uv_run(worker.loop, UV_RUN_DEFAULT);
+        serve(&worker);
         stop(&worker);
     }
     decoys_close(&worker.decoys);

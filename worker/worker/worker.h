@@ -36,6 +36,7 @@ struct worker {
     TAILQ_HEAD(, execution) executions;
     uv_timer_t sampler;
     uv_idle_t after_events;
+    uv_poll_t health;
     uv_signal_t signals[2];
     int64_t pool_hits, pool_misses;
     int64_t foreign_schema;   /* the version that the database has been migrated to, if that is not ours */

@@ -158,8 +158,8 @@ class Service:
     def start(self, stack, command, settings):
         self.log = stack.folder / f"{command}-{secrets.token_hex(4)}.log"
         with self.log.open("w") as log:
-            environment = stack.environment(**settings)
-            self.process = subprocess.Popen([BINARY, command], env=environment, stdin=subprocess.DEVNULL, stderr=log)
+            words, environment = [stack.binary or BINARY, command], stack.environment(**settings)
+            self.process = subprocess.Popen(words, env=environment, stdin=subprocess.DEVNULL, stderr=log)
         wait_until(
             lambda: "is ready" in self.log.read_text() or self.process.poll() is not None, f"the {command} starts"
         )
@@ -262,8 +262,11 @@ def processes_of(worker_id, command=b""):
 
 
 class Stack:
-    def __init__(self, **settings):
+    """It runs this checkout's build, unless it is given another binary and the setting image."""
+
+    def __init__(self, binary=None, **settings):
         assert os.geteuid() == 0, "these tests need root: run make test"
+        self.binary = binary
         self.folder = Path(tempfile.mkdtemp(prefix="runmoat-test-", dir="/var/tmp"))
         self.folder.chmod(0o755)
         (self.folder / "empty.conf").touch()
@@ -288,7 +291,7 @@ class Stack:
 
     def cli(self, *words, input=b"", cwd=None, check=True, **settings):
         done = subprocess.run(
-            [BINARY, *map(str, words)],
+            [self.binary or BINARY, *map(str, words)],
             input=input.encode() if isinstance(input, str) else input,
             capture_output=True,
             cwd=cwd,

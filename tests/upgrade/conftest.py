@@ -35,8 +35,6 @@ def upgraded(released):
     log = stack.settings["state_dir"] / "worker.log"
 
     stack.binary, stack.settings["image"] = BINARY, IMAGE
-    # The pool's size is changed so that the processes are replaced even while this checkout is the release.
-    stack.settings["pool_size"] = 1
     with concurrent.futures.ThreadPoolExecutor(1) as thread:
         up = thread.submit(stack.cli, "up")
         # The old worker drains once the schema is migrated. Only then may the program that it holds end.

@@ -60,14 +60,31 @@ class Contents:
     def assert_kept(self, later):
         """Holds a later result of read() to this one, on the columns that this one has."""
         faults = []
-        for place, rows in self.rows.items():
-            columns = {column for row in rows for column in row}
-            others = list(later[place])
-            for row in rows:
-                match = next((other for other in others if row.items() <= other.items()), None)
-                if match is None:
-                    faults.append(f"{place} had: {row}")
-                else:
-                    others.remove(match)
-            faults += [f"{place} has: { {k: v for k, v in row.items() if k in columns} or row }" for row in others]
-        assert not faults, "\n".join(fault[:1500] for fault in faults[:20])
+        for (reader, query), rows in self.rows.items():
+            faults += [f"{query}, as {reader}: {fault:.400}" for fault in compare_rows(rows, later[reader, query])]
+        assert not faults, "\n".join(faults[:30])
+
+
+def compare_rows(before, after):
+    """Says what became of each row that is not in both lists. Rows have no order, and may have gained columns."""
+    unmatched, lost = list(after), []
+    for row in before:
+        match = next((other for other in unmatched if not changed_columns(row, other)), None)
+        if match is None:
+            lost.append(row)
+        else:
+            unmatched.remove(match)
+    for row in lost:
+        if not unmatched:
+            yield f"lost {row}"
+            continue
+        nearest = min(unmatched, key=lambda other: len(changed_columns(row, other)))
+        unmatched.remove(nearest)
+        yield "; ".join(
+            f"{name} was {row[name]!r}, and is {nearest.get(name, 'gone')!r}" for name in changed_columns(row, nearest)
+        )
+    yield from (f"gained {row}" for row in unmatched)
+
+
+def changed_columns(before, after):
+    return [name for name, value in before.items() if name not in after or after[name] != value]

@@ -150,6 +150,17 @@ def test_given_tests_decide(agent, alice, language, tests, cheat, right):
     assert tests in local.prompts[0]
 
 
+@pytest.mark.parametrize("tests", ["assert add(2, 3) == 5", None])
+def test_a_projects_pytest_configuration_does_not_leave_out_the_tasks_tests(agent, alice, tests):
+    own = "" if tests else "\ndef test_add():\n    assert add(2, 3) == 5"
+    wrong, right = "def add(a, b): return 0" + own, "def add(a, b): return a + b" + own
+    agent(fenced(wrong), fenced(right))
+    files = {"pytest.ini": "[pytest]\ntestpaths = old", "old/test_old.py": "def test_old(): pass"}
+    run = alice.wait(alice.solve("add", files=files, tests=tests))
+    assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
+    assert "2 passed" in run.stdout
+
+
 def test_given_files_are_repaired_and_the_tests_cannot_be_edited(agent, alice):
     fix = "File: lib/sums.py\n```python\ndef add(a, b): return a + b\n```"
     local = agent("File: ./test_task.py\n```\npass\n```", "File: ../up.py\n```\npass\n```", fix)

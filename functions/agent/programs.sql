@@ -83,6 +83,12 @@ begin
         v_request.packages := array(select jsonb_array_elements_text(
             (p_options -> 'packages') || coalesce(p_program -> 'packages', '[]')));
     end if;
+    -- A project's pytest configuration must not leave out the tests that decide.
+    if p_language = 'python' and v_request.mode = 'test' then
+        v_request.args := array['-o', 'also_collect=' || case when p_options ? 'tests'
+                                                              then runmoat_private.tests_path(p_language)
+                                                              else v_request.entry end];
+    end if;
     if p_options ? 'tests' and not p_lint then
         v_request.files := v_request.files || jsonb_build_object(
             runmoat_private.tests_path(p_language),

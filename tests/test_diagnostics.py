@@ -74,6 +74,15 @@ CASES = {
         {"language": "python", "source": "\ndef f(:", "mode": "test", "files": {"test_m.py": "import main"}},
         [("pytest", "SyntaxError", "main.py", 2, "invalid syntax")],
     ),
+    "pytest: a skip by the solution": (
+        {
+            "language": "python",
+            "source": "import pytest\ndef f(): pytest.skip('hard')",
+            "mode": "test",
+            "files": {"test_m.py": "import main\ndef test_a(): main.f()"},
+        },
+        [("pytest", "Skipped", "main.py", 2, "test_a: The solution skipped")],
+    ),
     "pyflakes": (
         {"language": "python", "source": "import os\nprint(x)", "mode": "lint", "files": {"b.py": "def ("}},
         [
@@ -109,6 +118,30 @@ CASES = {
     "node:test, run by the program": (
         {"language": "js", "source": NODE_TESTS},
         [("node:test", "AssertionError", "main.js", 5, "adds: Expected values")],
+    ),
+    "node:test: a file does not load, and another fails": (
+        {
+            "language": "js",
+            "source": "\nlet = = 1",
+            "mode": "test",
+            "files": {"a.test.js": "require('./main')", "b.test.js": NODE_TESTS},
+        },
+        [
+            ("node", "SyntaxError", "main.js", 2, "Unexpected token"),
+            ("node:test", "AssertionError", "b.test.js", 5, "adds"),
+        ],
+    ),
+    "node:test: a thrown string": (
+        {"language": "js", "source": "\nthrow 'oops'", "mode": "test", "files": {"a.test.js": "require('./main')"}},
+        [("node", "uncaught", "main.js", 2, "oops")],
+    ),
+    "node:test: a file throws after its first test": (
+        {"language": "js", "source": "require('node:test')('a', () => {});\nnull.a", "mode": "test"},
+        [("node", "TypeError", "main.js", 2, "null")],
+    ),
+    "node:test: the solution exits": (
+        {"language": "js", "source": "\nprocess.exit(0)", "mode": "test", "files": {"a.test.js": "require('./main')"}},
+        [("node", "Error", "main.js", 2, "exited before")],
     ),
     "eslint": (
         {"language": "js", "source": "const idle = 1;\nmissing();", "mode": "lint", "files": {"b.js": "\n\nlet ("}},

@@ -4,7 +4,8 @@ returns text[] language sql immutable
 return regexp_match(p_line, '((?:file://)?/workspace/[^:]*):([0-9]{1,9})(?::[0-9]+)?\)?(?: \{)?''?$');
 
 -- Errors with stacks: uncaught, printed, or under a failure in node:test's "spec" report. The place is the innermost
--- of the user's frames; failing that, the line that Node quoted above the error, or the test's own.
+-- of the user's frames; failing that, the line that Node quoted above the error, or the test's own. For a syntax error
+-- the quoted line comes first, since the frames are those of the file that imported it.
 create or replace function runmoat_private.parse_node(p_lines text[], p_files jsonb)
 returns setof runmoat_private.diagnostic language plpgsql stable as $$
 declare
@@ -26,7 +27,8 @@ begin
             if v_found.kind is not null and (v_stacked or v_quoted is not null or v_test is not null) then
                 v_found.tool := case when v_test is null then 'node' else 'node:test' end;
                 v_found.message := concat_ws(': ', v_test, v_found.message);
-                return next runmoat_private.locate(v_found, v_quoted, p_files, p_first => true);
+                return next runmoat_private.locate(
+                    v_found, v_quoted, p_files, p_first => v_found.kind <> 'SyntaxError' or v_test is not null);
                 v_quoted := null;
                 v_test := null;
             end if;
@@ -36,7 +38,9 @@ begin
 
         v_match := regexp_match(v_line, '^ *(?:\[cause\]: )?\[?([\w$]*(?:Error|Exception))(?: \[\w+\])?(?:: (.*))?$');
         if v_line ~ '^ *[✖✔▶ℹ] ' then
-            v_test := substring(v_line from '✖ (.*) \([0-9.]+ms\)$');
+            -- A file that crashed is reported as a test that is named after it. Its error was printed before that.
+            v_test := substring(v_line from '✖ (?!/workspace/)(.*) \([0-9.]+ms\)$');
+            v_quoted := case when v_test is not null then v_quoted end;
         elsif v_line ~ '^(file://)?/workspace/|^test at ' then
             v_quoted := coalesce(
                 regexp_match(v_line, '^test at ([^:]+):([0-9]{1,9})'), runmoat_private.node_place(v_line));

@@ -1,13 +1,34 @@
-// A node:test reporter. Its stream does not end if the process exits early, and then there is no verdict.
+// A node:test reporter that prints nothing, and writes the verdict to /build/report once every file has ended.
+// Until then, that file holds the notes that guard.cjs has left from each test file's process.
 "use strict";
 
-module.exports = async function* verdict(events) {
-  let passed = 0;
-  let failed = 0;
+const fs = require("fs");
+const { Transform } = require("stream");
 
-  for await (const { type, data } of events) {
+const REPORT = "/build/report";
+
+let passed = 0;
+let failed = 0;
+
+function writeVerdict() {
+  const notes = fs.readFileSync(REPORT, "utf8").split("\n");
+
+  passed += notes.filter((note) => note === "passed").length;
+  fs.writeFileSync(REPORT, notes.includes("unfinished") ? "" : `passed=${passed} failed=${failed}`);
+}
+
+// Node reports a file that has no tests, and merely exits 0, as a test that is named after the file.
+function isRealTest({ name, file, skip, todo, details }) {
+  return skip === undefined && todo === undefined && details.type !== "suite" && name !== file;
+}
+
+module.exports = new Transform({
+  writableObjectMode: true,
+  transform({ type, data }, encoding, done) {
     if (type === "test:fail" && !data.todo) failed++;
-    if (type === "test:pass" && !data.skip && !data.todo && data.details.type !== "suite") passed++;
-  }
-  if (require("./run-tests.cjs").allLoaded) yield `passed=${passed} failed=${failed}`;
-};
+    if (type === "test:pass" && isRealTest(data)) passed++;
+    // The plan of the whole run comes last, and is of no file. With --test-force-exit, the stream never ends.
+    if (type === "test:plan" && data.nesting === 0 && !data.file) writeVerdict();
+    done();
+  },
+});

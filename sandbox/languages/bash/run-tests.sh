@@ -1,17 +1,66 @@
 #!/bin/bash
-# Runs the workspace's .bats files, or else the entry point as one. Usage: run-tests.sh ENTRY [SOURCE...]
+# Runs the workspace's .bats files, or else the entry point as one.
+# Usage: run-tests.sh ENTRY [SOURCE...] -- [BATS-OPTION|PATH]...
 set -uo pipefail
 
-files=()
-for source in "${@:2}"; do
-    [[ $source != *.bats ]] || files+=("$source")
-done
-[ ${#files[@]} -gt 0 ] || files=("$1")
+here=/opt/runmoat/languages/bash
+entry=$1
+shift
 
-# There is a verdict only if as many tests ended as were planned.
-bats --tap "${files[@]}" | awk '
-    { print; fflush() }
-    NR == 1 && /^1\.\./ { planned = substr($0, 4) + 0 }
-    /^ok / { if (/ # skip/) skipped++; else passed++ }
-    /^not ok / { failed++ }
-    END { if (failed || passed + skipped == planned) printf "passed=%d failed=%d", passed, failed >"/build/report" }'
+# bats and its libraries are often copied into a project, with tests of their own.
+is_test() {
+    [[ $1 == *.bats && ! $1 =~ (^|/)(node_modules|bats-(core|assert|support|file|mock))/ ]]
+}
+
+takes_value() {
+    [[ $1 =~ ^-[a-zA-Z]*[fFjo]$ || $1 =~ ^--(filter(-status|-tags)?|(report-)?formatter|output|jobs)$ ||
+        $1 =~ ^--(parallel-binary-name|gather-test-outputs-in|setup-suite-file|code-quote-style|line-reference-format)$ ]]
+}
+
+test_files=()
+while [ $# -gt 0 ]; do
+    source=$1
+    shift
+    [ "$source" != -- ] || break
+    ! is_test "$source" || test_files+=("$source")
+done
+
+options=() given=() recursive=false other_format=false
+while [ $# -gt 0 ]; do
+    [[ ! $1 =~ ^(-[a-zA-Z]*r[a-zA-Z]*|--recursive)$ ]] || recursive=true
+    [[ ! $1 =~ ^(-[a-zA-Z]*[pF][a-zA-Z]*|--pretty|--formatter)$ ]] || other_format=true
+    if [ $# -gt 1 ] && takes_value "$1"; then
+        options+=("$1" "$2")
+        shift
+    elif [[ $1 == -* ]]; then
+        options+=("$1")
+    else
+        given+=("$1")
+    fi
+    shift
+done
+
+# A folder stands for the test files in it. bats's own search would also find those that are not sources.
+paths=()
+for path in "${given[@]}"; do
+    [ -d "$path" ] || { paths+=("$path") && continue; }
+    folder=$(realpath -- "$path")
+    for file in "${test_files[@]}"; do
+        full=$PWD/${file#./}
+        if [[ ${full%/*} == "$folder" ]] || { $recursive && [[ $full == "$folder"/* ]]; }; then
+            paths+=("$file")
+        fi
+    done
+done
+if [ ${#given[@]} -eq 0 ]; then
+    paths=("${test_files[@]}")
+    [ ${#paths[@]} -gt 0 ] || paths=("$entry")
+fi
+
+# With this set, bats loads guard.sh: see setup.sh.
+export RUNMOAT_ENTRY=$entry
+if $other_format; then
+    bats --report-formatter "$here/verdict.sh" --output /tmp "${options[@]}" "${paths[@]}"
+else
+    bats --tap "${options[@]}" "${paths[@]}" | "$here/verdict.sh"
+fi

@@ -18,6 +18,13 @@ is_test() {
     [[ $1 =~ (^|/)(tests?/|tests?[-_.][^/]*$|[^/]*[-_.]tests?\.[^/]*$) ]]
 }
 
+# A source includes it, or has tests and gets it from a header.
+uses_googletest() {
+    local include='^\s*#\s*include\s*[<"]gtest/'
+    grep -qE "$include" -- "$@" /dev/null ||
+        { grep -qE '^\s*(TYPED_)?TEST(_[FP])?\s*\(' -- "$@" /dev/null && grep -rqE --include='*.h*' "$include" .; }
+}
+
 # Tests come from test files, if there are any, and otherwise from the entry point.
 if [ "$mode" = test ]; then
     for source in "$@"; do
@@ -25,7 +32,7 @@ if [ "$mode" = test ]; then
     done
     flags+=(-I "$here/counting")
     link+=("-Wl,--wrap=main")
-    if grep -qE '^\s*#\s*include\s*[<"]gtest/' -- "$@" /dev/null; then
+    if uses_googletest "$@"; then
         link+=("$here/verdict-googletest.o" -lgtest_main -lgtest)
     else
         link+=("$here/verdict.o")

@@ -10,10 +10,20 @@ static const cJSON *mode_of(const cJSON *language, const struct job *job)
     return json_get(json_get(language, "modes"), job->mode);
 }
 
+/* A zip made on a Mac holds each file's attributes in a binary file "._NAME", beside it or under "__MACOSX/". */
+static bool is_mac_metadata(struct span path)
+{
+    AUTO_FREE char *rooted = mem_printf("/%.*s", (int)path.length, path.data);
+
+    return strstr(rooted, "/._") || strstr(rooted, "/__MACOSX/");
+}
+
 static bool is_source(const cJSON *language, struct span path)
 {
     const cJSON *extension;
 
+    if (is_mac_metadata(path))
+        return false;
     cJSON_ArrayForEach (extension, json_get(language, "extensions"))
         if (cJSON_IsString(extension) && span_ends(path, extension->valuestring))
             return true;

@@ -83,6 +83,7 @@ int call_parse(const struct command *command, int count, char **words, struct ca
             mistaken = true;
         }
     }
+    call->leading_operands = call->operands.count;
     if (mistaken)
         return mistake(command, err);
     while (optind < count)

@@ -19,6 +19,7 @@ struct call {
     char **argv; /* the whole command line, as given */
     struct config config;
     struct strings operands;
+    size_t leading_operands;                /* how many of them came before "--" */
     struct strings flag_names, flag_values; /* in the order given */
 };
 

@@ -157,10 +157,26 @@ static int add_folder(const struct call *call, const char *path, struct program 
     return 0;
 }
 
+static bool has_files(const struct call *call)
+{
+    return call_flag(call, "dir") || call_flag(call, "files-from");
+}
+
+bool program_is_named(const struct call *call)
+{
+    const char *first = call->operands.count > 0 ? call->operands.items[0] : NULL;
+
+    if (!first || call->leading_operands > 0)
+        return first != NULL;
+    /* "--" may come before FILE too, as in "run -- main.py". A project's tests need no FILE, so theirs never does. */
+    if (has_files(call) && call_flag(call, "language") && span_is(span_of(call_flag(call, "mode")), "test"))
+        return false;
+    return first[0] != '-' || strcmp(first, "-") == 0 || access(first, F_OK) == 0;
+}
+
 int program_read(struct api *api, const struct call *call, struct program *program, struct error *err)
 {
-    bool has_files = call_flag(call, "dir") || call_flag(call, "files-from");
-    const char *path = call->operands.count > 0 ? call->operands.items[0] : has_files ? "" : "-";
+    const char *path = program_is_named(call) ? call->operands.items[0] : has_files(call) ? "" : "-";
 
     *program = (struct program){.from_stdin = strcmp(path, "-") == 0};
     if (call_flag(call, "include") && !call_flag(call, "dir"))

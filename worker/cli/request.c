@@ -72,7 +72,7 @@ static int add_options(cJSON *body, const struct call *call, struct error *err)
 
     for (size_t i = 0; i < COUNT(texts); i++)
         json_add_text(body, texts[i][0], call_flag(call, texts[i][1]));
-    for (size_t i = 1; i < call->operands.count; i++)
+    for (size_t i = program_is_named(call) ? 1 : 0; i < call->operands.count; i++)
         json_append_string(args, call->operands.items[i]);
     for (const char *name; (name = call_next(call, "package", &at));)
         json_append_string(packages, name);

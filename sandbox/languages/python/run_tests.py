@@ -43,8 +43,8 @@ class Collection:
         parser.addini("also_collect", "a file to collect, whatever the rest of the configuration says")
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        # With --doctest-modules, each of the solution's files is a kind of Module too.
-        if isinstance(collector, pytest.Module) and type(collector).__name__ != "DoctestModule":
+        # A file that is searched for doctests is a kind of Module too, though it may be the solution or mere data.
+        if isinstance(collector, pytest.Module) and not type(collector).__name__.startswith("Doctest"):
             self.test_files.add(collector.path)
 
     def pytest_collection(self, session: pytest.Session) -> bool:

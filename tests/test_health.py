@@ -82,9 +82,9 @@ def test_what_an_open_run_waits_for_is_its_reason(own_db, model):
 def test_clean_stops_use_up_no_attempt(own_db):
     user = own_db.user()
     run_id = user.submit("bash", "echo up; sleep 2", timeout="100 s")
+    started = "select from runmoat.output where run_id = %s and attempt = %s"
     for attempt in range(1, 6):
         worker = own_db.start_worker()
-        started = "select from runmoat.output where run_id = %s and attempt = %s"
         wait_until(lambda n=attempt: user.rows(started, run_id, n), "it has started")
         worker.stop()
         assert user.get(run_id).status == "queued"

@@ -50,6 +50,7 @@ begin
     when 'POST /close' then return runmoat_api.changed(runmoat.close(p_id));
     when 'POST /hold' then return runmoat_api.changed(runmoat.hold(p_id, v_reason));
     when 'POST /release' then return runmoat_api.changed(runmoat.release(p_id, v_reason));
+    else raise exception 'the route % has no handler', p_route;
     end case;
 end;
 $$;
@@ -100,6 +101,7 @@ begin
         return runmoat_api.ok(json_build_object('key_id', case
             when v_members ->> 'key' = 'ticket' then runmoat.rotate_ticket_key()
             else runmoat.rotate_token_key(coalesce((v_members -> 'revoke_tokens')::boolean, false)) end));
+    else raise exception 'the route % has no handler', p_route;
     end case;
 end;
 $$;

@@ -117,13 +117,12 @@ return p_name ~ ('_retired_' || p_id::text || '$');
 create or replace function runmoat_private.drop_retired_routines()
 returns void language plpgsql as $$
 declare
-    v_routines constant text := (select string_agg(r.id::regprocedure::text, ', ')
-                                   from runmoat_private.own_routines() as r
-                                  where runmoat_private.is_retired(r.id, r.name));
+    v_routines constant regprocedure[] := array(select r.id::regprocedure from runmoat_private.own_routines() as r
+                                                 where runmoat_private.is_retired(r.id, r.name));
     v_detail text;
 begin
-    if v_routines is not null then
-        execute format('drop routine %s', v_routines);
+    if v_routines <> '{}' then
+        execute 'drop routine ' || array_to_string(v_routines, ', ');
     end if;
 exception when dependent_objects_still_exist then
     get stacked diagnostics v_detail = pg_exception_detail;

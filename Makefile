@@ -16,7 +16,7 @@ LIBRARIES = libpq libuv libcjson libjwt libssl libcrypto libcurl expat libseccom
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 
-SOURCES = $(wildcard worker/*/*.c)
+SOURCES = $(wildcard worker/*/*.c worker/*/*/*.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 RUNNER_SOURCES = $(wildcard sandbox/runner/*.c)
 ASSETS = $(sort $(wildcard schema/*.sql)) $(addprefix functions/,$(shell grep -v '^\#' functions/order.txt)) \

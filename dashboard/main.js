@@ -69,7 +69,7 @@ for (const signal of ["SIGTERM", "SIGINT"]) {
 }
 const url = process.env.RUNMOAT_DASHBOARD_URL.replace(/\/$/, "");
 log(`the dashboard is ready: ${url}`);
-// The local stack's health check, which worker/base/health.h describes.
+// The local stack's health check, which worker/common/health.h describes.
 if (process.env.RUNMOAT_HEALTH_FD) {
   createSocketServer((asker) => {
     asker.on("error", () => undefined);

@@ -45,7 +45,7 @@ grant execute on function runmoat.sign_in_link to runmoat_user, runmoat_auditor,
 
 -- "runmoat audit verify" reads the tables themselves, since it trusts no function or view. Row security stops an
 -- auditor who is suspended. Its condition either raises or is true, whatever the function returns, so it cannot hide a
--- row from the verifier, which checks that this is the only condition: see worker/audit/relations_check.c.
+-- row from the verifier, which checks that this is the only condition: see worker/verifier/relations_check.c.
 grant usage on schema runmoat_private to runmoat_auditor;
 grant execute on function runmoat_private.refuse_suspended_login to runmoat_auditor;
 do $$

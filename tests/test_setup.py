@@ -122,7 +122,7 @@ def test_a_bad_setting_is_named_with_its_line(stack, tmp_path, text, message):
 
 
 def test_every_setting_and_rule_is_documented(db):
-    settings = re.findall(r"FIELD\((\w+)\),", (ROOT / "worker/base/config.c").read_text())
+    settings = re.findall(r"FIELD\((\w+)\),", (ROOT / "worker/common/config.c").read_text())
     rules = db.owner.value("select rules from runmoat.policies where name = 'default'")
     for names, page in [(settings, "configuration agent dashboard"), (rules, "limits")]:
         text = "".join((ROOT / f"docs/{name}.md").read_text() for name in page.split())

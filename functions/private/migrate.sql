@@ -1,5 +1,5 @@
 -- What "runmoat migrate" needs before it changes anything. It applies this file first, even before the migrations, so
--- these functions use only PostgreSQL's catalogue. worker/db/migrate.c calls them.
+-- these functions use only PostgreSQL's catalogue. worker/common/db/migrate.c calls them.
 
 create or replace function runmoat_private.own_schemas()
 returns oid[] language sql stable

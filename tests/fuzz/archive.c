@@ -1,11 +1,11 @@
 /*
  * A zip archive gives files within the limits, with names that are text, or an error.
  *
- * Links: bridge/archive base/crypto
+ * Links: bridge/archive common/crypto
  * Runs: 10000
  */
 #include "bridge/archive.h"
-#include "base/text.h"
+#include "common/text.h"
 #include "support/fuzz.h"
 
 #include <string.h>

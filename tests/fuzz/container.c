@@ -3,10 +3,10 @@
  * of each in order, then once of the end, and of nothing after destroying it. Cuts and Docker's framing change none
  * of that. The input is a byte of options, a byte for the event at which to destroy it, cuts, then the stream.
  *
- * Links: engine/container engine/docker_stream engine/frames engine/host_ids support/fake_host support/loop
- * Runs: 6000
+ * Links: executor/engine/container executor/engine/docker_stream executor/engine/frames executor/engine/host_ids
+ * support/fake_host support/loop Runs: 6000
  */
-#include "engine/container.h"
+#include "executor/engine/container.h"
 #include "support/fuzz.h"
 #include "support/loop.h"
 

@@ -3,12 +3,12 @@
  * frame out of turn ends it; nothing that it says once the user's code has started earns a retry; what is stored is
  * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
- * Links: worker/builds worker/changes worker/conversation worker/execution worker/grade worker/job worker/output
- * Links: worker/plan worker/verdict engine/frames base/crypto
- * Links: support/conversation_seeds support/database support/fake_container support/fake_host support/fake_worker
- * Links: support/job_fields support/loop support/steps support/utf8
- * Runs: 20000
+ * Links: executor/builds executor/changes executor/conversation executor/execution executor/grade executor/job
+ * executor/output Links: executor/plan executor/verdict executor/engine/frames common/crypto Links:
+ * support/conversation_seeds support/database support/fake_container support/fake_host support/fake_worker Links:
+ * support/job_fields support/loop support/steps support/utf8 Runs: 20000
  */
+#include "executor/worker.h"
 #include "support/conversation_input.h"
 #include "support/database.h"
 #include "support/fake_container.h"
@@ -19,7 +19,6 @@
 #include "support/loop.h"
 #include "support/steps.h"
 #include "support/utf8.h"
-#include "worker/worker.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,10 +2,10 @@
  * Docker's framing: exactly the payloads of stdout come out, and a bad header is refused, wherever the stream is cut.
  * The input is cuts, then the stream.
  *
- * Links: engine/docker_stream
+ * Links: executor/engine/docker_stream
  * Runs: 30000
  */
-#include "engine/docker_stream.h"
+#include "executor/engine/docker_stream.h"
 #include "support/fuzz.h"
 
 #include <endian.h>

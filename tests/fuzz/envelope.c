@@ -2,11 +2,11 @@
  * The parts of a request that the bridge reads: whatever is accepted becomes JSON that PostgreSQL takes as text, and a
  * key in the path leaves it. The input is a path, a name and a value, a line each.
  *
- * Links: bridge/envelope base/crypto
+ * Links: bridge/envelope common/crypto
  * Runs: 40000
  */
 #include "bridge/envelope.h"
-#include "base/text.h"
+#include "common/text.h"
 #include "support/fuzz.h"
 
 #include <string.h>

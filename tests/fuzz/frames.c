@@ -2,10 +2,10 @@
  * Taking frames from a stream: no byte is lost or invented, no frame is over the ceiling, and cuts change nothing.
  * The input is cuts, then the stream.
  *
- * Links: engine/frames
+ * Links: executor/engine/frames
  * Runs: 30000
  */
-#include "engine/frames.h"
+#include "executor/engine/frames.h"
 #include "support/fuzz.h"
 
 #include <string.h>

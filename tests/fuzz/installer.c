@@ -2,12 +2,12 @@
  * An installer's frames: its owner hears exactly once; nothing is written until the installer has exited with 0, or
  * ever outside the folder; and a success is within the limit and says what was installed. The input is steps.
  *
- * Links: packages/installer packages/unpack engine/frames
+ * Links: executor/packages/installer executor/packages/unpack executor/engine/frames
  * Links: support/fake_container support/fake_host support/layer_folder support/loop support/steps support/utf8
  * Runs: 6000
  */
-#include "packages/installer.h"
-#include "packages/tunnel.h"
+#include "executor/packages/installer.h"
+#include "executor/packages/tunnel.h"
 #include "support/fake_container.h"
 #include "support/fake_host.h"
 #include "support/fuzz.h"

@@ -2,10 +2,10 @@
  * Reading a job: it is accepted exactly when it is well formed, and each value is the one that its bytes give.
  * The input is the job.
  *
- * Links: worker/job support/job_fields
+ * Links: executor/job support/job_fields
  * Runs: 30000
  */
-#include "worker/job.h"
+#include "executor/job.h"
 #include "support/fuzz.h"
 #include "support/job_fields.h"
 

@@ -3,10 +3,10 @@
  * findings are valid text. The input is steps, each an execution: its type picks the probe set and the status, and
  * its payload is the output.
  *
- * Links: canary/probes support/steps support/utf8
+ * Links: executor/canary/probes support/steps support/utf8
  * Runs: 4000
  */
-#include "canary/probes.h"
+#include "executor/canary/probes.h"
 #include "support/fuzz.h"
 #include "support/steps.h"
 #include "support/utf8.h"

@@ -24,7 +24,7 @@ $(FUZZ_BUILD)/%.o: %.c Makefile tests/fuzz/targets.mk
 	@mkdir -p $(@D)
 	@$(FUZZ_CC) $(COMPILE_FLAGS) $(if $(filter worker/%,$<),-fsanitize=fuzzer-no-link) -MMD -MP -c $< -o $@
 
-FUZZ_COMMON = support/fuzz $(addprefix base/,buf error files json limits mem text)
+FUZZ_COMMON = support/fuzz $(addprefix common/,buf error files json limits mem text)
 fuzz_links = $(FUZZ_COMMON) $(shell sed -n 's/^ \* Links://p' tests/fuzz/$(1).c)
 fuzz_paths = tests/fuzz/$(1) $(foreach m,$(call fuzz_links,$(1)),$(if $(filter support/%,$(m)),tests/fuzz,worker)/$(m))
 $(foreach name,$(FUZZ),$(eval $(FUZZ_BUILD)/$(name): $(patsubst %,$(FUZZ_BUILD)/%.o,$(call fuzz_paths,$(name)))))
@@ -34,4 +34,4 @@ $(FUZZ:%=$(FUZZ_BUILD)/%):
 	@echo "link $@"
 	@$(FUZZ_CC) -fsanitize=fuzzer -no-pie $^ -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -o $@
 
--include $(wildcard $(FUZZ_BUILD)/worker/*/*.d $(FUZZ_BUILD)/tests/fuzz/*.d $(FUZZ_BUILD)/tests/fuzz/support/*.d)
+-include $(shell find $(FUZZ_BUILD) -name "*.d" 2>/dev/null)

@@ -5,7 +5,7 @@
  * Links: support/utf8
  * Runs: 30000
  */
-#include "base/text.h"
+#include "common/text.h"
 #include "support/fuzz.h"
 #include "support/utf8.h"
 

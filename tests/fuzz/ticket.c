@@ -3,10 +3,10 @@
  * its limits are those that were signed. The input is a byte for the part to replace, a byte for the signer, and
  * then the part. The harness signs what it is given, so that the code past the signature is reached.
  *
- * Links: worker/ticket base/crypto
+ * Links: executor/ticket common/crypto
  * Runs: 6000
  */
-#include "worker/ticket.h"
+#include "executor/ticket.h"
 #include "support/fuzz.h"
 
 #include <openssl/hmac.h>

@@ -3,11 +3,11 @@
  * written counts toward the limit. The input is a byte for the limit in KiB, less one, and then steps. A step that is
  * not a FRAME_CHANGE is a FRAME_DATA.
  *
- * Links: packages/unpack engine/frames support/layer_folder support/steps support/utf8
+ * Links: executor/packages/unpack executor/engine/frames support/layer_folder support/steps support/utf8
  * Runs: 6000
  */
-#include "packages/unpack.h"
-#include "base/files.h"
+#include "executor/packages/unpack.h"
+#include "common/files.h"
 #include "support/fuzz.h"
 #include "support/layer_folder.h"
 #include "support/steps.h"

@@ -1,13 +1,13 @@
 #include "agent/agent.h"
 
 #include "agent/turn.h"
-#include "base/clock.h"
-#include "base/crypto.h"
-#include "base/health.h"
-#include "base/log.h"
-#include "base/process.h"
-#include "db/migrate.h"
-#include "net/http.h"
+#include "common/clock.h"
+#include "common/crypto.h"
+#include "common/db/migrate.h"
+#include "common/health.h"
+#include "common/http.h"
+#include "common/log.h"
+#include "common/process.h"
 
 #include <curl/curl.h>
 #include <poll.h>

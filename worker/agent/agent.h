@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/config.h"
+#include "common/config.h"
 
 /* Runs until SIGTERM or SIGINT. Started as root, it becomes this user. */
 #define AGENT_USER "runmoat-agent"

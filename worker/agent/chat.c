@@ -1,8 +1,8 @@
 #include "agent/chat.h"
 
 #include "agent/chat_stream.h"
-#include "base/clock.h"
-#include "net/http.h"
+#include "common/clock.h"
+#include "common/http.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "agent/claude.h"
 
 #include "agent/jail.h"
-#include "base/files.h"
-#include "base/process.h"
+#include "common/files.h"
+#include "common/process.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

@@ -1,8 +1,8 @@
 #include "agent/jail.h"
 
-#include "base/clock.h"
-#include "base/files.h"
-#include "base/process.h"
+#include "common/clock.h"
+#include "common/files.h"
+#include "common/process.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/buf.h"
+#include "common/buf.h"
 
 #include <stdint.h>
 

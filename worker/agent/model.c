@@ -2,7 +2,7 @@
 
 #include "agent/chat.h"
 #include "agent/claude.h"
-#include "base/text.h"
+#include "common/text.h"
 
 #include <string.h>
 

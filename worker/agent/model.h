@@ -1,8 +1,8 @@
 /* A model, and one call of it. */
 #pragma once
 
-#include "base/config.h"
-#include "base/json.h"
+#include "common/config.h"
+#include "common/json.h"
 
 #define REPLY_MAX_BYTES (1 << 20)
 

@@ -1,9 +1,9 @@
 #include "agent/turn.h"
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "db/migrate.h"
+#include "common/clock.h"
+#include "common/db/migrate.h"
+#include "common/log.h"
+#include "common/text.h"
 
 #include <string.h>
 

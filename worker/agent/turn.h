@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/model.h"
-#include "db/db.h"
+#include "common/db/db.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,7 @@
 #include "bridge/archive.h"
 
-#include "base/crypto.h"
-#include "base/text.h"
+#include "common/crypto.h"
+#include "common/text.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Opens zip archives for SQL, which cannot inflate. They are hostile, and nothing of them touches a disk. */
 #pragma once
 
-#include "base/json.h"
+#include "common/json.h"
 
 /*
  * Takes {most_bytes, most_files, archives: {key: base64}}, and returns {key: {files} or {error}}, with files in the

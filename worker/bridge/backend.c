@@ -1,6 +1,6 @@
 #include "bridge/backend.h"
 
-#include "base/clock.h"
+#include "common/clock.h"
 
 #include <stdlib.h>
 

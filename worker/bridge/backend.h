@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bridge/bridge.h"
-#include "db/link.h"
+#include "common/db/link.h"
 
 #include <sys/queue.h>
 

@@ -1,13 +1,13 @@
 #include "bridge/bridge.h"
 
-#include "base/health.h"
-#include "base/log.h"
-#include "base/process.h"
 #include "bridge/backend.h"
 #include "bridge/feeds.h"
 #include "bridge/server.h"
 #include "bridge/waits.h"
-#include "db/migrate.h"
+#include "common/db/migrate.h"
+#include "common/health.h"
+#include "common/log.h"
+#include "common/process.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

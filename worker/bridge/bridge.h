@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "base/config.h"
+#include "common/config.h"
 
 #include <uv.h>
 

@@ -1,6 +1,6 @@
 #include "bridge/envelope.h"
 
-#include "base/text.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <string.h>

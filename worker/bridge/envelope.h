@@ -1,8 +1,8 @@
 /* The parts of a request that the bridge itself reads. All of them are hostile. */
 #pragma once
 
-#include "base/crypto.h"
-#include "base/json.h"
+#include "common/crypto.h"
+#include "common/json.h"
 
 #define SECRET_MAX_BYTES 4096
 #define CURSOR_SIZE 48

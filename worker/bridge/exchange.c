@@ -1,8 +1,5 @@
 #include "bridge/exchange.h"
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "bridge/archive.h"
 #include "bridge/backend.h"
 #include "bridge/envelope.h"
@@ -10,6 +7,9 @@
 #include "bridge/server.h"
 #include "bridge/viewer.h"
 #include "bridge/waits.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
 
 #include <stddef.h>
 #include <stdlib.h>

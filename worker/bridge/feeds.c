@@ -1,8 +1,8 @@
 #include "bridge/feeds.h"
 
-#include "base/text.h"
 #include "bridge/viewer.h"
-#include "db/rounds.h"
+#include "common/db/rounds.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>

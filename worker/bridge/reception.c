@@ -1,9 +1,9 @@
 #include "bridge/reception.h"
 
-#include "base/assets.h"
-#include "base/text.h"
 #include "bridge/envelope.h"
 #include "bridge/server.h"
+#include "common/assets.h"
+#include "common/text.h"
 
 #include <string.h>
 

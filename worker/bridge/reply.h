@@ -1,7 +1,7 @@
 /* Responses, with the headers that all of them have. */
 #pragma once
 
-#include "base/json.h"
+#include "common/json.h"
 
 #include <microhttpd.h>
 

@@ -1,9 +1,9 @@
 #include "bridge/server.h"
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "bridge/exchange.h"
 #include "bridge/tls.h"
+#include "common/clock.h"
+#include "common/text.h"
 
 #include <netdb.h>
 #include <netinet/tcp.h>

@@ -1,6 +1,6 @@
 #include "bridge/tls.h"
 
-#include "base/mem.h"
+#include "common/mem.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/config.h"
+#include "common/config.h"
 
 #include <sys/socket.h>
 #include <uv.h>

@@ -1,10 +1,10 @@
 #include "bridge/viewer.h"
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "bridge/exchange.h"
 #include "bridge/feeds.h"
 #include "bridge/server.h"
+#include "common/clock.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

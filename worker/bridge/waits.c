@@ -1,7 +1,7 @@
 #include "bridge/waits.h"
 
-#include "base/clock.h"
-#include "db/rounds.h"
+#include "common/clock.h"
+#include "common/db/rounds.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Requests that wait for a run or an execution to end. They hold no connection to the database meanwhile. */
 #pragma once
 
-#include "base/crypto.h"
 #include "bridge/bridge.h"
+#include "common/crypto.h"
 
 #include <sys/queue.h>
 

@@ -1,7 +1,7 @@
 #include "cli/api.h"
 
 #include "cli/render.h"
-#include "net/http.h"
+#include "common/http.h"
 
 #include <stdarg.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "cli/changeset.h"
 
-#include "base/crypto.h"
 #include "cli/follow.h"
+#include "common/crypto.h"
 
 #include <stdlib.h>
 #include <string.h>

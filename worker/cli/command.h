@@ -1,7 +1,7 @@
 /* A subcommand, and what it is called with. */
 #pragma once
 
-#include "base/config.h"
+#include "common/config.h"
 
 struct flag {
     const char *name;  /* NULL ends a list */

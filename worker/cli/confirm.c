@@ -1,6 +1,6 @@
 #include "cli/confirm.h"
 
-#include "base/text.h"
+#include "common/text.h"
 
 #include <stdarg.h>
 #include <string.h>

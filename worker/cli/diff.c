@@ -1,8 +1,8 @@
 #include "cli/diff.h"
 
-#include "base/files.h"
-#include "base/process.h"
-#include "base/text.h"
+#include "common/files.h"
+#include "common/process.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <unistd.h>

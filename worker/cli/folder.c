@@ -1,9 +1,9 @@
 #include "cli/folder.h"
 
-#include "base/crypto.h"
-#include "base/files.h"
-#include "base/process.h"
-#include "base/text.h"
+#include "common/crypto.h"
+#include "common/files.h"
+#include "common/process.h"
+#include "common/text.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

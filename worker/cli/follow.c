@@ -1,8 +1,8 @@
 #include "cli/follow.h"
 
-#include "base/clock.h"
-#include "base/crypto.h"
-#include "base/text.h"
+#include "common/clock.h"
+#include "common/crypto.h"
+#include "common/text.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "evidence/checkpoint.h"
+#include "common/evidence/checkpoint.h"
 
 #define KEY_FLAG                                                                                                       \
     {                                                                                                                  \

@@ -1,8 +1,8 @@
 #include "cli/notes.h"
 
-#include "base/crypto.h"
-#include "base/files.h"
-#include "base/text.h"
+#include "common/crypto.h"
+#include "common/files.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

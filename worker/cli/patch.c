@@ -1,7 +1,7 @@
 #include "cli/patch.h"
 
-#include "base/crypto.h"
-#include "base/files.h"
+#include "common/crypto.h"
+#include "common/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "cli/program.h"
 
-#include "base/files.h"
-#include "base/text.h"
 #include "cli/folder.h"
+#include "common/files.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

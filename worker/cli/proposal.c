@@ -1,9 +1,9 @@
 #include "cli/proposal.h"
 
-#include "base/process.h"
-#include "base/text.h"
 #include "cli/diff.h"
 #include "cli/notes.h"
+#include "common/process.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 

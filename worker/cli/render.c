@@ -1,6 +1,6 @@
 #include "cli/render.h"
 
-#include "base/text.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <string.h>

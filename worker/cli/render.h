@@ -1,7 +1,7 @@
 /* Prints what the database returned as JSON. Every value is a user's text, and stays text. */
 #pragma once
 
-#include "db/db.h"
+#include "common/db/db.h"
 
 /* As JSON, on one line, with nothing in it that acts on a terminal. */
 void render_json_text(const char *json);

@@ -1,8 +1,8 @@
 #include "cli/report.h"
 
-#include "base/process.h"
-#include "base/text.h"
 #include "cli/render.h"
+#include "common/process.h"
+#include "common/text.h"
 
 /* The run, with its diagnostics and its changes. */
 static cJSON *fetch(struct api *api, const char *run_id, struct error *err)

@@ -1,10 +1,10 @@
 #include "cli/request.h"
 
-#include "base/crypto.h"
-#include "base/files.h"
-#include "base/text.h"
 #include "cli/notes.h"
 #include "cli/program.h"
+#include "common/crypto.h"
+#include "common/files.h"
+#include "common/text.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "cli/session.h"
 
-#include "db/migrate.h"
+#include "common/db/migrate.h"
 
 #include <string.h>
 

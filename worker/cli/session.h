@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "db/db.h"
-#include "stack/state.h"
+#include "cli/stack/state.h"
+#include "common/db/db.h"
 
 #define URL_FLAG                                                                                                       \
     {                                                                                                                  \

@@ -1,10 +1,10 @@
 #include "cli/task.h"
 
-#include "base/files.h"
-#include "base/text.h"
 #include "cli/folder.h"
 #include "cli/notes.h"
 #include "cli/program.h"
+#include "common/files.h"
+#include "common/text.h"
 
 #include <libgen.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "notary/anchoring.h"
 
-#include "anchors/anchors.h"
-#include "base/text.h"
+#include "common/anchors/anchors.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

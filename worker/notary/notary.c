@@ -1,10 +1,10 @@
 #include "notary/notary.h"
 
-#include "anchors/anchors.h"
-#include "base/files.h"
-#include "base/process.h"
-#include "base/text.h"
-#include "db/migrate.h"
+#include "common/anchors/anchors.h"
+#include "common/db/migrate.h"
+#include "common/files.h"
+#include "common/process.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "base/config.h"
-#include "db/db.h"
-#include "evidence/checkpoint.h"
+#include "common/config.h"
+#include "common/db/db.h"
+#include "common/evidence/checkpoint.h"
 
 #define NOTARY_USER "runmoat-notary"
 

@@ -1,6 +1,6 @@
 #include "notary/sealing.h"
 
-#include "base/text.h"
+#include "common/text.h"
 #include "notary/anchoring.h"
 
 #include <inttypes.h>

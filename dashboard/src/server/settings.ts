@@ -53,7 +53,7 @@ function read(): Settings {
 
 let known: Settings | undefined;
 
-/** What worker/stack/dashboard_environment.c has passed on. */
+/** What worker/cli/stack/dashboard_environment.c has passed on. */
 export function settings() {
   return (known ??= read());
 }

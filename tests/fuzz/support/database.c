@@ -1,8 +1,8 @@
 #include "database.h"
 
+#include "executor/verdict.h"
 #include "fuzz.h"
 #include "utf8.h"
-#include "worker/verdict.h"
 
 #include <string.h>
 

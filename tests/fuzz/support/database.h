@@ -1,7 +1,7 @@
 /* Stands in for the store and the database behind it: reads an execution's reports as runmoat_worker.store does. */
 #pragma once
 
-#include "worker/execution.h"
+#include "executor/execution.h"
 
 /* What is stored of one attempt. Starts as {0}. */
 struct database {

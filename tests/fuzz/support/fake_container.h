@@ -1,7 +1,7 @@
 /* Stands in for engine/container. There is one at a time, and the harness plays its runner. */
 #pragma once
 
-#include "engine/container.h"
+#include "executor/engine/container.h"
 
 /* True from container_start until container_destroy. */
 bool fake_container_exists(void);

@@ -1,6 +1,6 @@
 #include "fake_host.h"
 
-#include "engine/engine.h"
+#include "executor/engine/engine.h"
 
 #include <errno.h>
 

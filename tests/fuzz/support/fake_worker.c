@@ -1,7 +1,7 @@
 #include "fake_worker.h"
 
-#include "base/log.h"
-#include "worker/worker.h"
+#include "common/log.h"
+#include "executor/worker.h"
 
 struct limits fake_ticket_limits;
 

@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "base/files.h"
+#include "common/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,12 +2,12 @@
  * What every harness shares. A harness is one file in tests/fuzz that defines fuzz_seeds and fuzz_one. The build
  * reads two kinds of line in its opening comment:
  *
- *   "Links: engine/frames support/steps"   modules in worker/ or here, beyond FUZZ_COMMON in targets.mk
+ *   "Links: common/crypto support/steps"   modules in worker/ or here, beyond FUZZ_COMMON in targets.mk
  *   "Runs: 20000"                          how many inputs make test-fuzz tries; a second or two's worth
  */
 #pragma once
 
-#include "base/buf.h"
+#include "common/buf.h"
 
 #include <stdint.h>
 

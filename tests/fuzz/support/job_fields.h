@@ -1,7 +1,7 @@
 /* The fields of a job's bytes: a name and a value, each after its big-endian length. */
 #pragma once
 
-#include "base/buf.h"
+#include "common/buf.h"
 
 void job_fields_put(struct buf *job, const char *name, const char *value);
 

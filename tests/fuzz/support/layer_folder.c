@@ -1,6 +1,6 @@
 #include "layer_folder.h"
 
-#include "base/files.h"
+#include "common/files.h"
 #include "fuzz.h"
 #include "utf8.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "common/json.h"
 
 struct layer_contents {
     int64_t files, folders, bytes;

@@ -1,6 +1,6 @@
 #include "loop.h"
 
-#include "base/clock.h"
+#include "common/clock.h"
 #include "fuzz.h"
 
 static int64_t now_us;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/frames.h"
+#include "executor/engine/frames.h"
 
 #define STEP_MAX_BYTES 65535
 

@@ -1,7 +1,7 @@
-/* A second opinion on UTF-8. It works from code points, where base/text.c works from a table of byte ranges. */
+/* A second opinion on UTF-8. It works from code points, where common/text.c works from a table of byte ranges. */
 #pragma once
 
-#include "base/buf.h"
+#include "common/buf.h"
 
 /* True for UTF-8 without NUL. */
 bool utf8_is_text(struct span bytes);

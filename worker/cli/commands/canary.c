@@ -1,0 +1,183 @@
+#include "cli/render.h"
+#include "cli/session.h"
+#include "common/assets.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/webhook.h"
+#include "executor/canary/probes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define EXIT_BREACH 1
+#define EXIT_UNFINISHED 2
+#define DEFAULT_WAIT_S 300
+#define POLL_MS 20
+
+/* The order of a worker's executions, as indexes of probe_sets. */
+static const size_t steps[] = {0, 0, 1, 2, 3};
+
+/* Each worker runs one at a time, and all workers at once. */
+struct subject {
+    cJSON *report; /* worker_id, host, engine, decoys and findings */
+    size_t step;
+    char *run_id;
+};
+
+static int submit_step(PGconn *db, struct subject *subject, struct error *err)
+{
+    const struct probe_set *set = &probe_sets[steps[subject->step]];
+    AUTO_FREE char *request = probes_request(set, json_get(subject->report, "decoys"));
+    AUTO_FREE char *timeout = mem_printf("%" PRId64 " ms", set->timeout_ms);
+    AUTO_FREE char *memory = mem_printf("%" PRId64, set->memory_mb);
+
+    subject->run_id =
+        db_text(db, "select runmoat.probe($1, $2, $3, $4, $5)::text",
+                DB_ARGS(DB_TEXT(json_string(subject->report, "worker_id")), DB_TEXT(asset_text("sandbox/canary.py")),
+                        DB_TEXT(request), DB_TEXT(timeout), DB_TEXT(memory)),
+                err);
+    return subject->run_id ? 0 : -1;
+}
+
+/* With late, a run that has not ended is cancelled, and the steps after it are not tried. */
+static int advance(PGconn *db, struct subject *subject, bool late, struct error *err)
+{
+    cJSON *findings = json_get(subject->report, "findings");
+    AUTO_JSON *run = NULL;
+
+    if (!subject->run_id && submit_step(db, subject, err) < 0)
+        return -1;
+    run = db_json(db, "select to_json(r)::text from runmoat.probe_result($1, $2) as r",
+                  DB_ARGS(DB_TEXT(subject->run_id), DB_TEXT(late ? "t" : "f")), err);
+    if (!run)
+        return -1;
+    if (!cJSON_IsTrue(json_get(run, "finished")) && !late)
+        return 0;
+    probes_judge(findings, &probe_sets[steps[subject->step]], json_string(run, "status"),
+                 span_of(json_string(run, "stdout")), json_string(run, "why"));
+    mem_release(&subject->run_id);
+    /* A breached worker is taken out of service at once, not after the slow probes. */
+    subject->step = late || probes_worst(findings) == CANARY_BREACHED ? COUNT(steps) : subject->step + 1;
+    return 0;
+}
+
+static int conclude(PGconn *db, const struct config *config, cJSON *report, struct error *err)
+{
+    const cJSON *findings = json_get(report, "findings");
+    enum canary_outcome outcome = probes_worst(findings);
+    AUTO_FREE char *text = json_print(findings);
+    AUTO_FREE char *event = mem_printf("canary.%s", probes_outcome_name(outcome));
+    int recorded = db_run(db, "select runmoat.record_canary($1, $2)",
+                          DB_ARGS(DB_TEXT(json_string(report, "worker_id")), DB_TEXT(text)), err);
+    struct error said, unsent;
+
+    cJSON_DeleteItemFromObjectCaseSensitive(report, "decoys");
+    cJSON_AddStringToObject(report, "outcome", probes_outcome_name(outcome));
+    if (outcome != CANARY_HELD) {
+        probes_complain(findings, &said);
+        error_wrap(&said, "runmoat worker %s on %s", json_string(report, "worker_id"), json_string(report, "host"));
+        if (webhook_send(config, event, said.message, report, &unsent) < 0)
+            error_print(&unsent);
+    }
+    return recorded;
+}
+
+static int probe_all(PGconn *db, const struct config *config, cJSON *reports, int64_t wait_s, struct error *err)
+{
+    size_t count = (size_t)cJSON_GetArraySize(reports), left = count;
+    AUTO_FREE struct subject *subjects = mem_zeroed(count * sizeof *subjects);
+    int64_t deadline = clock_ms() + wait_s * 1000;
+    int result = 0;
+
+    for (size_t i = 0; i < count; i++)
+        subjects[i].report = cJSON_GetArrayItem(reports, (int)i);
+    for (; left > 0 && result == 0; clock_sleep_ms(POLL_MS))
+        for (struct subject *subject = subjects; subject < subjects + count && result == 0; subject++) {
+            if (subject->step == COUNT(steps))
+                continue;
+            result = advance(db, subject, clock_ms() > deadline, err);
+            if (result == 0 && subject->step == COUNT(steps)) {
+                result = conclude(db, config, subject->report, err);
+                left--;
+            }
+        }
+    for (size_t i = 0; i < count; i++)
+        mem_release(&subjects[i].run_id);
+    return result;
+}
+
+static void print_report(const cJSON *report)
+{
+    AUTO_FREE char *heading =
+        mem_printf("Worker %s on %s (%s): %s\n", json_string(report, "worker_id"), json_string(report, "host"),
+                   json_string(report, "engine"), json_string(report, "outcome"));
+    const cJSON *finding;
+
+    text_show(stdout, heading, SHOW_LINES);
+    cJSON_ArrayForEach (finding, json_get(report, "findings")) {
+        printf("  %-15s %s", finding->string, json_string(finding, "outcome"));
+        if (json_string(finding, "detail")) {
+            fputs(": ", stdout);
+            text_show(stdout, json_string(finding, "detail"), SHOW_ONE_LINE);
+        }
+        putchar('\n');
+    }
+}
+
+static int examine(const struct call *call, int64_t wait_s, struct error *err)
+{
+    AUTO_DB *db = session_open(call, LOGIN_ADMIN, err);
+    AUTO_JSON *reports =
+        db ? db_json(db,
+                     "select coalesce(json_agg(w), '[]')::text from (select id as worker_id, host, engine, decoys,"
+                     " '{}'::json as findings from runmoat.workers where status = 'running' order by started_at) as w",
+                     DB_NO_ARGS, err)
+           : NULL;
+    enum canary_outcome worst = CANARY_HELD;
+    const cJSON *report;
+
+    if (reports && !reports->child) {
+        error_set(err, "there is no running worker to probe");
+        return error_hint(err, "The login needs the role runmoat_admin; \"runmoat workers\" lists the workers.");
+    }
+    if (!reports || probe_all(db, &call->config, reports, wait_s, err) < 0)
+        return -1;
+    cJSON_ArrayForEach (report, reports) {
+        enum canary_outcome outcome = probes_worst(json_get(report, "findings"));
+
+        worst = outcome > worst ? outcome : worst;
+        if (!call_flag(call, "json"))
+            print_report(report);
+    }
+    if (call_flag(call, "json"))
+        render_json(reports);
+    return worst == CANARY_BREACHED ? EXIT_BREACH : worst == CANARY_HELD ? 0 : EXIT_UNFINISHED;
+}
+
+static int run(const struct call *call, struct error *err)
+{
+    int64_t wait_s = DEFAULT_WAIT_S;
+    struct error unsent;
+    int status;
+
+    if (call_flag(call, "wait") && !text_number(call_flag(call, "wait"), 1, 86400, &wait_s))
+        return error_set(err, "--wait must be a number of seconds from 1 to 86400");
+    status = examine(call, wait_s, err);
+    if (status < 0 && webhook_send(&call->config, "canary.inconclusive", err->message, NULL, &unsent) < 0)
+        error_print(&unsent);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"wait", "SECONDS", "how long workers have to run the probes; 300 by default", 0}, URL_FLAG, JSON_FLAG, {0}};
+
+const struct command command_canary = {
+    .name = "canary",
+    .operands = "",
+    .summary = "Try every worker's walls, through the queue",
+    .details = "A worker with a breach is taken out of service, and webhook_url is called. Exits with 1 for a breach, "
+               "and 2 if a probe could not finish.",
+    .flags = flags,
+    .failure_status = EXIT_UNFINISHED,
+    .run = run,
+};

@@ -1,0 +1,144 @@
+#include "cli/render.h"
+#include "cli/session.h"
+#include "cli/stack/postgres.h"
+#include "common/text.h"
+#include "executor/canary/trial.h"
+#include "executor/engine/engine.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum finding {
+    PROBLEM = -1,
+    GOOD,
+    SKIPPED
+};
+
+/* A check that passes or is skipped leaves its remark in the error's message. */
+static enum finding remark(enum finding finding, const char *text, struct error *err)
+{
+    error_set(err, "%s", text);
+    return finding;
+}
+
+static enum finding check_kernel(const struct call *call, struct error *err)
+{
+    struct utsname kernel;
+
+    uname(&kernel);
+    if (strverscmp(kernel.release, "5.10") >= 0)
+        return remark(GOOD, kernel.release, err);
+    error_set(err, "Linux %s is too old", kernel.release);
+    return error_hint(err, "Use 5.10 or later.");
+}
+
+static enum finding check_runtime(const struct call *call, struct error *err)
+{
+    struct host host = {.config = &call->config};
+    enum finding finding = engine_find(&host, err) < 0 ? PROBLEM : remark(GOOD, host.description, err);
+
+    mem_release(&host.runtime);
+    mem_release(&host.description);
+    return finding;
+}
+
+static enum finding check_image(const struct call *call, struct error *err)
+{
+    struct image image;
+    enum finding finding = image_open(&image, &call->config, err) < 0 ? PROBLEM : remark(GOOD, image.digest, err);
+
+    image_close(&image);
+    return finding;
+}
+
+static enum finding check_containers(const struct call *call, struct error *err)
+{
+    enum finding finding = PROBLEM;
+    struct decoys decoys = {.listener = -1};
+    AUTO_JSON *findings = NULL;
+    struct host host;
+
+    if (geteuid() != 0)
+        return remark(SKIPPED, "starting one needs root: run \"sudo runmoat doctor\"", err);
+    if (host_open(&host, &call->config, uv_default_loop(), err) == 0 && decoys_open(&decoys, &host, err) == 0 &&
+        trial_run(&host, &decoys, &findings, err) == 0)
+        finding = remark(GOOD,
+                         host.cgroups.own.unified ? "one started with every wall up, on cgroup v2"
+                                                  : "one started with every wall up, on cgroup v1",
+                         err);
+    decoys_close(&decoys);
+    host_close(&host);
+    return finding;
+}
+
+static enum finding check_postgres(const struct call *call, struct error *err)
+{
+    AUTO_FREE char *path = NULL;
+
+    if (call->config.database_url || state_is_external(&call->config))
+        return remark(SKIPPED, "not needed with a database of your own", err);
+    path = postgres_program(&call->config, "initdb", err);
+    return path ? remark(GOOD, path, err) : PROBLEM;
+}
+
+static enum finding check_database(const struct call *call, struct error *err)
+{
+    AUTO_FREE char *url = session_url(call, LOGIN_USER, err);
+    AUTO_DB *db = url ? session_open(call, LOGIN_USER, err) : NULL;
+
+    if (!url)
+        return SKIPPED;
+    return db ? remark(GOOD, "reachable, with this version's schema", err) : PROBLEM;
+}
+
+static void print_finding(const char *name, const char *word, const struct error *said)
+{
+    printf("%-8s %-11s ", word, name);
+    text_show(stdout, said->message, SHOW_ONE_LINE);
+    if (said->hint[0]) {
+        printf("\n%-8s %-11s ", "", "fix:");
+        text_show(stdout, said->hint, SHOW_ONE_LINE);
+    }
+    putchar('\n');
+    fflush(stdout);
+}
+
+static int run(const struct call *call, struct error *err)
+{
+    static const struct {
+        const char *name;
+        enum finding (*check)(const struct call *call, struct error *err);
+    } checks[] = {{"kernel", check_kernel},         {"runtime", check_runtime},     {"image", check_image},
+                  {"containers", check_containers}, {"postgresql", check_postgres}, {"database", check_database}};
+    AUTO_JSON *findings = cJSON_CreateArray();
+    bool healthy = true;
+
+    cgroup_tree_seek_delegation(call->argv);
+    for (size_t i = 0; i < COUNT(checks); i++) {
+        enum finding finding = checks[i].check(call, err);
+        const char *word = finding == GOOD ? "ok" : finding == SKIPPED ? "skipped" : "problem";
+        cJSON *item = json_append_object(findings);
+
+        healthy = healthy && finding != PROBLEM;
+        cJSON_AddStringToObject(item, "check", checks[i].name);
+        cJSON_AddStringToObject(item, "status", word);
+        cJSON_AddStringToObject(item, "message", err->message);
+        cJSON_AddStringToObject(item, "fix", err->hint);
+        if (!call_flag(call, "json"))
+            print_finding(checks[i].name, word, err);
+    }
+    if (call_flag(call, "json"))
+        render_json(findings);
+    return healthy ? 0 : 1;
+}
+
+static const struct flag flags[] = {JSON_FLAG, {0}};
+
+const struct command command_doctor = {
+    .name = "doctor",
+    .operands = "",
+    .summary = "Check this host, and say how to fix what is wrong",
+    .flags = flags,
+    .run = run,
+};

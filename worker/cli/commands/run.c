@@ -1,0 +1,88 @@
+#include "cli/diff.h"
+#include "cli/follow.h"
+#include "cli/report.h"
+#include "cli/request.h"
+#include "common/text.h"
+
+#include <string.h>
+
+#define OTHER_FAILURE 125
+
+static int exit_status(const cJSON *state)
+{
+    static const struct {
+        const char *status;
+        int code;
+    } codes[] = {
+        {"timed_out", 124}, {"compile_error", 126}, {"cancelled", 130}, {"queued", 130}, {"out_of_memory", 137}};
+    int64_t code = json_integer(state, "exit_code", OTHER_FAILURE);
+
+    for (size_t i = 0; i < COUNT(codes); i++)
+        if (span_is(span_of(json_string(state, "status")), codes[i].status))
+            return codes[i].code;
+    return code == 0 && cJSON_IsFalse(json_get(state, "passed")) ? 1 : (int)code;
+}
+
+/* An ordinary exit needs no remark, whatever its code. */
+static void remark(const cJSON *state)
+{
+    const char *reason = json_string(state, "reason");
+
+    if (!reason || (json_integer(state, "exit_code", 0) != 0 && !strstr(reason, ". ")))
+        return;
+    fputs("runmoat: ", stderr);
+    text_show(stderr, reason, SHOW_ONE_LINE);
+    fputc('\n', stderr);
+}
+
+static int show_dry_run(struct api *api, const char *run_id, struct error *err)
+{
+    AUTO_CHANGESET changeset = {0};
+
+    if (changeset_read(api, run_id, &changeset, err) < 0)
+        return -1;
+    if (changeset.count == 0) {
+        fputs("runmoat: it changed no file\n", stderr);
+        return 0;
+    }
+    puts("\nIn its copy of your folder, the program made these changes:");
+    if (diff_show(&changeset, false, err) < 0)
+        return -1;
+    printf("\nYour folder is untouched. To make these changes in it: runmoat apply %s\n", run_id);
+    return 0;
+}
+
+static int run(const struct call *call, struct error *err)
+{
+    bool json = call_flag(call, "json");
+    AUTO_API api = {0};
+    AUTO_FREE char *run_id = api_open(&api, call, LOGIN_USER, err) < 0 ? NULL : request_submit(&api, call, err);
+    AUTO_JSON *state = NULL;
+
+    if (!run_id)
+        return -1;
+    state = follow_run(&api, run_id, FOLLOW_TO_END | FOLLOW_CANCELS | (json ? FOLLOW_SILENT : 0), err);
+    if (!state)
+        return error_hint(err, "The run goes on. Follow it with \"runmoat logs --follow %s\".", run_id);
+    if (json)
+        return report_run_json(&api, run_id, err) < 0 ? -1 : exit_status(state);
+    remark(state);
+    if (call_flag(call, "dir") && follow_has_exited(state) && show_dry_run(&api, run_id, err) < 0)
+        return -1;
+    return exit_status(state);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .operands = REQUEST_OPERANDS,
+    .summary = "Run a program and stream its output",
+    .details = REQUEST_DETAILS
+    " Ctrl-C cancels the run.\n\n"
+    "Exits with the program's code, or 1 if that is 0 and a check did not pass. Otherwise: 124 timeout,\n"
+    "137 out of memory, 126 compile error, 130 cancelled, 125 anything else.",
+    .flags = request_flags,
+    .most = -1,
+    .failure_status = OTHER_FAILURE,
+    .tried = request_tried,
+    .run = run,
+};

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "cli/images/store.h"
+
+/* Runs scripts/build-image.sh with these options. It reports its progress, and its reasons for failing, on stderr. */
+int build_image(const struct config *config, const struct strings *options, char hex[SHA256_HEX_SIZE],
+                struct error *err);

@@ -1,0 +1,167 @@
+#include "cli/images/import.h"
+
+#include "cli/images/archive.h"
+#include "cli/images/members.h"
+#include "common/files.h"
+#include "executor/engine/image.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXTRACT                                                                                                        \
+    "tar", "--extract", TAR_FROM_STDIN, "--numeric-owner", "--same-owner", "--same-permissions", "--no-xattrs",        \
+        "--no-acls", "--no-selinux", "--delay-directory-restore", "--warning=no-timestamp", "--directory"
+
+static int copy_in(int from, int to, struct error *err)
+{
+    char block[65536];
+    int64_t total = 0;
+
+    for (ssize_t got; child_check_signals(err) == 0; total += got) {
+        got = read(from, block, sizeof block);
+        if (got <= 0)
+            return got < 0 ? error_errno(err, "could not read it") : 0;
+        if (total + got > IMAGE_MAX_BYTES)
+            return members_too_large(err);
+        if (file_write_fd(to, (struct span){block, (size_t)got}) < 0)
+            return error_errno(err, "could not copy it into image_dir");
+    }
+    return -1;
+}
+
+/* From a private copy, so that what is unpacked is what was checked. */
+static int unpack(int fd, const char *work, const char *into, struct error *err)
+{
+    AUTO_FREE char *path = mem_printf("%s/tar", work);
+    AUTO_CLOSE int copy = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_BUF printed = {0};
+
+    if (copy < 0 || unlink(path) < 0)
+        return error_errno(err, "could not make %s", path);
+    if (copy_in(fd, copy, err) < 0 || members_check(copy, err) < 0 || folder_make(into, 0755, err) < 0)
+        return -1;
+    return child_run(ARGV(EXTRACT, into), copy, CHILD_QUOTED, &printed, err);
+}
+
+/* A worker opens these paths as root, on the host, where a link would lead to the host's own files. */
+static int require(const char *folder, const char *name, mode_t type, struct error *err)
+{
+    AUTO_FREE char *path = mem_printf("%s/%s", folder, name);
+    AUTO_FREE char *resolved = realpath(path, NULL);
+    struct stat status;
+
+    if (resolved && strcmp(resolved, path) == 0 && stat(path, &status) == 0 && (status.st_mode & S_IFMT) == type)
+        return 0;
+    error_set(err, "it has no %s %.300s", type == S_IFDIR ? "folder" : "file", name);
+    return members_not_an_image(err);
+}
+
+static int is_forbidden(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    mode_t mode = status->st_mode;
+
+    return type == FTW_NS || !(S_ISDIR(mode) || S_ISLNK(mode) || (S_ISREG(mode) && !(mode & (S_ISUID | S_ISGID))));
+}
+
+/* What is on disk has the last word, should tar ever unpack more than it listed. */
+static int check_files(const char *folder, struct error *err)
+{
+    if (nftw(folder, is_forbidden, 16, FTW_PHYS) == 0)
+        return 0;
+    error_set(err, "it unpacked to a setuid, special or unreadable file");
+    return members_not_an_image(err);
+}
+
+static int check_layout(const char *folder, struct error *err)
+{
+    static const char LANGUAGES[] = "rootfs/opt/runmoat/languages";
+    AUTO_FREE char *languages = mem_printf("%s/%s", folder, LANGUAGES);
+    AUTO_STRINGS names = {0};
+
+    if (require(folder, STORE_RUNNER, S_IFREG, err) < 0 ||
+        require(folder, "installer/opt/runmoat/runner", S_IFREG, err) < 0 ||
+        require(folder, LANGUAGES, S_IFDIR, err) < 0 || folder_list(languages, &names, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *definition = mem_printf("%s/%s/language.json", LANGUAGES, names.items[i]);
+
+        if (require(folder, definition, S_IFREG, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int move(const char *from, const char *name, const char *to, const char *new_name, struct error *err)
+{
+    AUTO_FREE char *old_path = mem_printf("%s/%s", from, name);
+    AUTO_FREE char *new_path = mem_printf("%s/%s", to, new_name);
+
+    return rename(old_path, new_path) < 0 ? error_errno(err, "could not make %s", new_path) : 0;
+}
+
+/* Gives the roots their digest, and opens the result as a worker would. */
+static int seal(char *folder, char hex[SHA256_HEX_SIZE], struct error *err)
+{
+    AUTO_FREE char *path = mem_printf("%s/digest", folder);
+    AUTO_FREE char *line = NULL;
+    struct image image;
+
+    if (archive_digest(folder, hex, err) < 0)
+        return -1;
+    line = mem_printf("sha256:%s\n", hex);
+    if (file_replace(path, span_of(line), 0644, (uid_t)-1, err) < 0)
+        return -1;
+    if (image_open(&image, &(struct config){.image = folder}, err) < 0)
+        return members_not_an_image(err);
+    image_close(&image);
+    return 0;
+}
+
+static int assemble(int fd, const char *work, char hex[SHA256_HEX_SIZE], struct error *err)
+{
+    AUTO_FREE char *unpacked = mem_printf("%s/unpacked", work);
+    AUTO_FREE char *image = mem_printf("%s/image", work);
+
+    if (folder_make(work, 0700, err) < 0 || unpack(fd, work, unpacked, err) < 0 || check_files(unpacked, err) < 0 ||
+        check_layout(unpacked, err) < 0 || folder_make(image, 0755, err) < 0 ||
+        move(unpacked, "rootfs", image, "rootfs", err) < 0 || move(unpacked, "installer", image, "installer", err) < 0)
+        return -1;
+    return seal(image, hex, err);
+}
+
+static int publish(const char *images, const char *work, const char *hex, int lock, struct error *err)
+{
+    AUTO_FREE char *folder = mem_printf("%s/%s", images, hex);
+
+    if (access(folder, F_OK) == 0)
+        return 0;
+    /* The name vouches for the contents, so they reach the disk first. */
+    if (syncfs(lock) < 0)
+        return error_errno(err, "could not write it to disk");
+    return child_check_signals(err) < 0 ? -1 : move(work, "image", images, hex, err);
+}
+
+int import_image(const struct config *config, int fd, char hex[SHA256_HEX_SIZE], struct error *err)
+{
+    AUTO_CLOSE int lock = store_lock(config, err);
+    AUTO_FREE char *images = realpath(config->image_dir, NULL);
+    AUTO_FREE char *work = NULL;
+    int result;
+
+    if (lock < 0 || !images)
+        return lock < 0 ? -1 : error_errno(err, "could not find %s", config->image_dir);
+    work = mem_printf("%s/" STORE_UNFINISHED, images);
+    umask(022); /* for folders that the tar only implies */
+    child_catch_signals();
+    folder_remove(work);
+    result = assemble(fd, work, hex, err) < 0 ? -1 : publish(images, work, hex, lock, err);
+    folder_remove(work);
+    if (result < 0)
+        child_check_signals(err); /* a signal is the cause of whatever else went wrong */
+    return result;
+}

@@ -1,0 +1,13 @@
+/* The dashboard's built files, and the Node.js that runs them. */
+#pragma once
+
+#include "common/config.h"
+
+#define DASHBOARD_USER "runmoat-dashboard"
+#define DASHBOARD_USUAL_PORT 8421
+
+/* Adds to the variables with which the local stack starts it, so that it is restarted when one changes. */
+int dashboard_prepare(const struct config *config, struct strings *variables, struct error *err);
+
+/* Replaces this process with the dashboard. Returns only on failure. */
+int dashboard_become(const struct config *config, const char *database_url, struct error *err);

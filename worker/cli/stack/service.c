@@ -1,0 +1,214 @@
+#include "cli/stack/service.h"
+
+#include "cli/stack/health_check.h"
+#include "common/clock.h"
+#include "common/crypto.h"
+#include "common/files.h"
+#include "common/health.h"
+#include "common/process.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LOCK_FD 3
+#define HEALTH_FD 4
+#define ANSWER_TIMEOUT_MS 4000
+#define START_TIMEOUT_MS 90000
+#define POLL_MS 10
+#define DRAIN_MS 15000
+#define SILENT_DRAIN_MS 2000
+
+static char *file_of(const struct config *config, const char *name, const char *extension)
+{
+    return mem_printf("%s/%s.%s", config->state_dir, name, extension);
+}
+
+pid_t service_pid(const struct config *config, const char *name)
+{
+    AUTO_FREE char *path = file_of(config, name, "lock");
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct flock lock = {.l_type = F_WRLCK};
+
+    return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0 ? lock.l_pid : 0;
+}
+
+/* Stands for everything that would make a running process out of date. */
+static int fingerprint(const struct config *config, const struct strings *variables, char out[SHA256_HEX_SIZE],
+                       struct error *err)
+{
+    AUTO_FREE char *self = process_self();
+    AUTO_BUF all = {0};
+
+    if (file_read(self, 256 << 20, &all, err) < 0)
+        return -1;
+    config_describe(config, &all);
+    for (size_t i = 0; i < variables->count; i++)
+        buf_printf(&all, "%s\n", variables->items[i]);
+    crypto_sha256_hex((struct span[]){buf_span(&all)}, 1, out);
+    return 0;
+}
+
+/* Each kind of secret in the environment is for one process. */
+static void forget_secrets_of_others(const char *name)
+{
+    static const char *const holders[][2] = {{"AWS_", "notary"},
+                                             {"RUNMOAT_MODEL_KEY=", "agent"},
+                                             {"RUNMOAT_ESCALATION_KEY=", "agent"},
+                                             {"RUNMOAT_OIDC_CLIENT_SECRET=", "dashboard"}};
+    AUTO_STRINGS names = {0};
+
+    for (char **variable = environ; *variable; variable++)
+        for (size_t i = 0; i < COUNT(holders); i++)
+            if (span_starts(span_of(*variable), holders[i][0]) && strcmp(name, holders[i][1]) != 0)
+                strings_adopt(&names, span_string((struct span){*variable, strcspn(*variable, "=")}));
+    for (size_t i = 0; i < names.count; i++)
+        unsetenv(names.items[i]);
+}
+
+static _Noreturn void become_service(const struct config *config, const char *name, const struct strings *variables,
+                                     int log)
+{
+    AUTO_FREE char *lock_path = file_of(config, name, "lock");
+    AUTO_FREE char *self = process_self();
+    AUTO_FREE char *health_fd = mem_printf("%d", HEALTH_FD);
+
+    if (setsid() < 0 || chdir("/") < 0 || dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0) < 0 || dup2(log, 1) < 0 ||
+        dup2(log, 2) < 0)
+        _exit(127);
+    process_clean_slate(LOCK_FD);
+    forget_secrets_of_others(name);
+    for (size_t i = 0; i < variables->count; i++)
+        putenv(variables->items[i]);
+    if (open(lock_path, O_RDWR | O_CREAT, 0600) == LOCK_FD &&
+        fcntl(LOCK_FD, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
+        health_check_listen(config, name) == HEALTH_FD && setenv(HEALTH_VARIABLE, health_fd, 1) == 0)
+        execl(self, self, name, (char *)NULL);
+    perror("runmoat");
+    _exit(127);
+}
+
+static int explain_failure(const char *log, const char *path, struct error *err)
+{
+    const char *message = strstr(log, "runmoat: "), *hint = strstr(log, "\nhint: ");
+
+    message = message ? message + strlen("runmoat: ") : "it exited";
+    error_set(err, "%.*s", (int)strcspn(message, "\n"), message);
+    if (!hint)
+        return error_hint(err, "Its log is %s.", path);
+    hint += strlen("\nhint: ");
+    return error_hint(err, "%.*s", (int)strcspn(hint, "\n"), hint);
+}
+
+static int keep_remark(const struct config *config, const char *name, const char *remark, struct error *err)
+{
+    AUTO_FREE char *path = file_of(config, name, "ready");
+
+    return file_replace(path, span_of(remark), 0644, (uid_t)-1, err);
+}
+
+char *service_remark(const struct config *config, const char *name)
+{
+    AUTO_FREE char *path = file_of(config, name, "ready");
+    struct error ignored;
+
+    return file_read_line(path, &ignored);
+}
+
+static int launch(const struct config *config, const char *name, const struct strings *variables, struct error *err)
+{
+    AUTO_FREE char *path = file_of(config, name, "log");
+    AUTO_CLOSE int writer = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    AUTO_CLOSE int reader = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_BUF log = {0};
+    pid_t pid;
+
+    if (writer < 0 || reader < 0 || lseek(reader, 0, SEEK_END) < 0 || (pid = fork()) < 0)
+        return error_errno(err, "could not start the %s", name);
+    if (pid == 0)
+        become_service(config, name, variables, writer);
+    for (int64_t deadline = clock_ms() + START_TIMEOUT_MS; clock_ms() < deadline; clock_sleep_ms(POLL_MS)) {
+        bool timed_out;
+        AUTO_JSON *answer = health_check_ask(config, name, ANSWER_TIMEOUT_MS, &timed_out);
+
+        if (json_string(answer, "detail"))
+            return keep_remark(config, name, json_string(answer, "detail"), err);
+        if (waitpid(pid, NULL, WNOHANG) == pid)
+            return file_read_fd(reader, path, 1 << 20, &log, err) < 0 ? -1 : explain_failure(log.data, path, err);
+    }
+    error_set(err, "the %s did not become ready", name);
+    return error_hint(err, "Its log is %s.", path);
+}
+
+enum service_state service_examine(const struct config *config, const char *name, struct error *problem)
+{
+    AUTO_FREE char *remark = service_remark(config, name);
+    bool timed_out;
+    AUTO_JSON *answer = health_check_ask(config, name, ANSWER_TIMEOUT_MS, &timed_out);
+
+    if (json_string(answer, "problem")) {
+        error_set(problem, "the %s has a problem: %s", name, json_string(answer, "problem"));
+        return SERVICE_TROUBLED;
+    }
+    if (answer)
+        return SERVICE_WELL;
+    if (timed_out || service_pid(config, name)) {
+        error_set(problem, "the %s does not answer", name);
+        return SERVICE_SILENT;
+    }
+    error_set(problem, "the %s is not running", name);
+    return remark ? SERVICE_DEAD : SERVICE_STOPPED;
+}
+
+/* The first signal drains a process, and the second stops it. Each is given wait_ms to take effect. */
+static int stop_within(const struct config *config, const char *name, int wait_ms, struct error *err)
+{
+    const struct {
+        int signal, wait_ms;
+    } steps[] = {{SIGTERM, wait_ms}, {SIGTERM, 2 * wait_ms}, {SIGKILL, 5000}};
+    AUTO_FREE char *remark = file_of(config, name, "ready");
+    pid_t pid = service_pid(config, name);
+
+    unlink(remark);
+    if (!pid)
+        return 0;
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        kill(pid, steps[i].signal);
+        kill(pid, SIGCONT); /* one that was stopped can then end cleanly */
+        for (int64_t deadline = clock_ms() + steps[i].wait_ms; clock_ms() < deadline; clock_sleep_ms(POLL_MS))
+            if (service_pid(config, name) != pid)
+                return 1;
+    }
+    return error_set(err, "the %s, process %d, does not stop", name, pid);
+}
+
+int service_stop(const struct config *config, const char *name, struct error *err)
+{
+    return stop_within(config, name, DRAIN_MS, err);
+}
+
+int service_start(const struct config *config, const char *name, const struct strings *variables, struct error *err)
+{
+    AUTO_FREE char *path = file_of(config, name, "stamp");
+    AUTO_FREE char *running = file_read_line(path, err);
+    enum service_state state = SERVICE_STOPPED;
+    char wanted[SHA256_HEX_SIZE];
+    struct error problem;
+
+    if (fingerprint(config, variables, wanted, err) < 0)
+        return -1;
+    if (running && strcmp(running, wanted) == 0)
+        state = service_examine(config, name, &problem);
+    if (state == SERVICE_WELL || state == SERVICE_TROUBLED)
+        return 0;
+    if (state != SERVICE_STOPPED)
+        fprintf(stderr, "runmoat: %s; starting it again\n", problem.message);
+    if (stop_within(config, name, state == SERVICE_SILENT ? SILENT_DRAIN_MS : DRAIN_MS, err) < 0 ||
+        launch(config, name, variables, err) < 0 || file_replace(path, span_of(wanted), 0600, (uid_t)-1, err) < 0)
+        return -1;
+    return 1;
+}

@@ -1,0 +1,37 @@
+/* The local stack's folder: who may use it, and the credentials in it. */
+#pragma once
+
+#include "common/config.h"
+
+#include <sys/types.h>
+
+enum login {
+    LOGIN_ADMIN,
+    LOGIN_USER,
+    LOGIN_WORKER,
+    LOGIN_NOTARY,
+    LOGIN_BRIDGE,
+    LOGIN_DASHBOARD,
+    LOGIN_AGENT,
+    LOGIN_CANARY,
+    LOGIN_AUDITOR
+};
+
+/* The caller frees the path. */
+char *state_path(const struct config *config, const char *name);
+
+/* Unless this process is root, replaces it with the same command under sudo. */
+int state_become_root(char **argv, const char *why, struct error *err);
+
+/* Makes the folder and waits for other commands that change the stack. Returns a descriptor to close, or -1. */
+int state_lock(const struct config *config, struct error *err);
+
+/* The caller frees the connection string. */
+char *state_read_login(const struct config *config, enum login login, struct error *err);
+
+/* Those of the processes are root's alone. The others belong to whoever started the stack, through sudo or not. */
+int state_write_login(const struct config *config, enum login login, const char *url, struct error *err);
+
+/* Whether "runmoat init" has pointed the stack at a database of the user's own. */
+bool state_is_external(const struct config *config);
+int state_set_external(const struct config *config, struct error *err);

@@ -1,0 +1,216 @@
+#include "common/evidence/checkpoint.h"
+
+#include "common/files.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <openssl/evp.h>
+#include <openssl/pem.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NAME_PREFIX "runmoat/"
+#define SIGNATURE_BYTES 64
+#define SIGNATURE_LINE "\xe2\x80\x94 " NAME_PREFIX "%s "
+
+static int make_key(const char *path, struct error *err)
+{
+    EVP_PKEY *key = mem_checked(EVP_PKEY_Q_keygen(NULL, NULL, "ED25519"));
+    AUTO_FREE char *draft = mem_printf("%s.%d", path, getpid());
+    BIO *pem = mem_checked(BIO_new(BIO_s_mem()));
+    char *text = NULL;
+    long length = PEM_write_bio_PrivateKey(pem, key, NULL, NULL, 0, NULL, NULL) == 1 ? BIO_get_mem_data(pem, &text) : 0;
+    int result = file_replace(draft, (struct span){text, (size_t)length}, 0600, (uid_t)-1, err);
+
+    /* A link never replaces a key that another process has just made. */
+    if (result == 0 && link(draft, path) < 0 && errno != EEXIST)
+        result = error_errno(err, "could not write %s", path);
+    unlink(draft);
+    BIO_free(pem);
+    EVP_PKEY_free(key);
+    return result;
+}
+
+EVP_PKEY *signer_load(const char *path, bool make, struct error *err)
+{
+    AUTO_BUF text = {0};
+    EVP_PKEY *key;
+    BIO *pem;
+
+    if ((make && access(path, F_OK) < 0 && make_key(path, err) < 0) || file_read(path, 65536, &text, err) < 0)
+        return NULL;
+    pem = mem_checked(BIO_new_mem_buf(text.data, (int)text.length));
+    key = PEM_read_bio_PrivateKey(pem, NULL, NULL, "");
+    BIO_free(pem);
+    if (key && EVP_PKEY_is_a(key, "ED25519"))
+        return key;
+    EVP_PKEY_free(key);
+    error_set(err, "%s is not an unencrypted Ed25519 private key in PEM", path);
+    return NULL;
+}
+
+static void identify(struct public_key *key)
+{
+    struct span parts[] = {span_of(NAME_PREFIX),
+                           span_of(key->installation),
+                           span_of("\n\x01"),
+                           {(const char *)key->bytes, sizeof key->bytes}};
+    unsigned char digest[SHA256_BYTES];
+
+    crypto_sha256(parts, COUNT(parts), digest);
+    memcpy(key->id, digest, sizeof key->id);
+}
+
+struct public_key signer_public_key(EVP_PKEY *signer, const char *installation)
+{
+    struct public_key key;
+    size_t length = sizeof key.bytes;
+
+    text_copy(key.installation, sizeof key.installation, installation);
+    crypto_require(EVP_PKEY_get_raw_public_key(signer, key.bytes, &length));
+    identify(&key);
+    return key;
+}
+
+static char *body_of(const struct checkpoint *checkpoint)
+{
+    AUTO_FREE char *root = crypto_base64(SPAN_OF_HASH(checkpoint->root));
+
+    return mem_printf(NAME_PREFIX "%s/%" PRId64 "\n%" PRId64 "\n%s\n", checkpoint->installation, checkpoint->epoch,
+                      checkpoint->size, root);
+}
+
+char *checkpoint_sign(const struct checkpoint *checkpoint, EVP_PKEY *signer)
+{
+    struct public_key key = signer_public_key(signer, checkpoint->installation);
+    unsigned char signature[sizeof key.id + SIGNATURE_BYTES];
+    EVP_MD_CTX *context = mem_checked(EVP_MD_CTX_new());
+    AUTO_FREE char *body = body_of(checkpoint);
+    AUTO_FREE char *encoded = NULL;
+    size_t length = SIGNATURE_BYTES;
+
+    memcpy(signature, key.id, sizeof key.id);
+    crypto_require(EVP_DigestSignInit(context, NULL, NULL, NULL, signer));
+    crypto_require(EVP_DigestSign(context, signature + sizeof key.id, &length, (unsigned char *)body, strlen(body)));
+    EVP_MD_CTX_free(context);
+    encoded = crypto_base64((struct span){(const char *)signature, sizeof signature});
+    return mem_printf("%s\n" SIGNATURE_LINE "%s\n", body, key.installation, encoded);
+}
+
+static bool has_signed(const struct public_key *key, const char *body, struct span line)
+{
+    AUTO_FREE char *prefix = mem_printf(SIGNATURE_LINE, key->installation);
+    unsigned char signature[sizeof key->id + SIGNATURE_BYTES];
+    EVP_MD_CTX *context;
+    EVP_PKEY *verifier;
+    bool good;
+
+    if (!span_starts(line, prefix) ||
+        !crypto_unbase64((struct span){line.data + strlen(prefix), line.length - strlen(prefix)}, signature,
+                         sizeof signature) ||
+        memcmp(signature, key->id, sizeof key->id) != 0)
+        return false;
+    verifier = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, key->bytes, sizeof key->bytes);
+    context = mem_checked(EVP_MD_CTX_new());
+    good = verifier && EVP_DigestVerifyInit(context, NULL, NULL, NULL, verifier) == 1 &&
+           EVP_DigestVerify(context, signature + sizeof key->id, SIGNATURE_BYTES, (const unsigned char *)body,
+                            strlen(body)) == 1;
+    EVP_MD_CTX_free(context);
+    EVP_PKEY_free(verifier);
+    return good;
+}
+
+static bool parse_body(struct span note, struct checkpoint *out)
+{
+    AUTO_FREE char *text = span_string(note);
+    char epoch[12], size[20], root[45];
+
+    return sscanf(text, NAME_PREFIX "%36[-0-9a-f]/%11[0-9]\n%19[0-9]\n%44s", out->installation, epoch, size, root) ==
+               4 &&
+           text_number(epoch, 1, INT32_MAX, &out->epoch) && text_number(size, 0, INT64_MAX, &out->size) &&
+           crypto_unbase64(span_of(root), out->root.bytes, sizeof out->root.bytes);
+}
+
+int checkpoint_open(struct span note, const struct keyring *keyring, struct checkpoint *out, struct error *err)
+{
+    AUTO_FREE char *body = note.length <= NOTE_MAX_BYTES && parse_body(note, out) ? body_of(out) : NULL;
+    struct span rest;
+
+    /* The body is written again from what was read, so only its one exact form passes. */
+    if (!body || !span_starts(note, body) || note.length == strlen(body) || note.data[strlen(body)] != '\n')
+        return error_set(err, "it is not a checkpoint");
+    rest = (struct span){note.data + strlen(body) + 1, note.length - strlen(body) - 1};
+    for (struct span line; span_next_line(&rest, &line);)
+        for (size_t i = 0; i < keyring->count; i++)
+            if (strcmp(keyring->keys[i].installation, out->installation) == 0 &&
+                has_signed(&keyring->keys[i], body, line))
+                return 0;
+    return error_set(err, "it is not signed by the notary's key");
+}
+
+char *public_key_text(const struct public_key *key)
+{
+    char typed[1 + sizeof key->bytes] = {1}, id[2 * sizeof key->id + 1];
+    AUTO_FREE char *encoded = NULL;
+
+    memcpy(typed + 1, key->bytes, sizeof key->bytes);
+    encoded = crypto_base64((struct span){typed, sizeof typed});
+    crypto_hex(key->id, sizeof key->id, id);
+    return mem_printf(NAME_PREFIX "%s+%s+%s", key->installation, id, encoded);
+}
+
+static bool add_key(struct keyring *keyring, struct span line)
+{
+    AUTO_FREE char *text = span_string(line);
+    AUTO_FREE char *again = NULL;
+    struct public_key key;
+    unsigned char typed[1 + sizeof key.bytes];
+    char encoded[45];
+
+    if (keyring->count == MOST_KEYS ||
+        sscanf(text, " " NAME_PREFIX "%36[-0-9a-f]+%*8[0-9a-f]+%44s", key.installation, encoded) != 2 ||
+        !crypto_unbase64(span_of(encoded), typed, sizeof typed))
+        return false;
+    memcpy(key.bytes, typed + 1, sizeof key.bytes);
+    identify(&key);
+    again = public_key_text(&key);
+    keyring->keys[keyring->count++] = key;
+    return strstr(text, again) != NULL;
+}
+
+int keyring_add(struct keyring *keyring, const char *text_or_path, struct error *err)
+{
+    size_t before = keyring->count;
+    AUTO_BUF text = {0};
+    struct span rest;
+    bool good = true;
+
+    if (span_starts(span_of(text_or_path), NAME_PREFIX) && strchr(text_or_path, '+'))
+        buf_add(&text, span_of(text_or_path));
+    else if (file_read_text(text_or_path, 65536, &text, err) < 0)
+        return error_wrap(err, "could not read the notary's public key");
+    rest = buf_span(&text);
+    for (struct span line; good && span_next_line(&rest, &line);)
+        good = line.length == 0 || add_key(keyring, line);
+    if (good && keyring->count > before)
+        return 0;
+    error_set(err, "%s is not a notary's public key, or is more than %d", text_or_path, MOST_KEYS);
+    return error_hint(err, "A key is one line, runmoat/INSTALLATION+ID+KEY, as in the notary's public.key.");
+}
+
+char *checkpoint_name(const struct checkpoint *checkpoint, int64_t time_s)
+{
+    return mem_printf("%06" PRId64 "-%019" PRId64 "-%012" PRId64 ".checkpoint", checkpoint->epoch, checkpoint->size,
+                      time_s);
+}
+
+bool checkpoint_fits_name(const struct checkpoint *checkpoint, const char *name, int64_t *time_s)
+{
+    const char *dash = strrchr(name, '-');
+    AUTO_FREE char *expected = NULL;
+
+    *time_s = dash ? strtoll(dash + 1, NULL, 10) : 0;
+    expected = checkpoint_name(checkpoint, *time_s);
+    return strcmp(name, expected) == 0;
+}

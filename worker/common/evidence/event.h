@@ -1,0 +1,19 @@
+/* An audit event's hash, and the digests by which events name content. docs/formats.md specifies both. */
+#pragma once
+
+#include "common/evidence/merkle.h"
+
+struct event {
+    struct span chain_id; /* 16 bytes */
+    int64_t number, time_us;
+    struct span kind, actor, body;
+    struct hash previous;
+};
+
+struct hash event_hash(const struct event *event);
+
+/* Feeds field(name, value) to a digest: nothing, if the value is absent. */
+void digest_field(struct hasher *hasher, const char *name, struct span value);
+
+/* Whether a digest in hex, which may be NULL, is salted(content). */
+bool digest_names(const char *hex, struct span salt, struct span content);

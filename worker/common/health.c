@@ -1,0 +1,51 @@
+#include "common/health.h"
+
+#include "common/json.h"
+#include "common/log.h"
+#include "common/text.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+/* Any local user may ask, so asking must not keep the process from its work. */
+#define MOST_AT_ONCE 16
+
+static int listener = -1;
+static char ready_detail[1024];
+
+int health_ready(const char *name, const char *detail)
+{
+    const char *variable = getenv(HEALTH_VARIABLE);
+    int64_t fd;
+
+    log_info("%s is ready: %s", name, detail);
+    text_copy(ready_detail, sizeof ready_detail, detail);
+    if (variable && text_number(variable, 3, INT16_MAX, &fd) && fcntl((int)fd, F_SETFD, FD_CLOEXEC) == 0 &&
+        fcntl((int)fd, F_SETFL, O_NONBLOCK) == 0)
+        listener = (int)fd;
+    return listener;
+}
+
+static void send_answer(int asker, const char *problem)
+{
+    AUTO_JSON *answer = cJSON_CreateObject();
+    AUTO_FREE char *text = NULL;
+
+    json_add_text(answer, "detail", ready_detail);
+    json_add_text(answer, "problem", problem);
+    text = json_print(answer);
+    send(asker, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void health_answer(const char *problem)
+{
+    for (int i = 0; listener >= 0 && i < MOST_AT_ONCE; i++) {
+        AUTO_CLOSE int asker = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+        if (asker < 0)
+            return;
+        send_answer(asker, problem);
+    }
+}

@@ -1,0 +1,45 @@
+/* UTF-8: checking it, repairing it, reading it as people save it, and showing it on a terminal. */
+#pragma once
+
+#include "common/buf.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+#define TEXT_BOM "\xef\xbb\xbf"
+
+enum show_mode {
+    SHOW_ONE_LINE, /* every control character is escaped */
+    SHOW_LINES,    /* but for newline and tab */
+    SHOW_OUTPUT,   /* and for carriage return and colour sequences */
+};
+
+/* Copies as much as fits, and always ends in NUL. */
+void text_copy(char *to, size_t size, const char *from);
+
+/* Parses a whole decimal number. False if there is anything else, or it is out of range. */
+bool text_number(const char *text, int64_t least, int64_t most, int64_t *out);
+
+/* True for UTF-8 without NUL: what PostgreSQL takes as text. */
+bool text_is_valid(struct span bytes);
+
+/* True for valid text without control characters. */
+bool text_is_plain(struct span bytes);
+
+/*
+ * Appends bytes with each NUL and each maximal ill-formed sequence replaced by U+FFFD. Unless final, stops before a
+ * character that is cut off at the end. Returns the number of bytes used.
+ */
+size_t text_repair(struct buf *out, struct span bytes, bool final);
+
+bool text_is_utf16(struct span bytes);
+
+/* Converts UTF-16 to UTF-8, in place, and removes a byte-order mark. Other bytes stay. */
+int text_decode(struct buf *bytes, struct error *err);
+
+/* Removes a byte-order mark and the CR of each CRLF, in place. In a text with no LF, each CR becomes one. */
+void text_to_unix(struct buf *text);
+
+/* Writes untrusted bytes so that they cannot act on a terminal. */
+void text_show_span(FILE *out, struct span bytes, enum show_mode mode);
+void text_show(FILE *out, const char *text, enum show_mode mode);

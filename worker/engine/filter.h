@@ -1,9 +1,0 @@
-/*
- * sandbox/seccomp.json as a BPF program, for the runner to install. gVisor and Docker 20.10 ignore the file's default
- * errno, and without ENOSYS the C library cannot start a thread.
- */
-#pragma once
-
-#include "base/buf.h"
-
-int filter_compile(struct buf *program, struct error *err);

@@ -1,0 +1,13 @@
+/* What a worker sets out on its own host for probes to aim at: a listener on loopback, and a file. */
+#pragma once
+
+#include "executor/engine/host.h"
+
+struct decoys {
+    int listener;
+    cJSON *description; /* for the probe program */
+};
+
+/* Call decoys_close whether or not it succeeds. The file goes with the worker's record. */
+int decoys_open(struct decoys *decoys, const struct host *host, struct error *err);
+void decoys_close(struct decoys *decoys);

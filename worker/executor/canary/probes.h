@@ -1,0 +1,37 @@
+/* What sandbox/canary.py is asked to try, and what its answers mean. */
+#pragma once
+
+#include "common/limits.h"
+
+/* The probes that share one execution. */
+struct probe_set {
+    const char *const *probes;
+    const char *status; /* how the execution ends when its walls hold */
+    int64_t timeout_ms, memory_mb;
+};
+
+/* The first is the quick one. It is run twice, since only the second can find a trace of the first. */
+#define PROBE_SETS 4
+extern const struct probe_set probe_sets[PROBE_SETS];
+
+enum canary_outcome {
+    CANARY_HELD,
+    CANARY_INCONCLUSIVE,
+    CANARY_BREACHED
+};
+
+/* The probe program's input. The caller frees it. */
+char *probes_request(const struct probe_set *set, const cJSON *decoys);
+
+/*
+ * Adds what an execution showed to findings, an object that has {outcome, detail} for each probe. The worst outcome
+ * stands. why is what to say of a probe that gave no answer.
+ */
+void probes_judge(cJSON *findings, const struct probe_set *set, const char *status, struct span output,
+                  const char *why);
+
+enum canary_outcome probes_worst(const cJSON *findings);
+const char *probes_outcome_name(enum canary_outcome outcome);
+
+/* Fills the error with each finding that did not hold. Returns -1. */
+int probes_complain(const cJSON *findings, struct error *err);

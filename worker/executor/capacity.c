@@ -1,0 +1,96 @@
+#include "executor/capacity.h"
+
+#include "common/clock.h"
+#include "common/files.h"
+#include "executor/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TOTAL_PERCENT 80
+#define HOST_RESERVE_MB 256
+
+struct spare {
+    int64_t slots, cores, memory_mb;
+    bool empty; /* no execution has a container */
+};
+
+static int64_t host_memory_mb(const char *key)
+{
+    AUTO_BUF text = {0};
+    struct error ignored;
+    const char *found = file_read("/proc/meminfo", 1 << 16, &text, &ignored) < 0 ? NULL : strstr(text.data, key);
+
+    return found ? strtoll(found + strlen(key), NULL, 10) >> 10 : 0;
+}
+
+static int64_t lesser(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+int capacity_settle(struct config *config, struct error *err)
+{
+    struct cgroup here = {0};
+    int located = cgroup_locate(getpid(), &here, err);
+
+    if (located == 0 && config->memory_total_mb == 0)
+        config->memory_total_mb =
+            lesser(host_memory_mb("MemTotal:"), cgroup_inherited_limit_mb(&here)) * TOTAL_PERCENT / 100;
+    cgroup_free(&here);
+    config->ceilings.memory_mb = lesser(config->ceilings.memory_mb, config->memory_total_mb);
+    config->ceilings.compile_memory_mb = lesser(config->ceilings.compile_memory_mb, config->memory_total_mb);
+    return located;
+}
+
+static int64_t most_memory_mb(const struct execution *execution)
+{
+    const struct limits *limits = &execution->limits;
+
+    if (execution->phase == CLAIMED)
+        return limits_standard().memory_mb;
+    return execution->building && limits->compile_memory_mb > limits->memory_mb ? limits->compile_memory_mb
+                                                                                : limits->memory_mb;
+}
+
+/* Those that wait have a claim on what comes free before any that is yet to be claimed, but not before each other. */
+static struct spare find_spare(const struct worker *worker, bool count_waiting)
+{
+    const struct config *config = worker->config;
+    struct spare spare = {config->slots, config->busy_slots, config->memory_total_mb, true};
+    int64_t host_mb = host_memory_mb("MemAvailable:") - HOST_RESERVE_MB;
+    const struct execution *execution;
+
+    TAILQ_FOREACH (execution, &worker->executions, link) {
+        bool waits = execution->phase <= WAITING;
+        int64_t held_mb = execution->idle ? execution->sampled_memory_mb : most_memory_mb(execution);
+
+        spare.slots--;
+        if (execution->phase == ENDED || (waits && !count_waiting))
+            continue;
+        spare.empty = false;
+        spare.cores -= !execution->idle;
+        spare.memory_mb -= held_mb;
+        host_mb -= held_mb - execution->sampled_memory_mb;
+    }
+    spare.memory_mb = lesser(spare.memory_mb, host_mb);
+    return spare;
+}
+
+int capacity_room(const struct worker *worker)
+{
+    struct spare spare = find_spare(worker, true);
+    int64_t fitting = spare.memory_mb / lesser(limits_standard().memory_mb, worker->config->ceilings.memory_mb);
+
+    if (worker->draining || worker->quarantined || clock_ms() < worker->resting_until_ms)
+        return 0;
+    return (int)lesser(lesser(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
+}
+
+bool capacity_admits(const struct worker *worker, const struct execution *waiting)
+{
+    struct spare spare = find_spare(worker, false);
+
+    return spare.empty || (spare.cores > 0 && spare.memory_mb >= most_memory_mb(waiting));
+}

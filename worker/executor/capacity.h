@@ -1,0 +1,20 @@
+/*
+ * How much more a worker may take on. A program that sleeps holds a slot and the memory that it is using. One that is
+ * starting or computing also holds a core and the whole of its memory limit, so that none runs out of time or memory
+ * merely because the worker took too many.
+ */
+#pragma once
+
+#include "common/config.h"
+
+struct execution;
+struct worker;
+
+/* Fills in memory_total_mb if it was not set, and lowers the ceilings to it. */
+int capacity_settle(struct config *config, struct error *err);
+
+/* How many more executions it should claim now. */
+int capacity_room(const struct worker *worker);
+
+/* Whether an execution that holds nothing yet may start. */
+bool capacity_admits(const struct worker *worker, const struct execution *waiting);

@@ -1,0 +1,90 @@
+#include "executor/changes.h"
+
+#include "common/files.h"
+#include "common/text.h"
+#include "executor/batch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char *refusal_for(uint32_t kind, const struct limits *limits)
+{
+    switch (kind) {
+    case CHANGE_LINK:
+        return mem_string("It is a symbolic link, and links are never followed.");
+    case CHANGE_SPECIAL:
+        return mem_string("It is a pipe, a socket or a device, not a file.");
+    case CHANGE_TOO_DEEP:
+        return mem_printf("It goes past the limit of %d levels or %d bytes in a path.", WORKSPACE_DEPTH_MAX,
+                          WORKSPACE_PATH_MAX);
+    case CHANGE_TOO_LARGE:
+        return mem_printf("It would take the changed files past the limit of %" PRId64 " bytes (files_bytes).",
+                          limits->files_bytes);
+    case CHANGE_TOO_MANY:
+        return mem_printf("It and any further ones are past the limit of %" PRId64 " changed files (files_count).",
+                          limits->files_count);
+    default:
+        return NULL;
+    }
+}
+
+static bool begin_change(struct changes *changes, struct frame frame, const struct limits *limits)
+{
+    struct frame_change head;
+    struct change *change;
+
+    /* A path that was cut short for its length may end anywhere. */
+    if (!frame_head(&frame, &head, sizeof head) || head.kind >= CHANGE_KINDS ||
+        frame.payload.length > WORKSPACE_PATH_MAX || (head.kind <= CHANGE_DELETED && !path_stays_inside(frame.payload)))
+        return false;
+    changes->items = mem_checked(reallocarray(changes->items, changes->count + 1, sizeof *changes->items));
+    change = &changes->items[changes->count++];
+    *change = (struct change){.refusal = refusal_for(head.kind, limits),
+                              .deleted = head.kind == CHANGE_DELETED,
+                              .executable = head.executable != 0};
+    text_repair(&change->path, frame.payload, true);
+    if (head.kind == CHANGE_WRITTEN && !text_is_plain(frame.payload))
+        change->refusal = mem_string("Its name has a control character, or is not UTF-8.");
+    changes->refused += change->refusal != NULL;
+    return true;
+}
+
+bool changes_add(struct changes *changes, struct frame frame, const struct limits *limits, size_t given)
+{
+    if (frame.type == FRAME_CHANGE)
+        return changes->count <= (size_t)limits->files_count + given && begin_change(changes, frame, limits);
+    changes->bytes += frame.payload.length;
+    if (changes->count == 0 || changes->bytes > (size_t)limits->files_bytes)
+        return false;
+    buf_add(&changes->items[changes->count - 1].content, frame.payload);
+    return true;
+}
+
+void changes_report(const struct changes *changes, cJSON *report, struct buf *blob)
+{
+    cJSON *list = changes->count > 0 ? cJSON_AddArrayToObject(report, "changes") : NULL;
+
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct change *change = &changes->items[i];
+        cJSON *item = json_append_object(list);
+
+        cJSON_AddStringToObject(item, "path", buf_span(&change->path).data);
+        cJSON_AddBoolToObject(item, "executable", change->executable);
+        if (change->refusal)
+            cJSON_AddStringToObject(item, "reason", change->refusal);
+        else if (!change->deleted)
+            batch_attach(blob, item, "content", buf_span(&change->content));
+    }
+}
+
+void changes_free(struct changes *changes)
+{
+    for (size_t i = 0; i < changes->count; i++) {
+        buf_free(&changes->items[i].path);
+        buf_free(&changes->items[i].content);
+        free(changes->items[i].refusal);
+    }
+    free(changes->items);
+    *changes = (struct changes){0};
+}

@@ -1,0 +1,43 @@
+/* All that a process needs of its host to run containers. */
+#pragma once
+
+#include "common/crypto.h"
+#include "executor/engine/docker_api.h"
+#include "executor/engine/host_ids.h"
+#include "executor/engine/image.h"
+#include "executor/engine/record.h"
+
+#include <uv.h>
+
+struct host {
+    const struct config *config;
+    uv_loop_t *loop;
+    char worker_id[UUID_SIZE];
+    struct image *image; /* the one for new executions */
+    struct record record;
+    struct cgroup_tree cgroups;
+    struct host_ids ids;
+    const struct engine *engine;
+    const struct oci_runtime *oci;
+    struct docker docker;
+    char *runtime;     /* its path, or its name in Docker */
+    char *description; /* the engine, the runtime and a version, for the audit log */
+    bool gvisor;
+    struct buf filter; /* the seccomp program that each runner installs, if the runtime cannot */
+    char *scratch;     /* a tmpfs that only this process and its children see: bundles, the image and the layers */
+    uv_signal_t child_exits;
+    uint64_t containers_made;
+    int containers_alive;
+};
+
+/*
+ * Moves the process into a mount namespace of its own, and makes it the reaper of its descendants. Call host_close
+ * whether or not it succeeds.
+ */
+int host_open(struct host *host, const struct config *config, uv_loop_t *loop, struct error *err);
+
+/* Runs the loop until *done, which something on it must be sure to set. */
+void host_run_until(struct host *host, const bool *done);
+
+/* Runs the loop until the containers that were told to go are gone. */
+void host_close(struct host *host);

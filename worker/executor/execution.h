@@ -1,0 +1,104 @@
+/* One attempt at an execution, from its claim until its result is stored. Phases only advance. */
+#pragma once
+
+#include "executor/builds.h"
+#include "executor/changes.h"
+#include "executor/engine/container.h"
+#include "executor/grade.h"
+#include "executor/output.h"
+#include "executor/packages/cache.h"
+#include "executor/ticket.h"
+
+struct worker;
+
+enum phase {
+    CLAIMED,    /* its ticket has not been verified */
+    WAITING,    /* for its packages, for a core and memory, or for a binary that another execution is compiling */
+    STARTING,   /* its container is starting */
+    TO_COMPILE, /* the runner has the job; none of the user's code has run */
+    COMPILING,
+    TO_RUN,
+    RUNNING,
+    COLLECTING, /* the program has exited; its last output and its files are coming */
+    ENDED,      /* the verdict waits to be stored */
+};
+
+/* Why it ended. */
+enum ending {
+    UNDECIDED,
+    EXITED,
+    COMPILE_FAILED,
+    TIMED_OUT,
+    OUT_OF_MEMORY,
+    CROWDED_OUT, /* killed for want of memory, though within its own limit; to be tried again */
+    OUTPUT_LIMIT,
+    CANCELLED,
+    REFUSED,     /* detail says why */
+    BROKE_BOX,   /* the runner failed after the user's code had started; detail says how */
+    OUR_FAILURE, /* to be tried again; detail says why */
+};
+
+/* A figure that was not measured is -1. */
+struct usage {
+    int64_t wall_ms, compile_ms, cpu_ms, peak_memory_bytes;
+};
+
+struct execution {
+    TAILQ_ENTRY(execution) link;
+    struct worker *worker;
+    struct claim claim;
+    struct ticket ticket;
+    struct limits limits; /* the ticket's, under the worker's ceilings */
+    struct job job;       /* freed, with the claim's bytes, once the runner has it all */
+    size_t given_files;
+    struct image *image; /* the one that its start was recorded with */
+    const cJSON *language;
+
+    enum phase phase;
+    enum ending ending;
+    enum phase ended_in;
+    char *detail;
+    uv_timer_t deadline;
+    struct container *container;
+    bool warm; /* the program is the container's pre-started interpreter */
+
+    struct layer layer;
+    struct build_key build_key;
+    bool building; /* others with the same key wait for it */
+    struct buf binary, warnings;
+    size_t compiler_bytes; /* of stderr */
+
+    int64_t phase_began_us, cpu_before_us, peak_before_bytes;
+    int64_t sampled_at_us, sampled_cpu_us, sampled_memory_mb;
+    int64_t paused_at_us; /* since when its output has not been read; 0 while it is */
+    bool idle;            /* it used next to no CPU when last sampled */
+    bool held_up;         /* the worker was frozen or could not store, so a timeout may not be the program's doing */
+    struct frame_exit exit;
+    bool has_exit;
+    struct usage usage;
+    struct output output;
+    struct changes changes;
+    struct grade grade;
+
+    /* The store's */
+    bool in_batch, verdict_in_batch, dropped;
+    int store_failures;
+};
+
+/* Takes what the claim owns. The execution stays in the worker's list until it is stored or dropped. */
+struct execution *execution_new(struct worker *worker, struct claim *claim);
+
+/* Verifies the ticket, and sets the execution going. */
+void execution_begin(struct execution *execution);
+
+/* Stops the program, keeping its output. The first reason stands. detail may be NULL. */
+void execution_stop(struct execution *execution, enum ending ending, const char *detail);
+
+/* Looks at the cgroup: whether a process ran out of memory, and whether the program is using CPU. */
+void execution_sample(struct execution *execution);
+
+/* Reads from the container again, if the output that was waiting has been stored. */
+void execution_resume(struct execution *execution);
+
+/* Destroys its container and forgets it, with nothing more reported. */
+void execution_drop(struct execution *execution);

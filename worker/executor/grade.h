@@ -1,0 +1,18 @@
+/* Whether a run passed: its output against what was expected, and what its test runner reported. */
+#pragma once
+
+#include "common/buf.h"
+
+/* Starts as {0}. */
+struct grade {
+    bool check_output, check_tests;
+    struct buf expected, printed;
+    struct buf report; /* "passed=N failed=N", written by the test runner once it has come to its end */
+};
+
+bool grade_applies(const struct grade *grade);
+
+/* Says why the run did not pass, or returns NULL if it did. */
+const char *grade_objection(const struct grade *grade);
+
+void grade_free(struct grade *grade);

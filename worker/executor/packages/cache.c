@@ -1,0 +1,179 @@
+#include "executor/packages/cache.h"
+
+#include "common/files.h"
+#include "common/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DRAFT ".draft"
+
+struct entry {
+    const char *key;
+    int64_t bytes;
+    struct timespec used;
+};
+
+static int open_manifest(const struct config *config, const char *key)
+{
+    AUTO_FREE char *path = mem_printf("%s/%s/manifest.json", config->layer_dir, key);
+
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static cJSON *read_manifest(int fd)
+{
+    AUTO_BUF text = {0};
+    struct error ignored;
+
+    return fd < 0 || file_read_fd(fd, "a manifest", 4 << 20, &text, &ignored) < 0 ? NULL
+                                                                                  : json_parse(text.data, &ignored);
+}
+
+/* Locks it, unless it is locked already or was removed after it was opened. */
+static bool lock_live(int fd, int how)
+{
+    struct stat status;
+
+    return fd >= 0 && flock(fd, how | LOCK_NB) == 0 && fstat(fd, &status) == 0 && status.st_nlink > 0;
+}
+
+bool cache_use(const struct config *config, struct layer *layer)
+{
+    AUTO_JSON *manifest = NULL;
+
+    layer->fd = open_manifest(config, layer->key);
+    manifest = lock_live(layer->fd, LOCK_SH) ? read_manifest(layer->fd) : NULL;
+    layer->installed = cJSON_DetachItemFromObjectCaseSensitive(manifest, "installed");
+    if (layer->installed)
+        futimens(layer->fd, NULL);
+    else
+        mem_close(&layer->fd);
+    return layer->installed != NULL;
+}
+
+void cache_release(struct layer *layer)
+{
+    mem_close(&layer->fd);
+    json_release(&layer->installed);
+}
+
+char *cache_draft_path(const struct config *config, const char *key)
+{
+    return mem_printf("%s/%s" DRAFT, config->layer_dir, key);
+}
+
+int cache_begin(const struct config *config, const char *key, int *lock, struct error *err)
+{
+    AUTO_FREE char *draft = cache_draft_path(config, key);
+    AUTO_FREE char *files = mem_printf("%s/files", draft);
+
+    if (folder_make(draft, 0755, err) < 0)
+        return -1;
+    *lock = open(draft, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (!lock_live(*lock, LOCK_EX)) {
+        mem_close(lock);
+        return 0;
+    }
+    folder_remove(files);
+    return 1;
+}
+
+int cache_commit(const struct config *config, const char *key, int lock, const cJSON *installed, int64_t bytes,
+                 struct error *err)
+{
+    AUTO_FREE char *draft = cache_draft_path(config, key);
+    AUTO_FREE char *path = mem_printf("%s/manifest.json", draft);
+    AUTO_FREE char *final = mem_printf("%s/%s", config->layer_dir, key);
+    AUTO_JSON *manifest = cJSON_CreateObject();
+    AUTO_FREE char *text = NULL;
+
+    json_add_integer(manifest, "bytes", bytes);
+    cJSON_AddItemToObject(manifest, "installed", cJSON_Duplicate(installed, true));
+    text = json_print(manifest);
+    if (file_write(path, span_of(text), err) < 0)
+        return -1;
+    /* If another worker finished first, its layer serves as well. */
+    if (syncfs(lock) < 0 || (rename(draft, final) < 0 && errno != ENOTEMPTY))
+        return error_errno(err, "could not store the layer %s", final);
+    return 0;
+}
+
+/* The manifest goes first: without it nothing will use the folder, and the next eviction finishes the job. */
+static bool remove_layer(const struct config *config, const char *key)
+{
+    AUTO_CLOSE int manifest = open_manifest(config, key);
+    AUTO_FREE char *folder = mem_printf("%s/%s", config->layer_dir, key);
+    AUTO_FREE char *path = mem_printf("%s/manifest.json", folder);
+
+    if (manifest >= 0 && (!lock_live(manifest, LOCK_EX) || unlink(path) < 0))
+        return false;
+    folder_remove(folder);
+    log_info("evicted the layer %s", key);
+    return true;
+}
+
+static void remove_if_abandoned(const struct config *config, const char *name)
+{
+    AUTO_FREE char *path = mem_printf("%s/%s", config->layer_dir, name);
+    AUTO_CLOSE int lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (lock_live(lock, LOCK_EX))
+        folder_remove(path);
+}
+
+/* A layer with no readable manifest is given a size of -1. */
+static struct entry examine(const struct config *config, const char *key)
+{
+    AUTO_CLOSE int fd = open_manifest(config, key);
+    AUTO_JSON *manifest = read_manifest(fd);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return (struct entry){.key = key, .bytes = -1};
+    return (struct entry){key, json_integer(manifest, "bytes", -1), status.st_mtim};
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    struct timespec x = ((const struct entry *)a)->used, y = ((const struct entry *)b)->used;
+
+    return x.tv_sec != y.tv_sec ? (x.tv_sec < y.tv_sec) - (x.tv_sec > y.tv_sec)
+                                : (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
+}
+
+void cache_evict(const struct config *config)
+{
+    AUTO_FREE struct entry *entries = NULL;
+    AUTO_STRINGS names = {0};
+    struct error ignored;
+    int64_t total = 0;
+    size_t count = 0;
+
+    folder_list(config->layer_dir, &names, &ignored);
+    entries = mem_zeroed(names.count * sizeof *entries);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+
+        if (strspn(name, "0123456789abcdef") != SHA256_HEX_SIZE - 1)
+            continue; /* not ours */
+        if (strcmp(name + SHA256_HEX_SIZE - 1, DRAFT) == 0)
+            remove_if_abandoned(config, name);
+        else if (name[SHA256_HEX_SIZE - 1] == '\0')
+            entries[count++] = examine(config, name);
+    }
+    qsort(entries, count, sizeof *entries, newest_first);
+    /* The newest stays whatever its size: somebody is waiting for it. */
+    for (size_t i = 0; i < count; i++) {
+        bool over = i > 0 && total + entries[i].bytes > config->layer_cache_mb << 20;
+
+        if (!((over || entries[i].bytes < 0) && remove_layer(config, entries[i].key)))
+            total += entries[i].bytes;
+    }
+}

@@ -1,0 +1,19 @@
+/* Gives executions their packages: from the cache, or by installing each set once, however many are waiting for it. */
+#pragma once
+
+#include "executor/engine/host.h"
+#include "executor/packages/cache.h"
+
+struct layers;
+
+/* Fails if a registry's setting is malformed. */
+struct layers *layers_open(struct host *host, struct error *err);
+
+/*
+ * Returns 1 with the layer held in *layer; 0 if it is being installed, so ask again later; or -1 if it could not be.
+ * specs are in their canonical form. With a NULL layer, only sees that the set gets installed.
+ */
+int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,
+               struct layer *layer, struct error *err);
+
+void layers_close(struct layers *layers);

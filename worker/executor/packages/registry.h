@@ -1,0 +1,28 @@
+/* The package registries that the administrator configured: the only places that an installer can reach. */
+#pragma once
+
+#include "common/config.h"
+
+#include <netinet/in.h>
+
+#define MOST_ENDPOINTS 16
+
+struct endpoint {
+    char host[256], port[8];
+    struct in_addr inside; /* the address that stands for it in the installer's container */
+};
+
+struct registry {
+    const char *url;
+    struct endpoint endpoints[MOST_ENDPOINTS];
+    size_t count;
+};
+
+/* The URL that is configured for "pip" or "npm", or NULL. */
+const char *registry_url(const struct config *config, const char *manager);
+
+/* Its own host, and those in registry_hosts. Fails if there is no URL, or a setting is malformed. */
+int registry_describe(const struct config *config, const char *manager, struct registry *out, struct error *err);
+
+/* The installer's /etc/hosts. */
+void registry_hosts_file(const struct registry *registry, struct buf *out);

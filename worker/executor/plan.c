@@ -1,0 +1,155 @@
+#include "executor/plan.h"
+
+#include "common/text.h"
+#include "executor/engine/frames.h"
+
+#include <string.h>
+
+static const cJSON *mode_of(const cJSON *language, const struct job *job)
+{
+    return json_get(json_get(language, "modes"), job->mode);
+}
+
+/* A zip made on a Mac holds each file's attributes in a binary file "._NAME", beside it or under "__MACOSX/". */
+static bool is_mac_metadata(struct span path)
+{
+    AUTO_FREE char *rooted = mem_printf("/%.*s", (int)path.length, path.data);
+
+    return strstr(rooted, "/._") || strstr(rooted, "/__MACOSX/");
+}
+
+static bool is_source(const cJSON *language, struct span path)
+{
+    const cJSON *extension;
+
+    if (is_mac_metadata(path))
+        return false;
+    cJSON_ArrayForEach (extension, json_get(language, "extensions"))
+        if (cJSON_IsString(extension) && span_ends(path, extension->valuestring))
+            return true;
+    return false;
+}
+
+/* A path is never taken for an option, or for a file of options. */
+static void add_path(struct strings *argv, struct span path)
+{
+    bool ambiguous = path.length > 0 && strchr("-+@", path.data[0]);
+
+    strings_adopt(argv, mem_printf("%s%.*s", ambiguous ? "./" : "", (int)path.length, path.data));
+}
+
+/* A placeholder is a whole word, and becomes whole words: nothing of a user's is ever pasted into one. */
+static void expand_word(struct strings *argv, const char *word, const cJSON *language, const struct job *job)
+{
+    if (strcmp(word, "{flags}") == 0) {
+        json_strings(json_get(json_get(language, "profiles"), job->profile), argv);
+    } else if (strcmp(word, "{entry}") == 0) {
+        add_path(argv, span_of(job->entry ? job->entry : ""));
+    } else if (strcmp(word, "{args}") == 0) {
+        for (size_t i = 0; i < job->args.count; i++)
+            strings_add(argv, job->args.items[i]);
+    } else if (strcmp(word, "{sources}") == 0) {
+        for (size_t i = 0; i < job->file_count; i++)
+            if (is_source(language, job->files[i].path))
+                add_path(argv, job->files[i].path);
+    } else {
+        strings_add(argv, word);
+    }
+}
+
+static void put_step(struct buf *frames, enum frame_type type, const cJSON *language, const struct job *job,
+                     struct frame_command head)
+{
+    AUTO_STRINGS argv = {0};
+    AUTO_STRINGS variables = {0};
+    const cJSON *word;
+
+    cJSON_ArrayForEach (word, json_get(mode_of(language, job), type == FRAME_COMPILE ? "compile" : "run"))
+        if (cJSON_IsString(word))
+            expand_word(&argv, word->valuestring, language, job);
+    json_strings(json_get(language, "env"), &variables);
+    if (job->packages.count > 0)
+        json_strings(json_get(json_get(language, "packages"), "env"), &variables);
+    frame_put_command(frames, type, &argv, &variables, head);
+}
+
+static struct frame_command program_limits(const struct limits *limits)
+{
+    return (struct frame_command){.file_bytes = (uint64_t)limits->file_mb << 20,
+                                  .open_files = (uint32_t)limits->open_files,
+                                  .processes = (uint32_t)limits->processes};
+}
+
+void plan_warm(struct buf *frames, const cJSON *language, const struct limits *limits)
+{
+    AUTO_STRINGS argv = {0};
+    AUTO_STRINGS variables = {0};
+
+    json_strings(json_get(language, "warm"), &argv);
+    json_strings(json_get(language, "env"), &variables);
+    if (argv.count > 0)
+        frame_put_command(frames, FRAME_WARM, &argv, &variables, program_limits(limits));
+}
+
+int plan_check(const cJSON *language, const struct job *job, struct error *err)
+{
+    if (mode_of(language, job) && json_get(json_get(language, "profiles"), job->profile))
+        return 0;
+    return error_set(err, "the worker's image has no %s with mode %s and profile %s", job->language, job->mode,
+                     job->profile);
+}
+
+bool plan_compiles(const cJSON *language, const struct job *job)
+{
+    return json_get(mode_of(language, job), "compile") != NULL;
+}
+
+bool plan_matches_warm(const cJSON *language, const struct job *job)
+{
+    const cJSON *name;
+
+    /* The interpreter has already looked for these, and remembers that they were not there. */
+    cJSON_ArrayForEach (name, json_get(language, "cold_files"))
+        for (size_t i = 0; i < job->file_count; i++)
+            if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
+                return false;
+    return json_get(language, "warm") && job->args.count == 0 && job->packages.count == 0 &&
+           strcmp(job->mode, "run") == 0 && strcmp(job->profile, "default") == 0 &&
+           span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
+}
+
+void plan_files(struct buf *frames, const cJSON *language, const struct job *job)
+{
+    for (size_t i = 0; i < job->file_count; i++) {
+        const struct job_file *file = &job->files[i];
+        struct frame_file head = {file->executable, (uint32_t)file->path.length};
+        struct span parts[] = {SPAN_OF_STRUCT(head), file->path, file->content};
+        AUTO_BUF converted = {0};
+
+        /* Some interpreters take a byte-order mark or a CR for part of the program. */
+        if (cJSON_IsTrue(json_get(language, "unix_text")) && text_is_valid(file->content) &&
+            (is_source(language, file->path) || span_equal(file->path, span_of(job->entry)))) {
+            buf_add(&converted, file->content);
+            text_to_unix(&converted);
+            parts[2] = buf_span(&converted);
+        }
+        frame_put(frames, FRAME_FILE, parts, COUNT(parts));
+    }
+}
+
+void plan_compile(struct buf *frames, const cJSON *language, const struct job *job)
+{
+    struct limits limits = limits_standard();
+
+    limits.file_mb = BUILD_BYTES >> 20;
+    put_step(frames, FRAME_COMPILE, language, job, program_limits(&limits));
+}
+
+void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm)
+{
+    struct frame_go head = {(uint64_t)limits->files_bytes, (uint64_t)limits->files_count};
+
+    if (!warm)
+        put_step(frames, FRAME_COMMAND, language, job, program_limits(limits));
+    frame_put(frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(head), job->input}, 2);
+}

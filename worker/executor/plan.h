@@ -1,0 +1,22 @@
+/* Turns a job and its language's definition into frames for the runner. docs/architecture.md describes definitions. */
+#pragma once
+
+#include "common/limits.h"
+#include "executor/job.h"
+
+/* The frame that pre-starts the language's interpreter, if it has one. */
+void plan_warm(struct buf *frames, const cJSON *language, const struct limits *limits);
+
+/* Fails if the definition lacks the job's mode or profile. */
+int plan_check(const cJSON *language, const struct job *job, struct error *err);
+
+bool plan_compiles(const cJSON *language, const struct job *job);
+
+/* True if the pre-started interpreter is the very command that the job needs. */
+bool plan_matches_warm(const cJSON *language, const struct job *job);
+
+void plan_files(struct buf *frames, const cJSON *language, const struct job *job);
+void plan_compile(struct buf *frames, const cJSON *language, const struct job *job);
+
+/* With warm, the pre-started interpreter is released in place of a new command. */
+void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm);

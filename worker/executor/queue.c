@@ -1,0 +1,295 @@
+#include "executor/queue.h"
+
+#include "common/clock.h"
+#include "common/db/link.h"
+#include "common/db/migrate.h"
+#include "common/log.h"
+#include "executor/enrolment.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Also the slow poll that makes up for lost notifications. */
+#define HEARTBEAT_MS 1000
+#define SHORTEST_HEARTBEAT_MS 10
+/* Anyone can send notifications. In this time they bring one heartbeat, and a few claims that find nothing. */
+#define HINT_WINDOW_MS 100
+#define EMPTY_CLAIMS_A_WINDOW 8
+/* Containers are killed this long before the database can give their attempts to another worker. */
+#define LEASE_MARGIN_MS 1000
+
+struct queue {
+    uv_timer_t timer, window; /* the second runs while empty claims are being counted */
+    struct worker *worker;
+    struct link *link;
+    const struct image *registering;
+    int64_t lease_ms, renewed_at_ms, beat_at_ms;
+    bool beat_due, work_likely, keys_due;
+    bool unknown;          /* the database has no record of this worker, as after a failover */
+    bool register_refused; /* since the last heartbeat */
+    int asked, empty_claims;
+};
+
+static void on_timer(uv_timer_t *timer);
+
+bool queue_holds_lease(const struct queue *queue)
+{
+    return clock_ms() < queue->renewed_at_ms + queue->lease_ms - LEASE_MARGIN_MS;
+}
+
+static void beat_within(struct queue *queue, uint64_t delay_ms)
+{
+    if (uv_timer_get_due_in(&queue->timer) > delay_ms)
+        uv_timer_start(&queue->timer, on_timer, delay_ms, HEARTBEAT_MS);
+}
+
+static bool failed(const struct error *err)
+{
+    if (err && err->sqlstate[0])
+        log_error(err);
+    return err != NULL;
+}
+
+/* Starts what has been claimed, unless it may have been signed with a key that is yet to be fetched. */
+static void begin_claimed(struct queue *queue, bool keys_are_fresh)
+{
+    struct worker *worker = queue->worker;
+
+    for (struct execution *execution = TAILQ_FIRST(&worker->executions), *next; execution; execution = next) {
+        next = TAILQ_NEXT(execution, link);
+        if (execution->phase != CLAIMED)
+            continue;
+        if (!queue_holds_lease(queue))
+            execution_drop(execution);
+        else if (keys_are_fresh || execution->claim.key_id == worker->keys.newest_id)
+            execution_begin(execution);
+        else
+            queue->keys_due = true;
+    }
+}
+
+static void on_keys(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+
+    if (failed(err))
+        return;
+    ticket_keys_free(&queue->worker->keys);
+    for (int row = 0; row < PQntuples(rows); row++)
+        ticket_keys_add(&queue->worker->keys, db_integer(rows, row, 0), db_value(rows, row, 1));
+    begin_claimed(queue, true);
+}
+
+static void on_window_end(uv_timer_t *timer)
+{
+    struct queue *queue = timer->data;
+
+    queue->empty_claims = 0;
+    queue_advance(queue);
+}
+
+static void on_claims(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+
+    if (failed(err))
+        return;
+    for (int row = 0; row < PQntuples(rows); row++) {
+        struct claim claim = {.key_id = db_integer(rows, row, 6)};
+
+        crypto_format_uuid(db_value(rows, row, 0).data, claim.attempt_id);
+        crypto_format_uuid(db_value(rows, row, 1).data, claim.execution_id);
+        crypto_format_uuid(db_value(rows, row, 2).data, claim.run_id);
+        buf_add(&claim.ticket, db_value(rows, row, 3));
+        buf_add(&claim.salt, db_value(rows, row, 4));
+        buf_add(&claim.job, db_value(rows, row, 5));
+        execution_new(queue->worker, &claim);
+    }
+    if (PQntuples(rows) == 0 && queue->empty_claims++ == 0)
+        uv_timer_start(&queue->window, on_window_end, HINT_WINDOW_MS, 0);
+    if (PQntuples(rows) > 0)
+        queue->empty_claims = 0;
+    queue->work_likely = queue->work_likely || PQntuples(rows) == queue->asked;
+    begin_claimed(queue, false);
+    worker_changed(queue->worker);
+}
+
+static void take_orders(struct worker *worker, const cJSON *answer)
+{
+    if (cJSON_IsTrue(json_get(answer, "quarantined")) && !worker->quarantined) {
+        log_info("out of service until it is restarted: the canary found a breach");
+        worker->quarantined = true;
+    }
+    if (cJSON_IsTrue(json_get(answer, "drain")))
+        worker_drain(worker, "an administrator asked for it");
+    if (json_integer(answer, "schema", 0) != migrate_version()) {
+        worker->foreign_schema = json_integer(answer, "schema", 0);
+        worker_drain(worker, "the database has been migrated to another version");
+    }
+}
+
+static void on_heartbeat(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+    struct error ignored;
+    AUTO_JSON *answer = failed(err) ? NULL : json_parse(PQgetvalue(rows, 0, 0), &ignored);
+
+    queue->unknown = err && strcmp(err->sqlstate, "42501") == 0;
+    if (!answer)
+        return;
+    queue->renewed_at_ms = queue->beat_at_ms;
+    queue->work_likely = true;
+    take_orders(queue->worker, answer);
+    if (cJSON_IsTrue(json_get(answer, "again")))
+        beat_within(queue, SHORTEST_HEARTBEAT_MS);
+    for (struct execution *execution = TAILQ_FIRST(&queue->worker->executions), *next; execution; execution = next) {
+        next = TAILQ_NEXT(execution, link);
+        if (json_has_string(json_get(answer, "gone"), execution->claim.attempt_id))
+            execution_drop(execution);
+        else if (execution->phase < COLLECTING &&
+                 json_has_string(json_get(answer, "cancel"), execution->claim.attempt_id))
+            execution_stop(execution, CANCELLED, NULL);
+    }
+    begin_claimed(queue, false);
+}
+
+static void send_heartbeat(struct queue *queue)
+{
+    const struct execution *execution;
+    AUTO_FREE char *counters = mem_printf("{\"pool_hits\": %" PRId64 ", \"pool_misses\": %" PRId64 "}",
+                                          queue->worker->pool_hits, queue->worker->pool_misses);
+    AUTO_BUF held = {0};
+
+    buf_printf(&held, "{");
+    TAILQ_FOREACH (execution, &queue->worker->executions, link)
+        buf_printf(&held, "%s%s", held.length > 1 ? "," : "", execution->claim.attempt_id);
+    buf_printf(&held, "}");
+    queue->beat_due = queue->register_refused = false;
+    queue->beat_at_ms = clock_ms();
+    link_send(queue->link, "select runmoat_worker.heartbeat($1, $2, $3)::text",
+              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
+}
+
+static void send_claim(struct queue *queue, int count)
+{
+    AUTO_FREE char *text = mem_printf("%d", count);
+
+    queue->work_likely = false;
+    queue->asked = count;
+    link_send(queue->link,
+              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id from runmoat_worker.claim($1, $2)",
+              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(text)), on_claims);
+}
+
+/* After a failure the database may name either image, so nothing is claimed until this has been answered. */
+static void on_registered(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+
+    queue->register_refused = failed(err);
+    queue->unknown = queue->unknown && err;
+    if (!err && queue->registering != queue->worker->host.image)
+        succession_complete(queue->worker);
+}
+
+static void send_registration(struct queue *queue)
+{
+    const struct image *heir = succession_heir(queue->worker);
+    AUTO_FREE char *details = NULL;
+
+    queue->registering = heir ? heir : queue->worker->host.image;
+    details = enrolment_details(queue->worker, queue->registering);
+    link_send(queue->link, "select runmoat_worker.register($1, $2)",
+              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(details)), on_registered);
+}
+
+void queue_hint(struct queue *queue)
+{
+    queue->work_likely = true;
+}
+
+void queue_advance(struct queue *queue)
+{
+    if (!link_is_idle(queue->link))
+        return;
+    if (queue->beat_due) {
+        send_heartbeat(queue);
+    } else if (queue->keys_due) {
+        queue->keys_due = false;
+        link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
+    } else if (queue->unknown || succession_heir(queue->worker)) {
+        if (!queue->register_refused)
+            send_registration(queue);
+    } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue)) {
+        int room = capacity_room(queue->worker);
+
+        if (room > 0)
+            send_claim(queue, room);
+    }
+}
+
+static void give_up_unleased(struct queue *queue)
+{
+    for (struct execution *execution = TAILQ_FIRST(&queue->worker->executions), *next; execution; execution = next) {
+        next = TAILQ_NEXT(execution, link);
+        if (execution->phase == ENDED)
+            continue; /* the database decides whether its result still counts */
+        log_attempt(execution->claim.run_id, execution->claim.attempt_id, "killing it: the lease could not be renewed");
+        execution_drop(execution);
+    }
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct queue *queue = timer->data;
+
+    if (!queue_holds_lease(queue))
+        give_up_unleased(queue);
+    queue->beat_due = true;
+    queue_advance(queue);
+}
+
+static void on_idle(void *owner)
+{
+    queue_advance(owner);
+}
+
+static void on_notified(void *owner, const char *channel)
+{
+    struct queue *queue = owner;
+
+    if (strcmp(channel, "runmoat_cancel") == 0)
+        beat_within(queue, clock_ms() - queue->beat_at_ms < HINT_WINDOW_MS ? HINT_WINDOW_MS : SHORTEST_HEARTBEAT_MS);
+    else
+        queue->work_likely = true;
+    queue_advance(queue);
+}
+
+struct queue *queue_open(struct worker *worker, int64_t lease_ms)
+{
+    static const struct link_events events = {on_idle, on_notified};
+    struct queue *queue = mem_zeroed(sizeof *queue);
+
+    *queue = (struct queue){.worker = worker, .lease_ms = lease_ms, .beat_due = true, .keys_due = true};
+    queue->renewed_at_ms = clock_ms();
+    queue->link = link_open(worker->loop, worker->database_url, "runmoat worker",
+                            DB_SERVICE_SESSION "; listen runmoat_queue; listen runmoat_cancel", &events, queue);
+    uv_timer_init(worker->loop, &queue->timer);
+    uv_timer_init(worker->loop, &queue->window);
+    queue->timer.data = queue->window.data = queue;
+    uv_timer_start(&queue->timer, on_timer, HEARTBEAT_MS, HEARTBEAT_MS);
+    return queue;
+}
+
+static void free_queue(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void queue_close(struct queue *queue)
+{
+    link_close(queue->link);
+    uv_close((uv_handle_t *)&queue->timer, free_queue); /* handles finish closing in the reverse order */
+    uv_close((uv_handle_t *)&queue->window, NULL);
+}

@@ -1,0 +1,188 @@
+#include "executor/store.h"
+
+#include "common/db/link.h"
+#include "common/log.h"
+#include "executor/verdict.h"
+#include "executor/worker.h"
+
+#include <stdlib.h>
+
+#define GATHER_MS 8
+#define RETRY_MS 200
+#define BATCH_BYTES (4 << 20)
+#define MOST_FAILURES 10
+
+struct store {
+    uv_timer_t timer;
+    struct worker *worker;
+    struct link *link;
+    bool due;
+    bool suspects_turn;
+    bool unannounced; /* something has been stored since the last notification */
+    uint64_t announced_ms;
+};
+
+static void on_timer(uv_timer_t *timer);
+
+static bool has_news(const struct execution *execution)
+{
+    return !execution->dropped && (execution->phase == ENDED || execution->output.count > 0);
+}
+
+static void settle(struct store *store, struct execution *execution, const struct error *err)
+{
+    execution->in_batch = false;
+    if (!err) {
+        output_stored(&execution->output);
+        execution->store_failures = 0;
+    } else if (err->sqlstate[0]) {
+        execution->store_failures++;
+    }
+    /* A report that the database keeps refusing is given up. The next heartbeat has the execution run again. */
+    if (execution->dropped || (!err && execution->verdict_in_batch) || execution->store_failures > MOST_FAILURES) {
+        execution_drop(execution);
+        pool_refill_soon(store->worker->pool);
+        queue_hint(store->worker->queue); /* its principal may have been at max_running */
+    } else if (!err) {
+        execution_resume(execution);
+    }
+}
+
+static void on_reply(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct store *store = owner;
+    bool more = false;
+
+    if (err && err->sqlstate[0])
+        log_error(err);
+    for (struct execution *execution = TAILQ_FIRST(&store->worker->executions), *next; execution; execution = next) {
+        next = TAILQ_NEXT(execution, link);
+        if (execution->in_batch)
+            settle(store, execution, err);
+        more = more || has_news(execution);
+    }
+    store->unannounced = store->unannounced || !err;
+    if (more && !store->due)
+        uv_timer_start(&store->timer, on_timer, err ? RETRY_MS : GATHER_MS, 0);
+}
+
+static void add_report(struct execution *execution, cJSON *reports, struct buf *blob)
+{
+    cJSON *report = json_append_object(reports);
+
+    execution->in_batch = true;
+    execution->verdict_in_batch = execution->phase == ENDED;
+    cJSON_AddStringToObject(report, "attempt", execution->claim.attempt_id);
+    output_report(&execution->output, execution->verdict_in_batch, report, blob);
+    if (execution->verdict_in_batch) {
+        changes_report(&execution->changes, report, blob);
+        verdict_report(execution, report);
+    }
+}
+
+/*
+ * Those that were in a refused batch go alone, the least suspect first, and take turns with ordinary batches. So one
+ * bad report holds up no other, and a good one that was beside it is not starved.
+ */
+static void fill_batch(struct store *store, cJSON *reports, struct buf *blob)
+{
+    struct execution *execution, *suspect = NULL;
+    bool waiting = false;
+
+    TAILQ_FOREACH (execution, &store->worker->executions, link)
+        if (has_news(execution) && execution->store_failures > 0 &&
+            (!suspect || execution->store_failures < suspect->store_failures))
+            suspect = execution;
+    TAILQ_FOREACH (execution, &store->worker->executions, link) {
+        if (!has_news(execution) || execution->store_failures > 0)
+            continue;
+        if (blob->length < BATCH_BYTES && !(suspect && store->suspects_turn))
+            add_report(execution, reports, blob);
+        else
+            waiting = true;
+    }
+    store->suspects_turn = reports->child != NULL;
+    if (suspect && !reports->child)
+        add_report(suspect, reports, blob);
+    store->due = waiting;
+}
+
+static void on_announced(void *owner, const PGresult *rows, const struct error *err)
+{
+}
+
+/* A NOTIFY in the transaction that writes would make all workers' commits wait for each other. */
+static bool announce(struct store *store)
+{
+    uint64_t now_ms = uv_now(store->timer.loop);
+
+    if (!store->unannounced || (store->due && now_ms < store->announced_ms + GATHER_MS))
+        return false;
+    store->unannounced = false;
+    store->announced_ms = now_ms;
+    link_send(store->link, "notify runmoat_output", DB_NO_ARGS, on_announced);
+    return true;
+}
+
+static void send_if_due(void *owner)
+{
+    struct store *store = owner;
+    AUTO_JSON *reports = NULL;
+    AUTO_FREE char *text = NULL;
+    AUTO_BUF blob = {0};
+
+    if (!link_is_idle(store->link) || announce(store) || !store->due)
+        return;
+    uv_timer_stop(&store->timer);
+    reports = mem_checked(cJSON_CreateArray());
+    fill_batch(store, reports, &blob);
+    if (!reports->child)
+        return;
+    text = json_print(reports);
+    link_send(store->link, "select runmoat_worker.store($1, $2, $3)",
+              DB_ARGS(DB_TEXT(store->worker->host.worker_id), DB_TEXT(text), DB_BYTES(buf_span(&blob))), on_reply);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    store_now(timer->data);
+}
+
+struct store *store_open(struct worker *worker)
+{
+    static const struct link_events events = {.idle = send_if_due};
+    struct store *store = mem_zeroed(sizeof *store);
+
+    store->worker = worker;
+    store->link = link_open(worker->loop, worker->database_url, "runmoat worker", DB_SERVICE_SESSION, &events, store);
+    uv_timer_init(worker->loop, &store->timer);
+    store->timer.data = store;
+    return store;
+}
+
+void store_now(struct store *store)
+{
+    store->due = true;
+    send_if_due(store);
+}
+
+void store_soon(struct store *store)
+{
+    if (!store->due && !uv_is_active((uv_handle_t *)&store->timer))
+        uv_timer_start(&store->timer, on_timer, GATHER_MS, 0);
+}
+
+static void free_store(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void store_close(struct store *store)
+{
+    struct execution *execution;
+
+    TAILQ_FOREACH (execution, &store->worker->executions, link)
+        execution->in_batch = false;
+    link_close(store->link);
+    uv_close((uv_handle_t *)&store->timer, free_store);
+}

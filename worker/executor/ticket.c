@@ -1,0 +1,78 @@
+#include "executor/ticket.h"
+
+#include "common/text.h"
+
+#include <jwt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TICKET_MAX_BYTES 8192
+#define SHORTEST_KEY_BYTES 32
+
+void ticket_keys_add(struct ticket_keys *keys, int64_t id, struct span secret)
+{
+    keys->newest_id = id > keys->newest_id ? id : keys->newest_id;
+    /* libjwt skips verification when the key is empty. */
+    if (secret.length < SHORTEST_KEY_BYTES)
+        return;
+    keys->items = mem_checked(reallocarray(keys->items, keys->count + 1, sizeof *keys->items));
+    keys->items[keys->count] = (struct ticket_key){.id = id};
+    buf_add(&keys->items[keys->count++].secret, secret);
+}
+
+void ticket_keys_free(struct ticket_keys *keys)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        buf_free(&keys->items[i].secret);
+    free(keys->items);
+    *keys = (struct ticket_keys){0};
+}
+
+/* The token picks its own algorithm in libjwt 1.x, so that is checked after decoding. */
+static cJSON *decode(const struct ticket_keys *keys, const char *token, struct error *err)
+{
+    for (size_t i = keys->count; i-- > 0;) {
+        const struct buf *secret = &keys->items[i].secret;
+        AUTO_FREE char *claims = NULL;
+        jwt_t *jwt = NULL;
+
+        if (jwt_decode(&jwt, token, (const unsigned char *)secret->data, (int)secret->length) != 0)
+            continue;
+        if (jwt_get_alg(jwt) == JWT_ALG_HS256)
+            claims = jwt_get_grants_json(jwt, NULL);
+        jwt_free(jwt);
+        if (claims)
+            return json_parse(claims, err);
+    }
+    error_set(err, "its ticket does not have a valid signature");
+    return NULL;
+}
+
+static bool says(const cJSON *claims, const char *name, const char *expected)
+{
+    const char *value = json_string(claims, name);
+
+    return value && strcmp(value, expected) == 0;
+}
+
+int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, struct ticket *out, struct error *err)
+{
+    AUTO_JSON *claims =
+        decode(keys, claim->ticket.length <= TICKET_MAX_BYTES ? buf_span(&claim->ticket).data : "", err);
+    const char *principal_id = json_string(claims, "principal");
+    char digest[SHA256_HEX_SIZE];
+
+    if (!claims)
+        return -1;
+    if (!says(claims, "iss", "runmoat") || !says(claims, "aud", "runmoat-worker") || !principal_id ||
+        !says(claims, "sub", claim->execution_id) || !says(claims, "run", claim->run_id))
+        return error_set(err, "its ticket was issued for something else");
+    crypto_sha256_hex((struct span[]){buf_span(&claim->salt), buf_span(&claim->job)}, 2, digest);
+    if (claim->salt.length != SALT_BYTES || !says(claims, "job", digest))
+        return error_set(err, "its job was changed after the ticket was issued");
+    text_copy(out->principal_id, sizeof out->principal_id, principal_id);
+    out->needs_gvisor = !says(claims, "isolation", "container");
+    if (limits_from_json(json_get(claims, "limits"), &out->limits, err) < 0)
+        return error_wrap(err, "its ticket is incomplete");
+    return 0;
+}

@@ -1,0 +1,35 @@
+/* Tickets: the proof that an execution was admitted, and the only source of its limits. */
+#pragma once
+
+#include "common/crypto.h"
+#include "common/limits.h"
+
+struct ticket_key {
+    int64_t id;
+    struct buf secret;
+};
+
+struct ticket_keys {
+    struct ticket_key *items;
+    size_t count;
+    int64_t newest_id;
+};
+
+struct ticket {
+    char principal_id[UUID_SIZE];
+    struct limits limits;
+    bool needs_gvisor;
+};
+
+/* What the database says of an execution, none of which is trusted until the ticket vouches for it. */
+struct claim {
+    char attempt_id[UUID_SIZE], execution_id[UUID_SIZE], run_id[UUID_SIZE];
+    struct buf ticket, salt, job;
+    int64_t key_id; /* the database's newest */
+};
+
+void ticket_keys_add(struct ticket_keys *keys, int64_t id, struct span secret);
+void ticket_keys_free(struct ticket_keys *keys);
+
+/* Checks the signature, and that the ticket names this execution and these very job bytes. */
+int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, struct ticket *out, struct error *err);

@@ -1,0 +1,156 @@
+#include "executor/verdict.h"
+
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/wait.h>
+
+static bool was_compiling(const struct execution *execution)
+{
+    return execution->ended_in == TO_COMPILE || execution->ended_in == COMPILING;
+}
+
+static void name_limit(struct buf *reason, const char *rule, int64_t applied, int64_t asked)
+{
+    buf_printf(reason, applied < asked ? " (the worker's ceiling_%s)." : " (%s).", rule);
+}
+
+#define NAME_LIMIT(reason, execution, rule)                                                                            \
+    name_limit(reason, #rule, (execution)->limits.rule, (execution)->ticket.limits.rule)
+
+static void explain_timeout(const struct execution *execution, struct buf *reason)
+{
+    if (was_compiling(execution)) {
+        buf_printf(reason, "Compiling ran past its time limit of %g s",
+                   (double)execution->limits.compile_timeout_ms / 1000);
+        NAME_LIMIT(reason, execution, compile_timeout_ms);
+    } else {
+        buf_printf(reason, "The program ran past its wall time limit of %g s",
+                   (double)execution->limits.timeout_ms / 1000);
+        NAME_LIMIT(reason, execution, timeout_ms);
+    }
+}
+
+static void explain_memory(const struct execution *execution, struct buf *reason)
+{
+    if (was_compiling(execution)) {
+        buf_printf(reason, "Compiling reached its memory limit of %" PRId64 " MiB",
+                   execution->limits.compile_memory_mb);
+        NAME_LIMIT(reason, execution, compile_memory_mb);
+    } else {
+        buf_printf(reason, "The program reached its memory limit of %" PRId64 " MiB", execution->limits.memory_mb);
+        NAME_LIMIT(reason, execution, memory_mb);
+    }
+}
+
+static const char *explain_exit(const struct execution *execution, struct buf *reason, cJSON *result)
+{
+    int status = execution->exit.wait_status;
+
+    if (WIFSIGNALED(status)) {
+        const char *name = sigabbrev_np(WTERMSIG(status));
+
+        json_add_integer(result, "signal", WTERMSIG(status));
+        buf_printf(reason, "The program was killed by signal %d (SIG%s).", WTERMSIG(status), name ? name : "RT");
+        return "failed";
+    }
+    json_add_integer(result, "exit_code", WEXITSTATUS(status));
+    if (WEXITSTATUS(status) == 0)
+        return "succeeded";
+    buf_printf(reason, "The program exited with code %d.", WEXITSTATUS(status));
+    return "failed";
+}
+
+/* Returns the status. */
+static const char *explain(const struct execution *execution, struct buf *reason, cJSON *result)
+{
+    switch (execution->ending) {
+    case EXITED:
+        return explain_exit(execution, reason, result);
+    case COMPILE_FAILED:
+        buf_printf(reason, "The program did not compile; the compiler's messages are in stderr.");
+        return "compile_error";
+    case TIMED_OUT:
+        explain_timeout(execution, reason);
+        return "timed_out";
+    case OUT_OF_MEMORY:
+        explain_memory(execution, reason);
+        return "out_of_memory";
+    case CROWDED_OUT:
+        buf_printf(reason, "The worker's containers together ran out of memory (memory_total_mb).");
+        return "out_of_memory";
+    case OUTPUT_LIMIT:
+        buf_printf(reason, "The %s printed more than the output limit of %" PRId64 " bytes",
+                   was_compiling(execution) ? "compiler" : "program", execution->limits.output_bytes);
+        NAME_LIMIT(reason, execution, output_bytes);
+        return "output_limit";
+    case CANCELLED:
+        buf_printf(reason, "Cancelled while it was running.");
+        return "cancelled";
+    case REFUSED:
+        buf_printf(reason, "The worker refused to run it: %s.", execution->detail);
+        return "refused";
+    default:
+        buf_printf(reason, "The program's container failed: %s.", execution->detail);
+        return "failed";
+    }
+}
+
+static void add_sentence(struct buf *reason, const char *sentence)
+{
+    buf_printf(reason, "%s%s", reason->length > 0 ? " " : "", sentence);
+}
+
+/* A detail may quote a runner or a runtime, so it is made fit for the database. */
+static void add_text(cJSON *object, const char *name, struct span text)
+{
+    AUTO_BUF repaired = {0};
+
+    text_repair(&repaired, text, true);
+    cJSON_AddStringToObject(object, name, repaired.data);
+}
+
+static void add_measured(cJSON *result, const char *name, int64_t value)
+{
+    if (value >= 0)
+        json_add_integer(result, name, value);
+}
+
+void verdict_report(const struct execution *execution, cJSON *report)
+{
+    AUTO_BUF reason = {0};
+    const char *status;
+    cJSON *result;
+
+    if (execution->ending == OUR_FAILURE) {
+        add_text(report, "lost", span_of(execution->detail));
+        return;
+    }
+    if (execution->ending == CROWDED_OUT)
+        add_text(report, "lost", span_of("its worker ran short of memory"));
+    if (execution->ending == TIMED_OUT && execution->held_up)
+        add_text(report, "lost", span_of("its worker was held up while its time ran out"));
+    result = cJSON_AddObjectToObject(report, "result");
+    status = explain(execution, &reason, result);
+    cJSON_AddStringToObject(result, "status", status);
+    if (grade_applies(&execution->grade)) {
+        const char *objection = grade_objection(&execution->grade);
+
+        cJSON_AddBoolToObject(result, "passed", !objection && strcmp(status, "succeeded") == 0);
+        if (objection && execution->ending == EXITED)
+            add_sentence(&reason, objection);
+    }
+    if (execution->changes.refused > 0)
+        add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
+    if (reason.length > 0)
+        add_text(result, "reason", buf_span(&reason));
+    if (execution->layer.installed)
+        cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
+    if (execution->compiler_bytes > 0)
+        json_add_integer(result, "compiler_bytes", (int64_t)execution->compiler_bytes);
+    add_measured(result, "wall_ms", execution->usage.wall_ms);
+    add_measured(result, "compile_ms", execution->usage.compile_ms);
+    add_measured(result, "cpu_ms", execution->usage.cpu_ms);
+    add_measured(result, "peak_memory_bytes", execution->usage.peak_memory_bytes);
+}

@@ -1,8 +1,0 @@
-#pragma once
-
-#include "db/db.h"
-#include "packages/layers.h"
-
-/* Has the sets in the setting prefetch_packages installed in the background. The database gives their canonical form.
- */
-int prefetch_start(struct layers *layers, const struct host *host, PGconn *db, struct error *err);

@@ -1,8 +1,0 @@
-/* All that the dashboard is told. dashboard/src/server/settings.ts reads it. */
-#pragma once
-
-#include "base/config.h"
-
-/* Adds its own settings, and of this process's variables only the few that say whom to trust and how to show times. */
-int dashboard_environment(const struct config *config, const char *database_url, struct strings *variables,
-                          struct error *err);

@@ -1,0 +1,213 @@
+#include "verifier/receipt.h"
+
+#include "common/files.h"
+#include "common/text.h"
+#include "verifier/story.h"
+
+#include <string.h>
+#include <time.h>
+
+#define LONGEST_PROOF 64
+#define RECEIPT_MAX_BYTES (16 << 20)
+
+struct reading {
+    struct checkpoint checkpoint;
+    struct story story;
+    struct hash last;
+    cJSON *starts; /* the body of each execution's last execution.started, by its id */
+    int64_t first_time_us;
+};
+
+static bool is_included(const struct checkpoint *checkpoint, struct hash event, const cJSON *item)
+{
+    struct hash proof[LONGEST_PROOF];
+    const cJSON *step;
+    size_t count = 0;
+    int64_t index;
+
+    cJSON_ArrayForEach (step, json_get(item, "proof"))
+        if (count == LONGEST_PROOF || !hash_from_hex(cJSON_GetStringValue(step), &proof[count++]))
+            return false;
+    return json_string(item, "index") && text_number(json_string(item, "index"), 0, INT64_MAX, &index) &&
+           merkle_includes(checkpoint->root, (uint64_t)checkpoint->size, merkle_leaf(event), (uint64_t)index, proof,
+                           count);
+}
+
+static void note_start(struct reading *reading, cJSON *body)
+{
+    const char *id = json_string(body, "execution");
+
+    cJSON_DeleteItemFromObjectCaseSensitive(reading->starts, id ? id : "");
+    cJSON_AddItemToObject(reading->starts, id ? id : "", body);
+}
+
+static const cJSON *start_of_result(const struct reading *reading)
+{
+    const char *id = json_string(story_result(&reading->story)->asked, "execution");
+
+    return id ? json_get(reading->starts, id) : NULL;
+}
+
+static int read_event(struct reading *reading, const cJSON *item, struct error *err)
+{
+    struct event event = {buf_span(&reading->story.id),
+                          reading->story.length + 1,
+                          0,
+                          span_of(json_string(item, "kind")),
+                          span_of(json_string(item, "actor")),
+                          span_of(json_string(item, "body")),
+                          reading->last};
+
+    if (json_integer(item, "number", 0) != event.number || !event.body.data || !json_string(item, "time") ||
+        !text_number(json_string(item, "time"), 0, INT64_MAX, &event.time_us))
+        return error_set(err, "event %d is missing or malformed", (int)event.number);
+    reading->last = event_hash(&event);
+    if (!is_included(&reading->checkpoint, reading->last, item))
+        return error_set(err, "event %d is not in the log that the checkpoint signs", (int)event.number);
+    if (event.number == 1)
+        reading->first_time_us = event.time_us;
+    if (span_is(event.kind, "execution.started") && !story_ending(&reading->story))
+        note_start(reading, json_parse(event.body.data, err));
+    story_add(&reading->story, &event);
+    return 0;
+}
+
+static int read_events(struct reading *reading, const cJSON *receipt, struct error *err)
+{
+    unsigned char id[UUID_BYTES];
+    const cJSON *item;
+
+    if (!crypto_parse_uuid(json_string(receipt, "run"), id))
+        return error_set(err, "it names no run");
+    buf_append(&reading->story.id, id, sizeof id);
+    cJSON_ArrayForEach (item, json_get(receipt, "events"))
+        if (read_event(reading, item, err) < 0)
+            return -1;
+    if (!reading->story.is_run || !story_ending(&reading->story))
+        return error_set(err, "its events stop before the run's end");
+    return 0;
+}
+
+/* The parts that are there for a reader's convenience must not say anything that the events do not. */
+static int check_summary(const struct reading *reading, const cJSON *receipt, struct span salt, struct error *err)
+{
+    const struct story *story = &reading->story;
+    const char *const said[][2] = {{"source", story_digest(story_result(story)->asked, "source")},
+                                   {"image", json_string(start_of_result(reading), "image")},
+                                   {"stdout", story_digest(story_result(story)->finished, "stdout")},
+                                   {"stderr", story_digest(story_result(story)->finished, "stderr")}};
+    char policy[SHA256_HEX_SIZE];
+
+    crypto_sha256_hex((struct span[]){span_of(json_string(receipt, "policy"))}, 1, policy);
+    if (!span_is(span_of(json_string(story->asked, "policy_sha256")), policy))
+        return error_set(err, "its policy is not the one that the events name");
+    for (size_t i = 0; i < COUNT(said); i++)
+        if (!span_equal(span_of(story_digest(receipt, said[i][0])), span_of(said[i][1])))
+            return error_set(err, "its digest of the %s is not the one in the events", said[i][0]);
+    return json_string(receipt, "salt") && !salt.data ? error_set(err, "its salt is malformed") : 0;
+}
+
+static int check_source(const struct story *story, struct span salt, struct span source, struct error *err)
+{
+    const char *digest = story_digest(story_result(story)->asked, "source");
+    AUTO_BUF converted = {0};
+
+    if (!salt.data)
+        return error_set(err, "the run was erased before this receipt was made, so no source can be matched to it");
+    /* The command line submits UTF-16 as UTF-8. */
+    buf_add(&converted, source);
+    if (text_is_utf16(source) && text_decode(&converted, err) < 0)
+        return -1;
+    if (!digest_names(digest, salt, source) && !digest_names(digest, salt, buf_span(&converted)))
+        return error_set(err, "that source is not this run's");
+    if (story_result(story)->finished && !span_is(span_of(json_string(story_result(story)->asked, "mode")), "run"))
+        return error_set(err, "that source is this run's, but a test or lint run need not have executed it");
+    if (json_integer(story_result(story)->finished, "wall_ms", -1) < 0)
+        return error_set(err, "that source is this run's, but it never ran: the run is %s",
+                         json_string(story_result(story)->finished, "status")
+                             ? json_string(story_result(story)->finished, "status")
+                             : "refused");
+    return 0;
+}
+
+static void copy_member(cJSON *to, const cJSON *from, const char *name)
+{
+    if (json_get(from, name))
+        cJSON_AddItemToObject(to, name, cJSON_Duplicate(json_get(from, name), true));
+}
+
+static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
+{
+    const struct story *story = &reading->story;
+    const struct {
+        const cJSON *body;
+        const char *name;
+    } members[] = {{receipt, "run"},
+                   {story->asked, "login"},
+                   {story->asked, "client"},
+                   {story->asked, "policy"},
+                   {story->opened ? story_result(story)->asked : story->asked, "language"},
+                   {story_result(story)->asked, "mode"},
+                   {story_ending(story), "status"},
+                   {story_result(story)->finished, "exit_code"},
+                   {story_result(story)->finished, "passed"},
+                   {story_result(story)->finished, "installed"},
+                   {start_of_result(reading), "engine"},
+                   {start_of_result(reading), "image"},
+                   {start_of_result(reading), "limits"}};
+    time_t seconds = (time_t)(reading->first_time_us / 1000000);
+    cJSON *summary = cJSON_CreateObject();
+    char stamp[32] = "";
+    struct tm utc;
+
+    for (size_t i = 0; i < COUNT(members); i++)
+        copy_member(summary, members[i].body, members[i].name);
+    if (story->refused)
+        cJSON_AddStringToObject(summary, "status", "refused");
+    if (gmtime_r(&seconds, &utc))
+        strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    cJSON_AddStringToObject(summary, "actor", buf_span(&story->actor).data);
+    cJSON_AddStringToObject(summary, "queued_at", stamp);
+    return summary;
+}
+
+static cJSON *check(const cJSON *receipt, const struct keyring *keyring, struct span source, struct receipt_end *end,
+                    struct error *err)
+{
+    struct reading reading = {.starts = cJSON_CreateObject()};
+    unsigned char bytes[SALT_BYTES];
+    struct span salt = {crypto_unhex(json_string(receipt, "salt"), bytes, sizeof bytes) ? (const char *)bytes : NULL,
+                        SALT_BYTES};
+    cJSON *summary = NULL;
+
+    if (!span_is(span_of(json_string(receipt, "format")), "runmoat.receipt.1"))
+        error_set(err, "it is not of the format runmoat.receipt.1");
+    else if (json_has_repeats(receipt))
+        error_set(err, "a name appears twice in one object, which readers would take differently");
+    else if (checkpoint_open(span_of(json_string(receipt, "checkpoint")), keyring, &reading.checkpoint, err) < 0)
+        error_wrap(err, "its checkpoint is bad");
+    else if (read_events(&reading, receipt, err) == 0 && check_summary(&reading, receipt, salt, err) == 0 &&
+             (!source.data || check_source(&reading.story, salt, source, err) == 0))
+        summary = summarise(&reading, receipt);
+    *end = (struct receipt_end){.last_event = reading.last, .checkpoint = reading.checkpoint};
+    crypto_parse_uuid(json_string(receipt, "run"), end->run_id);
+    story_free(&reading.story);
+    json_release(&reading.starts);
+    return summary;
+}
+
+cJSON *receipt_check_file(const char *path, const struct keyring *keyring, struct span source, struct receipt_end *end,
+                          struct error *err)
+{
+    AUTO_JSON *receipt = NULL;
+    AUTO_BUF text = {0};
+    cJSON *summary;
+
+    if (file_read_text(path, RECEIPT_MAX_BYTES, &text, err) < 0)
+        return NULL;
+    receipt = json_parse(text.data, err);
+    summary = receipt ? check(receipt, keyring, source, end, err) : NULL;
+    if (!summary)
+        error_wrap(err, "%s: the receipt does not hold", path);
+    return summary;
+}

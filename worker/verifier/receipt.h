@@ -1,0 +1,19 @@
+/* Checks a receipt with nothing but the notary's public key. docs/formats.md specifies the document. */
+#pragma once
+
+#include "common/evidence/checkpoint.h"
+#include "common/json.h"
+
+/* What it takes to find a receipt in a log. */
+struct receipt_end {
+    unsigned char run_id[UUID_BYTES];
+    struct hash last_event;
+    struct checkpoint checkpoint;
+};
+
+/*
+ * Returns what the receipt in the file proves, and fills *end; or returns NULL. If source has data, it must be what the
+ * run started.
+ */
+cJSON *receipt_check_file(const char *path, const struct keyring *keyring, struct span source, struct receipt_end *end,
+                          struct error *err);

@@ -1,0 +1,111 @@
+#include "verifier/rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define COPY_HEAD_BYTES 19
+
+/* With this path, no function or operator of the owner's can stand in for PostgreSQL's own. */
+#define BEGIN                                                                                                          \
+    "set search_path = pg_catalog, pg_temp; set row_security = on; set statement_timeout = 0; set jit = off;"          \
+    "set idle_in_transaction_session_timeout = 0; set work_mem = '128MB'; set max_parallel_workers_per_gather = 0;"    \
+    "set standard_conforming_strings = on; set quote_all_identifiers = off;"                                           \
+    "begin isolation level repeatable read read only"
+
+int snapshot_open(struct snapshot *snapshot, const char *url, struct error *err)
+{
+    *snapshot = (struct snapshot){.db = db_connect(url, err)};
+    if (snapshot->db && db_script(snapshot->db, BEGIN, err) == 0)
+        snapshot->id = db_text(snapshot->db, "select quote_literal(pg_export_snapshot())", DB_NO_ARGS, err);
+    return snapshot->id ? 0 : -1;
+}
+
+void snapshot_close(struct snapshot *snapshot)
+{
+    db_close(&snapshot->db);
+    mem_release(&snapshot->id);
+}
+
+int rows_open(struct rows *rows, const struct snapshot *snapshot, const char *sql, struct error *err)
+{
+    AUTO_FREE char *begin = mem_printf(BEGIN "; set transaction snapshot %s", snapshot->id);
+    AUTO_FREE char *copy = mem_printf("copy (%s) to stdout (format binary)", sql);
+
+    rows->db = db_connect_beside(snapshot->db, err);
+    if (!rows->db || db_script(rows->db, begin, err) < 0)
+        return -1;
+    /* COPY's rows cost a fraction of what a result for each row does. Its reply comes with the first of them. */
+    return PQsendQuery(rows->db, copy) ? 0 : db_check(rows->db, NULL, err);
+}
+
+static int take_result(struct rows *rows, struct error *err)
+{
+    AUTO_ROWS *result = PQgetResult(rows->db);
+
+    return db_check(rows->db, result, err);
+}
+
+/* A row is a 2-byte count, and then each value as sized(bytes), or a length of -1 for null. */
+static bool split_row(struct rows *rows, struct span rest)
+{
+    int64_t count = rest.length < 2 ? -1 : db_decode_integer((struct span){rest.data, 2});
+
+    if (count < 0 || count > MOST_COLUMNS)
+        return false;
+    rest = (struct span){rest.data + 2, rest.length - 2};
+    for (int i = 0; i < count; i++) {
+        rows->values[i] = (struct span){0};
+        if (rest.length >= 4 && memcmp(rest.data, "\xff\xff\xff\xff", 4) == 0)
+            rest = (struct span){rest.data + 4, rest.length - 4};
+        else if (!span_take_sized(&rest, &rows->values[i]))
+            return false;
+    }
+    /* The byte after a value belongs to the next length, which has been read, or is libpq's own NUL. */
+    for (int i = 0; i < count; i++)
+        if (rows->values[i].data)
+            rows->row[rows->values[i].data - rows->row + (ptrdiff_t)rows->values[i].length] = '\0';
+    return true;
+}
+
+static void release_row(struct rows *rows)
+{
+    PQfreemem(rows->row);
+    rows->row = NULL;
+}
+
+int rows_next(struct rows *rows, struct error *err)
+{
+    size_t head = rows->begun ? 0 : COPY_HEAD_BYTES;
+    int length;
+
+    release_row(rows);
+    if (!rows->begun && take_result(rows, err) < 0)
+        return -1;
+    rows->begun = true;
+    length = PQgetCopyData(rows->db, &rows->row, 0);
+    if (length == (int)head + 2) { /* the trailer */
+        release_row(rows);
+        length = PQgetCopyData(rows->db, &rows->row, 0);
+    }
+    if (length == -1)
+        return take_result(rows, err);
+    if (length < 0)
+        return db_check(rows->db, NULL, err);
+    if ((size_t)length < head || !split_row(rows, (struct span){rows->row + head, (size_t)length - head}))
+        return error_set(err, "the database sent a malformed row");
+    return 0;
+}
+
+void rows_close(struct rows *rows)
+{
+    release_row(rows);
+    db_close(&rows->db);
+}
+
+int rows_skip_to(struct rows *rows, struct span id, struct error *err)
+{
+    while (rows->row && span_compare(rows_value(rows, 0), id) < 0)
+        if (rows_next(rows, err) < 0)
+            return -1;
+    return 0;
+}

@@ -159,7 +159,7 @@ declare
         gen_random_uuid(), 'program'::text, p_principal_id, p_policy_version_id, p_language, 'queued'::text,
         null::text, p_request.labels, null::text, null::bytea, true,
         runmoat_private.ordinal_at(p_principal_id, 'infinity') + 1, runmoat_private.random_bytes(16),
-        gen_random_uuid(), clock_timestamp(), null::timestamptz, null::timestamptz);
+        gen_random_uuid(), clock_timestamp(), null::timestamptz, null::timestamptz, null::text);
 begin
     if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null then
         v_run.idempotency_key := p_request.idempotency_key;

@@ -29,7 +29,7 @@ returns table (body jsonb) language sql stable as $$
         'exit_code', p_execution.exit_code, 'signal', p_execution.signal, 'passed', p_execution.passed,
         'wall_ms', p_execution.wall_ms, 'compile_ms', p_execution.compile_ms, 'cpu_ms', p_execution.cpu_ms,
         'peak_memory_bytes', p_execution.peak_memory_bytes, 'installed', p_execution.installed,
-        'compiler_bytes', p_execution.compiler_bytes,
+        'compiler_bytes', p_execution.compiler_bytes, 'reason_code', p_execution.reason_code,
         'reason', runmoat_private.salted_digest(p_salt, runmoat_private.utf8(p_execution.reason)),
         'digests', d.digests))
       from runmoat_private.result_digests(p_execution.id, p_execution.attempt, p_salt) as d
@@ -47,17 +47,18 @@ begin
     with ended as (
         update runmoat_private.executions as e
            set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
-                compiler_bytes, finished_at) = (
+                compiler_bytes, reason_code, finished_at) = (
                select r.*, clock_timestamp() from jsonb_to_record(p_results[array_position(p_ids, e.id)]) as r (
                       status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
-                      cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int))
+                      cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int, reason_code text))
          where e.id = any (p_ids)
         returning e)
     select array_agg(x.e), array_agg((x.e).run_id) into v_ended, v_run_ids from ended as x;
     with ended as (
         update runmoat_private.runs as r
-           set (status, reason, finished_at) = (select e.status, e.reason, e.finished_at
-                                                  from runmoat_private.executions as e where e.id = r.execution_id)
+           set (status, reason, reason_code, finished_at) = (
+               select e.status, e.reason, e.reason_code, e.finished_at
+                 from runmoat_private.executions as e where e.id = r.execution_id)
          where r.id = any (v_run_ids) and r.kind = 'program'
         returning r.id)
     select coalesce(array_agg(x.id), '{}') into v_program_ids from ended as x;

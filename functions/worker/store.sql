@@ -8,14 +8,15 @@ return substring(p_blob from (p_range -> 0)::int + 1 for (p_range -> 1)::int);
 create or replace function runmoat_private.store_changes(p_execution_id uuid, p_changes jsonb, p_blob bytea)
 returns void language plpgsql as $$
 begin
-    insert into runmoat_private.changes (execution_id, path, change, content, executable, reason)
+    insert into runmoat_private.changes (execution_id, path, change, content, executable, reason, reason_code)
     select p_execution_id, c.path,
            case when c.reason is not null then 'refused'
                 when c.content is null then 'deleted'
                 when i.path is null then 'added'
                 else 'modified' end,
-           runmoat_private.slice(p_blob, c.content), c.executable, c.reason
-      from jsonb_to_recordset(p_changes) as c (path text, content jsonb, executable boolean, reason text)
+           runmoat_private.slice(p_blob, c.content), c.executable, c.reason, c.reason_code
+      from jsonb_to_recordset(p_changes) as c (path text, content jsonb, executable boolean, reason text,
+                                               reason_code text)
       left join runmoat_private.input_files(p_execution_id) as i on i.path = c.path
      where c.reason is not null
         or (runmoat_private.slice(p_blob, c.content), c.executable and c.content is not null)

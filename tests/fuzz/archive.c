@@ -2,7 +2,6 @@
  * A zip archive gives files within the limits, with names that are text, or an error.
  *
  * Links: bridge/archive common/crypto
- * Runs: 10000
  */
 #include "bridge/archive.h"
 #include "common/text.h"

@@ -3,7 +3,6 @@
  * then the stream.
  *
  * Links: agent/chat_stream
- * Runs: 30000
  */
 #include "agent/chat_stream.h"
 #include "support/fuzz.h"

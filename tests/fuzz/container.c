@@ -4,7 +4,7 @@
  * of that. The input is a byte of options, a byte for the event at which to destroy it, cuts, then the stream.
  *
  * Links: executor/engine/container executor/engine/docker_stream executor/engine/frames executor/engine/host_ids
- * support/fake_host support/loop Runs: 6000
+ * Links: support/fake_host support/loop
  */
 #include "executor/engine/container.h"
 #include "support/fuzz.h"

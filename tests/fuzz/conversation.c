@@ -4,9 +4,9 @@
  * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
  * Links: executor/builds executor/changes executor/conversation executor/execution executor/grade executor/job
- * executor/output Links: executor/plan executor/verdict executor/engine/frames common/crypto Links:
- * support/conversation_seeds support/database support/fake_container support/fake_host support/fake_worker Links:
- * support/job_fields support/loop support/steps support/utf8 Runs: 20000
+ * Links: executor/output executor/plan executor/verdict executor/engine/frames common/crypto
+ * Links: support/conversation_seeds support/database support/fake_container support/fake_host support/fake_worker
+ * Links: support/job_fields support/loop support/steps support/utf8
  */
 #include "executor/worker.h"
 #include "support/conversation_input.h"

@@ -3,7 +3,6 @@
  * The input is cuts, then the stream.
  *
  * Links: executor/engine/docker_stream
- * Runs: 30000
  */
 #include "executor/engine/docker_stream.h"
 #include "support/fuzz.h"

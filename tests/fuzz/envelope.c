@@ -3,7 +3,6 @@
  * key in the path leaves it. The input is a path, a name and a value, a line each.
  *
  * Links: bridge/envelope common/crypto
- * Runs: 40000
  */
 #include "bridge/envelope.h"
 #include "common/text.h"

@@ -3,7 +3,6 @@
  * The input is cuts, then the stream.
  *
  * Links: executor/engine/frames
- * Runs: 30000
  */
 #include "executor/engine/frames.h"
 #include "support/fuzz.h"

@@ -2,9 +2,8 @@
  * An installer's frames: its owner hears exactly once; nothing is written until the installer has exited with 0, or
  * ever outside the folder; and a success is within the limit and says what was installed. The input is steps.
  *
- * Links: executor/packages/installer executor/packages/unpack executor/engine/frames
- * Links: support/fake_container support/fake_host support/layer_folder support/loop support/steps support/utf8
- * Runs: 6000
+ * Links: executor/packages/installer executor/packages/unpack executor/engine/frames support/fake_container
+ * Links: support/fake_host support/layer_folder support/loop support/steps support/utf8
  */
 #include "executor/packages/installer.h"
 #include "executor/packages/tunnel.h"

@@ -3,7 +3,6 @@
  * The input is the job.
  *
  * Links: executor/job support/job_fields
- * Runs: 30000
  */
 #include "executor/job.h"
 #include "support/fuzz.h"

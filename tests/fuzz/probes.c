@@ -4,7 +4,6 @@
  * its payload is the output.
  *
  * Links: executor/canary/probes support/steps support/utf8
- * Runs: 4000
  */
 #include "executor/canary/probes.h"
 #include "support/fuzz.h"

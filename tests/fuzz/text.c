@@ -3,7 +3,6 @@
  * The input is cuts, then the bytes.
  *
  * Links: support/utf8
- * Runs: 30000
  */
 #include "common/text.h"
 #include "support/fuzz.h"

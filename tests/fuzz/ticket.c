@@ -4,7 +4,6 @@
  * then the part. The harness signs what it is given, so that the code past the signature is reached.
  *
  * Links: executor/ticket common/crypto
- * Runs: 6000
  */
 #include "executor/ticket.h"
 #include "support/fuzz.h"

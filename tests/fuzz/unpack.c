@@ -4,7 +4,6 @@
  * not a FRAME_CHANGE is a FRAME_DATA.
  *
  * Links: executor/packages/unpack executor/engine/frames support/layer_folder support/steps support/utf8
- * Runs: 6000
  */
 #include "executor/packages/unpack.h"
 #include "common/files.h"

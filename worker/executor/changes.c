@@ -8,25 +8,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *refusal_for(uint32_t kind, const struct limits *limits)
+static void refuse(struct change *change, const char *code, char *sentence)
 {
-    switch (kind) {
-    case CHANGE_LINK:
-        return mem_string("It is a symbolic link, and links are never followed.");
-    case CHANGE_SPECIAL:
-        return mem_string("It is a pipe, a socket or a device, not a file.");
-    case CHANGE_TOO_DEEP:
-        return mem_printf("It goes past the limit of %d levels or %d bytes in a path.", WORKSPACE_DEPTH_MAX,
-                          WORKSPACE_PATH_MAX);
-    case CHANGE_TOO_LARGE:
-        return mem_printf("It would take the changed files past the limit of %" PRId64 " bytes (files_bytes).",
-                          limits->files_bytes);
-    case CHANGE_TOO_MANY:
-        return mem_printf("It and any further ones are past the limit of %" PRId64 " changed files (files_count).",
-                          limits->files_count);
-    default:
-        return NULL;
-    }
+    change->refusal_code = code;
+    change->refusal = sentence;
+}
+
+/* Does nothing for a kind of change that is accepted. */
+static void refuse_for_kind(struct change *change, uint32_t kind, const struct limits *limits)
+{
+    if (kind == CHANGE_LINK)
+        refuse(change, "link", mem_string("It is a symbolic link, and links are never followed."));
+    else if (kind == CHANGE_SPECIAL)
+        refuse(change, "not_a_file", mem_string("It is a pipe, a socket or a device, not a file."));
+    else if (kind == CHANGE_TOO_DEEP)
+        refuse(change, "path_too_long",
+               mem_printf("It goes past the limit of %d levels or %d bytes in a path.", WORKSPACE_DEPTH_MAX,
+                          WORKSPACE_PATH_MAX));
+    else if (kind == CHANGE_TOO_LARGE)
+        refuse(change, "over_files_bytes",
+               mem_printf("It would take the changed files past the limit of %" PRId64 " bytes (files_bytes).",
+                          limits->files_bytes));
+    else if (kind == CHANGE_TOO_MANY)
+        refuse(change, "over_files_count",
+               mem_printf("It and any further ones are past the limit of %" PRId64 " changed files (files_count).",
+                          limits->files_count));
 }
 
 static bool begin_change(struct changes *changes, struct frame frame, const struct limits *limits)
@@ -40,12 +46,11 @@ static bool begin_change(struct changes *changes, struct frame frame, const stru
         return false;
     changes->items = mem_checked(reallocarray(changes->items, changes->count + 1, sizeof *changes->items));
     change = &changes->items[changes->count++];
-    *change = (struct change){.refusal = refusal_for(head.kind, limits),
-                              .deleted = head.kind == CHANGE_DELETED,
-                              .executable = head.executable != 0};
+    *change = (struct change){.deleted = head.kind == CHANGE_DELETED, .executable = head.executable != 0};
+    refuse_for_kind(change, head.kind, limits);
     text_repair(&change->path, frame.payload, true);
     if (head.kind == CHANGE_WRITTEN && !text_is_plain(frame.payload))
-        change->refusal = mem_string("Its name has a control character, or is not UTF-8.");
+        refuse(change, "bad_name", mem_string("Its name has a control character, or is not UTF-8."));
     changes->refused += change->refusal != NULL;
     return true;
 }
@@ -71,10 +76,12 @@ void changes_report(const struct changes *changes, cJSON *report, struct buf *bl
 
         cJSON_AddStringToObject(item, "path", buf_span(&change->path).data);
         cJSON_AddBoolToObject(item, "executable", change->executable);
-        if (change->refusal)
+        if (change->refusal) {
             cJSON_AddStringToObject(item, "reason", change->refusal);
-        else if (!change->deleted)
+            cJSON_AddStringToObject(item, "reason_code", change->refusal_code);
+        } else if (!change->deleted) {
             batch_attach(blob, item, "content", buf_span(&change->content));
+        }
     }
 }
 

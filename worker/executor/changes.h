@@ -7,6 +7,7 @@
 struct change {
     struct buf path;
     char *refusal; /* why it does not come back, or NULL */
+    const char *refusal_code;
     bool deleted, executable;
     struct buf content;
 };

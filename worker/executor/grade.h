@@ -12,7 +12,11 @@ struct grade {
 
 bool grade_applies(const struct grade *grade);
 
-/* Says why the run did not pass, or returns NULL if it did. */
-const char *grade_objection(const struct grade *grade);
+/* Why a check did not hold, as a reason's code and sentence. Both are NULL if every check held. */
+struct objection {
+    const char *code, *sentence;
+};
+
+struct objection grade_objection(const struct grade *grade);
 
 void grade_free(struct grade *grade);

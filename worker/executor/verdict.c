@@ -97,6 +97,33 @@ static const char *explain(const struct execution *execution, struct buf *reason
     }
 }
 
+/* NULL for a program that exited with 0. docs/sql.md lists the codes. */
+static const char *reason_code_of(const struct execution *execution)
+{
+    switch (execution->ending) {
+    case EXITED:
+        return WIFSIGNALED(execution->exit.wait_status)        ? "signal"
+               : WEXITSTATUS(execution->exit.wait_status) != 0 ? "exit_code"
+                                                               : NULL;
+    case COMPILE_FAILED:
+        return "compile_error";
+    case TIMED_OUT:
+        return was_compiling(execution) ? "over_compile_timeout_ms" : "over_timeout_ms";
+    case OUT_OF_MEMORY:
+        return was_compiling(execution) ? "over_compile_memory_mb" : "over_memory_mb";
+    case CROWDED_OUT:
+        return "worker_out_of_memory";
+    case OUTPUT_LIMIT:
+        return "over_output_bytes";
+    case CANCELLED:
+        return "cancelled";
+    case REFUSED:
+        return "refused_by_worker";
+    default:
+        return "container_failed";
+    }
+}
+
 static void add_sentence(struct buf *reason, const char *sentence)
 {
     buf_printf(reason, "%s%s", reason->length > 0 ? " " : "", sentence);
@@ -120,7 +147,7 @@ static void add_measured(cJSON *result, const char *name, int64_t value)
 void verdict_report(const struct execution *execution, cJSON *report)
 {
     AUTO_BUF reason = {0};
-    const char *status;
+    const char *status, *code = reason_code_of(execution);
     cJSON *result;
 
     if (execution->ending == OUR_FAILURE) {
@@ -135,16 +162,22 @@ void verdict_report(const struct execution *execution, cJSON *report)
     status = explain(execution, &reason, result);
     cJSON_AddStringToObject(result, "status", status);
     if (grade_applies(&execution->grade)) {
-        const char *objection = grade_objection(&execution->grade);
+        struct objection objection = grade_objection(&execution->grade);
 
-        cJSON_AddBoolToObject(result, "passed", !objection && strcmp(status, "succeeded") == 0);
-        if (objection && execution->ending == EXITED)
-            add_sentence(&reason, objection);
+        cJSON_AddBoolToObject(result, "passed", !objection.code && strcmp(status, "succeeded") == 0);
+        if (objection.code && execution->ending == EXITED) {
+            add_sentence(&reason, objection.sentence);
+            code = WIFSIGNALED(execution->exit.wait_status) ? code : objection.code;
+        }
     }
-    if (execution->changes.refused > 0)
+    if (execution->changes.refused > 0) {
         add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
-    if (reason.length > 0)
+        code = !code || strcmp(code, "exit_code") == 0 ? "paths_refused" : code;
+    }
+    if (code) {
         add_text(result, "reason", buf_span(&reason));
+        cJSON_AddStringToObject(result, "reason_code", code);
+    }
     if (execution->layer.installed)
         cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
     if (execution->compiler_bytes > 0)

@@ -16,11 +16,13 @@ enum {
     LABELS,
     RUN_STATUS,
     RUN_REASON,
+    RUN_REASON_CODE,
     RUN_LANGUAGE,
     NUMBER,
     IS_RESULT,
     STATUS,
     REASON,
+    REASON_CODE,
     SOURCE_SHA256,
     INSTALLED,
     LANGUAGE,
@@ -41,8 +43,9 @@ static const char *const result_fields[] = {"exit_code",  "signal", "attempt",  
                                             "compile_ms", "cpu_ms", "peak_memory_bytes", "compiler_bytes"};
 
 static const char RUNS[] =
-    "select r.id, r.salt, r.principal_id, r.policy_version_id, r.labels::text, r.status, r.reason, r.language,"
-    "       e.number, e.id = r.execution_id, e.status, e.reason, e.source_sha256, e.installed::text, j.language,"
+    "select r.id, r.salt, r.principal_id, r.policy_version_id, r.labels::text, r.status, r.reason, r.reason_code,"
+    "       r.language, e.number, e.id = r.execution_id, e.status, e.reason, e.reason_code, e.source_sha256,"
+    "       e.installed::text, j.language,"
     "       j.mode, j.profile, j.entry, j.source, j.expected_stdout, j.stdin, nullif(j.args, '{}'),"
     "       nullif(j.packages, '{}'), e.passed, e.exit_code, e.signal, e.attempt, e.wall_ms, e.compile_ms, e.cpu_ms,"
     "       e.peak_memory_bytes, e.compiler_bytes"
@@ -238,7 +241,7 @@ static bool request_is_right(const struct content *content, const struct story *
             digest_names(json_string(story->asked, "labels"), rows_value(run, SALT), rows_value(run, LABELS)));
 }
 
-/* status is followed by the reason, among the columns. */
+/* status is the number of a column. The reason and its code are in the next two. */
 static bool ends_as_recorded(const struct rows *run, int status, const struct story *story, const cJSON *ending)
 {
     struct span word = rows_value(run, status), reason = rows_value(run, status + 1);
@@ -247,6 +250,8 @@ static bool ends_as_recorded(const struct rows *run, int status, const struct st
         return span_is(word, "queued") || span_is(word, "running") || span_is(word, "awaiting_approval");
     if (!story->erased && (reason.data ? !digest_names(json_string(ending, "reason"), rows_value(run, SALT), reason)
                                        : json_get(ending, "reason") != NULL))
+        return false;
+    if (!says(ending, "reason_code", rows_value(run, status + 2)))
         return false;
     return story->refused ? span_is(word, "refused") : says(ending, "status", word);
 }

@@ -3,7 +3,7 @@
 
 #include "common/db/db.h"
 
-#define MOST_COLUMNS 32
+#define MOST_COLUMNS 40
 
 struct snapshot {
     PGconn *db; /* keeps it alive, and serves small queries */

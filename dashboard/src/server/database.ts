@@ -8,6 +8,20 @@ import { settings } from "./settings";
 const CONNECTIONS = 8;
 const STATEMENT_MS = 15_000;
 
+/**
+ * The database's defaults are its owner's to choose. node-postgres reads only ISO dates, and runmoat's functions rely on
+ * seeing the latest rows and on durable commits. These are not start-up parameters, which PgBouncer would refuse.
+ */
+const SESSION = `
+  set statement_timeout = ${STATEMENT_MS};
+  set default_transaction_isolation = 'read committed';
+  set datestyle = 'ISO, MDY';
+  set intervalstyle = postgres;
+  set timezone = 'UTC';
+  set bytea_output = hex;
+  set standard_conforming_strings = on;
+  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
+
 /** Next loads this module once for pages and once for routes, and they are to share one pool. */
 const shared = globalThis as { runmoatPool?: Promise<Pool> };
 
@@ -20,9 +34,8 @@ async function connect() {
       max: CONNECTIONS,
       idleTimeoutMillis: 300_000,
       query_timeout: STATEMENT_MS + 5000,
-      // Not a start-up parameter, which PgBouncer would refuse.
       // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it; its types do not say so
-      onConnect: (client) => client.query(`set statement_timeout = ${STATEMENT_MS}`),
+      onConnect: (client) => client.query(SESSION),
     });
     pool.on("error", (error) => logError("lost an idle connection to the database", error));
     try {

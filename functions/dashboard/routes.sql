@@ -170,6 +170,8 @@ begin
 end;
 $$;
 
+-- A browser's tabs share one cookie, so a sign-in in one tab changes whose secret the others present. A page therefore
+-- sends, as viewer, the id of the principal that it was drawn for, and is refused if the secret is now another's.
 -- Every request but a GET needs the write secret, whatever its route would check. An error undoes all that it did.
 create or replace function runmoat_api.answer_dashboard(p_request jsonb, p_body bytea)
 returns runmoat_api.response language plpgsql as $$
@@ -177,7 +179,10 @@ declare
     v_response runmoat_api.response;
     v_refusal runmoat_private.refusal;
 begin
-    if p_request ->> 'method' is distinct from 'GET' then
+    if p_request ->> 'viewer' <> runmoat_private.identity()::text then
+        return runmoat_api.failure(412, 'this browser has signed in as another account since this page was opened',
+                                   'Reload the page to go on as that account.', '{"code": "other_account"}');
+    elsif p_request ->> 'method' is distinct from 'GET' then
         perform runmoat_private.acting_principal();
     end if;
     if p_request ->> 'path' like '/dashboard/%' then

@@ -1,17 +1,34 @@
 // The browser's side of /api.
-import { Problem, WRITE_HEADER, problemFrom } from "./problem";
+import { OTHER_ACCOUNT, Problem, VIEWER_HEADER, WRITE_HEADER, problemFrom } from "./problem";
+import { Store } from "./store";
 
 const TIMEOUT_MS = 30_000;
 
 /** The write secret is in localStorage, which unlike a cookie belongs to one port and is never sent unasked. */
 const WRITE_SECRET = "runmoat.write-secret";
 
+/** True while the browser is signed in as another principal than the one that this page was drawn for. */
+export const accountChanged = new Store(false);
+
 async function request(path: string, init?: RequestInit) {
-  const response = await fetch(`/api${path}`, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+  const headers = new Headers(init?.headers);
+  // The shell of every page but the sign-in page has this attribute.
+  const viewer = document.querySelector<HTMLElement>("[data-viewer]")?.dataset.viewer;
+  if (viewer) headers.set(VIEWER_HEADER, viewer);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const response = await fetch(`/api${path}`, { ...init, headers, signal }).catch(() => {
     throw new Problem(0, "the dashboard's server cannot be reached", "Check your connection, and that it is running.");
   });
+  if (response.status < 500) accountChanged.set(response.status === OTHER_ACCOUNT);
   if (!response.ok) throw problemFrom(response.status, await response.json().catch(() => null));
   return response;
+}
+
+/** Brings accountChanged up to date whenever another tab signs in or out. Returns the function that stops this. */
+export function watchAccount() {
+  const check = ({ key }: StorageEvent) => key === WRITE_SECRET && void request("/v1/me").catch(() => undefined);
+  addEventListener("storage", check);
+  return () => removeEventListener("storage", check);
 }
 
 export async function get<Data>(path: string) {

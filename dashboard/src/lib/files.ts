@@ -18,5 +18,5 @@ export const extension = (path: string) => /\.(\w+)$/.exec(path)?.[1]?.toLowerCa
 
 export const imageType = (path: string) => IMAGES.get(extension(path));
 
-export const filePath = (run: string, path: string, side: Side, maxBytes?: number) =>
+export const filePath = (run: string, path: string, side: Side, maxBytes: number) =>
   address("/dashboard/file", { run, path, side, max_bytes: maxBytes });

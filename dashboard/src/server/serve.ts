@@ -1,6 +1,6 @@
 import "server-only";
 import { headers } from "next/headers";
-import { Problem, WRITE_HEADER } from "@/lib/problem";
+import { Problem, VIEWER_HEADER, WRITE_HEADER } from "@/lib/problem";
 import { readCookie } from "./cookies";
 import { query } from "./database";
 
@@ -23,6 +23,7 @@ export async function serve(method: string, path: string, search: URLSearchParam
     query: Object.fromEntries(search),
     secret: await readCookie("session"),
     write_secret: (await headers()).get(WRITE_HEADER),
+    viewer: (await headers()).get(VIEWER_HEADER) ?? search.get("viewer"),
     client: await clientAddress(),
   };
   const [answer] = await query<Answer>("select * from runmoat_dashboard.serve($1, $2)", [request, body]);

@@ -1,9 +1,9 @@
 import "server-only";
-import { Problem } from "@/lib/problem";
+import { OTHER_ACCOUNT, Problem, problemFrom } from "@/lib/problem";
 import { clearCookie, readCookie, writeCookie } from "./cookies";
 import { query } from "./database";
 import type { Identity } from "./oidc";
-import { clientAddress } from "./serve";
+import { clientAddress, serve } from "./serve";
 
 interface Session {
   secret: string;
@@ -49,7 +49,10 @@ export async function signInAs({ issuer, subject, name, admitted }: Identity) {
   return adopt(session);
 }
 
+/** A page that was drawn for one principal may not end the sign-in of another. */
 export async function signOut() {
+  const { status, body } = await serve("GET", "/v1/me", new URLSearchParams());
+  if (status === OTHER_ACCOUNT) throw problemFrom(status, JSON.parse(String(body)));
   await endPresent();
   await clearCookie("session");
 }

@@ -1,16 +1,18 @@
 import type { ReactNode } from "react";
 import { ProblemPage } from "@/components/problem-page";
+import { DrawnFor } from "@/components/shell/drawn-for";
 import { Problem } from "@/lib/problem";
-import { attempt } from "@/server/load";
+import { attempt, loadMe } from "@/server/load";
 
-/** Wraps a page, so that when the database refuses it the viewer is told why. */
+export function explain({ status, message, hint }: Problem) {
+  return <ProblemPage status={status} message={message} hint={hint} />;
+}
+
+/** Wraps a page, so that it is shown only to the principal that it was made for, and a refusal is explained. */
 export function explained<Props>(render: (props: Props) => Promise<ReactNode>) {
   return async function Explained(props: Props) {
-    const page = await attempt(render(props));
-    return page instanceof Problem ? (
-      <ProblemPage status={page.status} message={page.message} hint={page.hint} />
-    ) : (
-      page
-    );
+    const [me, page] = await Promise.all([attempt(loadMe()), attempt(render(props))]);
+    if (me instanceof Problem) return explain(me);
+    return <DrawnFor principal={me.principal.id}>{page instanceof Problem ? explain(page) : page}</DrawnFor>;
   };
 }

@@ -1,7 +1,9 @@
 import { Shell } from "@/components/shell/shell";
-import { loadMe } from "@/server/load";
-import { explained } from "./explained";
+import { Problem } from "@/lib/problem";
+import { attempt, loadMe } from "@/server/load";
+import { explain } from "./explained";
 
-export default explained(async function WorkspaceLayout({ children }: LayoutProps<"/">) {
-  return <Shell me={await loadMe()}>{children}</Shell>;
-});
+export default async function WorkspaceLayout({ children }: LayoutProps<"/">) {
+  const me = await attempt(loadMe());
+  return me instanceof Problem ? explain(me) : <Shell me={me}>{children}</Shell>;
+}

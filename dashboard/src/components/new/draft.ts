@@ -89,17 +89,21 @@ export function requestOf(draft: Draft) {
   return { path: "/v1/runs", body };
 }
 
-const KEPT = "runmoat.draft";
+/** A tab can be reloaded as another account, which is not to find this one's draft. */
+const keyOf = (principal: string) => `runmoat.draft.${principal}`;
 
 /** The draft lasts as long as the tab, so that going back from a run finds it. */
-export function keptDraft(): Draft {
-  return { ...blank, ...(JSON.parse(sessionStorage.getItem(KEPT) ?? "{}") as Partial<Draft>) };
+export function keptDraft(principal: string): Draft {
+  return { ...blank, ...(JSON.parse(sessionStorage.getItem(keyOf(principal)) ?? "{}") as Partial<Draft>) };
 }
 
-export function keepDraft(draft: Draft) {
+/** False if it is too large for the browser's storage. None is kept then, since an older one would mislead. */
+export function keepDraft(principal: string, draft: Draft) {
   try {
-    sessionStorage.setItem(KEPT, JSON.stringify(draft));
+    sessionStorage.setItem(keyOf(principal), JSON.stringify(draft));
+    return true;
   } catch {
-    sessionStorage.removeItem(KEPT); // It is too large, and an older one would mislead.
+    sessionStorage.removeItem(keyOf(principal));
+    return false;
   }
 }

@@ -14,6 +14,7 @@ import { NativeSelect, Textarea } from "@/components/ui/input";
 import { ToggleGroup } from "@/components/ui/toggle-group";
 import { useAction } from "@/hooks/use-action";
 import { useHydrated } from "@/hooks/use-hydrated";
+import { useViewer } from "@/hooks/use-viewer";
 import { send } from "@/lib/client";
 import { languageName } from "@/lib/format";
 import type { Language, Run } from "@/lib/types";
@@ -97,13 +98,15 @@ function Work({
 
 function Form({ languages, policy, given }: Props) {
   const router = useRouter();
-  const [draft, setDraft] = useState(() => given ?? keptDraft());
+  const viewer = useViewer();
+  const [draft, setDraft] = useState(() => given ?? keptDraft(viewer.id));
+  const [stored, setStored] = useState(true);
   const [leaving, leave] = useTransition();
   const { act, pending, problem } = useAction();
 
   function change(part: Partial<Draft>) {
     setDraft({ ...draft, ...part });
-    keepDraft({ ...draft, ...part });
+    setStored(keepDraft(viewer.id, { ...draft, ...part }));
   }
 
   async function submit() {
@@ -138,6 +141,7 @@ function Form({ languages, policy, given }: Props) {
         </Button>
       </PageTitle>
       <ProblemAlert problem={problem} />
+      {!stored && <Alert tone="warn">This draft is too large for the browser to keep once you leave the page.</Alert>}
       {draft.leftOut && <Alert tone="warn">The original&apos;s {draft.leftOut} did not come with this copy.</Alert>}
       <div className="grid grid-cols-1 items-start gap-4 lg:grid-cols-[minmax(0,1fr)_20rem]">
         <div className="grid grid-cols-1 gap-4">

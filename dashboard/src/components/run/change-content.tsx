@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { Diff } from "@/components/diff";
 import { useFileText } from "@/hooks/use-file-text";
-import { address } from "@/lib/address";
+import { useApiLink } from "@/hooks/use-viewer";
 import { type Side, imageType } from "@/lib/files";
 import { sentence, visible } from "@/lib/format";
 import type { Change } from "@/lib/types";
@@ -32,6 +32,7 @@ function TextChange({ run, execution, change }: Props) {
 
 export function ChangeContent(props: Props) {
   const { run, execution, change } = props;
+  const link = useApiLink();
   const [broken, setBroken] = useState(false);
   if (change.change === "refused") return <Note>{sentence(change.reason ?? "it was not kept")}</Note>;
   if (broken || !imageType(change.path)) return <TextChange {...props} />;
@@ -41,7 +42,7 @@ export function ChangeContent(props: Props) {
         <figure key={side} className="min-w-0">
           {/* eslint-disable-next-line @next/next/no-img-element -- no server should decode what a program made */}
           <img
-            src={address("/api/image", { run, execution, path: change.path, side })}
+            src={link("/image", { run, execution, path: change.path, side })}
             alt={visible(change.path)}
             onError={() => setBroken(true)}
             className="max-h-[30rem] rounded border bg-white"

@@ -8,6 +8,7 @@ import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
 import { Code } from "@/components/ui/code";
 import { usePart } from "@/hooks/use-part";
+import { useApiLink } from "@/hooks/use-viewer";
 import { get } from "@/lib/client";
 import { shortId } from "@/lib/format";
 import type { AuditEvent, Run } from "@/lib/types";
@@ -16,6 +17,7 @@ const SEALING_MS = 1500;
 
 export function EvidencePanel({ run, version }: { run: Run; version: string }) {
   const { data: events = [], error } = usePart<AuditEvent[]>(`/v1/runs/${run.id}/events`, version);
+  const link = useApiLink();
   const path = `/v1/runs/${run.id}/receipt`;
   // The route refuses until a notary has sealed the run.
   const { data: receipt } = useSWR<object>(run.finished_at && path, get, {
@@ -30,7 +32,7 @@ export function EvidencePanel({ run, version }: { run: Run; version: string }) {
         Sealed
       </Badge>
       <Button asChild variant="outline" size="sm">
-        <a href={`/api${path}`} download={`${shortId(run.id)}-receipt.json`}>
+        <a href={link(path)} download={`${shortId(run.id)}-receipt.json`}>
           <Download />
           Receipt
         </a>

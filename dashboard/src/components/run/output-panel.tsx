@@ -6,7 +6,7 @@ import { IconButton } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
 import { ToggleGroup } from "@/components/ui/toggle-group";
 import { useStore } from "@/hooks/use-store";
-import { address } from "@/lib/address";
+import { useApiLink } from "@/hooks/use-viewer";
 import type { Follower } from "@/lib/follower";
 import { shortId } from "@/lib/format";
 import type { Run } from "@/lib/types";
@@ -41,13 +41,14 @@ function Silence({ follower, run }: { follower: Follower; run: Run }) {
 
 export function OutputPanel({ follower, run, className }: { follower: Follower; run: Run; className: string }) {
   const [stream, setStream] = useState<View["stream"]>("both");
+  const link = useApiLink();
   const name = stream === "both" ? "output" : stream;
   const tools = (
     <>
       <ToggleGroup label="Stream" value={stream} options={streams} onChange={setStream} />
       <IconButton asChild label={`Download the ${name}`}>
         <a
-          href={address("/api/dashboard/output", { run: run.id, stream: stream === "both" ? null : stream })}
+          href={link("/dashboard/output", { run: run.id, stream: stream === "both" ? null : stream })}
           download={`${shortId(run.id)}-${name}.txt`}
         >
           <Download />

@@ -8,7 +8,7 @@ import { Logo } from "@/components/logo";
 import { ViewerContext, useViewer } from "@/hooks/use-viewer";
 import type { Me } from "@/lib/types";
 import { AccountMenu } from "./account-menu";
-import { LiveWarning } from "./live-warning";
+import { PageWarning } from "./page-warning";
 import { pages } from "./pages";
 import { Shortcuts } from "./shortcuts";
 
@@ -45,7 +45,7 @@ export function Shell({ me, children }: { me: Me; children: ReactNode }) {
       <a href="#main" className="fixed -top-20 left-2 z-50 rounded-md bg-card p-2 focus:top-2">
         Skip to the content
       </a>
-      <div className="md:flex">
+      <div data-viewer={me.principal.id} className="md:flex">
         <aside className="flex shrink-0 justify-between gap-1 bg-card p-2 max-md:flex-wrap max-md:border-b md:sticky md:top-0 md:h-dvh md:w-48 md:flex-col md:border-r">
           <Link href="/" prefetch={false} className="flex items-center rounded-md px-2 md:mb-2 md:h-12">
             <Logo />
@@ -54,7 +54,7 @@ export function Shell({ me, children }: { me: Me; children: ReactNode }) {
           <AccountMenu onHelp={() => setHelping(true)} />
         </aside>
         <div className="min-w-0 flex-1">
-          <LiveWarning />
+          <PageWarning />
           <main id="main" className="mx-auto grid max-w-[110rem] grid-cols-1 gap-4 p-3 md:p-5">
             {children}
           </main>

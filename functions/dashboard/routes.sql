@@ -5,6 +5,7 @@ returns table (route text, roles text[]) language sql immutable as $$
     select unnest(r.routes), r.roles from (values
         (array['GET /dashboard/socket', 'GET /dashboard/execution', 'GET /dashboard/file', 'GET /dashboard/output'],
          '{runmoat_user, runmoat_auditor}'::text[]),
+        (array['GET /dashboard/unfinished', 'POST /dashboard/cancel'], '{runmoat_user}'),
         (array['GET /dashboard/activity', 'GET /dashboard/identities'], '{runmoat_auditor, runmoat_admin}'),
         (array['POST /dashboard/identities/link', 'POST /dashboard/identities/unlink'], '{runmoat_admin}')
     ) as r (routes, roles)
@@ -139,6 +140,91 @@ begin
 end;
 $$;
 
+-- The caller's own unfinished runs that match the filters of GET /v1/runs: how many, and the ids of the oldest. A page
+-- shows the count, and then cancels by id, so a run that comes to match in between is spared. The ids of 100000 runs
+-- fit in a request.
+create or replace function runmoat_api.list_unfinished(p_query jsonb)
+returns runmoat_api.response language plpgsql stable set plan_cache_mode = force_custom_plan as $$
+declare
+    v_caller constant uuid := runmoat_private.caller();
+    v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');
+    v_statuses constant text[] := string_to_array(p_query ->> 'status', ',');
+    v_prefix constant text := lower(replace(coalesce(p_query ->> 'id_prefix', ''), '-', ''));
+    v_ids uuid[];
+begin
+    v_ids := array(
+        select r.id from runmoat_private.runs as r join runmoat_private.principals as p on p.id = r.principal_id
+         where r.principal_id = v_caller and r.finished_at is null and r.labels @> v_labels
+           and starts_with(replace(r.id::text, '-', ''), v_prefix)
+           and (v_statuses is null or r.status = any (v_statuses))
+           and (not p_query ? 'language' or r.language = p_query ->> 'language')
+           and (not p_query ? 'kind' or r.kind = p_query ->> 'kind')
+           and (not p_query ? 'principal' or p_query ->> 'principal' in (p.name, p.id::text))
+           and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
+         order by r.queued_at);
+    return runmoat_api.ok(json_build_object('total', cardinality(v_ids), 'ids', v_ids[:100000]));
+end;
+$$;
+
+-- Cancels those of the listed runs that are the caller's own and have not finished.
+create or replace function runmoat_api.cancel_listed(p_body jsonb)
+returns runmoat_api.response language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+    v_caller constant uuid := runmoat_private.acting_principal();
+    v_ids constant uuid[] := runmoat_api.texts(runmoat_api.members(p_body, '{"ids": "array"}') -> 'ids')::uuid[];
+    v_count bigint;
+begin
+    insert into runmoat_private.cancel_requests (run_id, principal_id)
+    select r.id, v_caller from runmoat_private.runs as r
+     where r.id = any (v_ids) and r.principal_id = v_caller and r.finished_at is null
+       and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id);
+    get diagnostics v_count = row_count;
+    perform pg_notify('runmoat_cancel', '');
+    return runmoat_api.ok(json_build_object('cancelled', v_count));
+end;
+$$;
+
+-- What an administrator's request would replace or end, in the words that the pages are given for it: a principal's
+-- policy, the time of a suspension or of the pause, or the principal that an identity is linked to. Null if there is
+-- none. The row stays locked, so that it cannot change before the request has acted.
+create or replace function runmoat_api.lock_present_state(p_path text, p_body jsonb)
+returns text language plpgsql as $$
+declare
+    v_parts constant text[] := regexp_match(p_path, '^/v1/principals/([^/]+)/(policy|reinstate)$');
+begin
+    if v_parts is not null then
+        return (select case v_parts[2] when 'policy' then p.policy else to_json(p.suspended_at) #>> '{}' end
+                  from runmoat_private.principals as p where p.id = runmoat_api.id(v_parts[1]) for no key update);
+    elsif p_path = '/v1/resume' then
+        return (select to_json(p.paused_at) #>> '{}' from runmoat_private.pause as p for update);
+    elsif p_path in ('/dashboard/identities/link', '/dashboard/identities/unlink') then
+        return (select p.name
+                  from runmoat_private.identities as i join runmoat_private.principals as p on p.id = i.principal_id
+                 where (i.issuer, i.subject) = (p_body ->> 'issuer', p_body ->> 'subject') and i.linked
+                   for update of i);
+    end if;
+    perform runmoat_private.reject('this route does not take if_state', 'Leave it out.');
+end;
+$$;
+
+-- A dialog sends the state that it showed as if_state, so that it cannot undo what another administrator has done
+-- since it was opened. The response has no status if the request may go ahead: the state is as it was shown, or there
+-- is none to undo.
+create or replace function runmoat_api.check_state(p_path text, p_shown text, p_body jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_refusal constant runmoat_api.response := runmoat_api.check_roles('{runmoat_admin}');
+begin
+    if v_refusal.status is not null then
+        return v_refusal;
+    elsif coalesce(runmoat_api.lock_present_state(p_path, p_body) = p_shown, true) then
+        return null;
+    end if;
+    return runmoat_api.failure(409, 'nothing was done: this is no longer as the page showed it',
+                               'Somebody has changed it. Go back, and look at it again.');
+end;
+$$;
+
 create or replace function runmoat_api.route_dashboard(p_route text, p_query jsonb, p_body bytea)
 returns runmoat_api.response language plpgsql as $$
 declare
@@ -152,6 +238,10 @@ begin
         return v_refusal;
     elsif p_route = 'GET /dashboard/activity' then
         return runmoat_api.activity(p_query ->> 'range');
+    elsif p_route = 'GET /dashboard/unfinished' then
+        return runmoat_api.list_unfinished(p_query);
+    elsif p_route = 'POST /dashboard/cancel' then
+        return runmoat_api.cancel_listed(runmoat_api.json_of(p_body));
     elsif p_route like '% /dashboard/identities%' then
         return runmoat_api.route_identities(p_route, runmoat_api.json_of(p_body));
     end if;
@@ -185,7 +275,13 @@ begin
     elsif p_request ->> 'method' is distinct from 'GET' then
         perform runmoat_private.acting_principal();
     end if;
-    if p_request ->> 'path' like '/dashboard/%' then
+    if p_request ->> 'method' = 'POST' and p_request -> 'query' ? 'if_state' then
+        v_response := runmoat_api.check_state(p_request ->> 'path', p_request #>> '{query,if_state}',
+                                              runmoat_api.json_of(p_body));
+    end if;
+    if v_response.status is not null then
+        return v_response;
+    elsif p_request ->> 'path' like '/dashboard/%' then
         return runmoat_api.route_dashboard((p_request ->> 'method') || ' ' || (p_request ->> 'path'),
                                            coalesce(p_request -> 'query', '{}'), p_body);
     end if;

@@ -1,20 +1,47 @@
 "use client";
 
 import { type ReactNode, useState } from "react";
+import { toast } from "sonner";
 import { useAction } from "@/hooks/use-action";
+import { send } from "@/lib/client";
 import { ProblemAlert } from "./ui/alert";
 import { Button } from "./ui/button";
 import { Dialog, DialogClose, DialogContent, DialogTrigger } from "./ui/dialog";
+
+/**
+ * Every dialog that does something is one of these. `draw` is called once, when it opens, so its words and its action
+ * stay as they were then, whatever a live list or the Back button does to the page behind it.
+ */
+export function FrozenDialog({ trigger, draw }: { trigger: ReactNode; draw: (close: () => void) => ReactNode }) {
+  const [drawn, setDrawn] = useState<{ content: ReactNode }>();
+
+  function open() {
+    // A slow action may end after its dialog has been left and opened again, and is not to close the new one.
+    const opened: { content: ReactNode } = {
+      content: draw(() => setDrawn((present) => (present === opened ? undefined : present))),
+    };
+    setDrawn(opened);
+  }
+
+  return (
+    <Dialog open={!!drawn} onOpenChange={(wanted) => (wanted ? open() : setDrawn(undefined))}>
+      <DialogTrigger asChild>{trigger}</DialogTrigger>
+      {drawn?.content}
+    </Dialog>
+  );
+}
 
 interface FormProps {
   /** The words on the button that does it. */
   verb: string;
   destructive?: boolean;
+  disabled?: boolean;
   action: (form: HTMLFormElement) => Promise<unknown>;
   children?: ReactNode;
 }
 
-function ActionForm({ verb, destructive, action, children, onDone }: FormProps & { onDone: () => void }) {
+/** A dialog's fields and buttons. It shows the reason if the action fails. */
+export function ActionForm({ verb, destructive, disabled, action, children }: FormProps) {
   const { act, pending, problem } = useAction();
   return (
     <form
@@ -22,7 +49,7 @@ function ActionForm({ verb, destructive, action, children, onDone }: FormProps &
       onSubmit={(event) => {
         const form = event.currentTarget;
         event.preventDefault();
-        void act(() => action(form).then(onDone));
+        void act(() => action(form));
       }}
     >
       {children}
@@ -31,7 +58,7 @@ function ActionForm({ verb, destructive, action, children, onDone }: FormProps &
         <DialogClose asChild>
           <Button variant="outline">Go back</Button>
         </DialogClose>
-        <Button type="submit" variant={destructive ? "destructive" : "default"} disabled={pending}>
+        <Button type="submit" variant={destructive ? "destructive" : "default"} disabled={pending || disabled}>
           {verb}
         </Button>
       </footer>
@@ -43,18 +70,28 @@ interface Props extends FormProps {
   trigger: ReactNode;
   title: string;
   description: string;
-  className?: string;
 }
 
-/** Asks before doing something. It stays open, with the reason, if that fails. */
-export function ActionDialog({ trigger, title, description, className, ...form }: Props) {
-  const [open, setOpen] = useState(false);
+/** Asks before doing something, and closes once that is done. */
+export function ActionDialog({ trigger, title, description, action, ...form }: Props) {
   return (
-    <Dialog open={open} onOpenChange={setOpen}>
-      <DialogTrigger asChild>{trigger}</DialogTrigger>
-      <DialogContent title={title} description={description} className={className}>
-        <ActionForm {...form} onDone={() => setOpen(false)} />
-      </DialogContent>
-    </Dialog>
+    <FrozenDialog
+      trigger={trigger}
+      draw={(close) => (
+        <DialogContent title={title} description={description}>
+          <ActionForm {...form} action={(fields) => action(fields).then(close)} />
+        </DialogContent>
+      )}
+    />
   );
+}
+
+/**
+ * Posts a dialog's change, and says so if somebody else had made it already. `shown` is the state that the change
+ * replaces, as the dialog showed it: the database refuses the change if it now has another.
+ */
+export async function change(path: string, body: object = {}, shown?: string) {
+  const query = shown === undefined ? "" : `?if_state=${encodeURIComponent(shown)}`;
+  const { changed } = await send<{ changed: boolean }>("POST", path + query, body);
+  if (!changed) toast("Nothing was changed: that had been done already.");
 }

@@ -12,10 +12,11 @@ export function useAction() {
     setProblem(undefined);
     try {
       await work();
-      void mutate((key) => typeof key === "string");
     } catch (error) {
       setProblem(toProblem(error));
     } finally {
+      // After a refusal too, which often means that the lists are out of date.
+      void mutate((key) => typeof key === "string");
       setPending(false);
     }
   }, []);

@@ -58,6 +58,12 @@ export interface RunPage {
   next_before: string | null;
 }
 
+/** The viewer's unfinished runs that match some filters. If there are very many, ids has only the oldest. */
+export interface Unfinished {
+  total: number;
+  ids: string[];
+}
+
 export interface Execution {
   number: number;
   entry: string | null;

@@ -2,7 +2,7 @@
 
 import { Pause, Play } from "lucide-react";
 import { useRouter } from "next/navigation";
-import { ActionDialog } from "@/components/action-dialog";
+import { ActionDialog, change } from "@/components/action-dialog";
 import { PageTitle } from "@/components/page-title";
 import { ReasonField, reasonIn } from "@/components/reason-field";
 import { Stat } from "@/components/stat";
@@ -12,7 +12,6 @@ import { Button } from "@/components/ui/button";
 import { ToggleGroup } from "@/components/ui/toggle-group";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
-import { send } from "@/lib/client";
 import { count } from "@/lib/format";
 import { statusNames } from "@/lib/statuses";
 import type { Activity, AuditStatus, Loaded } from "@/lib/types";
@@ -29,7 +28,8 @@ const ranges = [
   ["month", "Month"],
 ] as const;
 
-function PauseButton({ paused }: { paused: boolean }) {
+function PauseButton({ pausedAt }: { pausedAt: string | null }) {
+  const paused = pausedAt !== null;
   const verb = paused ? "Resume" : "Pause";
   return (
     <ActionDialog
@@ -47,7 +47,7 @@ function PauseButton({ paused }: { paused: boolean }) {
       }
       verb={verb}
       destructive={!paused}
-      action={(form) => send("POST", paused ? "/v1/resume" : "/v1/pause", reasonIn(form))}
+      action={(form) => change(paused ? "/v1/resume" : "/v1/pause", reasonIn(form), pausedAt ?? undefined)}
     >
       <ReasonField />
     </ActionDialog>
@@ -81,7 +81,7 @@ export function ActivityView({
           options={ranges}
           onChange={(chosen) => router.push(`/activity?range=${chosen}`)}
         />
-        {viewer.has("runmoat_admin") && <PauseButton paused={pausedAt !== null} />}
+        {viewer.has("runmoat_admin") && <PauseButton pausedAt={pausedAt} />}
       </PageTitle>
       {pausedAt && (
         <Alert tone="warn">

@@ -1,11 +1,11 @@
-import { ActionDialog } from "@/components/action-dialog";
+import { ActionDialog, change } from "@/components/action-dialog";
+import { Facts } from "@/components/facts";
 import { Ago } from "@/components/time";
 import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
 import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
 import { useNow } from "@/hooks/use-now";
 import { useViewer } from "@/hooks/use-viewer";
-import { send } from "@/lib/client";
 import { shortId, visible } from "@/lib/format";
 import type { Key } from "@/lib/types";
 
@@ -41,8 +41,10 @@ function Row({ item }: { item: Key }) {
             description="It stops working at once, and so does every key that was made with it."
             verb="Revoke"
             destructive
-            action={() => send("POST", `/v1/keys/${item.id}/revoke`)}
-          />
+            action={() => change(`/v1/keys/${item.id}/revoke`)}
+          >
+            <Facts facts={{ Name: item.name, Principal: item.principal, Id: item.id }} />
+          </ActionDialog>
         )}
       </TableActions>
     </TableRow>

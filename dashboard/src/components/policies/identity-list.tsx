@@ -1,7 +1,8 @@
 "use client";
 
 import { Link2 } from "lucide-react";
-import { ActionDialog } from "@/components/action-dialog";
+import { ActionDialog, change } from "@/components/action-dialog";
+import { Facts } from "@/components/facts";
 import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
 import { Field, Input } from "@/components/ui/input";
@@ -9,11 +10,17 @@ import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/compone
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
 import { formValues } from "@/lib/address";
-import { send } from "@/lib/client";
 import { visible } from "@/lib/format";
+import { Problem } from "@/lib/problem";
 import type { LinkedIdentity, Loaded } from "@/lib/types";
 
-function LinkIdentity() {
+function LinkIdentity({ known }: { known: LinkedIdentity[] }) {
+  async function link(form: HTMLFormElement) {
+    const given = formValues(form, ["issuer", "subject", "principal"]);
+    const old = known.find((each) => each.linked && each.issuer === given.issuer && each.subject === given.subject);
+    if (old) throw new Problem(409, `that identity is linked to ${visible(old.principal)}`, "Unlink it first.");
+    await change("/dashboard/identities/link", given, "");
+  }
   return (
     <ActionDialog
       trigger={
@@ -25,9 +32,7 @@ function LinkIdentity() {
       title="Link an identity"
       description="Whoever has it signs in as the login's principal, with its runs and its roles."
       verb="Link"
-      action={(form) =>
-        send("POST", "/dashboard/identities/link", formValues(form, ["issuer", "subject", "principal"]))
-      }
+      action={link}
     >
       <Field label="Issuer">
         <Input name="issuer" required />
@@ -46,7 +51,7 @@ export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity
   const list = useLive(identities, 10_000);
   const admin = useViewer().has("runmoat_admin");
   return (
-    <Panel title="OIDC identities" tools={admin && <LinkIdentity />}>
+    <Panel title="OIDC identities" tools={admin && <LinkIdentity known={list} />}>
       {list.length === 0 ? (
         <p className="p-4 text-muted-foreground">None has signed in or been linked.</p>
       ) : (
@@ -55,7 +60,7 @@ export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity
             <TableHeader names={["Signs in as", "Subject", "Issuer", "Admitted by"]} actions />
             <tbody>
               {list.map(({ issuer, subject, principal, linked }) => (
-                <TableRow key={`${issuer} ${subject}`}>
+                <TableRow key={JSON.stringify([issuer, subject])}>
                   <TableCell className="font-medium">{visible(principal)}</TableCell>
                   <TableCell className="font-mono text-xs">{visible(subject)}</TableCell>
                   <TableCell className="text-muted-foreground">{visible(issuer)}</TableCell>
@@ -72,8 +77,10 @@ export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity
                         description="Its sessions end at once. Keys that it made last until they are revoked."
                         verb="Unlink"
                         destructive
-                        action={() => send("POST", "/dashboard/identities/unlink", { issuer, subject })}
-                      />
+                        action={() => change("/dashboard/identities/unlink", { issuer, subject }, principal)}
+                      >
+                        <Facts facts={{ Subject: subject, Issuer: issuer }} />
+                      </ActionDialog>
                     )}
                   </TableActions>
                 </TableRow>

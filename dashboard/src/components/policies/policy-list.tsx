@@ -56,7 +56,6 @@ function EditPolicy({ policy, taken = [] }: { policy?: Policy; taken?: Policy[] 
       description="A rule that is left out has its default. Runs already submitted keep the policy that they started with."
       verb="Save"
       action={save}
-      className="max-w-xl"
     >
       {!policy && (
         <Field label="Name">

@@ -1,7 +1,8 @@
 "use client";
 
 import { useState } from "react";
-import { ActionDialog } from "@/components/action-dialog";
+import { ActionDialog, change } from "@/components/action-dialog";
+import { Facts } from "@/components/facts";
 import { ReasonField, reasonIn } from "@/components/reason-field";
 import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
@@ -11,7 +12,6 @@ import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/compone
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
 import { formValues } from "@/lib/address";
-import { send } from "@/lib/client";
 import { count, shortId, visible } from "@/lib/format";
 import type { Loaded, Policy, Principal } from "@/lib/types";
 
@@ -20,6 +20,9 @@ const LISTED = 50;
 function Actions({ principal, policies }: { principal: Principal; policies: Policy[] }) {
   const path = `/v1/principals/${principal.id}`;
   const name = visible(principal.name);
+  // Two principals can have one name.
+  const facts = <Facts facts={{ Id: principal.id, Login: principal.login, Policy: principal.policy }} />;
+  const choices = new Set([...policies.map((policy) => policy.name), principal.policy]);
   const verb = principal.suspended_at ? "Reinstate" : "Suspend";
   return (
     <div className="flex justify-end gap-2">
@@ -32,12 +35,13 @@ function Actions({ principal, policies }: { principal: Principal; policies: Poli
         title={`The policy of ${name}`}
         description="It applies to runs that are submitted from now on."
         verb="Assign"
-        action={(form) => send("POST", `${path}/policy`, formValues(form, ["policy"]))}
+        action={(form) => change(`${path}/policy`, formValues(form, ["policy"]), principal.policy)}
       >
+        {facts}
         <Field label="Policy">
           <NativeSelect name="policy" defaultValue={principal.policy}>
-            {policies.map((policy) => (
-              <option key={policy.name}>{policy.name}</option>
+            {[...choices].map((choice) => (
+              <option key={choice}>{choice}</option>
             ))}
           </NativeSelect>
         </Field>
@@ -56,8 +60,9 @@ function Actions({ principal, policies }: { principal: Principal; policies: Poli
         }
         verb={verb}
         destructive={!principal.suspended_at}
-        action={(form) => send("POST", `${path}/${verb.toLowerCase()}`, reasonIn(form))}
+        action={(form) => change(`${path}/${verb.toLowerCase()}`, reasonIn(form), principal.suspended_at ?? undefined)}
       >
+        {facts}
         <ReasonField />
       </ActionDialog>
     </div>

@@ -25,8 +25,15 @@ function Actions({ run }: { run: Run }) {
   }
 
   const kept = !run.erased && run.status !== "refused";
+  // "Run again" must not take the place of "Cancel", or a click that comes just after the end would start a new run.
   return (
     <div className="flex gap-2">
+      {kept && run.finished_at && (run.kind === "program" || run.wall_ms !== null) && (
+        <ActionButton action={again}>
+          <RotateCw />
+          {run.kind === "program" ? "Run again" : "Run its program again"}
+        </ActionButton>
+      )}
       {kept && (
         <Button asChild variant="outline">
           <Link href={`/new?from=${run.id}`} prefetch={false}>
@@ -34,12 +41,6 @@ function Actions({ run }: { run: Run }) {
             Edit a copy
           </Link>
         </Button>
-      )}
-      {kept && run.finished_at && (run.kind === "program" || run.wall_ms !== null) && (
-        <ActionButton action={again}>
-          <RotateCw />
-          {run.kind === "program" ? "Run again" : "Run its program again"}
-        </ActionButton>
       )}
       {!run.finished_at && run.principal_id === viewer.id && (
         <ActionButton variant="destructive" action={() => send("POST", `/v1/runs/${run.id}/cancel`)}>

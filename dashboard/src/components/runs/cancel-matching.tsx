@@ -1,41 +1,61 @@
 "use client";
 
+import { useId } from "react";
 import { toast } from "sonner";
-import { ActionDialog } from "@/components/action-dialog";
+import useSWRImmutable from "swr/immutable";
+import { ActionForm, FrozenDialog } from "@/components/action-dialog";
+import { Facts } from "@/components/facts";
+import { ProblemAlert } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
-import { CodeBlock } from "@/components/ui/code";
-import { useViewer } from "@/hooks/use-viewer";
-import { send } from "@/lib/client";
-import { plural } from "@/lib/format";
-import { labelsJson } from "@/lib/labels";
-import { type RunFilters, isIdSearch } from "@/lib/run-filters";
+import { DialogContent } from "@/components/ui/dialog";
+import { get, send } from "@/lib/client";
+import { count, plural } from "@/lib/format";
+import type { Problem } from "@/lib/problem";
+import { type RunFilters, isIdSearch, unfinishedPath } from "@/lib/run-filters";
+import type { Unfinished } from "@/lib/types";
+import { applyFilters } from "./filter-bar";
 
-export function CancelMatching({ filters }: { filters: RunFilters }) {
-  const viewer = useViewer();
-  const { q: labels, status, language, kind, principal } = filters;
-  const applied = Object.entries({ labels, status, language, kind }).filter(([, value]) => value);
+function describe({ total, ids }: Unfinished) {
+  if (total === 0) return "None of your unfinished runs matches.";
+  const oldest = ids.length < total ? `the oldest ${count(ids.length)} of ` : "";
+  return `This stops ${oldest}${plural(total, "unfinished run")} of yours, on any page of the list.`;
+}
 
-  // The route knows neither filter, and would cancel more than the page shows.
-  if (isIdSearch(filters) || (principal && principal !== viewer.name && principal !== viewer.id)) return null;
+/** Counts the runs once, when it opens, and cancels those and no others. */
+function Cancellation({ filters, close }: { filters: RunFilters; close: () => void }) {
+  // The key differs at each opening, so that no earlier count is shown.
+  const { data: found, error } = useSWRImmutable<Unfinished, Problem>(
+    ["unfinished", useId()],
+    async () => await get<Unfinished>(unfinishedPath(filters)),
+    { shouldRetryOnError: false },
+  );
+  const { q, status, language, kind, principal } = filters;
+  const search = isIdSearch(filters) ? { "Id begins with": q } : { Labels: q };
 
   async function cancel() {
-    const members = applied.map(([name, value = ""]) => {
-      return `"${name}": ${name === "labels" ? labelsJson(value) : JSON.stringify(value)}`;
-    });
-    const { cancelled } = await send<{ cancelled: number }>("POST", "/v1/cancel", `{${members.join()}}`);
-    toast(cancelled ? `Cancelled ${plural(cancelled, "run")}.` : "None of your unfinished runs matches.");
+    const { cancelled } = await send<{ cancelled: number }>("POST", "/dashboard/cancel", { ids: found?.ids });
+    toast(cancelled ? `Cancelled ${plural(cancelled, "run")}.` : "There was nothing to cancel.");
+    close();
   }
 
   return (
-    <ActionDialog
-      trigger={<Button variant="outline">Cancel all that match</Button>}
-      title={applied.length ? "Cancel all that match?" : "Cancel all of your runs?"}
-      description={`This stops every unfinished run of yours${applied.length ? " that matches" : ""}, on any page.`}
-      verb="Cancel them"
-      destructive
-      action={cancel}
+    <DialogContent
+      title={Object.keys(filters).length > 0 ? "Cancel all that match?" : "Cancel all of your runs?"}
+      description={found ? describe(found) : error ? "The runs could not be counted." : "Counting the runs…"}
     >
-      {applied.length > 0 && <CodeBlock>{applied.map((filter) => filter.join(": ")).join("\n")}</CodeBlock>}
-    </ActionDialog>
+      <ActionForm verb="Cancel them" destructive disabled={!found} action={cancel}>
+        <Facts facts={{ ...search, Status: status, Language: language, Kind: kind, Principal: principal }} />
+        <ProblemAlert problem={error} />
+      </ActionForm>
+    </DialogContent>
+  );
+}
+
+export function CancelMatching() {
+  return (
+    <FrozenDialog
+      trigger={<Button variant="outline">Cancel all that match</Button>}
+      draw={(close) => <Cancellation filters={applyFilters()} close={close} />}
+    />
   );
 }

@@ -44,6 +44,16 @@ const statusOptions: [string, string][] = [
   ...statusNames.map((name): [string, string] => [name, statuses[name].label]),
 ];
 
+const FORM_ID = "run-filters";
+
+/** Applies whatever is in the fields, including text for which Enter has not been pressed, and returns it. */
+export function applyFilters(): RunFilters {
+  const form = document.forms.namedItem(FORM_ID);
+  if (!form) throw new Error("this page has no filter bar");
+  form.requestSubmit();
+  return formValues(form, FILTERS);
+}
+
 export function FilterBar({ filters, languages }: { filters: RunFilters; languages: Language[] }) {
   const router = useRouter();
   const viewer = useViewer();
@@ -60,6 +70,7 @@ export function FilterBar({ filters, languages }: { filters: RunFilters; languag
   return (
     <form
       ref={form}
+      id={FORM_ID}
       role="search"
       className="flex flex-wrap gap-2"
       onSubmit={(event) => {

@@ -1,7 +1,8 @@
 "use client";
 
 import { ServerOff } from "lucide-react";
-import { ActionDialog } from "@/components/action-dialog";
+import { ActionDialog, change } from "@/components/action-dialog";
+import { Facts } from "@/components/facts";
 import { Meter } from "@/components/meter";
 import { Ago } from "@/components/time";
 import { Badge } from "@/components/ui/badge";
@@ -12,7 +13,6 @@ import { Empty } from "@/components/ui/empty";
 import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
-import { send } from "@/lib/client";
 import { count, languageName, shortId } from "@/lib/format";
 import type { Loaded, Worker } from "@/lib/types";
 
@@ -73,8 +73,10 @@ function Row({ worker }: { worker: Worker }) {
             description="It finishes what it holds, takes nothing more, and exits."
             verb="Drain"
             destructive
-            action={() => send("POST", `/v1/workers/${worker.id}/drain`)}
-          />
+            action={() => change(`/v1/workers/${worker.id}/drain`)}
+          >
+            <Facts facts={{ Id: worker.id, Engine: worker.engine }} />
+          </ActionDialog>
         )}
       </TableActions>
     </TableRow>

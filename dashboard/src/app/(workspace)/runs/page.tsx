@@ -29,7 +29,7 @@ export default explained(async function RunsPage({ searchParams }: PageProps<"/r
       <PageTitle title="Runs">
         {me.roles.includes("runmoat_user") && (
           <>
-            {!(page instanceof Problem) && <CancelMatching filters={filters} />}
+            <CancelMatching />
             <Button asChild>
               <Link href="/new">
                 <Plus />

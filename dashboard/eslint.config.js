@@ -14,6 +14,13 @@ export default defineConfig([
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
       // What users and programs wrote stays text.
       "react/no-danger": "error",
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "JSXAttribute[name.name='maxLength']",
+          message: "A browser cuts pasted text to maxLength without a word. Let the database refuse what is too long.",
+        },
+      ],
     },
   },
 ]);

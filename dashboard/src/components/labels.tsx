@@ -1,11 +1,13 @@
 import Link from "next/link";
 import { address } from "@/lib/address";
+import { cn } from "@/lib/cn";
 import { visible } from "@/lib/format";
+import { type JsonText, members } from "@/lib/json";
 import { labelText } from "@/lib/labels";
 
-/** Each leads to the runs that share it. */
-export function Labels({ labels, most = Infinity }: { labels: Record<string, unknown>; most?: number }) {
-  const texts = Object.entries(labels).map(([name, value]) => labelText(name, value));
+/** Each leads to the runs that share it. With `most`, they are shortened to fit a row. */
+export function Labels({ labels, most = Infinity }: { labels: JsonText; most?: number }) {
+  const texts = members(labels).map(labelText);
   return (
     <>
       {texts.slice(0, most).map((text) => (
@@ -14,7 +16,10 @@ export function Labels({ labels, most = Infinity }: { labels: Record<string, unk
           href={address("/runs", { q: text })}
           prefetch={false}
           title={visible(text)}
-          className="relative max-w-56 truncate rounded border px-1.5 text-xs/5 text-muted-foreground hover:text-foreground"
+          className={cn(
+            "relative rounded border px-1.5 text-xs/5 text-muted-foreground hover:text-foreground",
+            most === Infinity ? "min-w-0 wrap-anywhere" : "max-w-72 truncate",
+          )}
         >
           {visible(text)}
         </Link>

@@ -1,7 +1,5 @@
 export type Query = Partial<Record<string, string | number | null>>;
 
-const VALUE_CHARACTERS = 4096;
-
 /** A path with a query, leaving out what is empty. */
 export function address(path: string, query: Query) {
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
@@ -14,7 +12,7 @@ export function pick<Name extends string>(from: Record<string, unknown>, names: 
   const picked: Partial<Record<Name, string>> = {};
   for (const name of names) {
     const value = from[name];
-    if (typeof value === "string" && value.trim()) picked[name] = value.trim().slice(0, VALUE_CHARACTERS);
+    if (typeof value === "string" && value.trim()) picked[name] = value.trim();
   }
   return picked;
 }

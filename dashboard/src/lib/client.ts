@@ -1,4 +1,5 @@
 // The browser's side of /api.
+import { parseAnswer } from "./json";
 import { OTHER_ACCOUNT, Problem, VIEWER_HEADER, WRITE_HEADER, problemFrom } from "./problem";
 import { Store } from "./store";
 
@@ -32,14 +33,14 @@ export function watchAccount() {
 }
 
 export async function get<Data>(path: string) {
-  return (await (await request(path)).json()) as Data;
+  return parseAnswer(await (await request(path)).text()) as Data;
 }
 
 /** Null for a file that is not text. */
 export async function getText(path: string) {
   const content = new Uint8Array(await (await request(path)).arrayBuffer());
   try {
-    return content.includes(0) ? null : new TextDecoder("utf-8", { fatal: true }).decode(content);
+    return content.includes(0) ? null : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(content);
   } catch {
     return null;
   }
@@ -52,7 +53,7 @@ export async function send<Data>(method: "POST" | "PUT" | "DELETE", path: string
     headers: { [WRITE_HEADER]: localStorage.getItem(WRITE_SECRET) ?? "none" },
     body: typeof body === "string" ? body : JSON.stringify(body),
   });
-  return (await response.json()) as Data;
+  return parseAnswer(await response.text()) as Data;
 }
 
 export async function signIn(path: string, body: object) {

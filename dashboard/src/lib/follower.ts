@@ -1,6 +1,7 @@
 import { address } from "./address";
 import { get } from "./client";
 import { reportInterruption } from "./interruptions";
+import { parseAnswer } from "./json";
 import { Output } from "./output";
 import { Problem, toProblem } from "./problem";
 import { Store } from "./store";
@@ -74,7 +75,7 @@ export class Follower {
     this.#socket.onopen = () => this.#socket?.send(this.secret);
     this.#socket.onclose = () => this.#disconnect();
     this.#socket.onmessage = (event: MessageEvent<string>) => {
-      const message = JSON.parse(event.data) as Message;
+      const message = parseAnswer(event.data) as Message;
       if (message.type === "error") return;
       this.#heard++;
       this.#heardAt = Date.now();

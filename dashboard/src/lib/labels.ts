@@ -1,34 +1,37 @@
+import { type JsonText, isJson, members } from "./json";
 import { Problem } from "./problem";
-
-function isJson(text: string) {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /**
  * Reads `batch=eval-7 note="two words" n:=3` as the JSON of an object. A value after `:=` is JSON, and is passed on as
  * written, so that a large number stays exact.
  */
-export function labelsJson(text: string) {
-  const pairs = [...text.matchAll(/\s*("(?:[^"\\]|\\.)*"|[^\s="]+?)(:?=)("(?:[^"\\]|\\.)*"|\S*)\s*/gy)];
+export function labelsJson(text: string): JsonText {
+  const pairs = [...text.matchAll(/\s*("(?:[^"\\]|\\.)*"|[^\s="]+?)(:?=)("(?:[^"\\]|\\.)*"|\S*)\s*/gsy)];
   const quoted = (word: string) => (word.startsWith('"') ? word : JSON.stringify(word));
-  const members = pairs.map(
+  const written = pairs.map(
     ([, name = "", sign, value = ""]) => `${quoted(name)}:${sign === "=" ? quoted(value) : value}`,
   );
-  const json = `{${members.join(",")}}`;
+  const json = `{${written.join(",")}}`;
   if (pairs.map(([all]) => all).join("") !== text || !isJson(json)) {
     throw new Problem(400, "labels must be written as NAME=VALUE", 'For example: batch=eval-7 note="two words" n:=3');
+  }
+  const names = members(json).map(([name]) => name);
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated !== undefined) {
+    throw new Problem(400, `the label ${JSON.stringify(repeated)} is given twice`, "A label has one value.");
   }
   return json;
 }
 
+/** The same JSON with no white space, which would end a label: it is dropped between tokens, and escaped in strings. */
+function withoutSpaces(json: JsonText) {
+  const escape = (space: string) => `\\u${space.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json.replace(/("(?:[^"\\]|\\.)*")|\s+/g, (_all, string?: string) => string?.replace(/\s/g, escape) ?? "");
+}
+
 /** One label, as labelsJson reads it. */
-export function labelText(name: string, value: unknown) {
+export function labelText([name, value]: [string, JsonText]) {
   const word = (text: string) => (/^[^\s="]*[^\s=":]$/.test(text) ? text : JSON.stringify(text));
-  if (typeof value === "string") return `${word(name)}=${word(value)}`;
-  return `${word(name)}:=${JSON.stringify(value).replaceAll(" ", "\\u0020")}`;
+  if (value.startsWith('"')) return `${word(name)}=${word(JSON.parse(value) as string)}`;
+  return `${word(name)}:=${withoutSpaces(value)}`;
 }

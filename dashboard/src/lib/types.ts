@@ -1,4 +1,5 @@
 // What the routes answer. docs/openapi.json and functions/dashboard/routes.sql are the authority.
+import type { JsonText } from "./json";
 import type { Status } from "./statuses";
 
 /** A route's answer when the page was made, and the path at which to read it again. */
@@ -29,7 +30,7 @@ interface RunFacts {
   language: string | null;
   status: Status;
   reason: string | null;
-  labels: Record<string, unknown>;
+  labels: JsonText;
   queued_at: string;
   started_at: string | null;
   finished_at: string | null;
@@ -79,6 +80,19 @@ export interface Execution {
   changed_bytes: number;
   changed_files: number;
   inputs: { path: string; size: number }[];
+}
+
+/** A part of a run that a form cannot hold exactly. A copy names it, and the database supplies it. */
+export type Part = "files" | "stdin" | "args" | "expected_stdout";
+
+/** What a run was given, for the form of a copy. */
+export interface Given {
+  parts: Part[];
+  packages: string[] | null;
+  stdin?: string | null;
+  args?: string[] | null;
+  tests?: string | null;
+  approve?: boolean | null;
 }
 
 export interface Diagnostic {
@@ -135,7 +149,7 @@ export interface AuditEvent {
   at: string;
   kind: string;
   actor: string;
-  detail: Record<string, unknown>;
+  detail: JsonText;
   hash: string;
 }
 

@@ -2,6 +2,7 @@ import "server-only";
 import { headers } from "next/headers";
 import { redirect } from "next/navigation";
 import { cache } from "react";
+import { parseAnswer } from "@/lib/json";
 import { Problem, problemFrom } from "@/lib/problem";
 import type { Loaded, Me } from "@/lib/types";
 import { serve } from "./serve";
@@ -10,7 +11,7 @@ import { serve } from "./serve";
 export async function load<Data>(path: string): Promise<Loaded<Data>> {
   const [route = "", search] = path.split("?");
   const { status, body } = await serve("GET", route, new URLSearchParams(search));
-  const data: unknown = JSON.parse(body?.toString() ?? "null");
+  const data = parseAnswer(body?.toString() ?? "null");
   if (status === 401) {
     redirect(`/sign-in?${new URLSearchParams({ next: (await headers()).get("x-runmoat-page") ?? "/" }).toString()}`);
   }

@@ -1,6 +1,7 @@
 import { ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { CodeBlock } from "@/components/ui/code";
+import { indented, objectJson } from "@/lib/json";
 import type { AuditEvent } from "@/lib/types";
 
 /** One line, which opens to all that the event says. children are the line's other columns. */
@@ -13,7 +14,7 @@ export function EventRow({ event, children }: { event: AuditEvent; children: Rea
         <span className="w-40 font-mono text-xs">{event.kind}</span>
         {children}
       </summary>
-      <CodeBlock className="mx-4 mb-3">{JSON.stringify({ at, actor, hash, detail }, null, 2)}</CodeBlock>
+      <CodeBlock className="mx-4 mb-3">{indented(objectJson({ at, actor, hash }, { detail }))}</CodeBlock>
     </details>
   );
 }

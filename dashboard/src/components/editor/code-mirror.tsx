@@ -66,6 +66,8 @@ export default function CodeMirror(props: EditorProps) {
     const extensions = [
       theme,
       lineNumbers(),
+      // CodeMirror would turn each carriage return into a line feed, and so change a program that was only copied.
+      props.onChange && value.includes("\r") ? EditorState.lineSeparator.of("\n") : [],
       highlightSpecialChars({ addSpecialChars: /[\u202a-\u202e\u2066-\u2069]/ }),
       syntax.of([]),
       marks.of([]),

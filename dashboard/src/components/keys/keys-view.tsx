@@ -33,7 +33,7 @@ function NewKey({ onMade }: { onMade: (secret: string) => void }) {
       }
     >
       <Field label="Name">
-        <Input name="name" required maxLength={100} placeholder="What it is for" />
+        <Input name="name" required placeholder="What it is for" />
       </Field>
       <Field label="Lifetime">
         <NativeSelect name="lifetime" defaultValue="90 days">

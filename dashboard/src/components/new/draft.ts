@@ -1,5 +1,17 @@
+import { address } from "@/lib/address";
+import { members, objectJson } from "@/lib/json";
 import { labelText, labelsJson } from "@/lib/labels";
-import type { Execution, Run } from "@/lib/types";
+import type { Execution, Given, Part, Run } from "@/lib/types";
+
+/** The run that a draft was copied from. */
+export interface Original {
+  run: string;
+  kind: Draft["kind"];
+  execution: number | null;
+  parts: Part[];
+  /** The parts that the copy is to have too. */
+  kept: Part[];
+}
 
 /** The form of a new run, as it has been filled in. */
 export interface Draft {
@@ -17,8 +29,7 @@ export interface Draft {
   task: string;
   tests: string;
   approve: boolean;
-  /** What the run that this was copied from had, and the form lacks. */
-  leftOut: string;
+  original: Original | null;
 }
 
 export const blank: Draft = {
@@ -36,57 +47,66 @@ export const blank: Draft = {
   task: "",
   tests: "",
   approve: false,
-  leftOut: "",
+  original: null,
 };
 
-export function draftFrom(run: Run, execution: Execution | null): Draft {
-  const labels = Object.entries(run.labels).filter(([name]) => name !== "replay_of");
-  const shared = {
+export function draftFrom(run: Run, execution: Execution | null, given: Given): Draft {
+  const kind = run.kind === "task" ? "task" : "program";
+  const labels = members(run.labels).filter(([name]) => name !== "replay_of");
+  const shared: Draft = {
     ...blank,
+    kind,
     language: run.language ?? blank.language,
     source: run.source ?? "",
-    packages: execution?.packages?.join(" ") ?? "",
-    labels: labels.map(([name, value]) => labelText(name, value)).join(" "),
+    packages: given.packages?.join(" ") ?? "",
+    labels: labels.map(labelText).join(" "),
+    original: { run: run.id, kind, execution: execution?.number ?? null, parts: given.parts, kept: given.parts },
   };
-  if (run.kind === "task") return { ...shared, kind: "task", task: run.task ?? "" };
+  if (kind === "task") return { ...shared, task: run.task ?? "", tests: given.tests ?? "", approve: !!given.approve };
   const { timeout_ms: timeoutMs, memory_mb: memoryMb } = execution?.limits ?? {};
   return {
     ...shared,
-    args: execution?.args?.join("\n") ?? "",
+    stdin: given.stdin ?? "",
+    // One line break at the end is ignored, so an empty last argument needs another.
+    args: (given.args?.join("\n") ?? "") + (given.args?.at(-1) === "" ? "\n" : ""),
     mode: execution?.mode ?? blank.mode,
     profile: execution?.profile ?? blank.profile,
     timeoutS: timeoutMs ? String(timeoutMs / 1000) : "",
     memoryMb: memoryMb ? String(memoryMb) : "",
-    leftOut: [execution?.stdin_bytes && "input", (execution?.inputs.length ?? 0) > 1 && "other files"]
-      .filter(Boolean)
-      .join(" and "),
   };
 }
 
-/** Throws a Problem if the labels cannot be read. */
-export function requestOf(draft: Draft) {
-  const shared = {
-    language: draft.language,
-    packages: draft.packages.match(/[^\s,]+/g),
-    labels: JSON.parse(labelsJson(draft.labels.trim())) as unknown,
-  };
+/** A program's parts mean nothing to a task, nor a task's to a program. */
+export const originalOf = ({ kind, original }: Draft) => (original?.kind === kind ? original : null);
+
+function pathOf(draft: Draft) {
+  const original = originalOf(draft);
+  if (!original?.kept.length) return address(draft.kind === "task" ? "/v1/tasks" : "/v1/runs", { output: "none" });
+  const { run, execution, kept } = original;
+  return address("/dashboard/copy", { run, execution, keep: kept.join(","), output: "none" });
+}
+
+function fieldsOf(draft: Draft): Parameters<typeof objectJson>[0] {
+  const shared = { language: draft.language, packages: draft.packages.match(/[^\s,]+/g) };
   if (draft.kind === "task") {
-    return {
-      path: "/v1/tasks",
-      body: { ...shared, task: draft.task, tests: draft.tests || null, approve: draft.approve || null },
-    };
+    return { ...shared, task: draft.task, tests: draft.tests || null, approve: draft.approve || null };
   }
-  const body = {
+  const kept = originalOf(draft)?.kept ?? [];
+  return {
     ...shared,
     source: draft.source,
-    stdin: draft.stdin || null,
+    stdin: kept.includes("stdin") ? null : draft.stdin || null,
     args: draft.args ? draft.args.replace(/\n$/, "").split("\n") : null,
     mode: draft.mode,
     profile: draft.profile,
     timeout_ms: draft.timeoutS ? Math.round(Number(draft.timeoutS) * 1000) : null,
     memory_mb: draft.memoryMb ? Number(draft.memoryMb) : null,
   };
-  return { path: "/v1/runs", body };
+}
+
+/** Throws a Problem if the labels cannot be read. */
+export function requestOf(draft: Draft) {
+  return { path: pathOf(draft), body: objectJson(fieldsOf(draft), { labels: labelsJson(draft.labels.trim()) }) };
 }
 
 /** A tab can be reloaded as another account, which is not to find this one's draft. */

@@ -18,9 +18,10 @@ import { useViewer } from "@/hooks/use-viewer";
 import { send } from "@/lib/client";
 import { languageName } from "@/lib/format";
 import type { Language, Run } from "@/lib/types";
-import { type Draft, keepDraft, keptDraft, requestOf } from "./draft";
+import { type Draft, keepDraft, keptDraft, originalOf, requestOf } from "./draft";
 import { ExampleList } from "./example-list";
 import { Options } from "./options";
+import { OriginalParts } from "./original-parts";
 
 interface Props {
   languages: Language[];
@@ -77,7 +78,6 @@ function Work({
           placeholder="Say what the program should do. The agent writes it, runs it, and repairs it until it works."
           required
           rows={8}
-          maxLength={1 << 16}
           className="rounded-t-none border-0 p-4 -outline-offset-2"
           value={draft.task}
           onChange={(event) => onChange({ task: event.target.value })}
@@ -103,6 +103,7 @@ function Form({ languages, policy, given }: Props) {
   const [stored, setStored] = useState(true);
   const [leaving, leave] = useTransition();
   const { act, pending, problem } = useAction();
+  const original = originalOf(draft);
 
   function change(part: Partial<Draft>) {
     setDraft({ ...draft, ...part });
@@ -111,7 +112,7 @@ function Form({ languages, policy, given }: Props) {
 
   async function submit() {
     const { path, body } = requestOf(draft);
-    const run = await send<Run>("POST", `${path}?output=none`, body);
+    const run = await send<Run>("POST", path, body);
     leave(() => router.push(`/runs/${run.id}`));
   }
 
@@ -142,7 +143,6 @@ function Form({ languages, policy, given }: Props) {
       </PageTitle>
       <ProblemAlert problem={problem} />
       {!stored && <Alert tone="warn">This draft is too large for the browser to keep once you leave the page.</Alert>}
-      {draft.leftOut && <Alert tone="warn">The original&apos;s {draft.leftOut} did not come with this copy.</Alert>}
       <div className="grid grid-cols-1 items-start gap-4 lg:grid-cols-[minmax(0,1fr)_20rem]">
         <div className="grid grid-cols-1 gap-4">
           <Work draft={draft} languages={languages} onChange={change} />
@@ -154,6 +154,7 @@ function Form({ languages, policy, given }: Props) {
           </Card>
         </div>
         <div className="grid grid-cols-1 gap-4">
+          {original && <OriginalParts original={original} onChange={(changed) => change({ original: changed })} />}
           <ExampleList kind={draft.kind} onChoose={change} />
           <Options draft={draft} language={languages.find(({ name }) => name === draft.language)} onChange={change} />
         </div>

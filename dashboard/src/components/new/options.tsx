@@ -2,7 +2,7 @@ import type { ChangeEvent } from "react";
 import { Panel } from "@/components/ui/card";
 import { Field, Input, NativeSelect, Textarea } from "@/components/ui/input";
 import type { Language } from "@/lib/types";
-import type { Draft } from "./draft";
+import { type Draft, originalOf } from "./draft";
 
 interface Props {
   draft: Draft;
@@ -11,7 +11,8 @@ interface Props {
 }
 
 export function Options({ draft, language, onChange }: Props) {
-  const bind = (name: Exclude<keyof Draft, "approve">) => ({
+  const kept = originalOf(draft)?.kept ?? [];
+  const bind = (name: Exclude<keyof Draft, "approve" | "original">) => ({
     value: draft[name],
     onChange: (event: ChangeEvent<{ value: string }>) => onChange({ [name]: event.target.value }),
   });
@@ -43,7 +44,7 @@ export function Options({ draft, language, onChange }: Props) {
             <Field label="Input (stdin)" className="col-span-2">
               <Textarea
                 rows={3}
-                maxLength={1 << 20}
+                disabled={kept.includes("stdin")}
                 spellCheck={false}
                 className="font-mono text-xs"
                 {...bind("stdin")}
@@ -52,7 +53,7 @@ export function Options({ draft, language, onChange }: Props) {
             <Field label="Arguments, one a line" className="col-span-2">
               <Textarea
                 rows={2}
-                maxLength={1 << 16}
+                disabled={kept.includes("args")}
                 spellCheck={false}
                 className="font-mono text-xs"
                 {...bind("args")}
@@ -74,7 +75,7 @@ export function Options({ draft, language, onChange }: Props) {
           <Input placeholder="NAME or NAME==VERSION" {...bind("packages")} />
         </Field>
         <Field label="Labels" className="col-span-2">
-          <Input placeholder="batch=eval-7" maxLength={4096} {...bind("labels")} />
+          <Input placeholder="batch=eval-7" {...bind("labels")} />
         </Field>
       </div>
     </Panel>

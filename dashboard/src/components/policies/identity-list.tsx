@@ -41,7 +41,7 @@ function LinkIdentity({ known }: { known: LinkedIdentity[] }) {
         <Input name="subject" required />
       </Field>
       <Field label="Login role">
-        <Input name="principal" required maxLength={63} />
+        <Input name="principal" required />
       </Field>
     </ActionDialog>
   );

@@ -59,7 +59,7 @@ function EditPolicy({ policy, taken = [] }: { policy?: Policy; taken?: Policy[] 
     >
       {!policy && (
         <Field label="Name">
-          <Input name="name" required maxLength={63} />
+          <Input name="name" required />
         </Field>
       )}
       <RulesField rules={policy?.rules ?? EXAMPLE} />

@@ -59,7 +59,7 @@ function facts({ limits, changed_files: files, mode, profile, args, packages, st
     mode && mode !== "run" && `mode ${mode}`,
     profile && profile !== "default" && `profile ${profile}`,
     stdin && `${bytes(stdin)} of input`,
-    args?.length && `arguments ${visible(JSON.stringify(args).slice(0, 500))}`,
+    args?.length && `arguments ${visible(JSON.stringify(args))}`,
     packages?.length && `packages ${packages.join(", ")}`,
   ].filter(Boolean);
 }
@@ -82,7 +82,9 @@ export function UsagePanel({ run, execution }: { run: Run; execution: Execution 
           </div>
         ))}
       </dl>
-      <p className="text-xs wrap-anywhere text-muted-foreground">{facts(execution).join(" · ")}</p>
+      <p className="max-h-32 overflow-y-auto text-xs wrap-anywhere text-muted-foreground">
+        {facts(execution).join(" · ")}
+      </p>
     </Card>
   );
 }

@@ -34,7 +34,6 @@ export function SearchBar({ screen, stream }: { screen: Screen; stream: View["st
         type="search"
         aria-label="Search the output"
         placeholder="Search the output"
-        maxLength={200}
         className="h-7 border-0 px-2"
         value={text}
         onChange={(event) => setText(event.target.value)}

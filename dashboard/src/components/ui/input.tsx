@@ -6,19 +6,11 @@ const control =
   "w-full min-w-0 rounded-md border border-input bg-card px-2.5 font-normal placeholder:text-muted-foreground/80";
 
 export function Input({ className, ...props }: ComponentProps<"input">) {
-  return (
-    <input
-      maxLength={1000}
-      autoComplete="off"
-      spellCheck={false}
-      className={cn(control, "h-8", className)}
-      {...props}
-    />
-  );
+  return <input autoComplete="off" spellCheck={false} className={cn(control, "h-8", className)} {...props} />;
 }
 
-export function Textarea({ className, ...props }: ComponentProps<"textarea"> & { maxLength: number }) {
-  return <textarea className={cn(control, "block py-2", className)} {...props} />;
+export function Textarea({ className, ...props }: ComponentProps<"textarea">) {
+  return <textarea className={cn(control, "block py-2 disabled:bg-muted", className)} {...props} />;
 }
 
 export function NativeSelect({ className, ...props }: ComponentProps<"select">) {

@@ -1,7 +1,7 @@
 import { draftFrom } from "@/components/new/draft";
 import { NewRun } from "@/components/new/new-run";
 import { address, pick } from "@/lib/address";
-import type { Execution, Language, Run } from "@/lib/types";
+import type { Execution, Given, Language, Run } from "@/lib/types";
 import { load } from "@/server/load";
 import { explained } from "../explained";
 
@@ -12,7 +12,8 @@ async function loadDraft(id: string) {
     load<Run>(`/v1/runs/${encodeURIComponent(id)}?output=none`),
     load<Execution | null>(address("/dashboard/execution", { run: id })),
   ]);
-  return draftFrom(run.data, execution.data);
+  const given = await load<Given>(address("/dashboard/copy", { run: id, execution: execution.data?.number }));
+  return draftFrom(run.data, execution.data, given.data);
 }
 
 export default explained(async function NewRunPage({ searchParams }: PageProps<"/new">) {

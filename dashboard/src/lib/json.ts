@@ -1,0 +1,63 @@
+// JSON.parse turns every number into a double, which makes 1970670598291982337 another number. JSON that a user wrote
+// is therefore carried as text from the database to the page, and back.
+import { type Node, applyEdits, format, parseTree } from "jsonc-parser";
+
+/** One JSON value, as it was written. */
+export type JsonText = string;
+
+/** The members of an answer that hold a user's JSON: a run's labels, and the detail of an audit event. */
+const VERBATIM = ["labels", "detail"];
+
+const textOf = (node: Node, json: string) => json.slice(node.offset, node.offset + node.length);
+
+function membersOf(object: Node | undefined) {
+  return (object?.children ?? []).flatMap(({ children: [name, value] = [] }) =>
+    name && value ? [[String(name.value), value] as const] : [],
+  );
+}
+
+function valueOf(node: Node, json: string): unknown {
+  if (node.type === "array") return node.children?.map((item) => valueOf(item, json));
+  if (node.type !== "object") return node.value;
+  return Object.fromEntries(
+    membersOf(node).map(([name, value]) => [
+      name,
+      VERBATIM.includes(name) && value.type === "object" ? textOf(value, json) : valueOf(value, json),
+    ]),
+  );
+}
+
+/** Reads what the database answered. An object named `labels` or `detail` comes back as JsonText. */
+export function parseAnswer(json: string): unknown {
+  const parsed: unknown = JSON.parse(json); // This throws on broken JSON, which parseTree would make the best of.
+  const tree = VERBATIM.some((name) => json.includes(`"${name}"`)) && parseTree(json);
+  return tree ? valueOf(tree, json) : parsed;
+}
+
+export function isJson(text: string) {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The names and values of an object, in the order that they were written. */
+export const members = (object: JsonText) =>
+  membersOf(parseTree(object)).map(([name, value]): [string, JsonText] => [name, textOf(value, object)]);
+
+/** The JSON of an object that has the members of `plain`, and then those of `verbatim` as they were written. */
+export function objectJson(
+  plain: Record<string, object | string | number | boolean | null>,
+  verbatim: Record<string, JsonText>,
+): JsonText {
+  const all = [
+    ...Object.entries(plain).map(([name, value]) => [name, JSON.stringify(value)] as const),
+    ...Object.entries(verbatim),
+  ];
+  return `{${all.map(([name, json]) => `${JSON.stringify(name)}:${json}`).join(",")}}`;
+}
+
+export const indented = (json: JsonText) =>
+  applyEdits(json, format(json, undefined, { insertSpaces: true, tabSize: 2, eol: "\n" }));

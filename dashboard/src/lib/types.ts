@@ -209,6 +209,16 @@ export interface Policy {
   name: string;
   rules: { languages: "all" | string[]; timeout_ms: number; memory_mb: number; isolation: string; retention: string };
   set_at: string;
+  version: number;
+}
+
+/** What saving a policy would do. It must be confirmed if there are warnings. */
+export interface PolicyPreview {
+  /** The present version, or 0 if there is no such policy. */
+  version: number;
+  erases_now: number;
+  erases_later: number;
+  warnings: string[];
 }
 
 export interface LinkedIdentity {

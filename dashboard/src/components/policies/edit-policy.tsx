@@ -1,0 +1,113 @@
+import { Plus } from "lucide-react";
+import { useState } from "react";
+import { ActionForm, FrozenDialog } from "@/components/action-dialog";
+import { Editor } from "@/components/editor/editor";
+import { Alert } from "@/components/ui/alert";
+import { Button } from "@/components/ui/button";
+import { Dialog, DialogContent } from "@/components/ui/dialog";
+import { Field, Input } from "@/components/ui/input";
+import { address, formValues } from "@/lib/address";
+import { send } from "@/lib/client";
+import { plural } from "@/lib/format";
+import { type JsonText, isJson, objectJson } from "@/lib/json";
+import { Problem } from "@/lib/problem";
+import type { Policy, PolicyPreview } from "@/lib/types";
+
+const EXAMPLE = { languages: ["python"], timeout_ms: 5000, memory_mb: 256 };
+
+export const rulesText = (rules: object) => JSON.stringify(Object.fromEntries(Object.entries(rules).sort()), null, 2);
+
+/** New rules for a policy, and what the database said that they would do. */
+interface Change {
+  name: string;
+  rules: JsonText;
+  preview: PolicyPreview;
+}
+
+const pathOf = (name: string) => `/v1/policies/${encodeURIComponent(name)}`;
+
+/** Throws a Problem unless the policy is still at the version that the editor was opened with: 0 for a new one. */
+async function previewChange(name: string, version: number, rules: string): Promise<Change> {
+  if (!isJson(rules)) throw new Problem(400, "the rules are not valid JSON", 'For example: {"memory_mb": 256}');
+  const preview = await send<PolicyPreview>("POST", `${pathOf(name)}/preview`, objectJson({}, { rules }));
+  if (preview.version === version) return { name, rules, preview };
+  if (version === 0) throw new Problem(409, `there is a policy "${name}" already`, "Edit that one.");
+  throw new Problem(
+    409,
+    `the policy "${name}" has been changed since you opened it`,
+    "Nothing was saved. Go back, open it again, and make your change to that.",
+  );
+}
+
+function store({ name, rules, preview }: Change, confirmed: boolean) {
+  return send("PUT", address(pathOf(name), { if_version: preview.version, confirm: String(confirmed) }), rules);
+}
+
+/** A dialog of its own, so that dismissing it leads back to the editor. A new policy has nothing to confirm. */
+function Confirmation({ change, onBack, onSaved }: { change: Change; onBack: () => void; onSaved: () => void }) {
+  const { warnings, erases_now: now, erases_later: later } = change.preview;
+  return (
+    <Dialog open onOpenChange={onBack}>
+      <DialogContent title={`Change the policy "${change.name}"?`} description="Nothing has been saved yet.">
+        <ActionForm
+          verb={now + later > 0 ? `Save, and erase ${plural(now + later, "run")}` : "Save, and loosen it"}
+          destructive
+          action={() => store(change, true).then(onSaved)}
+        >
+          {warnings.map((warning) => (
+            <Alert key={warning} tone="warn">
+              {warning}
+            </Alert>
+          ))}
+        </ActionForm>
+      </DialogContent>
+    </Dialog>
+  );
+}
+
+function PolicyEditor({ policy, close }: { policy?: Policy; close: () => void }) {
+  const [rules, setRules] = useState(() => rulesText(policy?.rules ?? EXAMPLE));
+  const [unconfirmed, setUnconfirmed] = useState<Change>();
+
+  async function save(form: HTMLFormElement) {
+    const name = policy?.name ?? formValues(form, ["name"]).name ?? "";
+    const change = await previewChange(name, policy?.version ?? 0, rules);
+    if (change.preview.warnings.length > 0) setUnconfirmed(change);
+    else await store(change, false).then(close);
+  }
+
+  if (unconfirmed)
+    return <Confirmation change={unconfirmed} onBack={() => setUnconfirmed(undefined)} onSaved={close} />;
+  return (
+    <DialogContent
+      title={policy ? `The policy "${policy.name}"` : "New policy"}
+      description="A rule that is left out has its default. Limits apply to new runs, and retention to stored runs too."
+      className="max-w-xl"
+    >
+      <ActionForm verb="Save" action={save}>
+        {!policy && (
+          <Field label="Name">
+            <Input name="name" required />
+          </Field>
+        )}
+        <div className="flex h-80 flex-col overflow-hidden rounded-md border border-input">
+          <Editor label="Rules" language="json" value={rules} onChange={setRules} />
+        </div>
+      </ActionForm>
+    </DialogContent>
+  );
+}
+
+/** With no policy, it makes one, under a name that is not taken. */
+export function EditPolicy({ policy }: { policy?: Policy }) {
+  return (
+    <FrozenDialog
+      trigger={
+        <Button variant="outline" size="sm">
+          {policy ? "Edit" : [<Plus key="icon" />, "New policy"]}
+        </Button>
+      }
+      draw={(close) => <PolicyEditor policy={policy} close={close} />}
+    />
+  );
+}

@@ -1,0 +1,88 @@
+"""Changing a policy: against the version that was shown, and with its consequences confirmed."""
+
+from playwright.sync_api import expect
+
+from tests.dashboard.browser import button, panel, write
+from tests.stack import wait_until
+
+
+def edit(page, name):
+    button(panel(page, "Policies").get_by_role("row").filter(has_text=name), "Edit").click()
+    return page.get_by_role("dialog")
+
+
+def rules(client, name):
+    return client.value("select rules from runmoat.policies where name = %s", name)
+
+
+def test_a_stale_page_does_not_overwrite_a_newer_policy(visit, db, admin):
+    name = db.user(memory_mb=64).name
+    page = visit(admin, "/policies")
+    dialog = edit(page, name)
+    db.owner.rows("select runmoat.set_policy(%s, %s)", name, {"memory_mb": 33})
+    expect(page.locator("tr").filter(has_text=name).first).to_contain_text("33 MiB")
+    write(page, "Rules", '{"memory_mb": 100}')
+    button(dialog, "Save").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("has been changed since you opened it")
+    assert rules(admin, name)["memory_mb"] == 33
+
+    button(dialog, "Go back").click()
+    edit(page, name)
+    write(page, "Rules", '{"memory_mb": 100}')
+    button(dialog, "Save").click()
+    expect(dialog).to_be_hidden()
+    assert rules(admin, name)["memory_mb"] == 100
+
+
+def test_a_new_policy_does_not_replace_one_that_was_made_meanwhile(visit, db, admin):
+    page = visit(admin, "/policies")
+    button(page, "New policy").click()
+    name = db.user(memory_mb=64).name
+    page.get_by_role("dialog").get_by_label("Name").fill(name)
+    button(page, "Save").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("already")
+    assert rules(admin, name)["memory_mb"] == 64
+
+
+def test_retention_gives_the_count_and_erases_only_once_it_is_confirmed(visit, db, admin):
+    user = db.user(memory_mb=64)
+    for _ in range(3):
+        user.run("bash", "true")
+    page = visit(admin, "/policies")
+    dialog = edit(page, user.name)
+    write(page, "Rules", '{"memory_mb": 64, "retention": "1 second"}')
+    button(dialog, "Save").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("3 stored runs")
+    expect(button(dialog, "Go back")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("textbox", name="Rules")).to_contain_text("1 second")
+    assert rules(admin, user.name)["retention"] == "forever"
+
+    button(dialog, "Save").click()
+    button(dialog, "Save, and erase 3 runs").click()
+    expect(dialog).to_be_hidden()
+    wait_until(lambda: user.value("select bool_and(erased) from runmoat.runs"), "the runs are erased")
+
+
+def test_loosening_a_rule_by_leaving_it_out_is_confirmed_against_the_same_version(visit, db, admin):
+    strict = {"isolation": "gvisor", "languages": ["bash"]}
+    name = db.user(**strict).name
+    page = visit(admin, "/policies")
+
+    def ask():
+        dialog = edit(page, name)
+        write(page, "Rules", '{"memory_mb": 1024}')
+        button(dialog, "Save").click()
+        expect(dialog.get_by_role("alert")).to_contain_text('isolation from "gvisor" to "container"')
+        return dialog
+
+    dialog = ask()
+    db.owner.rows("select runmoat.set_policy(%s, %s)", name, strict | {"retention": "1 day"})
+    button(dialog, "Save, and loosen it").click()
+    expect(dialog).to_contain_text("has been changed since")
+    assert rules(admin, name)["isolation"] == "gvisor"
+
+    page.reload()
+    button(ask(), "Save, and loosen it").click()
+    expect(dialog).to_be_hidden()
+    assert rules(admin, name)["isolation"] == "container"

@@ -90,3 +90,83 @@ def test_an_approval_is_of_the_program_that_is_shown(agent, visit, alice):
         button(page, "Approve").click()
     assert (answer.value.status, alice.get(run_id).status) == (409, "awaiting_approval")
     alice.rows("select runmoat.cancel(%s)", run_id)
+
+
+def approval(page):
+    return page.get_by_role("group", name="Approval")
+
+
+def proposed(page, path):
+    return approval(page).get_by_role("listitem", name=path, exact=True)
+
+
+def awaiting(client, run_id):
+    assert client.row("call runmoat.wait(%s)", run_id).status == "awaiting_approval"
+    return run_id
+
+
+def test_an_approval_shows_every_file_and_package_whole_against_what_the_user_gave(agent, visit, db):
+    user = db.user(packages={"python": ["six", "idna"]})
+    mine = "".join(f"mine_{n} = {n}\n" for n in range(1200))
+    helper = mine.replace("mine_3 = 3", "mine_3 = 'changed'") + f"wide = '{'w' * 3000}'; past_the_edge = 1\n"
+    agent(f"Packages: idna\n\nFile: helper.py\n```python\n{helper}```\n\n{fenced(GOOD)}")
+    files = {"helper.py": mine, "own.py": "untouched = 1\n", "data.csv": "1,2\n"}
+    run_id = user.solve("add", files=files, packages=["six"], tests="assert add(1, 1) == 2", approve=True)
+    page = visit(user, f"/runs/{awaiting(user, run_id)}")
+
+    expect(approval(page)).to_contain_text("idna, added by the agent")
+    expect(approval(page).get_by_text("six", exact=True)).to_be_visible()
+    kept = proposed(page, "helper.py").locator("[data-line]:not(del)").all_text_contents()
+    assert kept == helper.splitlines()
+    expect(proposed(page, "helper.py").get_by_role("deletion")).to_have_text(["mine_3 = 3"])
+    expect(proposed(page, "helper.py").get_by_role("insertion")).to_contain_text(["'changed'", "past_the_edge"])
+    assert proposed(page, "main.py").get_by_role("insertion").all_text_contents() == GOOD.splitlines()
+    expect(proposed(page, "test_task.py")).to_contain_text("assert add(1, 1) == 2")
+    expect(proposed(page, "own.py")).to_contain_text("untouched = 1")
+    expect(proposed(page, "data.csv")).to_contain_text("as you gave it")
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert approval(page).evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+    user.rows("select runmoat.cancel(%s)", run_id)
+
+
+def test_a_rejected_line_that_remains_and_a_branchs_program_are_shown(agent, visit, alice):
+    padding = "".join(f"step_{n} = {n}\n" for n in range(20))
+    agent(fenced(f"unwanted = 1\n{padding}{WRONG}"), fenced(f"unwanted = 1\n{padding}{GOOD}"))
+    run_id = awaiting(alice, alice.solve("add", approve=True))
+    page = visit(alice, f"/runs/{run_id}")
+    expect(approval(page)).to_contain_text("a - b")
+    button(page, "Reject").click()
+    expect(approval(page)).to_contain_text("a + b")
+    expect(approval(page).get_by_role("insertion").first).to_have_text("unwanted = 1")
+
+    written = [each.number for each in alice.steps(run_id) if each.outcome == "written"][-1]
+    branch = alice.value("select runmoat.branch(%s, %s)", run_id, written)
+    alice.rows("select runmoat.cancel(%s)", run_id)
+    page.goto(f"/runs/{branch}")
+    expect(approval(page)).to_contain_text("unwanted = 1")
+    button(page, "Approve").click()
+    expect(status(page)).to_have_text("Succeeded")
+
+
+def test_characters_that_would_hide_code_are_marked(agent, visit, alice):
+    agent(fenced(f"# note\rhidden = 1\nname = 'a\u202eb\u200dc\U000e0041d\u3164e\xa0f\\u202e'\n{GOOD}"))
+    run_id = awaiting(alice, alice.solve("add", approve=True))
+    page = visit(alice, f"/runs/{run_id}")
+    marks = [r"\u000d", r"\u202e", r"\u200d", r"\u{e0041}", r"\u3164", r"\u00a0"]
+    expect(approval(page).locator("mark")).to_have_text(marks)
+    expect(approval(page)).to_contain_text("6 hidden characters")
+    alice.rows("select runmoat.cancel(%s)", run_id)
+
+
+@pytest.mark.parametrize("answer", [{"status": 503}, {"json": {"step": 999, "files": [], "packages": []}}])
+def test_nothing_can_be_approved_until_its_program_is_on_the_page(agent, visit, alice, answer):
+    agent(fenced(GOOD))
+    run_id = awaiting(alice, alice.solve("add", approve=True))
+    page = visit(alice)
+    page.route("**/proposal", lambda route: route.fulfill(**answer))
+    page.goto(f"/runs/{run_id}")
+    expect(approval(page).get_by_role("alert")).to_be_visible()
+    expect(button(page, "Approve")).to_have_count(0)
+    page.unroute("**/proposal")
+    button(page, "Approve").click()
+    expect(status(page)).to_have_text("Succeeded")

@@ -36,11 +36,21 @@ export const shortId = (id: string) => id.slice(0, 8);
 export const sentence = (text: string) =>
   text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 
-/** A name, with the characters that would hide or reorder its parts shown as their codes. */
-export const visible = (text: string) =>
-  text.replace(/[\p{Cc}\u200b\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]/gu, (character) => {
-    return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+/**
+ * The characters that are drawn as nothing or as a space, or that reorder their neighbours: controls, formats,
+ * separators, variation selectors, fillers, private ones and the empty Braille cell. The plain space is not among them.
+ */
+export const HIDDEN = /(?! )[\p{Cc}\p{Cf}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
+/** Each character as an escape with its code. */
+export const codes = (text: string) =>
+  text.replace(/./gsu, (character) => {
+    const code = (character.codePointAt(0) ?? 0).toString(16);
+    return code.length > 4 ? `\\u{${code}}` : `\\u${code.padStart(4, "0")}`;
   });
+
+/** A name, with the characters that would hide or reorder its parts shown as their codes. */
+export const visible = (text: string) => text.replace(HIDDEN, codes);
 
 const LANGUAGES = new Map([
   ["python", "Python"],

@@ -1,3 +1,4 @@
+import { codes } from "./format";
 import { type JsonText, isJson, members } from "./json";
 import { Problem } from "./problem";
 
@@ -25,8 +26,7 @@ export function labelsJson(text: string): JsonText {
 
 /** The same JSON with no white space, which would end a label: it is dropped between tokens, and escaped in strings. */
 function withoutSpaces(json: JsonText) {
-  const escape = (space: string) => `\\u${space.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return json.replace(/("(?:[^"\\]|\\.)*")|\s+/g, (_all, string?: string) => string?.replace(/\s/g, escape) ?? "");
+  return json.replace(/("(?:[^"\\]|\\.)*")|\s+/g, (_all, string?: string) => string?.replace(/\s/g, codes) ?? "");
 }
 
 /** One label, as labelsJson reads it. */

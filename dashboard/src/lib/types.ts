@@ -127,6 +127,28 @@ export interface Step {
   finished_at: string | null;
 }
 
+export interface ProposedFile {
+  path: string;
+  /** Against what the user gave. */
+  change: "added" | "modified" | "unchanged";
+  executable: boolean;
+  size: number;
+  /** What the user gave, if the file is modified. */
+  given: string | null;
+  /** Null for the user's own unchanged data. */
+  text: string | null;
+}
+
+/** All that a task will execute if it is approved at this step. */
+export interface Proposal {
+  step: number;
+  language: string;
+  mode: string;
+  entry: string | null;
+  packages: { name: string; added: boolean }[];
+  files: ProposedFile[];
+}
+
 export type Stream = "stdout" | "stderr";
 
 export type Message =

@@ -2,6 +2,7 @@
 
 import { useEffect, useState } from "react";
 import { PolicyText } from "@/components/policy-text";
+import { Approval } from "@/components/task/approval";
 import { TaskPanel } from "@/components/task/task-panel";
 import { ProblemAlert } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
@@ -38,6 +39,7 @@ export function RunView({ first, socketUrl, secret }: { first: Run; socketUrl: s
     <>
       <RunHeader run={run} />
       <ProblemAlert problem={execution.error ?? diagnostics.error ?? policy.error} />
+      {run.status === "awaiting_approval" && <Approval run={run} version={version} />}
       {run.status !== "refused" && (
         <div className="grid grid-cols-1 gap-4 lg:grid-cols-2">
           {run.kind === "task" ? (

@@ -1,15 +1,30 @@
 import { Check, X } from "lucide-react";
 import { useState } from "react";
+import useSWRImmutable from "swr/immutable";
 import { ActionButton } from "@/components/action-button";
+import { ProblemAlert } from "@/components/ui/alert";
+import { Panel } from "@/components/ui/card";
 import { Input } from "@/components/ui/input";
-import { send } from "@/lib/client";
+import { usePart } from "@/hooks/use-part";
+import { useViewer } from "@/hooks/use-viewer";
+import { get, send } from "@/lib/client";
+import { Problem } from "@/lib/problem";
+import type { Proposal, Run, Step } from "@/lib/types";
+import { ProposalView } from "./proposal-view";
+
+/** The route answers for whichever step awaits approval now, which may be a later one than the page knows of. */
+async function readProposal([path, step]: [string, number]) {
+  const proposal = await get<Proposal>(path);
+  if (proposal.step !== step) throw new Problem(409, "the agent has proposed another program since this one");
+  return proposal;
+}
 
 /** The answer names its step, so that it cannot count for a later program than the one on the page. */
-export function Approval({ run, step }: { run: string; step: number }) {
+function Answer({ run, step, shown }: { run: string; step: number; shown: boolean }) {
   const [note, setNote] = useState("");
   const answer = (verb: string) => () => send("POST", `/v1/runs/${run}/${verb}`, { note: note || null, step });
   return (
-    <div role="group" aria-label="Approval" className="grid gap-2 border-t bg-warn/10 p-4">
+    <div className="grid gap-2 border-t bg-warn/10 p-4">
       <p className="font-medium">May the agent run this program?</p>
       <div className="flex flex-wrap gap-2">
         <Input
@@ -23,11 +38,36 @@ export function Approval({ run, step }: { run: string; step: number }) {
           <X />
           Reject
         </ActionButton>
-        <ActionButton action={answer("approve")}>
-          <Check />
-          Approve
-        </ActionButton>
+        {shown && (
+          <ActionButton action={answer("approve")}>
+            <Check />
+            Approve
+          </ActionButton>
+        )}
       </div>
     </div>
   );
+}
+
+function StepApproval({ run, step }: { run: Run; step: number }) {
+  const viewer = useViewer();
+  const { data: proposal, error } = useSWRImmutable<Proposal, Problem, [string, number]>(
+    [`/v1/runs/${run.id}/proposal`, step],
+    readProposal,
+    { errorRetryInterval: 1000 },
+  );
+  return (
+    <Panel role="group" title="Approval" className="border-warn/50">
+      {proposal && <ProposalView proposal={proposal} />}
+      {!proposal && !error && <p className="p-4 text-muted-foreground">Loading the program…</p>}
+      <ProblemAlert problem={error} className="m-4" />
+      {run.principal_id === viewer.id && <Answer run={run.id} step={step} shown={!!proposal} />}
+    </Panel>
+  );
+}
+
+/** For a task that awaits approval: all that it would run, and for its owner, the buttons to answer with. */
+export function Approval({ run, version }: { run: Run; version: string }) {
+  const last = usePart<Step[]>(`/v1/runs/${run.id}/steps`, version).data?.at(-1);
+  return last?.kind === "approval" && <StepApproval key={last.number} run={run} step={last.number} />;
 }

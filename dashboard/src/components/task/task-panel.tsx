@@ -1,18 +1,14 @@
 import { ProblemAlert } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
 import { usePart } from "@/hooks/use-part";
-import { useViewer } from "@/hooks/use-viewer";
 import type { Follower } from "@/lib/follower";
 import { plural } from "@/lib/format";
 import type { Run, Step } from "@/lib/types";
-import { Approval } from "./approval";
 import { TimelineStep } from "./timeline-step";
 
 export function TaskPanel({ follower, run, version }: { follower: Follower; run: Run; version: string }) {
-  const viewer = useViewer();
   const { data: steps, error } = usePart<Step[]>(`/v1/runs/${run.id}/steps`, version);
   const attempts = steps?.filter((step) => step.source !== null && ["write", "debug"].includes(step.kind)) ?? [];
-  const last = steps?.at(-1);
   const tokens = steps?.reduce((sum, step) => sum + (step.prompt_tokens ?? 0) + (step.reply_tokens ?? 0), 0);
 
   return (
@@ -44,9 +40,6 @@ export function TaskPanel({ follower, run, version }: { follower: Follower; run:
           );
         })}
       </ol>
-      {run.status === "awaiting_approval" && run.principal_id === viewer.id && last?.kind === "approval" && (
-        <Approval key={last.number} run={run.id} step={last.number} />
-      )}
     </Panel>
   );
 }

@@ -74,6 +74,19 @@ def test_a_queued_run_says_why_it_waits_and_when_that_changes(visit, db, admin):
     expect(terminal(page)).to_have_text("at last")
 
 
+def test_a_running_run_says_so_while_its_worker_is_silent(site, visit, alice):
+    run_id = alice.start("echo up; sleep 110", "bash", **LONG)
+    page = visit(alice, f"/runs/{run_id}")
+    expect(page.get_by_role("status")).to_contain_text("It is under way.")
+    site.worker.process.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.get_by_role("status")).to_contain_text(re.compile("Running.*Its worker has stopped answering"))
+    finally:
+        site.worker.process.send_signal(signal.SIGCONT)
+    expect(page.get_by_role("status")).not_to_contain_text("stopped answering")
+    alice.rows("select runmoat.cancel(%s)", run_id)
+
+
 def test_a_diagnostic_is_on_its_line_in_its_file(visit, alice):
     helper = "# padding\n" * 200 + "def divide():\n    return 1 / 0\n# after\n"
     run = alice.run("python", "import helper\nhelper.divide()", files={"helper.py": helper})

@@ -53,7 +53,10 @@ function Actions({ run }: { run: Run }) {
 }
 
 export function RunHeader({ run }: { run: Run }) {
-  const { label, tone, meaning } = statuses[run.status];
+  const { label, meaning } = statuses[run.status];
+  // A running run has a reason only while something holds it up, such as a worker that has stopped answering.
+  const heldUp = run.status === "running" && run.reason !== null;
+  const tone = heldUp ? "warn" : statuses[run.status].tone;
   return (
     <header className="grid grid-cols-1 gap-2">
       <div className="flex flex-wrap items-start gap-3">
@@ -68,7 +71,9 @@ export function RunHeader({ run }: { run: Run }) {
             )}
             {run.erased && <Badge>Erased</Badge>}
           </div>
-          <p className="wrap-anywhere text-muted-foreground">{sentence(run.reason ?? meaning)}</p>
+          <p className={cn("wrap-anywhere", heldUp ? "font-medium text-warn" : "text-muted-foreground")}>
+            {sentence(run.reason ?? meaning)}
+          </p>
         </div>
         <Actions run={run} />
       </div>

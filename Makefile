@@ -19,7 +19,8 @@ COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
 SOURCES = $(wildcard worker/*/*.c worker/*/*/*.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 RUNNER_SOURCES = $(wildcard sandbox/runner/*.c)
-ASSETS = $(sort $(wildcard schema/*.sql)) $(addprefix functions/,$(shell grep -v '^\#' functions/order.txt)) \
+ASSETS = $(sort $(wildcard schema/*.sql)) \
+	$(foreach pattern,$(shell grep -v '^\#' functions/order.txt),$(sort $(wildcard functions/$(pattern)))) \
 	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/container.json sandbox/seccomp.json sandbox/canary.py \
 	docs/openapi.json
 

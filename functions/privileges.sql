@@ -22,7 +22,8 @@ grant execute on function runmoat.metrics to runmoat_monitor, runmoat_admin, run
 -- Views call these with their reader's rights.
 grant select on all tables in schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin;
 grant execute on function runmoat_private.caller, runmoat_private.caller_has, runmoat_private.chunk_text,
-    runmoat_private.task_source, runmoat_private.task_status, runmoat_private.shown_reason
+    runmoat_private.is_single, runmoat_private.view_status, runmoat_private.view_waiting_code,
+    runmoat_private.waiting_reason, runmoat_private.ended_code, runmoat_private.shown_source
     to runmoat_user, runmoat_auditor, runmoat_admin;
 
 grant execute on routine

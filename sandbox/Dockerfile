@@ -6,9 +6,15 @@
 # The result is not for "docker run": it holds the image's two roots as folders. See docs/images.md.
 ARG BASE=debian:13-slim
 
+# A stage of its own, so that packages are installed again only when a list has changed.
+FROM ${BASE} AS lists
+COPY sandbox /sandbox
+RUN cat /sandbox/packages.txt /sandbox/languages/*/packages.txt >/packages.txt \
+    && cat /sandbox/languages/*/installer-packages.txt >/installer-packages.txt
+
 FROM ${BASE} AS programs
 ARG DEBIAN_FRONTEND=noninteractive
-COPY sandbox/packages.txt /tmp/
+COPY --from=lists /packages.txt /tmp/
 RUN printf 'path-%s\n' 'exclude=/usr/share/man/*' 'exclude=/usr/share/locale/*' 'exclude=/usr/share/doc/*' \
         'include=/usr/share/doc/*/copyright' >/etc/dpkg/dpkg.cfg.d/runmoat \
     && apt-get update -q --error-on=any \
@@ -17,7 +23,7 @@ RUN printf 'path-%s\n' 'exclude=/usr/share/man/*' 'exclude=/usr/share/locale/*' 
 
 FROM programs AS installers
 ARG DEBIAN_FRONTEND=noninteractive
-COPY sandbox/installer-packages.txt /tmp/
+COPY --from=lists /installer-packages.txt /tmp/
 RUN grep -Ev '^(#|$)' /tmp/installer-packages.txt | xargs apt-get install -qy --no-install-recommends \
     && apt-get clean
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Turns a Debian root that holds packages.txt into one of the image's two. Runs inside that root.
+# Turns a Debian root that holds the listed packages into one of the image's two. Runs inside that root.
 # Usage: setup.sh rootfs|installer    Programs run in the first. Packages are installed in the second.
 # Files are replaced, never edited in place: the root may share them with a cached copy through hard links.
 set -euo pipefail
@@ -15,6 +15,7 @@ rm -f /etc/hostname /etc/hosts /etc/resolv.conf /etc/machine-id
 echo sandbox >/etc/hostname
 printf '127.0.0.1 localhost sandbox\n::1 localhost\n' >/etc/hosts
 : >/etc/resolv.conf
+rm -f /opt/runmoat/languages/*/*.sql # a pack's SQL is for the database
 mkdir -p /workspace /build /packages /node_modules
 
 for language in /opt/runmoat/languages/*/; do

@@ -13,3 +13,6 @@ update runmoat_private.changes
                           when reason like '%(files_count).' then 'over_files_count'
                           else 'bad_name' end
  where reason is not null;
+
+-- A refusal's "code" is a SQLSTATE, which says only what class of mistake it was.
+alter type runmoat_private.refusal add attribute reason_code text;

@@ -41,14 +41,16 @@ short_hash() {
 }
 
 describe_sources() {
-    find sandbox scripts/build-image.sh scripts/image-extras.sh -type f ! -name '*.pyc' ! -name container.json \
-        ! -name seccomp.json ! -path sandbox/Dockerfile ! -path sandbox/canary.py -print0 |
+    find sandbox scripts/build-image.sh scripts/image-extras.sh -type f ! -name '*.pyc' ! -name '*.sql' \
+        ! -name container.json ! -name seccomp.json ! -path sandbox/Dockerfile ! -path sandbox/canary.py -print0 |
         LC_ALL=C sort -z | xargs -0 sha256sum
     sha256sum <"$runner" # it may be older than its source
     describe_extras
 }
 
-base=$images/base-$({ echo $suite && package_names sandbox/*packages.txt; } | short_hash)
+installer_lists=(sandbox/languages/*/installer-packages.txt)
+all_lists=("${installer_lists[@]}" sandbox/packages.txt sandbox/languages/*/packages.txt)
+base=$images/base-$({ echo $suite && package_names "${all_lists[@]}"; } | short_hash)
 recipe=$images/recipe-$(describe_sources | short_hash)
 
 in_root() {
@@ -61,7 +63,7 @@ build_base() {
     say "Image, step 1 of 3: installing Debian 13 with the toolchains (a few minutes, once)"
     unshare --mount mmdebstrap --variant=apt --mode=root \
         --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
-        --include="$(package_names sandbox/*packages.txt | paste -sd,)" \
+        --include="$(package_names "${all_lists[@]}" | paste -sd,)" \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
         $suite "$work/base" ${RUNMOAT_DEBIAN_MIRROR:+"$RUNMOAT_DEBIAN_MIRROR"} >&2
@@ -71,7 +73,7 @@ build_base() {
     # apt and dpkg edit some files in place, all of them under /var.
     rm -rf "$work/private/rootfs/var"
     cp -a "$work/private/installer/var" "$work/private/rootfs/"
-    mapfile -t installers < <(package_names sandbox/installer-packages.txt)
+    mapfile -t installers < <(package_names "${installer_lists[@]}")
     in_root "$work/private/rootfs" apt-get purge -qq --autoremove -o APT::AutoRemove::SuggestsImportant=false \
         -o APT::AutoRemove::RecommendsImportant=false -o Dpkg::Use-Pty=0 "${installers[@]}" >/dev/null
     mv "$work/private" "$base"

@@ -43,11 +43,6 @@ def check_includes() -> Iterator[str]:
             modules[circle[0]].remove(circle[1])
 
 
-def without_prose(sql: str) -> str:
-    """Messages and comments may mention any function. A call has a bracket after its name."""
-    return re.sub(r"--.*", "", sql)
-
-
 def check_sql_order() -> Iterator[str]:
     files = sql_files()
     for path in set(Path("functions").rglob("*.sql")) - set(files):
@@ -57,18 +52,26 @@ def check_sql_order() -> Iterator[str]:
         for name in re.findall(rf"create or replace (?:function|procedure|view) ({SQL_NAME})", path.read_text()):
             defined_in.setdefault(name, place)
     for place, path in enumerate(files):
-        used = re.findall(rf"({SQL_NAME})\(|(?:from|join) ({SQL_NAME})", without_prose(path.read_text()))
+        code = re.sub(r"--.*|'[^'\n]*'", "", path.read_text())  # without comments and one-line strings
+        used = re.findall(rf"({SQL_NAME})\(|(?:from|join) ({SQL_NAME})", code)
         for name in sorted({call or view for call, view in used}):
             if defined_in.get(name, 0) > place:
                 yield f"{path} uses {name}, which comes later, in {files[defined_in[name]]}"
 
 
+def check_error_codes() -> Iterator[str]:
+    """functions/private/refusals.sql says why the code is given as a constraint's name."""
+    for path in sql_files():
+        for raised in re.findall(r"raise exception .*?;$", path.read_text(), re.DOTALL | re.MULTILINE):
+            if "constraint =" not in raised:
+                yield f"{path}: this error has no reason code: {raised.splitlines()[0]}"
+
+
 def check_language_names() -> Iterator[str]:
-    names = []
-    for path in PACKS.glob("*/language.json"):
-        definition = json.loads(path.read_text())
-        names += [definition["name"], definition.get("title", definition["name"])]
-    pattern = re.compile(rf"(?<![a-z])({'|'.join(map(re.escape, names))})(?![a-z])", re.IGNORECASE)
+    packs = [json.loads(path.read_text()) for path in PACKS.glob("*/language.json")]
+    # A title is matched in its own letter case, or "C++" would match "*c++".
+    names = [f"(?i:{re.escape(pack['name'])})|{re.escape(pack['title'])}" for pack in packs]
+    pattern = re.compile(rf"(?<![A-Za-z])({'|'.join(names)})(?![A-Za-z])")
     for path in [*c_files(), *Path("sandbox/runner").iterdir(), *Path("functions").rglob("*.sql")]:
         for number, line in enumerate(path.read_text().splitlines(), 1):
             if found := pattern.search(line):
@@ -76,7 +79,7 @@ def check_language_names() -> Iterator[str]:
 
 
 def main() -> int:
-    breaches = [*check_includes(), *check_sql_order(), *check_language_names()]
+    breaches = [*check_includes(), *check_sql_order(), *check_error_codes(), *check_language_names()]
     for breach in breaches:
         print(breach)
     return 1 if breaches else 0

@@ -12,6 +12,9 @@ sources() {
     git ls-files -z --cached --others --exclude-standard "$@"
 }
 
+say "includes, SQL order, error codes and language names"
+$tools/python scripts/check_structure.py
+
 say clang-format
 sources '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
 
@@ -21,7 +24,7 @@ sources '*.sh' .ci/run | xargs -0 shellcheck -x
 say ruff and mypy
 $tools/ruff check -q
 $tools/ruff format -q --check
-sources 'sandbox/*.py' 'examples/*.py' | xargs -0 -n 1 $tools/mypy --no-error-summary
+sources 'sandbox/*.py' 'examples/*.py' 'scripts/*.py' | xargs -0 -n 1 $tools/mypy --no-error-summary
 $tools/mypy --no-error-summary deploy/aws/host
 
 say "ESLint and plpgsql_check"

@@ -16,6 +16,7 @@ CHECK = """
      where p.pronamespace::regnamespace::text like 'runmoat%'
        -- Two remarks on style: an OUT argument may be a row, and an INOUT id may come back as it went in.
        and c.message !~ '^composite OUT variable|^unmodified OUT variable "run_id"'
+       and c.message !~ '^cannot determinate a result of dynamic SQL'  -- a hook's, by design
 """
 
 

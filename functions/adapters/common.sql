@@ -13,8 +13,9 @@ $$;
 -- Neither service has sanitizers, and their clients tell a crash by its signal.
 create or replace function runmoat_api.plain_request(p_language text, p_labels jsonb)
 returns runmoat_private.request language sql stable
-return runmoat_api.request_of(jsonb_build_object('language', p_language, 'labels', jsonb_strip_nulls(p_labels),
-                                                 'profile', case when p_language = 'cpp' then 'fast' end));
+return runmoat_private.request_from_json(jsonb_build_object(
+    'language', p_language, 'labels', jsonb_strip_nulls(p_labels),
+    'profile', (runmoat_private.find_language(p_language)).definition -> 'other_apis' -> 'profile'));
 
 -- Only wall time is kept from outside. A limit on CPU time is judged afterwards, and bounds the wait if it is alone.
 create or replace function runmoat_api.wall_limit(p_wall_ms numeric, p_cpu_ms numeric)

@@ -4,7 +4,7 @@ create or replace function runmoat_api.without_trailing_space(p_text text)
 returns text language sql immutable
 return rtrim(regexp_replace(p_text, '[ \t\r\f\v]+\n', e'\n', 'g'), e' \t\r\f\v\n');
 
-create or replace function runmoat_api.judge0_verdict(
+create or replace function runmoat_api.judge0_status_id(
     p_run runmoat_private.runs, p_execution runmoat_private.executions, p_compiling boolean, p_passed boolean)
 returns int language sql stable
 return case when p_run.status = 'queued' then 1
@@ -41,7 +41,7 @@ declare
         select jsonb_build_object('id', l.id, 'name', l.name)
           from runmoat_api.judge0_languages() as l join runmoat_api.judge0_ids() as i using (id)
          where i.language = p_run.language order by to_jsonb(l.id) = p_run.labels -> 'language_id' desc limit 1);
-    v_status constant int := runmoat_api.judge0_verdict(p_run, v_execution, v_stages.compiling, case
+    v_status constant int := runmoat_api.judge0_status_id(p_run, v_execution, v_stages.compiling, case
         when v_merged then runmoat_api.without_trailing_space(runmoat_api.as_text(v_stages.merged))
                            = runmoat_api.without_trailing_space(v_job.expected_stdout)
         else v_execution.passed end);
@@ -86,7 +86,7 @@ declare
                                  where f <> '*' and not runmoat_api.judge0_submission(null, false) ? f);
 begin
     if v_unknown is not null then
-        perform runmoat_private.reject(format('invalid fields: [%s]', left(v_unknown, 200)), '');
+        perform runmoat_private.reject('bad_fields', format('invalid fields: [%s]', left(v_unknown, 200)), '');
     end if;
     return case when '*' <> all (v_fields) then v_fields end;
 end;
@@ -136,7 +136,7 @@ begin
     perform runmoat_api.judge0_fields(p_query);
     if jsonb_typeof(v_submissions) is distinct from 'array' or v_submissions = '[]'
        or v_submissions -> 100 is not null then
-        perform runmoat_private.reject('there should be from 1 to 100 submissions in a batch', '');
+        perform runmoat_private.reject('bad_batch', 'there should be from 1 to 100 submissions in a batch', '');
     end if;
     v_response := case when p_unpacked is null then runmoat_api.ask_to_unpack(v_submissions) end;
     if v_response.status is not null then
@@ -151,32 +151,25 @@ begin
             jsonb_build_object('run', v_answers -> 0 -> 'token', 'until', runmoat_api.wait_until('true')), p_query);
     end if;
     return runmoat_api.reply(case when v_answers -> 0 ? 'token' then 201
-                                  when v_answers -> 0 ->> 'error' = 'queue is full' then 503
+                                  when v_answers -> 0 = runmoat_api.judge0_queue_is_full() then 503
                                   when v_answers -> 0 ? 'error' then 429 else 422 end, (v_answers -> 0)::json);
 end;
 $$;
 
-create or replace function runmoat_api.judge0_get(p_route text, p_name text, p_query jsonb)
+create or replace function runmoat_api.judge0_read_batch(p_query jsonb)
 returns runmoat_api.response language plpgsql stable as $$
 declare
     v_tokens constant text[] := string_to_array(p_query ->> 'tokens', ',');
-    v_found jsonb;
 begin
-    if p_route = 'GET /submissions/batch' and coalesce(cardinality(v_tokens), 0) not between 1 and 100 then
-        perform runmoat_private.reject('there should be from 1 to 100 tokens in a batch', '');
+    if coalesce(cardinality(v_tokens), 0) not between 1 and 100 then
+        perform runmoat_private.reject('bad_batch', 'there should be from 1 to 100 tokens in a batch', '');
     end if;
-    v_found := case p_route
-        when 'GET /submissions/{id}' then nullif(runmoat_api.judge0_read(p_name, p_query), 'null')
-        when 'GET /submissions/batch' then jsonb_build_object(
-            'submissions', array(select runmoat_api.judge0_read(t, p_query) from unnest(v_tokens) as t))
-        when 'GET /languages/{id}'
-            then (select to_jsonb(l) from runmoat_api.judge0_languages() as l where l.id::text = p_name)
-        when 'GET /statuses' then (select jsonb_agg(runmoat_api.judge0_status(n)) from generate_series(1, 14) as n)
-        when 'GET /config_info'
-            then runmoat_api.judge0_config((runmoat_private.policy_of(runmoat_private.caller())).rules)
-        -- The SDK picks language ids by this version.
-        when 'GET /about' then '{"version": "1.13.1", "homepage": null, "source_code": null, "maintainer": "runmoat"}'
-        else to_jsonb(array(select l from runmoat_api.judge0_languages() as l)) end;
-    return case when v_found is null then runmoat_api.failure(404, 'Not Found', null) else runmoat_api.ok(v_found) end;
+    return runmoat_api.ok(jsonb_build_object(
+        'submissions', array(select runmoat_api.judge0_read(t, p_query) from unnest(v_tokens) as t)));
 end;
 $$;
+
+create or replace function runmoat_api.judge0_if_found(p_found jsonb)
+returns runmoat_api.response language sql stable
+return case when p_found <> 'null' then runmoat_api.ok(p_found)
+            else runmoat_api.failure(404, 'not_found', 'Not Found', null) end;

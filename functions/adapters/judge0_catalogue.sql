@@ -2,11 +2,18 @@
 
 -- The ids that apps hard-code, from Judge0's own releases and from its cloud.
 create or replace function runmoat_api.judge0_ids()
-returns table (id int, language text, title text) language sql immutable as $$
-    select unnest(l.ids), l.language, l.title from (values
-        ('{46}'::int[], 'bash', 'Bash (%s)'), ('{54, 52, 53, 76, 105}', 'cpp', 'C++ (GCC %s)'),
-        ('{63, 93, 97, 102}', 'javascript', 'JavaScript (Node.js %s)'),
-        ('{71, 92, 100, 109, 113}', 'python', 'Python (%s)')) as l (ids, language, title)
+returns table (id int, language text, title text) language sql stable as $$
+    select unnest(j.ids), l.name, j.title
+      from runmoat_private.languages as l,
+           jsonb_to_record(l.definition #> '{other_apis,judge0}') as j (ids int[], title text)
+$$;
+
+-- The languages that accept compiler_options. Those that match the pattern change nothing, and others are refused.
+create or replace function runmoat_api.judge0_compilers()
+returns table (title text, pattern text, refusal text) language sql stable as $$
+    select l.definition ->> 'title', o ->> 'pattern', o ->> 'refusal'
+      from runmoat_private.languages as l, cast(l.definition #> '{other_apis,judge0,compiler_options}' as jsonb) as o
+     where o is not null
 $$;
 
 create or replace function runmoat_api.judge0_languages()
@@ -25,7 +32,7 @@ return jsonb_build_object('id', p_id, 'description', (array[
 create or replace function runmoat_api.judge0_config(p_rules jsonb)
 returns jsonb language sql stable
 return '{"maintenance_mode": false, "enable_wait_result": true, "enable_compiler_options": true,
-         "allowed_languages_for_compile_options": ["C++"], "enable_command_line_arguments": true,
+         "enable_command_line_arguments": true,
          "enable_submission_delete": false, "enable_batched_submissions": true, "max_submission_batch_size": 100,
          "enable_callbacks": false, "callbacks_max_tries": 0, "callbacks_timeout": 0, "enable_additional_files": true,
          "submission_cache_duration": 0, "use_docs_as_homepage": false, "cpu_extra_time": 0, "max_cpu_extra_time": 0,
@@ -34,6 +41,7 @@ return '{"maintenance_mode": false, "enable_wait_result": true, "enable_compiler
          "enable_per_process_and_thread_memory_limit": false, "allow_enable_per_process_and_thread_memory_limit": false,
          "redirect_stderr_to_stdout": false, "enable_network": false, "allow_enable_network": false}'::jsonb
     || jsonb_build_object(
+        'allowed_languages_for_compile_options', array(select c.title from runmoat_api.judge0_compilers() as c),
         'max_queue_size', p_rules -> 'max_queued', 'max_extract_size', (p_rules -> 'files_bytes')::int / 1024,
         'cpu_time_limit', runmoat_private.thousandths(p_rules -> 'timeout_ms'),
         'wall_time_limit', runmoat_private.thousandths(p_rules -> 'timeout_ms'),

@@ -42,8 +42,7 @@ return (select case
     when p_name = 'command_line_arguments' and t !~ $r$^(?:[^'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*$$r$
         then 'has a quote that is not closed'
     when p_name = 'compiler_options'
-        and t !~ '^\s*((-O[0-3s]?|-std=(c|gnu)\+\+(11|14|17|20|2a)|-W(all|extra)|-w|-g|-lm|-pthread)(\s+|$))*$'
-        then 'may have only -O, -std up to c++20, -Wall, -Wextra, -w, -g, -lm and -pthread: C++ is always C++20 at -O2'
+        then (select min(c.refusal) from runmoat_api.judge0_compilers() as c having not bool_or(t ~ c.pattern))
     when p_name in ('cpu_time_limit', 'wall_time_limit', 'memory_limit', 'max_processes_and_or_threads',
                     'max_file_size',
                     'number_of_runs') then case
@@ -94,7 +93,12 @@ begin
 end;
 $$;
 
--- Returns {token}, or {field: [message]}. p_unpacked has the bridge's reading of each archive.
+-- Judge0's own answer, which its clients look for.
+create or replace function runmoat_api.judge0_queue_is_full()
+returns jsonb language sql immutable
+return '{"error": "queue is full"}'::jsonb;
+
+-- Returns {token}, {error}, or {field: [message]}. p_unpacked has the bridge's reading of each archive.
 create or replace function runmoat_api.judge0_submit(p_submission jsonb, p_base64 boolean, p_unpacked jsonb)
 returns jsonb language plpgsql as $$
 declare
@@ -122,12 +126,16 @@ begin
             'processes', ceil((v_given ->> 'max_processes_and_or_threads')::numeric),
             'file_mb', ceil((v_given ->> 'max_file_size')::numeric / 1024))));
     return (select case when r.code is null then jsonb_build_object('token', v_admitted.run_id)
-                        when r.message ~ '\(max_queued\)' then '{"error": "queue is full"}'
-                        when r.message ~ '\(max_per_minute\)' then jsonb_build_object('error', r.message)
-                        else jsonb_build_object(case when r.message ~ 'stdin_bytes' then 'stdin'
-                                                     when r.message ~ 'expected_stdout' then 'expected_output'
-                                                     when r.message ~ 'the path|files' then 'additional_files'
-                                                     else 'source_code' end, array[r.message]) end
+                        when r.reason_code = 'over_max_queued' then runmoat_api.judge0_queue_is_full()
+                        else jsonb_build_object(
+                            case when r.reason_code = 'over_max_per_minute' then 'error'
+                                 when r.reason_code = 'over_stdin_bytes' then 'stdin'
+                                 when r.reason_code = 'over_output_bytes' then 'expected_output'
+                                 when r.reason_code in ('bad_path', 'bad_files', 'over_files_bytes', 'over_files_count',
+                                                        'over_workspace_mb') then 'additional_files'
+                                 else 'source_code' end,
+                            case when r.reason_code = 'over_max_per_minute' then to_jsonb(r.message)
+                                 else jsonb_build_array(r.message) end) end
               from unnest(array[v_admitted.refusal]) as r);
 end;
 $$;

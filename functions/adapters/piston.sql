@@ -1,8 +1,13 @@
 -- Piston's API, version 2.
 
+-- The language's definition for Piston: perhaps a name, further aliases, and versions that are refused.
+create or replace function runmoat_api.piston_definition(p_language text)
+returns jsonb language sql stable
+return (runmoat_private.find_language(p_language)).definition -> 'other_apis' -> 'piston';
+
 create or replace function runmoat_api.piston_name(p_language text)
-returns text language sql immutable
-return case p_language when 'cpp' then 'c++' else p_language end;
+returns text language sql stable
+return coalesce(runmoat_api.piston_definition(p_language) ->> 'name', p_language);
 
 create or replace function runmoat_api.piston_runtimes()
 returns runmoat_api.response language sql stable
@@ -10,7 +15,7 @@ return runmoat_api.ok((
     select json_agg(json_build_object(
                'language', runmoat_api.piston_name(l.name), 'version', l.version,
                'aliases', array_remove(l.name || l.aliases, runmoat_api.piston_name(l.name))
-                          || case when l.name = 'javascript' then array['node-js', 'node-javascript'] end))
+                          || runmoat_api.texts(runmoat_api.piston_definition(l.name) -> 'aliases')))
       from runmoat_api.language_versions() as l));
 
 -- Null for one that is left out, or is -1.
@@ -18,8 +23,8 @@ create or replace function runmoat_api.piston_limit(p_body jsonb, p_name text)
 returns numeric language plpgsql stable as $$
 begin
     if jsonb_typeof(p_body -> p_name) not in ('number', 'null') or p_body -> p_name = '0' then
-        perform runmoat_private.reject(format('%s must be a number other than 0', p_name),
-                                       'Leave it out for the default.');
+        perform runmoat_private.reject(
+            'bad_limit', format('%s must be a number other than 0', p_name), 'Leave it out for the default.');
     end if;
     return case when p_body -> p_name > '0' then least((p_body -> p_name)::numeric, 1e15) end;
 end;
@@ -33,7 +38,7 @@ declare
     v_files jsonb := '{}'::jsonb;
 begin
     if jsonb_typeof(p_files) is distinct from 'array' or p_files -> 2000 is not null then
-        perform runmoat_private.reject('files is required as an array', 'It may have up to 2000.');
+        perform runmoat_private.reject('bad_files', 'files is required as an array', 'It may have up to 2000.');
     end if;
     for v_file in
         select f.value, f.ordinality - 1 as place, coalesce(f.value ->> 'encoding', 'utf8') as encoding,
@@ -41,8 +46,9 @@ begin
     loop
         if jsonb_typeof(v_file.value -> 'content') is distinct from 'string'
            or v_file.encoding not in ('utf8', 'base64', 'hex') then
-            perform runmoat_private.reject(format('files[%s].content is required as a string', v_file.place),
-                                           'Its encoding may be utf8, base64 or hex.');
+            perform runmoat_private.reject(
+                'bad_files', format('files[%s].content is required as a string', v_file.place),
+                'Its encoding may be utf8, base64 or hex.');
         elsif v_file.encoding = 'utf8' and request.source is null then
             request.source := v_file.value ->> 'content';
             request.entry := v_file.name;
@@ -54,8 +60,8 @@ begin
         end if;
     end loop;
     if request.source is null then
-        perform runmoat_private.reject('files must include at least one utf8 encoded file',
-                                       'The first is the program.');
+        perform runmoat_private.reject(
+            'bad_files', 'files must include at least one utf8 encoded file', 'The first is the program.');
     end if;
     request.files := nullif(v_files, '{}');
 end;
@@ -124,29 +130,35 @@ begin
         return runmoat_api.later(v_run.id, v_left_ms, p_wait);
     end if;
     perform runmoat.cancel(v_run.id);
-    return runmoat_api.failure(503, 'the run did not end within 600 s, and was cancelled', 'Are workers running?');
+    return runmoat_api.failure(
+        503, 'wait_too_long', 'the run did not end within 600 s, and was cancelled', 'Are workers running?');
 end;
 $$;
 
--- Whatever version is asked for, the image's runs; but Python 2 is another language.
+-- Whatever version is asked for, the image's runs, unless the pack says that it is another language altogether.
 create or replace function runmoat_api.piston_execute(p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
-    v_language constant text := (runmoat_private.find_language(
-        regexp_replace(p_body ->> 'language', '^node-(js|javascript)$', 'node'))).name;
+    v_language constant text := coalesce(
+        (runmoat_private.find_language(p_body ->> 'language')).name,
+        (select l.name from runmoat_private.languages as l
+          where l.definition #> '{other_apis,piston,aliases}' ? (p_body ->> 'language')));
     v_request runmoat_private.request := runmoat_api.plain_request(v_language, jsonb_build_object(
         'api', 'piston', 'run_cpu_time', runmoat_api.piston_limit(p_body, 'run_cpu_time')));
     v_admitted record;
 begin
     if jsonb_typeof(p_body -> 'language') is distinct from 'string'
        or jsonb_typeof(p_body -> 'version') is distinct from 'string' then
-        perform runmoat_private.reject('language and version are required as strings', 'The version may be "*".');
-    elsif v_language is null or (v_language = 'python' and p_body ->> 'version' ~ '^2(\.|$)') then
         perform runmoat_private.reject(
+            'bad_language', 'language and version are required as strings', 'The version may be "*".');
+    elsif v_language is null
+          or p_body ->> 'version' ~ (runmoat_api.piston_definition(v_language) ->> 'refused_versions') then
+        perform runmoat_private.reject(
+            'unknown_language',
             format('%s-%s runtime is unknown', left(p_body ->> 'language', 40), left(p_body ->> 'version', 40)), '');
     elsif jsonb_typeof(p_body -> 'stdin') not in ('string', 'null')
           or not (coalesce(p_body -> 'args', 'null') = 'null' or runmoat_private.is_text_list(p_body -> 'args')) then
-        perform runmoat_private.reject('stdin must be a string, and args an array of strings', '');
+        perform runmoat_private.reject('bad_input', 'stdin must be a string, and args an array of strings', '');
     end if;
     v_request := runmoat_api.piston_files(p_body -> 'files', v_request);
     v_request.stdin := coalesce(p_body ->> 'stdin', '') || case when right(p_body ->> 'stdin', 1) = e'\n' then ''
@@ -161,7 +173,7 @@ begin
         'compile_memory_mb', ceil(runmoat_api.piston_limit(p_body, 'compile_memory_limit') / 1048576))));
     if (v_admitted.refusal).code is not null then
         return runmoat_api.failure(case runmoat_api.status_of(v_admitted.refusal) when 429 then 429 else 400 end,
-                                   (v_admitted.refusal).message, null);
+                                   (v_admitted.refusal).reason_code, (v_admitted.refusal).message, null);
     end if;
     return runmoat_api.piston_await(
         jsonb_build_object('run', v_admitted.run_id, 'until', runmoat_api.wait_until('true')), false);

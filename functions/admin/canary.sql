@@ -18,33 +18,23 @@ begin
 end;
 $$;
 
-create or replace function runmoat_private.require_worker(p_worker_id uuid)
-returns void language plpgsql as $$
-begin
-    if not exists (select from runmoat_private.workers as w where w.id = p_worker_id) then
-        raise exception 'there is no worker with id %', coalesce(p_worker_id::text, 'null')
-            using errcode = 'no_data_found', hint = 'runmoat.workers lists them.';
-    end if;
-end;
-$$;
-
 create or replace function runmoat.probe(worker_id uuid, source text, stdin text, timeout interval, memory_mb int)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_principal_id uuid := runmoat_private.acting_admin();
     v_policy runmoat_private.policy_versions := runmoat_private.canary_policy();
+    v_language constant runmoat_private.languages := runmoat_private.language_with('runs_canary');
     v_request runmoat_private.request;
     v_examined record;
     v_run runmoat_private.runs;
 begin
     perform runmoat_private.require_worker(worker_id);
-    v_request := jsonb_populate_record(v_request, jsonb_build_object(
-        'language', 'python', 'source', source, 'stdin', stdin, 'timeout', timeout, 'memory_mb', memory_mb,
-        'profile', 'default', 'mode', 'run', 'priority', 0, 'labels', jsonb_build_object('canary', worker_id)));
-    v_examined := runmoat_private.examine(v_principal_id, runmoat_private.find_language('python'), v_policy.rules,
-                                          v_request);
+    v_request := runmoat_private.request_from_json(jsonb_build_object(
+        'language', v_language.name, 'source', source, 'stdin', stdin, 'timeout', timeout, 'memory_mb', memory_mb,
+        'labels', jsonb_build_object('canary', worker_id)));
+    v_examined := runmoat_private.examine(v_principal_id, v_language, v_policy.rules, v_request);
     perform runmoat_private.raise_refusal(v_examined.refusal);
-    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, 'python', v_request);
+    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, v_language.name, v_request);
     insert into runmoat_private.runs values (v_run.*);
     perform runmoat_private.begin_chain(
         v_run.id, v_principal_id, 'run.submitted',
@@ -53,7 +43,7 @@ begin
     return v_run.id;
 end;
 $$;
-comment on function runmoat.probe is 'Queues a Python program for one worker, under the default limits.';
+comment on function runmoat.probe is 'Queues one of the canary''s programs for one worker, under the default limits.';
 
 create or replace function runmoat.probe_result(
     run_id uuid, give_up boolean, out finished boolean, out status text, out stdout text, out why text)
@@ -77,31 +67,6 @@ begin
 end;
 $$;
 comment on function runmoat.probe_result is 'How a probe stands. With give_up, one that has not ended is cancelled.';
-
--- Stores the findings, and quarantines the worker for a breach. Returns the body of the audit event.
-create or replace function runmoat_private.store_canary(p_worker_id uuid, p_findings jsonb)
-returns jsonb language plpgsql as $$
-declare
-    v_outcome text;
-begin
-    perform runmoat_private.require_worker(p_worker_id);
-    if jsonb_typeof(p_findings) is distinct from 'object' or octet_length(p_findings::text) > 16384 then
-        perform runmoat_private.reject('findings must be a JSON object of at most 16 KiB',
-                                       'For example: {"network": {"outcome": "held"}}.');
-    end if;
-    select case when bool_or(f.value ->> 'outcome' = 'breached') then 'breached'
-                when bool_and(f.value ->> 'outcome' is not distinct from 'held') then 'held'
-                else 'inconclusive' end
-      into v_outcome from jsonb_each(p_findings) as f;
-    insert into runmoat_private.canary_results (worker_id, outcome, findings)
-    values (p_worker_id, v_outcome, p_findings);
-    if v_outcome = 'breached' then
-        insert into runmoat_private.worker_orders (worker_id, kind) values (p_worker_id, 'quarantine');
-        perform pg_notify('runmoat_cancel', '');
-    end if;
-    return jsonb_build_object('worker', p_worker_id, 'outcome', v_outcome, 'findings', p_findings);
-end;
-$$;
 
 create or replace function runmoat.record_canary(worker_id uuid, findings jsonb)
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$

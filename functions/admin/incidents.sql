@@ -1,25 +1,11 @@
 -- Containment. Each returns false if things already were as asked, and otherwise leaves an audit event.
 
-create or replace function runmoat_private.find_principal(p_principal text)
-returns uuid language plpgsql as $$
-declare
-    v_id uuid := (select p.id from runmoat_private.principals as p where p.id::text = p_principal);
-begin
-    if v_id is null
-       and not exists (select from pg_roles as r where r.rolname::text = p_principal and r.rolcanlogin) then
-        perform runmoat_private.reject(
-            format('there is no login role or principal %s', runmoat_private.quoted(p_principal)),
-                                       'Name the role that logs in, or an id from runmoat.principals.');
-    end if;
-    return coalesce(v_id, runmoat_private.ensure_principal(p_principal));
-end;
-$$;
-
 create or replace function runmoat_private.checked_reason(p_reason text)
 returns text language plpgsql as $$
 begin
     if octet_length(p_reason) > 1000 then
-        perform runmoat_private.reject('the reason is above the limit of 1000 bytes', 'It is kept for good: be brief.');
+        perform runmoat_private.reject(
+            'bad_reason', 'the reason is above the limit of 1000 bytes', 'It is kept for good: be brief.');
     end if;
     return p_reason;
 end;
@@ -32,7 +18,7 @@ declare
     v_id uuid := runmoat_private.find_principal(principal);
 begin
     if v_id = v_admin then
-        perform runmoat_private.reject('you cannot suspend yourself', 'Ask another administrator.');
+        perform runmoat_private.reject('suspending_self', 'you cannot suspend yourself', 'Ask another administrator.');
     end if;
     update runmoat_private.principals as p set suspended_at = now(), suspended_by = v_admin
      where p.id = v_id and p.suspended_at is null;
@@ -101,7 +87,7 @@ begin
     v_placed := found;
     if not exists (select from runmoat_private.runs as r where r.id = hold.run_id and r.salt is not null) then
         raise exception 'there is no run % that still has its content', run_id
-            using errcode = 'no_data_found', hint = 'An erased run cannot be brought back.';
+            using errcode = 'no_data_found', constraint = 'no_run', hint = 'An erased run cannot be brought back.';
     end if;
     return v_placed and runmoat_private.record_action('hold.placed', jsonb_build_object(
         'run', run_id, 'reason', runmoat_private.checked_reason(reason)));

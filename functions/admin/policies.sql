@@ -11,12 +11,12 @@ begin
     v_preview := runmoat_private.preview_change(p_name, p_given, p_only_named);
     if p_if_version <> (v_preview -> 'version')::bigint then
         raise exception 'the policy % has been changed since you read it', runmoat_private.quoted(p_name)
-            using errcode = 'object_not_in_prerequisite_state',
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'stale_version',
                   hint = 'Nothing was saved. Read it again, and make your change to that.';
     elsif v_preview -> 'warnings' <> '[]' and p_confirm is not true then
         raise exception 'this change must be confirmed: %',
                         (select string_agg(w, ' ') from jsonb_array_elements_text(v_preview -> 'warnings') as w)
-            using errcode = 'object_not_in_prerequisite_state',
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'unconfirmed',
                   hint = 'Pass confirm => true; over HTTP, ?confirm=true.' || case
                       when v_preview -> 'loosened' <> '[]'
                       then ' To change only the rules that you name, use runmoat.update_policy, or PATCH.' else '' end;
@@ -56,8 +56,9 @@ begin
     perform runmoat_private.acting_admin();
     v_id := runmoat_private.find_principal(principal);
     if not exists (select from runmoat_private.policies as p where p.name = policy) then
-        perform runmoat_private.reject(format('there is no policy %s', runmoat_private.quoted(policy)),
-                                       'Make it with runmoat.set_policy; runmoat.policies lists them.');
+        perform runmoat_private.reject(
+            'no_policy', format('there is no policy %s', runmoat_private.quoted(policy)),
+            'Make it with runmoat.set_policy; runmoat.policies lists them.');
     end if;
     update runmoat_private.principals as p set policy = assign_policy.policy where p.id = v_id;
     perform runmoat_private.record_action('policy.assigned',

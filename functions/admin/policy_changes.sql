@@ -48,14 +48,16 @@ declare
     v_later bigint := 0;
 begin
     if coalesce(p_name !~ '^[A-Za-z0-9][-\w.]{0,62}$', true) then
-        perform runmoat_private.reject(format('%s is not a policy name', runmoat_private.quoted(p_name)),
-                                       'Use up to 63 letters, digits, dots, dashes and underscores.');
+        perform runmoat_private.reject(
+            'bad_policy_name', format('%s is not a policy name', runmoat_private.quoted(p_name)),
+            'Use up to 63 letters, digits, dots, dashes and underscores.');
     end if;
     select v.* into v_old from runmoat_private.policies as p
       join runmoat_private.policy_versions as v on v.id = p.version_id where p.name = p_name;
     if p_only_named and not found then
         raise exception 'there is no policy %', runmoat_private.quoted(p_name)
-            using errcode = 'no_data_found', hint = 'Make it with runmoat.set_policy; runmoat.policies lists them.';
+            using errcode = 'no_data_found', constraint = 'no_policy',
+                  hint = 'Make it with runmoat.set_policy; runmoat.policies lists them.';
     end if;
     v_rules := runmoat_private.complete_policy(case when p_only_named then v_old.rules || p_given else p_given end);
     v_loosened := runmoat_private.loosened_rules(v_old.rules, p_given, v_rules);

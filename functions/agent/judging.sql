@@ -137,3 +137,10 @@ return (select case s.outcome
                 else s.note end) end
           from runmoat_private.steps as s, runmoat_private.standing_of(p_task) as t
          where (s.run_id, s.number) = (p_step.run_id, p_step.number - 1));
+
+-- The reason_code of a task that ends with this step. Null if it succeeded.
+create or replace function runmoat_private.ending_code(p_step runmoat_private.steps)
+returns text language sql stable
+return (select case s.outcome when 'passed' then null when 'failed' then 'over_give_up_after'
+                              when 'sent_back' then 'over_max_rewrites' else 'agent_stopped' end
+          from runmoat_private.steps as s where (s.run_id, s.number) = (p_step.run_id, p_step.number - 1));

@@ -58,10 +58,9 @@ return concat_ws(e'\n',
     'It runs with no network and no input.',
     case when p_options ? 'tests'
          then 'The tests above decide, and cannot be changed. Define what they use, and no tests of your own.'
-              || case p_language when 'javascript' then ' Export it with module.exports.' else '' end
-         else 'It must check itself when it is run, and exit non-zero if a check fails: use ' || case p_language
-                  when 'python' then 'assert statements' when 'javascript' then 'require("node:assert")'
-                  when 'cpp' then 'assert from <cassert>, in main' else '[[ ... ]] || exit 1' end
+              || coalesce(' ' || runmoat_private.agent_setting(p_language, 'export_advice'), '')
+         else 'It must check itself when it is run, and exit non-zero if a check fails: use '
+              || runmoat_private.agent_setting(p_language, 'assertions')
               || '. A fix must keep every assertion.' end,
     (select format('It may use %s. Name those that it needs on a line "Packages: a, b" before the code.',
                    case when allowed = '"any"' then 'any package' else 'the packages ' || left(allowed::text, 1000) end)

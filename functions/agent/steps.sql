@@ -59,24 +59,6 @@ begin
 end;
 $$;
 
--- Whatever ends the run calls this first.
-create or replace function runmoat_private.leave_task(p_run runmoat_private.runs, p_actor text)
-returns void language plpgsql as $$
-declare
-    v_step runmoat_private.steps := runmoat_private.last_step(p_run.id);
-begin
-    delete from runmoat_private.task_queue as q where q.run_id = p_run.id;
-    if v_step.number is not null and v_step.outcome is null then
-        v_step.outcome := 'cancelled';
-        v_step.note := 'The run was cancelled.';
-        v_step.reply := (select string_agg(n.text, '' order by n.number) from runmoat_private.step_news as n
-                          where n.run_id = p_run.id and n.kind = 'reply');
-        perform runmoat_private.end_step(p_run, v_step, p_actor);
-    end if;
-    delete from runmoat_private.decisions as d where d.run_id = p_run.id;
-end;
-$$;
-
 -- Ends any lease. A task that can go on keeps its age, so that those which are begun get finished first.
 create or replace function runmoat_private.schedule_task(p_run runmoat_private.runs, p_at timestamptz default null)
 returns void language plpgsql as $$
@@ -88,23 +70,3 @@ begin
     end if;
 end;
 $$;
-
--- A decision ends the wait at once, though an agent has yet to record it.
-create or replace function runmoat_private.shown_status(p_run runmoat_private.runs)
-returns text language plpgsql stable as $$
-begin
-    if p_run.status <> 'awaiting_approval' then
-        return p_run.status;
-    end if;
-    return case when exists (select from runmoat_private.decisions as d join runmoat_private.steps as s
-                                           on (s.run_id, s.number) = (d.run_id, d.step)
-                              where d.run_id = p_run.id and s.outcome is null)
-                  or exists (select from runmoat_private.cancel_requests as c where c.run_id = p_run.id)
-                then 'running' else p_run.status end;
-end;
-$$;
-
--- For the view of runs, whose readers may call it.
-create or replace function runmoat_private.task_status(p_run_id uuid)
-returns text language sql stable security definer set search_path = pg_catalog, pg_temp
-return runmoat_private.shown_status(runmoat_private.find_run(p_run_id));

@@ -93,7 +93,8 @@ declare
     v_asked record;
 begin
     if runmoat_private.token_run(p_token) <> p_run.id then
-        raise exception 'the token is for another run' using errcode = 'invalid_authorization_specification';
+        raise exception 'the token is for another run'
+            using errcode = 'invalid_authorization_specification', constraint = 'bad_token';
     end if;
     v_asked := runmoat_private.execute_with_token(p_token, runmoat_private.request_for(
         p_run.language, p_task.options, runmoat_private.program_at(p_run.id, p_step.number), p_step.kind = 'lint'));
@@ -201,8 +202,9 @@ begin
         end if;
         perform runmoat_private.end_step(v_run, v_step, runmoat_private.agent_actor());
         if v_step.kind = 'finish' then
-            perform runmoat_private.close_run(v_run, runmoat_private.agent_actor(), v_step.outcome,
-                                              case when v_step.outcome <> 'succeeded' then v_step.note end, null);
+            perform runmoat_private.close_run(
+                v_run, runmoat_private.agent_actor(), v_step.outcome, runmoat_private.ending_code(v_step),
+                case when v_step.outcome <> 'succeeded' then v_step.note end, null);
             exit;
         end if;
     end loop;

@@ -29,7 +29,7 @@ declare
 begin
     perform runmoat_private.token_run(p_token);
     v_done := runmoat_private.execute_with_token(
-        p_token, runmoat_api.request_of(runmoat_api.members(p_body, runmoat_api.request_types())));
+        p_token, runmoat_private.request_from_json(runmoat_api.members(p_body, runmoat_private.request_types())));
     if (v_done.refusal).code is not null then
         return runmoat_api.refuse(v_done.refusal,
                                   jsonb_build_object('remaining', runmoat_api.budget_of(v_done.run_id)));

@@ -168,7 +168,7 @@ $$;
 
 -- For "runmoat mcp", which does its own waiting: {session, message} begins, and {resume} goes on. Whatever resume says,
 -- the run is read with the caller's rights.
-create or replace function runmoat_api.mcp_step(p_body jsonb)
+create or replace function runmoat_api.mcp_relay(p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
     v_members constant jsonb := runmoat_api.members(

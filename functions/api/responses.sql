@@ -14,6 +14,11 @@ create or replace function runmoat_api.changed(p_changed boolean)
 returns runmoat_api.response language sql stable
 return runmoat_api.reply(200, json_build_object('changed', p_changed));
 
+-- For a function that returns nothing, and has raised if it could not make its change.
+create or replace function runmoat_api.done(p_result text)
+returns runmoat_api.response language sql volatile
+return runmoat_api.changed(p_result is not null);
+
 create or replace function runmoat_api.content(p_type text, p_body bytea)
 returns runmoat_api.response language sql stable
 return (200, jsonb_build_object('Content-Type', p_type), p_body, null::uuid, null::int,
@@ -24,7 +29,8 @@ returns runmoat_api.response language sql stable
 return (null::int, null::jsonb, runmoat_private.utf8(p_event::text), p_id, ceil(p_after_ms)::int,
         p_resume)::runmoat_api.response;
 
--- The code is a SQLSTATE, or the name of one.
+-- The code is a SQLSTATE, or the name of one. Asking for more time or memory than the policy gives is forbidden;
+-- sending more than it takes is too large.
 create or replace function runmoat_api.status_of(p_refusal runmoat_private.refusal)
 returns int language sql immutable
 return case when p_refusal.code in ('28000', 'invalid_authorization_specification') then 401
@@ -32,18 +38,20 @@ return case when p_refusal.code in ('28000', 'invalid_authorization_specificatio
             when p_refusal.code = 'P0002' then 404
             when p_refusal.code in ('23505', 'unique_violation', '55000') then 409
             when p_refusal.code in ('54000', 'program_limit_exceeded')
-                then case when p_refusal.message ~ '\((max_\w+|\w*memory_mb|\w*timeout_ms)\)' then 403 else 413 end
+                then case when p_refusal.reason_code ~ '^over_max_|(memory_mb|timeout_ms)$' then 403 else 413 end
             when p_refusal.code in ('53400', 'configuration_limit_exceeded') then 429
             when p_refusal.code ~ '^(22|54|2201B)' or p_refusal.code = 'invalid_parameter_value' then 400
             when p_refusal.code ~ '^(25006|40|53|55P03|57)' then 503
             else 500 end;
 
--- Such an error is raised on: our own fault, to be logged, or a read-only server, so that the next host is tried.
-create or replace function runmoat_api.is_our_problem(p_refusal runmoat_private.refusal)
+-- Whether an error goes to the bridge as it is, and not to the client as a response: our own fault, which the bridge
+-- logs, or a read-only server, which makes it try the next host.
+create or replace function runmoat_api.must_raise(p_refusal runmoat_private.refusal)
 returns boolean language sql immutable
 return runmoat_api.status_of(p_refusal) = 500 or p_refusal.code = '25006';
 
-create or replace function runmoat_api.failure(p_status int, p_message text, p_hint text, p_more jsonb default '{}')
+create or replace function runmoat_api.failure(
+    p_status int, p_reason_code text, p_message text, p_hint text, p_more jsonb default '{}')
 returns runmoat_api.response language plpgsql stable as $$
 declare
     v_response runmoat_api.response := runmoat_api.reply(p_status, json_build_object('error', jsonb_strip_nulls(
@@ -52,7 +60,8 @@ declare
                                   when 404 then 'not_found' when 405 then 'method_not_allowed' when 409 then 'conflict'
                                   when 413 then 'too_large' when 429 then 'limit_reached' when 503 then 'unavailable'
                                   else 'internal' end,
-            'message', left(p_message, 1000), 'hint', nullif(p_hint, '')) || p_more)));
+            'reason_code', p_reason_code, 'message', left(p_message, 1000), 'hint', nullif(p_hint, ''))
+        || p_more)));
 begin
     v_response.headers := v_response.headers || case p_status when 401 then '{"WWW-Authenticate": "Bearer"}'
                                                               when 503 then '{"Retry-After": "1"}'
@@ -63,7 +72,11 @@ $$;
 
 create or replace function runmoat_api.refuse(p_refusal runmoat_private.refusal, p_more jsonb default '{}')
 returns runmoat_api.response language sql stable
-return runmoat_api.failure(runmoat_api.status_of(p_refusal), p_refusal.message, p_refusal.hint, p_more);
+return runmoat_api.failure(
+    runmoat_api.status_of(p_refusal),
+    -- An error that PostgreSQL itself raised has no reason code, so its SQLSTATE stands in.
+    coalesce(nullif(p_refusal.reason_code, ''), 'sqlstate_' || p_refusal.code),
+    p_refusal.message, p_refusal.hint, p_more);
 
 create or replace function runmoat_api.base64(p_bytes bytea)
 returns text language sql immutable
@@ -82,20 +95,22 @@ declare
     v_kept jsonb := '{}'::jsonb;
 begin
     if jsonb_typeof(p_given) <> 'object' then
-        perform runmoat_private.reject('the body must be a JSON object', 'docs/api.md describes each route.');
+        perform runmoat_private.reject(
+            'bad_body', 'the body must be a JSON object', 'docs/api.md describes each route.');
     end if;
     for v_member in select m.key, m.value, p_types ->> m.key as type from jsonb_each(p_given) as m loop
         if v_member.type is null then
             perform runmoat_private.reject(
-                format('unknown argument %s', runmoat_private.quoted(v_member.key)),
+                'unknown_argument', format('unknown argument %s', runmoat_private.quoted(v_member.key)),
                 coalesce('The arguments are: ' || (select string_agg(k, ', ' order by k)
-                                                     from jsonb_object_keys(p_types) as k) || '.', 'It takes none.'));
+                from jsonb_object_keys(p_types) as k) || '.', 'It takes none.'));
         end if;
         continue when v_member.value = 'null';
         if not (jsonb_typeof(v_member.value) = any (string_to_array(v_member.type, '|'))
                 or (v_member.type = 'strings' and runmoat_private.is_text_list(v_member.value))
                 or (v_member.type like '%integer' and v_member.value::text ~ '^-?\d{1,9}$')) then
             perform runmoat_private.reject(
+                'wrong_type',
                 format('%s must be of the type %s', v_member.key,
                        replace(v_member.type, 'strings', 'array of strings')),
                 'docs/api.md describes each route.');
@@ -115,7 +130,8 @@ create or replace function runmoat_api.wait_until(p_wait text)
 returns timestamptz language plpgsql as $$
 begin
     if p_wait !~ '^(true|false|\d{1,9}(\.\d{1,9})?)$' then
-        perform runmoat_private.reject('wait must be true, false or a number of seconds', 'The longest wait is 600 s.');
+        perform runmoat_private.reject(
+            'bad_wait', 'wait must be true, false or a number of seconds', 'The longest wait is 600 s.');
     end if;
     return clock_timestamp() + least(case p_wait when 'true' then 600 when 'false' then 0
                                                  else coalesce(p_wait::numeric, 0) end, 600) * interval '1 s';
@@ -132,7 +148,7 @@ returns uuid language plpgsql stable as $$
 begin
     if coalesce(p_text !~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$', true) then
         raise exception 'nothing has the id %', runmoat_private.quoted(p_text)
-            using errcode = 'no_data_found', hint = 'An id is a UUID.';
+            using errcode = 'no_data_found', constraint = 'bad_id', hint = 'An id is a UUID.';
     end if;
     return p_text::uuid;
 end;

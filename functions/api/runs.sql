@@ -1,24 +1,5 @@
 -- The routes that make and read runs.
 
-create or replace function runmoat_api.request_types()
-returns jsonb language sql immutable
-return '{"language": "string", "source": "string", "stdin": "string", "stdin_raw": "string", "args": "strings",
-         "timeout_ms": "integer", "timeout": "string", "memory_mb": "integer", "profile": "string", "mode": "string",
-         "expected_stdout": "string", "files": "object", "files_from": "string", "entry": "string",
-         "packages": "strings", "labels": "object", "priority": "integer", "idempotency_key": "string"}'::jsonb;
-
--- The members must have been checked against request_types.
-create or replace function runmoat_api.request_of(p_members jsonb)
-returns runmoat_private.request language sql stable
-return (p_members ->> 'language', p_members ->> 'source', p_members ->> 'stdin',
-        decode(p_members ->> 'stdin_raw', 'base64'), runmoat_api.texts(p_members -> 'args'),
-        coalesce((p_members -> 'timeout_ms')::int * interval '1 ms', (p_members ->> 'timeout')::interval),
-        (p_members -> 'memory_mb')::int, lower(coalesce(p_members ->> 'profile', 'default')),
-        lower(coalesce(p_members ->> 'mode', 'run')), p_members ->> 'expected_stdout', p_members -> 'files',
-        (p_members ->> 'files_from')::uuid, p_members ->> 'entry', runmoat_api.texts(p_members -> 'packages'),
-        coalesce(p_members -> 'labels', '{}'), coalesce((p_members -> 'priority')::int, 0),
-        p_members ->> 'idempotency_key')::runmoat_private.request;
-
 -- Admits a run of the caller's. Through a bridge a refusal is always put on record; it comes back as a value.
 create or replace function runmoat_api.admit(
     p_request runmoat_private.request, p_limits jsonb default '{}', out run_id uuid,
@@ -27,7 +8,7 @@ language plpgsql as $$
 begin
     run_id := runmoat_private.admit(runmoat_private.acting_principal(), p_request,
                                     runmoat_private.presented_secret() is not null, p_limits);
-    select e.body::jsonb ->> 'code', r.reason into refusal.code, refusal.message
+    select e.body::jsonb ->> 'code', r.reason, r.reason_code into refusal.code, refusal.message, refusal.reason_code
       from runmoat_private.runs as r join runmoat_private.events as e on (e.chain_id, e.number) = (r.id, 1)
      where r.id = run_id and not r.admitted;
 end;
@@ -41,12 +22,12 @@ declare
 begin
     perform runmoat_private.find_run(p_run_id);
     if p_output not in ('none', 'text', 'all') then
-        perform runmoat_private.reject('output must be none, text or all', 'Leave it out for all.');
+        perform runmoat_private.reject('bad_output', 'output must be none, text or all', 'Leave it out for all.');
     end if;
     select to_jsonb(s) into v_run from (
         select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
                r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
-               r.cpu_ms, r.peak_memory_bytes, r.erased, r.task
+               r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code
           from runmoat.runs as r where r.id = p_run_id) as s;
     if p_output <> 'none' then
         v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr)
@@ -85,13 +66,13 @@ create or replace function runmoat_api.create_run(p_body jsonb, p_query jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
     v_members jsonb := runmoat_api.members(
-        p_body, runmoat_api.request_types() || '{"wait": "boolean|number", "on_refusal": "string"}');
+        p_body, runmoat_private.request_types() || '{"wait": "boolean|number", "on_refusal": "string"}');
     v_admitted record;
 begin
     if v_members ->> 'on_refusal' not in ('raise', 'record') then
-        perform runmoat_private.reject('unknown on_refusal', 'Use "raise" or "record".');
+        perform runmoat_private.reject('bad_on_refusal', 'unknown on_refusal', 'Use "raise" or "record".');
     end if;
-    v_admitted := runmoat_api.admit(runmoat_api.request_of(v_members));
+    v_admitted := runmoat_api.admit(runmoat_private.request_from_json(v_members));
     if (v_admitted.refusal).code is not null and v_members ->> 'on_refusal' is distinct from 'record' then
         return runmoat_api.refuse(v_admitted.refusal, jsonb_build_object('run_id', v_admitted.run_id));
     end if;
@@ -150,22 +131,23 @@ declare
     v_matched record;
 begin
     if v_count not between 1 and 1000 or p_query ->> 'id_prefix' !~* '^[-0-9a-f]{1,36}$' then
-        perform runmoat_private.reject('limit must be from 1 to 1000, and id_prefix hex digits',
-                                       'Page on with before.');
+        perform runmoat_private.reject(
+            'bad_filter', 'limit must be from 1 to 1000, and id_prefix hex digits', 'Page on with before.');
     end if;
     v_matched := runmoat_api.match_runs(p_query, v_count, 50000);
     return runmoat_api.reply(200, json_build_object('next_before', v_matched.last, 'runs', array(
         select to_json(s) from unnest(v_matched.ids) with ordinality as m (id, place), lateral (
             select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
                    r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
-                   r.peak_memory_bytes,
+                   r.peak_memory_bytes, r.reason_code,
                    left(substring(left(coalesce(r.task, r.source), 400) from '\S[^\r\n]*'), 64) as first_line
               from runmoat.runs as r where r.id = m.id offset 0) as s
          order by m.place)));
 exception when check_violation then
-    return runmoat_api.failure(400, format('unknown status %s', runmoat_private.quoted(p_query ->> 'status')),
-                               'Use queued, running, succeeded, failed, compile_error, timed_out, out_of_memory, '
-                               'output_limit, cancelled, refused, sandbox_error, awaiting_approval or needs_human.');
+    return runmoat_api.failure(
+        400, 'bad_status', format('unknown status %s', runmoat_private.quoted(p_query ->> 'status')),
+        'Use queued, running, succeeded, failed, compile_error, timed_out, out_of_memory, '
+        'output_limit, cancelled, refused, sandbox_error, awaiting_approval or needs_human.');
 end;
 $$;
 
@@ -209,6 +191,9 @@ returns runmoat_api.response language sql stable
 return runmoat_api.ok((
     select json_agg(json_build_object(
                'path', c.path, 'change', c.change, 'reason', c.reason, 'was_executable', c.was_executable,
+               'reason_code', (select x.reason_code from runmoat_private.changes as x
+                                where c.reason is not null and x.path = c.path
+                                  and x.execution_id = (runmoat_private.find_run(p_run_id)).execution_id),
                'executable', c.executable, 'size', length(c.after),
                'is_source', exists (select from runmoat.executions as e
                                      where e.run_id = p_run_id and e.entry_is_source and e.entry = c.path),
@@ -224,7 +209,7 @@ declare
 begin
     if v_content is null then
         raise exception 'the run has no file %', runmoat_private.quoted(p_path)
-            using errcode = 'no_data_found', hint = 'Paths are relative to the workspace.';
+            using errcode = 'no_data_found', constraint = 'no_file', hint = 'Paths are relative to the workspace.';
     end if;
     return v_content;
 end;
@@ -267,3 +252,16 @@ return runmoat_api.ok((
                'original_status', a.result -> 'status', 'replay_status', b.result -> 'status',
                'original_image', a.setting -> 'image', 'replay_image', b.setting -> 'image')
       from facts as a, facts as b where a.id = p_first and b.id = p_second));
+
+create or replace function runmoat_api.download(p_content bytea)
+returns runmoat_api.response language sql stable
+return (200, '{"Content-Type": "application/octet-stream", "Content-Disposition": "attachment"}'::jsonb, p_content,
+        null::uuid, null::int, null::jsonb)::runmoat_api.response;
+
+create or replace function runmoat_api.read_receipt(p_run_id uuid)
+returns runmoat_api.response language sql stable
+return (select case when r is not null then runmoat_api.reply(200, r)
+                    else runmoat_api.failure(409, 'not_sealed',
+                                             'the run has not ended, or its events have not been sealed',
+                                             'A notary seals them within a second or two.') end
+          from runmoat.receipt(p_run_id) as r);

@@ -4,7 +4,8 @@ create or replace function runmoat_api.parse_cursor(p_text text)
 returns runmoat_api.cursor language plpgsql stable as $$
 begin
     if p_text !~ '^\d{1,9}(\.\d{1,9}){3}$' then
-        perform runmoat_private.reject('that is not a cursor', 'Pass the cursor of the last message that you had.');
+        perform runmoat_private.reject(
+            'bad_cursor', 'that is not a cursor', 'Pass the cursor of the last message that you had.');
     end if;
     return ('(' || replace(coalesce(p_text, '0.0.0.0'), '.', ',') || ')')::runmoat_api.cursor;
 end;
@@ -106,11 +107,13 @@ begin
 end;
 $$;
 
--- Where the run's present attempt begins; for a task, its start.
+-- Where the run's present attempt begins; for a run that has steps, its start.
 create or replace function runmoat_api.latest_cursor(p_run runmoat_private.runs)
 returns runmoat_api.cursor language sql stable
 return coalesce((select (e.number, e.attempt, 0, 0)::runmoat_api.cursor from runmoat_private.executions as e
-                  where e.id = p_run.execution_id and p_run.kind <> 'task'), runmoat_api.parse_cursor(null));
+                  where e.id = p_run.execution_id
+                    and not exists (select from runmoat_private.step_news as n where n.run_id = p_run.id)),
+                runmoat_api.parse_cursor(null));
 
 create or replace function runmoat_api.page_of_output(p_run_id uuid, p_cursor text)
 returns runmoat_api.response language plpgsql stable as $$
@@ -131,7 +134,7 @@ create or replace function runmoat_api.state_of(p_run_id uuid)
 returns text language plpgsql stable as $$
 begin
     return (select concat_ws(' ', runmoat_private.shown_status(r), e.number, e.status, e.attempt,
-                             hashtext(runmoat_private.shown_reason(r)))
+                             case when r.finished_at is null then runmoat_private.waiting_code(r) end)
               from runmoat_private.runs as r left join runmoat_private.executions as e on e.id = r.execution_id
              where r.id = p_run_id);
 end;
@@ -165,7 +168,7 @@ begin
            select from runmoat_private.runs as r
             where r.id = p_run_id
               and (r.principal_id = runmoat_private.caller() or runmoat_private.caller_has('runmoat_auditor'))) then
-        v_refusal := runmoat_api.failure(404, format('you have no run with id %s', p_run_id), null);
+        v_refusal := runmoat_api.failure(404, 'no_run', format('you have no run with id %s', p_run_id), null);
     end if;
     if v_refusal.status is not null then
         message := (convert_from(v_refusal.body, 'UTF8')::jsonb || '{"type": "error"}')::text;

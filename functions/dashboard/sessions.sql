@@ -41,14 +41,17 @@ begin
     -- A session would outlive the key's revocation.
     if runmoat_private.presented_secret() is not null then
         raise exception 'only a database login can make a sign-in link'
-            using errcode = 'insufficient_privilege', hint = 'Connect to the database, without an API key.';
+            using errcode = 'insufficient_privilege', constraint = 'needs_login',
+                  hint = 'Connect to the database, without an API key.';
     elsif v_url is null then
         raise exception 'no dashboard has been started'
-            using errcode = 'object_not_in_prerequisite_state', hint = 'Run "make up", or "runmoat dashboard".';
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'no_dashboard',
+                  hint = 'Run "make up", or "runmoat dashboard".';
     elsif (select count(*) from runmoat_private.sign_in_links as l
             where l.principal_id = v_principal_id and l.expires_at > now()) >= 100 then
         raise exception 'you have reached the limit of 100 unused sign-in links'
-            using errcode = 'configuration_limit_exceeded', hint = 'Use one of them, or wait 15 minutes.';
+            using errcode = 'configuration_limit_exceeded', constraint = 'too_many_links',
+                  hint = 'Use one of them, or wait 15 minutes.';
     end if;
     insert into runmoat_private.sign_in_links
     values (sha256(runmoat_private.utf8(v_code)), v_principal_id, now() + interval '15 minutes');
@@ -67,8 +70,9 @@ declare
 begin
     if not coalesce(octet_length(p_issuer) between 1 and 1000
                     and octet_length(p_subject) between 1 and 1000, false) then
-        perform runmoat_private.reject('an issuer and a subject must each have from 1 to 1000 bytes',
-                                       'The sign-in page shows both to somebody whom it refuses.');
+        perform runmoat_private.reject(
+            'bad_identity', 'an issuer and a subject must each have from 1 to 1000 bytes',
+            'The sign-in page shows both to somebody whom it refuses.');
     end if;
     delete from runmoat_private.identities as i where (i.issuer, i.subject) = (p_issuer, p_subject)
     returning i.* into v_identity;
@@ -89,8 +93,9 @@ begin
     perform runmoat_private.record_action(
         'identity.linked', jsonb_build_object('issuer', issuer, 'subject', subject, 'principal', v_id));
     if not exists (select from runmoat_private.logins as l where l.principal_id = v_id) then
-        perform runmoat_private.reject('an identity can be linked only to the principal of a login role',
-                                       'The role need have no password: create role NAME login in role runmoat_user.');
+        perform runmoat_private.reject(
+            'needs_login', 'an identity can be linked only to the principal of a login role',
+            'The role need have no password: create role NAME login in role runmoat_user.');
     end if;
     perform runmoat_private.forget_identity(issuer, subject);
     insert into runmoat_private.identities (issuer, subject, principal_id, linked) values (issuer, subject, v_id, true);

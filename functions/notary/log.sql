@@ -46,7 +46,8 @@ returns void language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
 begin
     if (runmoat_notary.lock_log()).size <> p_first then
-        raise exception 'the log has grown meanwhile' using errcode = 'serialization_failure';
+        raise exception 'the log has grown meanwhile'
+            using errcode = 'serialization_failure', constraint = 'log_changed';
     end if;
     with taken as (delete from runmoat_private.unsealed as u where u.id = any (p_ids) returning u.*),
          placed as (select p_first + row_number() over (order by t.id) - 1 as index, t.chain_id, t.number
@@ -58,7 +59,8 @@ begin
                              for 32 * bit_count((p.index # (p.index + 1))::bit(64))::int)
       from placed as p;
     if runmoat_private.log_size() <> p_first + cardinality(p_ids) then
-        raise exception 'the events to seal have changed meanwhile' using errcode = 'serialization_failure';
+        raise exception 'the events to seal have changed meanwhile'
+            using errcode = 'serialization_failure', constraint = 'log_changed';
     end if;
 end;
 $$;

@@ -11,6 +11,26 @@ begin
 end;
 $$;
 
+-- The parts of a request that a worker is sent. It has no ticket yet.
+create or replace function runmoat_private.job_for(p_run runmoat_private.runs, p_request runmoat_private.request)
+returns runmoat_private.jobs language plpgsql stable as $$
+declare
+    v_job runmoat_private.jobs;
+begin
+    v_job.execution_id := p_run.execution_id;
+    v_job.language := p_run.language;
+    v_job.mode := p_request.mode;
+    v_job.profile := p_request.profile;
+    v_job.entry := p_request.entry;
+    v_job.source := p_request.source;
+    v_job.stdin := coalesce(p_request.stdin_raw, runmoat_private.utf8(p_request.stdin), '');
+    v_job.args := coalesce(p_request.args, '{}');
+    v_job.expected_stdout := p_request.expected_stdout;
+    v_job.packages := coalesce(p_request.packages, '{}');
+    return v_job;
+end;
+$$;
+
 -- Stores the execution that p_run names, for the one worker that p_rules may name. With p_at_once, also queues it.
 -- Returns what the audit log says of it.
 create or replace function runmoat_private.add_execution(
@@ -18,10 +38,7 @@ create or replace function runmoat_private.add_execution(
     p_number int default 1, p_at_once boolean default true)
 returns jsonb language plpgsql as $$
 declare
-    v_job runmoat_private.jobs := (
-        p_run.execution_id, p_run.language, p_request.mode, p_request.profile, p_request.entry, p_request.source,
-        coalesce(p_request.stdin_raw, runmoat_private.utf8(p_request.stdin), ''), coalesce(p_request.args, '{}'),
-        p_request.expected_stdout, coalesce(p_request.packages, '{}'), null::text);
+    v_job runmoat_private.jobs := runmoat_private.job_for(p_run, p_request);
     v_lane text := coalesce(p_rules ->> 'worker', p_rules ->> 'isolation');
     v_entry bytea;
     v_limits jsonb := runmoat_private.ticket_limits(p_rules);
@@ -86,7 +103,7 @@ begin
             refusal := runmoat_private.over_limit('the entry point''s size in bytes', v_size, 'source_bytes', p_rules);
         elsif request.mode = 'run' or request.entry is not null then
             refusal := runmoat_private.invalid(
-                format('the entry point %s is not among the files', runmoat_private.quoted(v_entry)),
+                'no_entry', format('the entry point %s is not among the files', runmoat_private.quoted(v_entry)),
                 'Pass its text as the source, or name one of the files as entry.');
         else
             v_entry := null;  -- a project to test or lint needs none
@@ -98,17 +115,6 @@ begin
     end if;
 end;
 $$;
-
--- Equal requests have equal digests, however their language is spelled.
-create or replace function runmoat_private.request_digest(p_request runmoat_private.request, p_language text)
-returns bytea language sql stable
-return sha256(runmoat_private.utf8(jsonb_build_array(
-    coalesce(p_language, p_request.language), p_request.source,
-    encode(sha256(coalesce(p_request.stdin_raw, runmoat_private.utf8(p_request.stdin), '')), 'hex'),
-    coalesce(p_request.args, '{}'), extract(epoch from p_request.timeout), p_request.memory_mb, p_request.profile,
-    p_request.mode, p_request.expected_stdout, p_request.files_from, p_request.entry,
-    coalesce(p_request.packages, '{}'), p_request.labels, p_request.priority)::text)
-    || sha256(runmoat_private.utf8(coalesce(p_request.files::text, ''))));
 
 -- What the first event of every run says.
 create or replace function runmoat_private.describe_run(
@@ -137,6 +143,7 @@ begin
     end if;
     v_run.status := 'refused';
     v_run.reason := format('Refused: %s. %s', p_refusal.message, p_refusal.hint);
+    v_run.reason_code := p_refusal.reason_code;
     v_run.admitted := false;
     v_run.ordinal := v_run.ordinal - 1;
     v_run.execution_id := null;
@@ -145,7 +152,7 @@ begin
     perform runmoat_private.begin_chain(
         v_run.id, v_run.principal_id, 'run.refused',
         runmoat_private.describe_run(v_run, p_policy) || jsonb_build_object(
-            'code', p_refusal.code,
+            'code', p_refusal.code, 'reason_code', p_refusal.reason_code,
             'reason', runmoat_private.salted_digest(v_run.salt, runmoat_private.utf8(v_run.reason))));
     return v_run.id;
 end;
@@ -155,12 +162,20 @@ create or replace function runmoat_private.new_run(
     p_principal_id uuid, p_policy_version_id bigint, p_language text, p_request runmoat_private.request)
 returns runmoat_private.runs language plpgsql as $$
 declare
-    v_run runmoat_private.runs := (
-        gen_random_uuid(), 'program'::text, p_principal_id, p_policy_version_id, p_language, 'queued'::text,
-        null::text, p_request.labels, null::text, null::bytea, true,
-        runmoat_private.ordinal_at(p_principal_id, 'infinity') + 1, runmoat_private.random_bytes(16),
-        gen_random_uuid(), clock_timestamp(), null::timestamptz, null::timestamptz, null::text);
+    v_run runmoat_private.runs;
 begin
+    v_run.id := gen_random_uuid();
+    v_run.kind := 'program';
+    v_run.principal_id := p_principal_id;
+    v_run.policy_version_id := p_policy_version_id;
+    v_run.language := p_language;
+    v_run.status := 'queued';
+    v_run.labels := p_request.labels;
+    v_run.admitted := true;
+    v_run.ordinal := runmoat_private.ordinal_at(p_principal_id, 'infinity') + 1;
+    v_run.salt := runmoat_private.random_bytes(16);
+    v_run.execution_id := gen_random_uuid();
+    v_run.queued_at := clock_timestamp();
     if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null then
         v_run.idempotency_key := p_request.idempotency_key;
         v_run.request_digest := runmoat_private.request_digest(p_request, p_language);
@@ -217,14 +232,14 @@ begin
     if v_earlier.request_digest = v_run.request_digest then
         return v_earlier.id;
     end if;
-    v_refusal := coalesce(v_refusal, (
-        'unique_violation',
+    v_refusal := coalesce(v_refusal, runmoat_private.refusal(
+        'unique_violation', 'idempotency_key_reused',
         format('idempotency_key %s was already used for a different request, by run %s',
                runmoat_private.quoted(v_run.idempotency_key), v_earlier.id),
-        'Use a new key, or repeat the first request exactly.')::runmoat_private.refusal);
-    if p_record_refusal then
-        return runmoat_private.record_refusal(v_run, v_policy, v_refusal);
+        'Use a new key, or repeat the first request exactly.'));
+    if not p_record_refusal then
+        perform runmoat_private.raise_refusal(v_refusal);
     end if;
-    raise exception '%', v_refusal.message using errcode = v_refusal.code, hint = v_refusal.hint;
+    return runmoat_private.record_refusal(v_run, v_policy, v_refusal);
 end;
 $$;

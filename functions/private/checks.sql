@@ -1,31 +1,17 @@
 -- The checks that a request passes before it is admitted. Each returns the first refusal, or null.
 
-create or replace function runmoat_private.invalid(p_message text, p_hint text)
-returns runmoat_private.refusal language sql immutable
-return ('invalid_parameter_value', p_message, p_hint)::runmoat_private.refusal;
-
-create or replace function runmoat_private.forbidden(p_message text, p_hint text)
-returns runmoat_private.refusal language sql immutable
-return ('insufficient_privilege', p_message, p_hint)::runmoat_private.refusal;
-
-create or replace function runmoat_private.over_limit(p_what text, p_size numeric, p_rule text, p_rules jsonb)
-returns runmoat_private.refusal language sql stable
-return case when p_size > (p_rules -> p_rule)::numeric then (
-    'program_limit_exceeded',
-    format('%s is %s, above the policy''s limit of %s (%s)', p_what, p_size, p_rules -> p_rule, p_rule),
-    format('Stay within the limit, or ask an administrator to raise "%s" with runmoat.update_policy.', p_rule)
-)::runmoat_private.refusal end;
-
 create or replace function runmoat_private.check_labels(p_labels jsonb)
 returns runmoat_private.refusal language sql stable
 return case when jsonb_typeof(p_labels) <> 'object' or octet_length(p_labels::text) > 4096 then
-    runmoat_private.invalid('labels must be a JSON object of at most 4096 bytes', 'For example: {"batch": "eval-7"}.')
+    runmoat_private.invalid(
+        'bad_labels', 'labels must be a JSON object of at most 4096 bytes', 'For example: {"batch": "eval-7"}.')
 end;
 
 create or replace function runmoat_private.check_key(p_key text)
 returns runmoat_private.refusal language sql immutable
 return case when octet_length(p_key) not between 1 and 255 then
-    runmoat_private.invalid('idempotency_key must be 1 to 255 bytes long', 'Pass null for no key.')
+    runmoat_private.invalid(
+        'bad_idempotency_key', 'idempotency_key must be 1 to 255 bytes long', 'Pass null for no key.')
 end;
 
 create or replace function runmoat_private.check_language(
@@ -33,21 +19,22 @@ create or replace function runmoat_private.check_language(
 returns runmoat_private.refusal language plpgsql stable as $$
 begin
     if p_language.name is null then
-        return runmoat_private.invalid(format('unknown language %s', runmoat_private.quoted(p_request.language)),
-                                       format('Use one of: %s.', runmoat_private.language_names()));
+        return runmoat_private.invalid(
+            'unknown_language', format('unknown language %s', runmoat_private.quoted(p_request.language)),
+            format('Use one of: %s.', runmoat_private.language_names()));
     elsif not (p_rules -> 'languages') ?| array['all', p_language.name] then
         return runmoat_private.forbidden(
-            format('your policy does not allow the language %s', p_language.name),
+            'language_not_allowed', format('your policy does not allow the language %s', p_language.name),
             format('It allows %s. An administrator can change that with runmoat.update_policy.',
                    p_rules -> 'languages'));
     elsif not (p_language.definition -> 'modes') ? p_request.mode then
         return runmoat_private.invalid(
-            format('unknown mode %s', runmoat_private.quoted(p_request.mode)),
+            'bad_mode', format('unknown mode %s', runmoat_private.quoted(p_request.mode)),
             format('Use one of: %s.',
                    (select string_agg(k, ', ') from jsonb_object_keys(p_language.definition -> 'modes') as k)));
     elsif not (p_language.definition -> 'profiles') ? p_request.profile then
         return runmoat_private.invalid(
-            format('unknown profile %s', runmoat_private.quoted(p_request.profile)),
+            'bad_profile', format('unknown profile %s', runmoat_private.quoted(p_request.profile)),
             format('Use one of: %s.',
                    (select string_agg(k, ', ') from jsonb_object_keys(p_language.definition -> 'profiles') as k)));
     end if;
@@ -58,23 +45,17 @@ $$;
 create or replace function runmoat_private.check_source(
     p_request runmoat_private.request, p_language runmoat_private.languages, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
-declare
-    v_coding text;
 begin
     if coalesce(p_request.source !~ '[^[:space:]\ufeff]', p_request.files is null and p_request.files_from is null) then
-        return runmoat_private.invalid('source is empty',
-                                       'Pass the program''s text, or null with files that hold the entry point.');
-    elsif octet_length(p_request.source) <> length(p_request.source) then
-        -- Text is written as UTF-8, so a line that declares anything else would garble it.
-        v_coding := substring(left(p_request.source, 512) from p_language.definition ->> 'coding_line');
-        if v_coding !~* '^utf[-_]?8' then
-            return runmoat_private.invalid(
-                format('the source''s coding line says %s, but source text is UTF-8', runmoat_private.quoted(v_coding)),
-                'Remove the coding line, or pass the file''s exact bytes in files, as {"base64": ...}.');
-        end if;
+        return runmoat_private.invalid(
+            'empty_source', 'source is empty',
+            'Pass the program''s text, or null with files that hold the entry point.');
     end if;
-    return runmoat_private.over_limit('the source''s size in bytes', octet_length(p_request.source),
-                                      'source_bytes', p_rules);
+    return coalesce(
+        runmoat_private.over_limit('the source''s size in bytes', octet_length(p_request.source), 'source_bytes',
+                                   p_rules),
+        case when octet_length(p_request.source) <> length(p_request.source) then runmoat_private.ask_hook(
+            p_language.name, 'check_non_ascii', null::runmoat_private.refusal, p_request.source) end);
 end;
 $$;
 
@@ -82,13 +63,16 @@ create or replace function runmoat_private.check_input(p_request runmoat_private
 returns runmoat_private.refusal language plpgsql stable as $$
 begin
     if p_request.stdin is not null and p_request.stdin_raw is not null then
-        return runmoat_private.invalid('both stdin and stdin_raw were given', 'Pass one: text, or exact bytes.');
+        return runmoat_private.invalid(
+            'bad_stdin', 'both stdin and stdin_raw were given', 'Pass one: text, or exact bytes.');
     elsif (case when array_ndims(p_request.args) > 1 then true
                 else array_position(p_request.args, null) is not null end) then
-        return runmoat_private.invalid('args must be a flat array with no null', 'For example: array[''-n'', ''3''].');
+        return runmoat_private.invalid(
+            'bad_args', 'args must be a flat array with no null', 'For example: array[''-n'', ''3''].');
     elsif cardinality(p_request.args) > 1000 or octet_length(array_to_string(p_request.args, '')) > 100000 then
-        return runmoat_private.invalid('args is above the limit of 1000 arguments and 100000 bytes',
-                                       'Pass large input as stdin or in files.');
+        return runmoat_private.invalid(
+            'bad_args', 'args is above the limit of 1000 arguments and 100000 bytes',
+            'Pass large input as stdin or in files.');
     end if;
     return coalesce(
         runmoat_private.over_limit('stdin''s size in bytes',
@@ -107,11 +91,13 @@ create or replace function runmoat_private.check_limits(p_request runmoat_privat
 returns runmoat_private.refusal language plpgsql stable as $$
 begin
     if runmoat_private.milliseconds(p_request.timeout) <= 0 then
-        return runmoat_private.invalid(format('timeout must be positive, not %s', p_request.timeout),
-                                       'Leave it out for the policy''s default. Zero never means unlimited.');
+        return runmoat_private.invalid(
+            'bad_timeout', format('timeout must be positive, not %s', p_request.timeout),
+            'Leave it out for the policy''s default. Zero never means unlimited.');
     elsif p_request.memory_mb <= 0 then
-        return runmoat_private.invalid(format('memory_mb must be positive, not %s', p_request.memory_mb),
-                                       'Leave it out for the policy''s default. Zero never means unlimited.');
+        return runmoat_private.invalid(
+            'bad_memory_mb', format('memory_mb must be positive, not %s', p_request.memory_mb),
+            'Leave it out for the policy''s default. Zero never means unlimited.');
     end if;
     return coalesce(
         runmoat_private.over_limit('the timeout in milliseconds', runmoat_private.milliseconds(p_request.timeout),
@@ -140,18 +126,20 @@ declare
 begin
     if p_ordinal > v_rate then
         if p_ordinal - runmoat_private.ordinal_at(p_principal_id, clock_timestamp() - interval '1 min') > v_rate then
-            return ('configuration_limit_exceeded',
-                    format('you have reached the policy''s limit of %s runs a minute (max_per_minute)', v_rate),
-                    'Try again in a minute.')::runmoat_private.refusal;
+            return runmoat_private.used_up(
+                'max_per_minute',
+                format('you have reached the policy''s limit of %s runs a minute (max_per_minute)', v_rate),
+                'Try again in a minute.');
         end if;
     end if;
     if p_ordinal > v_queued then
         if exists (select from runmoat_private.queue as q
                     where q.principal_id = p_principal_id and q.ordinal <= p_ordinal - v_queued)
            and (select count(*) from runmoat_private.queue as q where q.principal_id = p_principal_id) >= v_queued then
-            return ('configuration_limit_exceeded',
-                    format('you have reached the policy''s limit of %s queued executions (max_queued)', v_queued),
-                    'Wait for some to finish, or cancel some.')::runmoat_private.refusal;
+            return runmoat_private.used_up(
+                'max_queued',
+                format('you have reached the policy''s limit of %s queued executions (max_queued)', v_queued),
+                'Wait for some to finish, or cancel some.');
         end if;
     end if;
     return null;
@@ -169,15 +157,14 @@ return (select r from jsonb_each(p_limits) as l,
 create or replace function runmoat_private.check_grant(p_languages text[], p_max_executions int, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare
-    v_request runmoat_private.request;
+    v_request runmoat_private.request := runmoat_private.with_defaults(null);
     v_refusal runmoat_private.refusal;
 begin
     if cardinality(p_languages) not between 1 and 100 or p_max_executions < 1 then
-        return runmoat_private.invalid('languages must name at least one, and max_executions must be positive',
-                                       'Leave either out for all that the policy allows.');
+        return runmoat_private.invalid(
+            'bad_grant', 'languages must name at least one, and max_executions must be positive',
+            'Leave either out for all that the policy allows.');
     end if;
-    v_request.mode := 'run';
-    v_request.profile := 'default';
     foreach v_request.language in array coalesce(p_languages, '{}') loop
         v_refusal := runmoat_private.check_language(v_request, runmoat_private.find_language(v_request.language),
                                                     p_rules);
@@ -185,14 +172,5 @@ begin
     end loop;
     return case when v_refusal.code is not null then v_refusal
                 else runmoat_private.over_limit('max_executions', p_max_executions, 'max_executions', p_rules) end;
-end;
-$$;
-
-create or replace function runmoat_private.raise_refusal(p_refusal runmoat_private.refusal)
-returns void language plpgsql as $$
-begin
-    if p_refusal.code is not null then
-        raise exception '%', p_refusal.message using errcode = p_refusal.code, hint = p_refusal.hint;
-    end if;
 end;
 $$;

@@ -35,3 +35,10 @@ $$;
 create or replace function runmoat_private.quoted(p_text text)
 returns text language sql stable
 return coalesce(to_json(case when length(p_text) > 80 then left(p_text, 77) || '...' else p_text end)::text, 'null');
+
+create or replace function runmoat_private.is_text_list(p_value jsonb)
+returns boolean language sql immutable
+return case when jsonb_typeof(p_value) = 'array'
+            then jsonb_array_length(p_value) <= 10000
+                 and not jsonb_path_exists(p_value, 'strict $[*] ? (@.type() != "string")')
+            else false end;

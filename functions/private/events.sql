@@ -39,7 +39,7 @@ returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
     if num_nonnulls(new.number, new.at, new.previous_hash, new.hash) > 0 then
         raise exception 'an audit event''s number, time and hashes are assigned, not supplied'
-            using errcode = 'insufficient_privilege',
+            using errcode = 'insufficient_privilege', constraint = 'append_only',
                   hint = 'To restore a database, restore the schema and the data together into an empty one.';
     end if;
     select c.length + 1, c.head into new.number, new.previous_hash
@@ -72,6 +72,6 @@ create or replace function runmoat_private.refuse_change()
 returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
     raise exception '% on % is not allowed: it is part of the audit record', tg_op, tg_table_name
-        using errcode = 'insufficient_privilege';
+        using errcode = 'insufficient_privilege', constraint = 'append_only';
 end;
 $$;

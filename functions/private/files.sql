@@ -40,8 +40,9 @@ declare
     end;
 begin
     return case when v_problem is not null then
-        runmoat_private.invalid(format('the path %s %s', runmoat_private.quoted(p_path), v_problem),
-                                'Use a relative path, such as "data/input.csv".')
+        runmoat_private.invalid(
+            'bad_path', format('the path %s %s', runmoat_private.quoted(p_path), v_problem),
+            'Use a relative path, such as "data/input.csv".')
     end;
 end;
 $$;
@@ -75,7 +76,8 @@ declare
 begin
     files := '{}'::runmoat_private.file[];
     if jsonb_typeof(p_files) <> 'object' then
-        refusal := runmoat_private.invalid('files must be a JSON object', 'For example: {"util.py": "x = 1"}.');
+        refusal := runmoat_private.invalid(
+            'bad_files', 'files must be a JSON object', 'For example: {"util.py": "x = 1"}.');
         return;
     end if;
     refusal := runmoat_private.over_limit('the number of files', (select count(*) from jsonb_object_keys(p_files)),
@@ -86,7 +88,7 @@ begin
         refusal := runmoat_private.check_path(v_file.path);
         if refusal.code is null and v_file.content is null and v_item.value <> 'null' then
             refusal := runmoat_private.invalid(
-                format('the file %s is neither text nor valid base64', runmoat_private.quoted(v_item.key)),
+                'bad_files', format('the file %s is neither text nor valid base64', runmoat_private.quoted(v_item.key)),
                 'Give a string, {"text": ...} or {"base64": ...}; the last two may add "executable": true.');
         end if;
         exit when refusal.code is not null;
@@ -110,8 +112,9 @@ begin
            from unnest(p_files), string_to_array(path, '/') as parts, generate_series(1, cardinality(parts) - 1) as n)
     ) as p;
     if v_path is not null then
-        return runmoat_private.invalid(format('the path %s is given twice', runmoat_private.quoted(v_path)),
-                                       'A path names one file, or one folder.');
+        return runmoat_private.invalid(
+            'bad_path', format('the path %s is given twice', runmoat_private.quoted(v_path)),
+            'A path names one file, or one folder.');
     end if;
     return (select runmoat_private.over_limit('the space that the files take, in MiB,',
                                               ceil(sum(ceil(length(content) / 4096.0)) / 256), 'workspace_mb', p_rules)
@@ -134,13 +137,14 @@ begin
     refusal := coalesce(v_given.refusal, case
         when p_request.files_from is not null and (v_earlier.execution_id is null or v_earlier.salt is null)
             then runmoat_private.invalid(
-            format('files_from: you have no run with id %s that has files', p_request.files_from),
-            'Name one of your own runs.')
+                'bad_files_from', format('files_from: you have no run with id %s that has files', p_request.files_from),
+                'Name one of your own runs.')
         when v_earlier.status in ('queued', 'running') then runmoat_private.invalid(
-            format('files_from: run %s has not finished', p_request.files_from), 'Call runmoat.wait on it first.')
+            'not_finished', format('files_from: run %s has not finished', p_request.files_from),
+            'Call runmoat.wait on it first.')
         when exists (select from unnest(v_given.files) as g where g.path = p_entry and g.content <> v_source.content)
             then runmoat_private.invalid(
-                format('source and files give different contents for %s', runmoat_private.quoted(p_entry)),
+                'bad_files', format('source and files give different contents for %s', runmoat_private.quoted(p_entry)),
                 'Pass null as the source, or choose another entry.')
     end);
     if refusal.code is not null then

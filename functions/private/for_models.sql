@@ -11,6 +11,7 @@ create or replace function runmoat_private.result_for_model(p_execution_id uuid)
 returns jsonb language sql stable
 return (select jsonb_build_object(
                    'status', e.status, 'reason', e.reason, 'exit_code', e.exit_code, 'signal', e.signal,
+                   'reason_code', runmoat_private.ended_code(e.reason_code, e.status, e.signal, e.passed),
                    'passed', e.passed, 'wall_ms', e.wall_ms, 'stdout', runmoat_private.bounded(o.stdout),
                    'stderr', runmoat_private.bounded(o.stderr),
                    'truncated', greatest(length(o.stdout), length(o.stderr)) > 8000,

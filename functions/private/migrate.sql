@@ -128,7 +128,7 @@ exception when dependent_objects_still_exist then
     get stacked diagnostics v_detail = pg_exception_detail;
     raise exception 'this version replaces a function that is in use: %',
                     regexp_replace(replace(v_detail, e'\n', '; '), '_retired_[0-9]+', '', 'g')
-        using errcode = 'dependent_objects_still_exist',
+        using errcode = 'dependent_objects_still_exist', constraint = 'function_in_use',
               hint = 'Nothing was changed. Drop what depends on it, migrate, and make that again.';
 end;
 $$;

@@ -1,47 +1,50 @@
 -- Runs that have several executions. Whoever writes to one first locks its row in runs.
 
-create or replace function runmoat_private.open_run(
-    p_kind text, p_principal_id uuid, p_languages text[], p_max_executions int, p_labels jsonb,
-    p_task text default null, p_options jsonb default null)
+-- A run of the caller's, checked but not yet stored. Its kind fills in the rest, and passes it to store_open_run.
+create or replace function runmoat_private.new_open_run(
+    p_kind text, p_languages text[], p_max_executions int, p_labels jsonb)
 returns runmoat_private.runs language plpgsql as $$
 declare
-    v_policy runmoat_private.policy_versions := runmoat_private.policy_of(p_principal_id);
+    v_principal_id constant uuid := runmoat_private.acting_principal();
+    v_policy constant runmoat_private.policy_versions := runmoat_private.policy_of(v_principal_id);
     v_request runmoat_private.request;
     v_run runmoat_private.runs;
-    v_allowed runmoat_private.open_runs;
 begin
     v_request.labels := coalesce(p_labels, '{}');
-    v_run := runmoat_private.new_run(p_principal_id, v_policy.id, null, v_request);
+    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, null, v_request);
     perform runmoat_private.raise_refusal(coalesce(
         runmoat_private.check_labels(v_run.labels),
-        runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
+        runmoat_private.check_queue(v_principal_id, v_run.ordinal, v_policy.rules),
         runmoat_private.check_grant(p_languages, p_max_executions, v_policy.rules)));
     v_run.kind := p_kind;
     v_run.execution_id := null;
-    if p_kind = 'delegated' then
-        v_run.status := 'running';
-        v_run.started_at := v_run.queued_at;
-    else
-        v_run.language := (runmoat_private.find_language(p_languages[1])).name;
-    end if;
-    insert into runmoat_private.runs values (v_run.*);
-    insert into runmoat_private.open_runs
-    values (v_run.id,
+    return v_run;
+end;
+$$;
+
+-- Null for the languages or the executions means all that the policy allows. p_details go into the run's first event.
+create or replace function runmoat_private.store_open_run(
+    p_run runmoat_private.runs, p_languages text[], p_max_executions int, p_tokens_handed_out boolean, p_details jsonb)
+returns void language plpgsql as $$
+declare
+    v_policy constant runmoat_private.policy_versions :=
+        (select v from runmoat_private.policy_versions as v where v.id = p_run.policy_version_id);
+    v_allowed runmoat_private.open_runs;
+begin
+    insert into runmoat_private.runs values (p_run.*);
+    insert into runmoat_private.open_runs (run_id, languages, max_executions, tokens_handed_out)
+    values (p_run.id,
             array(select l.name from runmoat_private.languages as l
                    where v_policy.rules -> 'languages' ?| array['all', l.name]
                      and (p_languages is null
                           or l.name in (select (runmoat_private.find_language(n)).name from unnest(p_languages) as n))
                    order by l.name),
-            coalesce(p_max_executions, (v_policy.rules -> 'max_executions')::int))
+            coalesce(p_max_executions, (v_policy.rules -> 'max_executions')::int), p_tokens_handed_out)
     returning * into v_allowed;
     perform runmoat_private.begin_chain(
-        v_run.id, p_principal_id, 'run.opened',
-        runmoat_private.describe_run(v_run, v_policy)
-        || case when p_kind = 'task'
-                then jsonb_build_object('task', runmoat_private.task_digest(p_task, p_options, v_run.salt))
-                    else '{}' end
+        p_run.id, p_run.principal_id, 'run.opened',
+        runmoat_private.describe_run(p_run, v_policy) || p_details
         || jsonb_build_object('languages', v_allowed.languages, 'max_executions', v_allowed.max_executions));
-    return v_run;
 end;
 $$;
 
@@ -49,7 +52,7 @@ create or replace function runmoat_private.rules_of(p_run runmoat_private.runs)
 returns jsonb language sql stable
 return (select v.rules from runmoat_private.policy_versions as v where v.id = p_run.policy_version_id);
 
--- What is left. An execution that has not ended holds the whole of its timeout.
+-- The executions and the time that the run has left. One that has not ended is charged its whole timeout.
 create or replace function runmoat_private.budget(p_run runmoat_private.runs, out executions int, out run_ms bigint)
 language plpgsql stable as $$
 begin
@@ -63,25 +66,28 @@ begin
 end;
 $$;
 
--- The run ends with p_execution_id as its result; a task, with its best. None of its executions may be unfinished.
+-- The body of the event that ends an open run. verify_audit recomputes it.
+create or replace function runmoat_private.describe_ending(p_run runmoat_private.runs)
+returns jsonb language sql stable
+return jsonb_strip_nulls(jsonb_build_object(
+    'status', p_run.status, 'execution', p_run.execution_id, 'reason_code', p_run.reason_code,
+    'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.reason))));
+
+-- The run's result is p_execution_id, unless its kind picks another. None of its executions may be unfinished.
 create or replace function runmoat_private.close_run(
-    p_run runmoat_private.runs, p_actor text, p_status text, p_reason text, p_execution_id uuid)
+    p_run runmoat_private.runs, p_actor text, p_status text, p_reason_code text, p_reason text, p_execution_id uuid)
 returns void language plpgsql as $$
 declare
-    v_execution_id uuid := p_execution_id;
+    v_run runmoat_private.runs;
 begin
-    if p_run.kind = 'task' then
-        perform runmoat_private.leave_task(p_run, p_actor);
-        v_execution_id := (select b.execution_id from runmoat_private.best_step(p_run.id) as b);
-    end if;
+    perform runmoat_private.tell_kind(p_run, 'closing', p_actor);
     delete from runmoat_private.open_runs as o where o.run_id = p_run.id;
     delete from runmoat_private.tokens as t where t.run_id = p_run.id;
     update runmoat_private.runs as r
-       set status = p_status, reason = p_reason, execution_id = v_execution_id, finished_at = clock_timestamp()
-     where r.id = p_run.id;
-    perform runmoat_private.append_event(p_run.id, 'run.finished', p_actor, jsonb_strip_nulls(jsonb_build_object(
-        'status', p_status, 'execution', v_execution_id,
-        'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_reason)))));
+       set status = p_status, reason_code = p_reason_code, reason = p_reason, finished_at = clock_timestamp(),
+           execution_id = runmoat_private.ask_hook(p_run.kind, 'result', p_execution_id, p_run)
+     where r.id = p_run.id returning r.* into v_run;
+    perform runmoat_private.append_event(p_run.id, 'run.finished', p_actor, runmoat_private.describe_ending(v_run));
 end;
 $$;
 
@@ -107,7 +113,7 @@ begin
 end;
 $$;
 
--- Ends the runs that their owners have cancelled or closed, and the delegated ones whose tokens have expired.
+-- Ends the runs that their owners have cancelled or closed, and those whose handed-out tokens have all expired.
 create or replace function runmoat_private.settle_open_runs(p_actor text)
 returns void language plpgsql as $$
 declare
@@ -117,10 +123,11 @@ declare
 begin
     for v_run in
         select r.* from runmoat_private.runs as r
-         where r.id = any (array(select o.run_id from runmoat_private.open_runs as o))
-           and (exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
-                or (r.kind = 'delegated' and not exists (select from runmoat_private.tokens as t
-                                                          where t.run_id = r.id and t.expires_at > now())))
+         where r.id = any (array(
+                   select o.run_id from runmoat_private.open_runs as o
+                    where exists (select from runmoat_private.cancel_requests as c where c.run_id = o.run_id)
+                       or (o.tokens_handed_out and not exists (select from runmoat_private.tokens as t
+                                                                where t.run_id = o.run_id and t.expires_at > now()))))
          limit 200 for no key update of r skip locked
     loop
         select c.* into v_request from runmoat_private.cancel_requests as c
@@ -138,6 +145,8 @@ begin
         perform runmoat_private.close_run(
             v_run, p_actor, case when v_request.only_close is not false then coalesce(v_last.status, 'cancelled')
                                  else 'cancelled' end,
+            case when v_request.only_close then 'closed' when not v_request.only_close then 'cancelled'
+                 else 'token_expired' end,
             concat_ws(' ', case when v_request.only_close then 'Its owner closed it.'
                                 when not v_request.only_close then 'It was cancelled.'
                                 else 'Its token expired.' end, v_last.reason),

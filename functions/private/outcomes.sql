@@ -1,7 +1,7 @@
 -- How an execution ends, or goes back to the queue. The caller holds its queue row or its attempt.
 
 -- A run has one execution in the queue or with a worker at a time, so no two workers ever wait for one run's rows.
-create or replace function runmoat_private.queue_next_execution(p_ended runmoat_private.executions)
+create or replace function runmoat_private.queue_next_execution(p_ended runmoat_private.executions, p_actor text)
 returns void language plpgsql as $$
 declare
     v_run runmoat_private.runs;
@@ -15,8 +15,8 @@ begin
         update runmoat_private.runs as r set execution_id = v_next.id, language = v_next.language
          where r.id = p_ended.run_id returning r.* into v_run;
         perform runmoat_private.enqueue(v_run, v_next.priority, v_next.lane);
-    elsif v_run.kind = 'task' then
-        perform runmoat_private.schedule_task(v_run);
+    else
+        perform runmoat_private.tell_kind(v_run, 'idle', p_actor);
     end if;
 end;
 $$;
@@ -42,7 +42,7 @@ returns void language plpgsql as $$
 declare
     v_ended runmoat_private.executions[];
     v_run_ids uuid[];
-    v_program_ids uuid[];
+    v_single_ids uuid[];
 begin
     with ended as (
         update runmoat_private.executions as e
@@ -59,11 +59,12 @@ begin
            set (status, reason, reason_code, finished_at) = (
                select e.status, e.reason, e.reason_code, e.finished_at
                  from runmoat_private.executions as e where e.id = r.execution_id)
-         where r.id = any (v_run_ids) and r.kind = 'program'
+         where r.id = any (v_run_ids) and runmoat_private.is_single(r.kind)
         returning r.id)
-    select coalesce(array_agg(x.id), '{}') into v_program_ids from ended as x;
-    if cardinality(v_program_ids) < cardinality(v_run_ids) then
-        perform runmoat_private.queue_next_execution(e) from unnest(v_ended) as e where e.run_id <> all (v_program_ids);
+    select coalesce(array_agg(x.id), '{}') into v_single_ids from ended as x;
+    if cardinality(v_single_ids) < cardinality(v_run_ids) then
+        perform runmoat_private.queue_next_execution(e, p_actor)
+           from unnest(v_ended) as e where e.run_id <> all (v_single_ids);
     end if;
     insert into runmoat_private.endings
     select e.finished_at, e.status, runmoat_private.milliseconds(e.started_at - e.queued_at),
@@ -72,7 +73,7 @@ begin
 
     perform runmoat_private.append_event(c.run_id, 'run.cancel_requested', 'principal:' || c.principal_id, '{}')
        from (select distinct on (l.run_id) l.run_id, l.principal_id from runmoat_private.cancel_requests as l
-              where l.run_id = any (v_program_ids) order by l.run_id, l.requested_at) as c;
+              where l.run_id = any (v_single_ids) order by l.run_id, l.requested_at) as c;
     insert into runmoat_private.events (chain_id, kind, actor, body)
     select e.run_id, 'execution.finished', p_actor, d.body::text
       from unnest(v_ended) as e,
@@ -103,7 +104,7 @@ begin
     update runmoat_private.executions as e set status = 'queued'
      where e.id = p_attempt.execution_id returning e.* into strict v_execution;
     update runmoat_private.runs as r
-       set status = case when r.kind = 'program' then 'queued' else r.status end,
+       set status = case when runmoat_private.is_single(r.kind) then 'queued' else r.status end,
            reason = format('Waiting to run again: %s.', p_why)
      where r.id = p_attempt.run_id returning r.* into strict v_run;
     perform runmoat_private.append_event(p_attempt.run_id, 'attempt.lost', p_actor, jsonb_build_object(
@@ -114,8 +115,8 @@ begin
         perform runmoat_private.enqueue(v_run, v_execution.priority, v_execution.lane);
     else
         perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[jsonb_build_object(
-            'status', 'sandbox_error', 'reason', format('runmoat failed three times to run this; last, %s.', p_why))],
-            p_actor);
+            'status', 'sandbox_error', 'reason_code', 'attempts_lost',
+            'reason', format('runmoat failed three times to run this; last, %s.', p_why))], p_actor);
     end if;
 end;
 $$;
@@ -123,7 +124,8 @@ $$;
 create or replace function runmoat_private.finish_cancelled(p_ids uuid[], p_actor text)
 returns void language plpgsql as $$
 declare
-    v_result constant jsonb := '{"status": "cancelled", "reason": "Cancelled while it was queued."}'::jsonb;
+    v_result constant jsonb :=
+        '{"status": "cancelled", "reason_code": "cancelled", "reason": "Cancelled while it was queued."}'::jsonb;
 begin
     if p_ids <> '{}' then
         perform runmoat_private.finish_executions(p_ids, array_fill(v_result, array[cardinality(p_ids)]), p_actor);
@@ -153,7 +155,7 @@ begin
     for v_request in
         select c.ctid as place, r.execution_id, r.status
           from runmoat_private.cancel_requests as c join runmoat_private.runs as r on r.id = c.run_id
-         where r.finished_at is not null or (r.kind = 'program' and r.status = 'queued')
+         where r.finished_at is not null or (runmoat_private.is_single(r.kind) and r.status = 'queued')
          limit v_batch for no key update of c skip locked
     loop
         if v_request.status = 'queued' then

@@ -26,9 +26,11 @@ declare
     v_package record;
 begin
     if not p_language.definition ? 'packages' then
-        return runmoat_private.invalid(format('%s has no packages', p_language.name), 'Pass what it needs in files.');
+        return runmoat_private.invalid(
+            'bad_packages', format('%s has no packages', p_language.name), 'Pass what it needs in files.');
     elsif cardinality(p_specs) > 32 then
-        return runmoat_private.invalid('packages is above the limit of 32', 'Dependencies need not be named.');
+        return runmoat_private.invalid(
+            'bad_packages', 'packages is above the limit of 32', 'Dependencies need not be named.');
     end if;
     for v_package in
         select s as spec, p.name, min(coalesce(p.version, '')) over w <> max(coalesce(p.version, '')) over w as twice
@@ -37,11 +39,13 @@ begin
     loop
         if v_package.name is null or v_package.twice then
             return runmoat_private.invalid(
+                'bad_packages',
                 format('the package %s is malformed, or is named with two versions',
-                    runmoat_private.quoted(v_package.spec)),
+                       runmoat_private.quoted(v_package.spec)),
                 'Write name or name==version, once each. Ranges, extras, paths and URLs are not taken.');
         elsif v_allowed <> '"any"' and not (jsonb_typeof(v_allowed) = 'array' and v_allowed ? v_package.name) then
             return runmoat_private.forbidden(
+                'package_not_allowed',
                 format('your policy does not allow the %s package %s', p_language.name, v_package.name),
                 format('An administrator can allow it with runmoat.update_policy: {"packages": {"%s": ["%s"]}}.',
                        p_language.name, v_package.name));
@@ -56,14 +60,14 @@ create or replace function runmoat_private.policy_packages(p_value jsonb)
 returns jsonb language plpgsql stable as $$
 declare
     v_hint constant text :=
-        'For example: {"packages": {"python": ["requests"], "javascript": "any"}}. Give no versions.';
+        'Give each language a list of names with no versions, or "any": {"packages": {"LANGUAGE": ["NAME"]}}.';
     v_language runmoat_private.languages;
     v_rule jsonb := '{}'::jsonb;
     v_item record;
     v_names text[];
 begin
     if jsonb_typeof(p_value) <> 'object' then
-        perform runmoat_private.reject('policy rule "packages" must be an object, by language', v_hint);
+        perform runmoat_private.reject('bad_rule', 'policy rule "packages" must be an object, by language', v_hint);
     end if;
     for v_item in select key, value from jsonb_each(p_value) loop
         v_language := runmoat_private.find_language(v_item.key);
@@ -75,8 +79,9 @@ begin
         if v_language.definition -> 'packages' is null or v_rule ? v_language.name
            or exists (select from unnest(v_names) as n where n = '' or n like '%==%') then
             perform runmoat_private.reject(
+                'bad_rule',
                 format('policy rule "packages" has a bad language or name under %s',
-                    runmoat_private.quoted(v_item.key)),
+                       runmoat_private.quoted(v_item.key)),
                 v_hint);
         end if;
         v_rule := v_rule || jsonb_build_object(v_language.name, coalesce(to_jsonb(v_names), '"any"'));

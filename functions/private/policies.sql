@@ -49,38 +49,6 @@ return jsonb_build_object(
     'files_bytes', p_rules -> 'files_bytes',
     'files_count', p_rules -> 'files_count');
 
-create or replace function runmoat_private.find_language(p_name text)
-returns runmoat_private.languages language plpgsql stable as $$
-declare
-    v_name constant text := lower(btrim(p_name));
-    v_language runmoat_private.languages;
-begin
-    select l.* into v_language from runmoat_private.languages as l where l.name = v_name;
-    if not found then
-        select l.* into v_language from runmoat_private.languages as l where v_name = any (l.aliases);
-    end if;
-    return v_language;
-end;
-$$;
-
-create or replace function runmoat_private.language_names()
-returns text language sql stable
-return (select string_agg(l.name, ', ' order by l.name) from runmoat_private.languages as l);
-
-create or replace function runmoat_private.reject(p_message text, p_hint text)
-returns void language plpgsql as $$
-begin
-    raise exception '%', p_message using errcode = 'invalid_parameter_value', hint = p_hint;
-end;
-$$;
-
-create or replace function runmoat_private.is_text_list(p_value jsonb)
-returns boolean language sql immutable
-return case when jsonb_typeof(p_value) = 'array'
-            then jsonb_array_length(p_value) <= 10000
-                 and not jsonb_path_exists(p_value, 'strict $[*] ? (@.type() != "string")')
-            else false end;
-
 -- The policy's languages under their own names, or "all".
 create or replace function runmoat_private.policy_languages(p_value jsonb)
 returns jsonb language plpgsql stable as $$
@@ -90,13 +58,15 @@ begin
     if p_value is null or p_value = '"all"' then
         return '"all"'::jsonb;
     elsif not runmoat_private.is_text_list(p_value) then
-        perform runmoat_private.reject('policy rule "languages" must be a list of names, or "all"',
-                                       'For example: {"languages": ["python", "cpp"]}.');
+        perform runmoat_private.reject(
+            'bad_rule', 'policy rule "languages" must be a list of names, or "all"',
+            format('Choose among: %s.', runmoat_private.language_names()));
     end if;
     for v_name in select jsonb_array_elements_text(p_value) loop
         if (runmoat_private.find_language(v_name)).name is null then
-            perform runmoat_private.reject(format('unknown language %s in the policy', runmoat_private.quoted(v_name)),
-                                           format('Use one of: %s.', runmoat_private.language_names()));
+            perform runmoat_private.reject(
+                'unknown_language', format('unknown language %s in the policy', runmoat_private.quoted(v_name)),
+                format('Use one of: %s.', runmoat_private.language_names()));
         end if;
     end loop;
     return (select coalesce(jsonb_agg(distinct (runmoat_private.find_language(n)).name), '[]')
@@ -112,10 +82,12 @@ declare
                                         'owners_erase', coalesce(p_given -> 'owners_erase', 'true'));
 begin
     if coalesce(v_rules ->> 'retention', '') !~ '^(forever|[1-9][0-9]{0,3} (second|minute|hour|day|week|month)s?)$' then
-        perform runmoat_private.reject('policy rule "retention" must be "forever", or a number and a unit',
-                                       'For example: "30 days". The unit is from seconds to months.');
+        perform runmoat_private.reject(
+            'bad_rule', 'policy rule "retention" must be "forever", or a number and a unit',
+            'For example: "30 days". The unit is from seconds to months.');
     elsif jsonb_typeof(v_rules -> 'owners_erase') <> 'boolean' then
-        perform runmoat_private.reject('policy rule "owners_erase" must be true or false', 'Write it without quotes.');
+        perform runmoat_private.reject(
+            'bad_rule', 'policy rule "owners_erase" must be true or false', 'Write it without quotes.');
     end if;
     return v_rules;
 end;
@@ -125,8 +97,9 @@ create or replace function runmoat_private.policy_isolation(p_value jsonb)
 returns jsonb language plpgsql stable as $$
 begin
     if p_value not in ('"container"', '"gvisor"') then
-        perform runmoat_private.reject('policy rule "isolation" must be "container" or "gvisor"',
-                                       'With "gvisor", only workers that have it take the runs.');
+        perform runmoat_private.reject(
+            'bad_rule', 'policy rule "isolation" must be "container" or "gvisor"',
+            'With "gvisor", only workers that have it take the runs.');
     end if;
     return coalesce(p_value, '"container"');
 end;
@@ -136,7 +109,8 @@ create or replace function runmoat_private.policy_escalation(p_value jsonb)
 returns jsonb language plpgsql stable as $$
 begin
     if jsonb_typeof(p_value) <> 'boolean' then
-        perform runmoat_private.reject('policy rule "escalation" must be true or false', 'Write it without quotes.');
+        perform runmoat_private.reject(
+            'bad_rule', 'policy rule "escalation" must be true or false', 'Write it without quotes.');
     end if;
     return coalesce(p_value, 'true');
 end;
@@ -152,7 +126,8 @@ declare
     v_unknown text;
 begin
     if jsonb_typeof(p_given) is distinct from 'object' then
-        perform runmoat_private.reject('a policy must be a JSON object', 'For example: {"memory_mb": 256}.');
+        perform runmoat_private.reject(
+            'bad_policy', 'a policy must be a JSON object', 'For example: {"memory_mb": 256}.');
     end if;
     v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'),
                                   'packages', runmoat_private.policy_packages(p_given -> 'packages'),
@@ -165,6 +140,7 @@ begin
                  then v_value::numeric not between v_limit.lowest and v_limit.highest or v_value::numeric % 1 <> 0
                  else true end) then
             perform runmoat_private.reject(
+                'bad_rule',
                 format('policy rule "%s" must be a whole number from %s to %s, not %s',
                        v_limit.name, v_limit.lowest, v_limit.highest, left(v_value::text, 80)),
                 'Leave a rule out to get its default. Zero never means unlimited.');
@@ -175,15 +151,16 @@ begin
     select min(k) into v_unknown from jsonb_object_keys(p_given) as k where not v_rules ? k;
     if v_unknown is not null then
         perform runmoat_private.reject(
-            format('unknown policy rule %s', runmoat_private.quoted(v_unknown)),
+            'unknown_rule', format('unknown policy rule %s', runmoat_private.quoted(v_unknown)),
             format('The rules are: %s.', (select string_agg(k, ', ' order by k) from jsonb_object_keys(v_rules) as k)));
     end if;
 
     -- The default timeout and the longest one follow each other, unless both were given.
     if v_rules -> 'timeout_ms' > v_rules -> 'max_timeout_ms' then
         if p_given ?& array['timeout_ms', 'max_timeout_ms'] then
-            perform runmoat_private.reject('policy rule "timeout_ms" is above "max_timeout_ms"',
-                                           'The first is the default; the second is the most that a caller may ask.');
+            perform runmoat_private.reject(
+                'bad_rule', 'policy rule "timeout_ms" is above "max_timeout_ms"',
+                'The first is the default; the second is the most that a caller may ask.');
         end if;
         v_value := coalesce(v_rules -> (case when p_given ? 'timeout_ms' then 'timeout_ms' end),
                             v_rules -> 'max_timeout_ms');

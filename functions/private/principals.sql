@@ -77,7 +77,8 @@ returns void language plpgsql stable as $$
 begin
     if runmoat_private.is_suspended(p_principal_id) then
         raise exception 'your principal is suspended'
-            using errcode = 'insufficient_privilege', hint = 'An administrator can reinstate it.';
+            using errcode = 'insufficient_privilege', constraint = 'suspended',
+                  hint = 'An administrator can reinstate it.';
     end if;
 end;
 $$;
@@ -173,6 +174,22 @@ begin
 end;
 $$;
 
+-- The principal that an administrator names, by its login or its id.
+create or replace function runmoat_private.find_principal(p_principal text)
+returns uuid language plpgsql as $$
+declare
+    v_id uuid := (select p.id from runmoat_private.principals as p where p.id::text = p_principal);
+begin
+    if v_id is null
+       and not exists (select from pg_roles as r where r.rolname::text = p_principal and r.rolcanlogin) then
+        perform runmoat_private.reject(
+            'no_principal', format('there is no login role or principal %s', runmoat_private.quoted(p_principal)),
+            'Name the role that logs in, or an id from runmoat.principals.');
+    end if;
+    return coalesce(v_id, runmoat_private.ensure_principal(p_principal));
+end;
+$$;
+
 -- The caller, about to do something.
 create or replace function runmoat_private.acting_principal()
 returns uuid language plpgsql as $$
@@ -188,10 +205,12 @@ begin
     end if;
     if v_id is null then
         raise exception 'the credential is unknown, expired or revoked, or its login has ended'
-            using errcode = 'invalid_authorization_specification', hint = 'Make a key with "runmoat key create".';
+            using errcode = 'invalid_authorization_specification', constraint = 'bad_credential',
+                  hint = 'Make a key with "runmoat key create".';
     elsif v_credential.write_sha256 <> sha256(
               runmoat_private.utf8(coalesce(current_setting('runmoat.write_secret', true), ''))) then
-        raise exception 'this session can only read' using errcode = 'insufficient_privilege', hint = 'Sign in again.';
+        raise exception 'this session can only read'
+            using errcode = 'insufficient_privilege', constraint = 'read_only_sign_in', hint = 'Sign in again.';
     end if;
     perform runmoat_private.refuse_suspended(v_id);
     return v_id;
@@ -206,7 +225,8 @@ create or replace function runmoat_private.require_login_role(p_role name)
 returns void language plpgsql stable as $$
 begin
     if not (pg_has_role(session_user, p_role, 'member') or pg_has_role(session_user, current_user, 'member')) then
-        raise exception 'this needs a login with the role %', p_role using errcode = 'insufficient_privilege';
+        raise exception 'this needs a login with the role %', p_role
+            using errcode = 'insufficient_privilege', constraint = 'missing_role';
     end if;
 end;
 $$;
@@ -219,7 +239,8 @@ begin
     if not (exists (select from unnest(p_roles) as r where runmoat_private.caller_has(r))
             or (runmoat_private.presented_secret() is null and pg_has_role(session_user, current_user, 'member'))) then
         raise exception 'this needs the role %', array_to_string(p_roles, ' or ')
-            using errcode = 'insufficient_privilege', hint = format('Ask an administrator to grant you %s.', p_roles[1]);
+            using errcode = 'insufficient_privilege', constraint = 'missing_role',
+                  hint = format('Ask an administrator to grant you %s.', p_roles[1]);
     end if;
 end;
 $$;
@@ -256,6 +277,7 @@ begin
         return v_run;
     end if;
     raise exception 'you have no run with id %', coalesce(p_run_id::text, 'null')
-        using errcode = 'no_data_found', hint = 'Your runs are in runmoat.runs, once their submit has committed.';
+        using errcode = 'no_data_found', constraint = 'no_run',
+              hint = 'Your runs are in runmoat.runs, once their submit has committed.';
 end;
 $$;

@@ -1,65 +1,103 @@
--- The reason that a run shows. For one that has not ended it is worked out when it is read, because what a run waits
--- for, such as a worker that has died, cannot write it down.
+-- A run's status, reason and source as they are shown. The view of runs and runmoat.result both come here.
+--
+-- For a run that has not ended the reason is worked out when it is read, because what a run waits for, such as a worker
+-- that has died, cannot write it down.
 
--- Null while a worker that can take the execution is running, and nothing holds the execution back.
-create or replace function runmoat_private.why_queued(p_run runmoat_private.runs, p_lane text)
+create or replace function runmoat_private.shown_status(p_run runmoat_private.runs)
+returns text language sql stable
+return case when p_run.status = 'awaiting_approval'
+            then runmoat_private.ask_hook(p_run.kind, 'status', p_run.status::text, p_run) else p_run.status end;
+
+-- The code of what keeps a run from going on, whatever workers and agents there are; or null.
+create or replace function runmoat_private.held_back_by(p_run runmoat_private.runs)
 returns text language plpgsql stable as $$
-declare
-    v_cap int;
 begin
-    if not exists (select from runmoat_private.workers as w
-                    where not w.settled and w.lease_expires_at > now() and p_run.language = any (w.languages)
-                      and p_lane in ('container', w.isolation, w.id::text)
-                      and not exists (select from runmoat_private.worker_orders as o where o.worker_id = w.id)) then
-        return case when p_lane = 'gvisor'
-                    then 'Waiting: its policy requires gVisor, and no worker that has it is running.'
-                    else 'Waiting: no worker for this language is running.' end;
-    end if;
-    v_cap := (runmoat_private.rules_of(p_run) -> 'max_running')::int;
-    if v_cap <= (select count(*) from runmoat_private.attempts as a
-                  where a.principal_id = p_run.principal_id and a.finished_at is null) then
-        return format('Waiting: its policy allows %s at once (max_running).', v_cap);
-    end if;
-    return null;
+    return case when exists (select from runmoat_private.cancel_requests as c where c.run_id = p_run.id)
+                    then 'cancel_requested'
+                when exists (select from runmoat_private.pause) then 'paused' end;
 end;
 $$;
 
--- Null while the execution's worker is being heard from. It renews its lease every second.
-create or replace function runmoat_private.why_stalled(p_execution runmoat_private.executions)
+-- Null while a worker that can take the execution is running, and the policy has room for it.
+create or replace function runmoat_private.why_queued(p_run runmoat_private.runs, p_lane text)
 returns text language plpgsql stable as $$
 begin
-    return (select 'Its worker has stopped answering. Unless that worker comes back, it will run again on another.'
+    return case
+        when not exists (select from runmoat_private.workers as w
+                          where not w.settled and w.lease_expires_at > now() and p_run.language = any (w.languages)
+                            and p_lane in ('container', w.isolation, w.id::text)
+                            and not exists (select from runmoat_private.worker_orders as o where o.worker_id = w.id))
+            then case when p_lane = 'gvisor' then 'no_gvisor_worker' else 'no_worker' end
+        when (select (v.rules -> 'max_running')::int from runmoat_private.policy_versions as v
+               where v.id = p_run.policy_version_id)
+             <= (select count(*) from runmoat_private.attempts as a
+                  where a.principal_id = p_run.principal_id and a.finished_at is null) then 'over_max_running' end;
+end;
+$$;
+
+-- What an unfinished run waits for, or null if nothing holds it up.
+create or replace function runmoat_private.waiting_code(p_run runmoat_private.runs)
+returns text language plpgsql stable as $$
+declare
+    v_execution runmoat_private.executions;
+begin
+    if runmoat_private.shown_status(p_run) = 'awaiting_approval' then
+        return 'awaiting_approval';
+    end if;
+    select e.* into v_execution from runmoat_private.executions as e
+     where e.id = p_run.execution_id and e.finished_at is null;
+    if not found then
+        return runmoat_private.ask_hook(p_run.kind, 'waits_for', null::text, p_run);
+    elsif v_execution.status = 'queued' then
+        return coalesce(runmoat_private.held_back_by(p_run), runmoat_private.why_queued(p_run, v_execution.lane),
+                        case when v_execution.attempt > 0 then 'retrying' end);
+    end if;
+    -- A worker renews its lease every second.
+    return (select 'worker_silent'
               from runmoat_private.attempts as a join runmoat_private.workers as w on w.id = a.worker_id
-             where (a.execution_id, a.number) = (p_execution.id, p_execution.attempt)
+             where (a.execution_id, a.number) = (v_execution.id, v_execution.attempt)
                and w.lease_expires_at - runmoat_private.lease() < now() - interval '5 s');
 end;
 $$;
 
--- The view of runs calls this with its reader's rights. It tells a caller nothing about a run but what the row that it
--- was given says, and why such a run would wait.
-create or replace function runmoat_private.shown_reason(p_run runmoat_private.runs)
+-- What ended before reasons had codes stored none, so the best that its other columns can tell stands in.
+create or replace function runmoat_private.ended_code(p_stored text, p_status text, p_signal int, p_passed boolean)
+returns text language sql immutable
+return coalesce(p_stored, case when p_status = 'succeeded' then case when not p_passed then 'check_failed' end
+                               when p_status = 'failed' then case when p_signal > 0 then 'signal' else 'exit_code' end
+                               when p_status not in ('queued', 'running') then p_status end);
+
+-- Views call the next four with their reader's rights. Each is given a row that the reader may see. To a row that was
+-- made up, the first three can only say why such a run would wait; the last asks who the reader is.
+
+create or replace function runmoat_private.view_status(p_run runmoat_private.runs)
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.shown_status(p_run);
+
+create or replace function runmoat_private.view_waiting_code(p_run runmoat_private.runs)
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.waiting_code(p_run);
+
+create or replace function runmoat_private.waiting_reason(p_run runmoat_private.runs)
 returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
-declare
-    v_execution runmoat_private.executions;
 begin
-    if p_run.status not in ('queued', 'running') then
-        return case when runmoat_private.shown_status(p_run) = p_run.status then p_run.reason end;
-    end if;
-    select e.* into v_execution from runmoat_private.executions as e
-     where e.id = p_run.execution_id and e.finished_at is null;
-    if v_execution.status = 'running' then
-        return runmoat_private.why_stalled(v_execution);
-    elsif v_execution.id is null and p_run.kind <> 'task' then
-        return p_run.reason;
-    elsif exists (select from runmoat_private.cancel_requests as c where c.run_id = p_run.id) then
-        return 'Cancelled; waiting for a worker to record it.';
-    elsif exists (select from runmoat_private.pause) then
-        return 'Waiting: an administrator has paused all claims.';
-    elsif v_execution.id is not null then
-        return coalesce(runmoat_private.why_queued(p_run, v_execution.lane), p_run.reason);
-    elsif not exists (select from runmoat_private.agents as a where a.seen_at > now() - runmoat_private.lease()) then
-        return 'Waiting: no agent is running. "make up" or "runmoat agent" starts one.';
-    end if;
-    return case when p_run.status = 'queued' then 'Waiting for an agent to have room.' end;
+    return case coalesce(runmoat_private.waiting_code(p_run), '')
+        when '' then null
+        when 'cancel_requested' then 'Cancelled; waiting for a worker to record it.'
+        when 'paused' then 'Waiting: an administrator has paused all claims.'
+        when 'no_worker' then 'Waiting: no worker for this language is running.'
+        when 'no_gvisor_worker' then 'Waiting: its policy requires gVisor, and no worker that has it is running.'
+        when 'over_max_running' then format('Waiting: its policy allows %s at once (max_running).',
+                                            runmoat_private.rules_of(p_run) -> 'max_running')
+        when 'worker_silent'
+            then 'Its worker has stopped answering. Unless that worker comes back, it will run again on another.'
+        when 'no_agent' then 'Waiting: no agent is running. "make up" or "runmoat agent" starts one.'
+        when 'agents_busy' then 'Waiting for an agent to have room.'
+        else p_run.reason end;  -- for a retry or an approval, the sentence was stored when the wait began
 end;
 $$;
+
+-- p_source is that of the execution in hand.
+create or replace function runmoat_private.shown_source(p_run_id uuid, p_source text)
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp
+return (select runmoat_private.ask_hook(r.kind, 'source', p_source, r) from runmoat_private.find_run(p_run_id) as r);

@@ -27,12 +27,13 @@ $$;
 -- The built-in agent's tokens never leave runmoat, and a task goes on as a queued run would.
 create or replace function runmoat_private.maker_still_may(p_token runmoat_private.tokens)
 returns boolean language sql stable
-return (select r.kind = 'task'
+return (select not o.tokens_handed_out
             or (runmoat_private.principal_has(r.principal_id, 'runmoat_user')
                 and (p_token.credential_id is null
                      or exists (select from runmoat_private.credentials as c
                                  where c.id = p_token.credential_id and runmoat_private.is_live(c))))
-          from runmoat_private.runs as r where r.id = p_token.run_id);
+          from runmoat_private.open_runs as o join runmoat_private.runs as r on r.id = o.run_id
+         where o.run_id = p_token.run_id);
 
 -- Nothing of a token is parsed until its signature has been checked, so it cannot choose its own algorithm or key.
 -- The digests are compared, so that the time taken says nothing of the right signature.
@@ -54,7 +55,7 @@ begin
                        where t.id::text = v_claims ->> 'jti' and t.run_id = (v_claims ->> 'run')::uuid
                          and runmoat_private.maker_still_may(t)) then
         raise exception 'the token is not valid, has expired, or its run or the key that made it has ended'
-            using errcode = 'invalid_authorization_specification',
+            using errcode = 'invalid_authorization_specification', constraint = 'bad_token',
                   hint = 'Its owner can renew it while the run is open, or open another.';
     end if;
     return (v_claims ->> 'run')::uuid;
@@ -70,18 +71,19 @@ declare
 begin
     if runmoat_private.is_suspended(p_run.principal_id)
        or exists (select from runmoat_private.cancel_requests as c where c.run_id = p_run.id) then
-        return ('invalid_authorization_specification', 'the token''s run is being closed',
-                'Its owner can open another.')::runmoat_private.refusal;
+        return runmoat_private.refusal('invalid_authorization_specification', 'run_closed',
+                                       'the token''s run is being closed', 'Its owner can open another.');
     elsif p_language <> all (v_languages) then
-        return runmoat_private.forbidden(format('this token does not allow the language %s', p_language),
-                                         format('It allows %s.', array_to_string(v_languages, ', ')));
+        return runmoat_private.forbidden(
+            'language_not_allowed', format('this token does not allow the language %s', p_language),
+            format('It allows %s.', array_to_string(v_languages, ', ')));
     elsif v_left.executions < 1 then
-        return ('configuration_limit_exceeded', 'this run has used all its executions (max_executions)',
-                'Its owner can open another.')::runmoat_private.refusal;
+        return runmoat_private.used_up('max_executions', 'this run has used all its executions (max_executions)',
+                                       'Its owner can open another.');
     elsif v_left.run_ms < coalesce(p_timeout_ms, 1) then
-        return ('configuration_limit_exceeded',
-                format('this run has %s ms of its time left (max_run_ms)', v_left.run_ms),
-                'Ask for a shorter timeout, or have its owner open another.')::runmoat_private.refusal;
+        return runmoat_private.used_up(
+            'max_run_ms', format('this run has %s ms of its time left (max_run_ms)', v_left.run_ms),
+            'Ask for a shorter timeout, or have its owner open another.');
     end if;
     return null;
 end;
@@ -95,8 +97,11 @@ declare
     v_entry text := coalesce(request.entry, (runmoat_private.find_language(request.language)).definition ->> 'entry');
 begin
     if request.files_from <> p_run.id or request.idempotency_key is not null or request.labels <> '{}' then
-        refusal := runmoat_private.invalid('with a token there are no labels or idempotency_key, and files_from can '
-                                           'name only its own run', 'Leave them out.');
+        refusal := runmoat_private.invalid(
+            'bad_token_request',
+            'with a token there are no labels or idempotency_key, and files_from can '
+            'name only its own run',
+            'Leave them out.');
     elsif request.files_from is not null and jsonb_typeof(coalesce(request.files, '{}')) = 'object' then
         select coalesce(jsonb_object_agg(f.path, jsonb_build_object('base64', encode(f.content, 'base64'),
                                                                     'executable', f.executable)), '{}')
@@ -140,7 +145,7 @@ begin
         perform runmoat_private.append_event(
             run_id, 'execution.refused', 'principal:' || v_run.principal_id,
             runmoat_private.describe_caller() || jsonb_build_object(
-                'code', refusal.code, 'language', v_language.name,
+                'code', refusal.code, 'reason_code', refusal.reason_code, 'language', v_language.name,
                 'reason', runmoat_private.salted_digest(v_run.salt, runmoat_private.utf8(refusal.message))));
         return;
     end if;

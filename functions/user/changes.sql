@@ -5,9 +5,10 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 declare
     v_run constant runmoat_private.runs := runmoat_private.find_run(run_id);
     v_execution_id constant uuid := v_run.execution_id;
+    v_hook constant regproc := runmoat_private.find_hook(v_run.kind, 'changes');
 begin
-    if v_run.kind = 'task' then
-        return query select * from runmoat_private.task_changes(v_run);
+    if v_hook is not null then
+        return query execute format('select * from %s($1)', v_hook) using v_run;
         return;
     end if;
     return query

@@ -1,21 +1,14 @@
 create or replace function runmoat_private.parse_stream(p_job runmoat_private.jobs, p_lines text[], p_files jsonb)
 returns setof runmoat_private.diagnostic language plpgsql stable as $$
+declare
+    v_hook constant regproc := runmoat_private.find_hook(p_job.language, 'diagnostics');
 begin
     if p_job.mode = 'lint' then
         return query select d.* from runmoat_private.languages as l,
                                      runmoat_private.parse_lint(l.definition ->> 'linter', p_lines, p_files) as d
                       where l.name = p_job.language;
-    elsif p_job.language = 'python' then
-        return query select * from runmoat_private.parse_tracebacks(p_lines, p_files)
-                     union all select * from runmoat_private.parse_pytest(p_lines, p_files);
-    elsif p_job.language = 'javascript' then
-        return query select * from runmoat_private.parse_node(p_lines, p_files)
-                     union all select * from runmoat_private.parse_node_tap(p_lines, p_files);
-    elsif p_job.language = 'cpp' then
-        return query select * from runmoat_private.parse_compiler(p_lines, p_files)
-                     union all select * from runmoat_private.parse_cpp_runtime(p_lines, p_files);
-    elsif p_job.language = 'bash' then
-        return query select * from runmoat_private.parse_bash(p_lines, p_files);
+    elsif v_hook is not null then
+        return query execute format('select * from %s($1, $2)', v_hook) using p_lines, p_files;
     end if;
 end;
 $$;
@@ -37,7 +30,7 @@ begin
               join runmoat_private.jobs as j on j.execution_id = e.id,
                    runmoat_private.output_text(e.id, e.attempt) as o,
                    unnest(array[o.stdout, o.stderr]) with ordinality as s (text, place),
-                   runmoat_private.parse_stream(j, runmoat_private.telling_lines(s.text), v_files) with ordinality as d
+                   runmoat_private.parse_stream(j, runmoat_private.lines_to_parse(s.text), v_files) with ordinality as d
              where e.id = p_execution_id
              group by d.tool, d.kind, d.file, d.line, d.message) as u
      where u.place <= 100 or u.place > u.total - 100

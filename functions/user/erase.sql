@@ -11,10 +11,12 @@ begin
     end if;
     if not v_admin and runmoat_private.current_rules(v_run.policy_version_id) -> 'owners_erase' <> 'true' then
         raise exception 'your policy does not let you erase runs (owners_erase)'
-            using errcode = 'insufficient_privilege', hint = 'Ask an administrator.';
+            using errcode = 'insufficient_privilege', constraint = 'erasure_not_allowed',
+                  hint = 'Ask an administrator.';
     elsif v_run.finished_at is null then
         raise exception 'run % has not finished', run_id
-            using errcode = 'object_not_in_prerequisite_state', hint = 'Wait for it or cancel it first.';
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'not_finished',
+                  hint = 'Wait for it or cancel it first.';
     end if;
 
     perform from runmoat_private.runs as r where r.id = erase.run_id and r.salt is not null for update;
@@ -22,7 +24,8 @@ begin
         return false;
     elsif not runmoat_private.is_free_of_holds(run_id) then
         raise exception 'run % is on hold', run_id
-            using errcode = 'object_not_in_prerequisite_state', hint = 'An administrator can release it.';
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'on_hold',
+                  hint = 'An administrator can release it.';
     end if;
     perform runmoat_private.erase_content(run_id, 'principal:' || v_caller, 'request');
     return true;

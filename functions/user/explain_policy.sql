@@ -38,12 +38,7 @@ begin
                        runmoat_private.thousandths(v_rules -> 'token_life_ms'))
            from runmoat_private.events as e, cast(e.body as jsonb) as b
           where (e.chain_id, e.number, e.kind) = (p_run.id, 1, 'run.opened')),
-        case when p_run.kind = 'task' then format(
-            'The agent gives up after %s failed executions. %s', v_rules -> 'give_up_after',
-            case when v_rules -> 'escalation' = 'true'
-                 then format('After %s, or for a hard task, the escalation model may see the task and its code.',
-                             v_rules -> 'escalate_after')
-                 else 'Only the local model sees the task and its code.' end) end,
+        runmoat_private.ask_hook(p_run.kind, 'explain', null::text, p_run),
         format('A program has a container of its own%s, with no network, a read-only system and no privileges.',
                case when v_rules ->> 'isolation' = 'gvisor' then ' under gVisor' end),
         format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core%s, '

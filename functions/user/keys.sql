@@ -12,19 +12,21 @@ declare
     v_id uuid;
 begin
     if octet_length(name) > 100 or lifetime not between interval '1 ms' and interval '100 years' then
-        perform runmoat_private.reject('a key''s name may be 100 bytes long, and its lifetime up to 100 years',
-                                       'Leave the lifetime out for a key that lasts until it is revoked.');
+        perform runmoat_private.reject(
+            'bad_key', 'a key''s name may be 100 bytes long, and its lifetime up to 100 years',
+            'Leave the lifetime out for a key that lasts until it is revoked.');
     elsif (select count(*) from runmoat_private.credentials as c
             where c.principal_id = v_principal_id and c.kind = 'key' and c.revoked_at is null
               and c.expires_at > now()) >= 1000 then
         raise exception 'you have reached the limit of 1000 keys'
-            using errcode = 'configuration_limit_exceeded', hint = 'Revoke some.';
+            using errcode = 'configuration_limit_exceeded', constraint = 'too_many_keys', hint = 'Revoke some.';
     end if;
     -- A key outlasts the sign-in in which it was made, but not the link of the identity that signed in.
     if v_parent.kind = 'session' then
         v_parent := null;
     end if;
-    insert into runmoat_private.credentials (kind, principal_id, parent_id, identity_id, name, secret_sha256, expires_at)
+    insert into runmoat_private.credentials
+           (kind, principal_id, parent_id, identity_id, name, secret_sha256, expires_at)
     values ('key', v_principal_id, v_parent.id, v_identity_id, coalesce(name, ''),
             sha256(runmoat_private.utf8(v_secret)), least(now() + lifetime, v_parent.expires_at, 'infinity'))
     returning id into v_id;
@@ -43,7 +45,7 @@ begin
                     where c.id = key_id
                       and (c.principal_id = v_principal_id or runmoat_private.caller_has('runmoat_admin'))) then
         raise exception 'you have no key with id %', coalesce(key_id::text, 'null')
-            using errcode = 'no_data_found', hint = 'runmoat.keys lists them.';
+            using errcode = 'no_data_found', constraint = 'no_key', hint = 'runmoat.keys lists them.';
     elsif not exists (select from runmoat_private.credentials as c where c.id = key_id and c.revoked_at is null) then
         return false;
     end if;

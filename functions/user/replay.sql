@@ -4,33 +4,34 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id);
     v_execution runmoat_private.executions;
     v_job runmoat_private.jobs;
-    v_files jsonb;
-    v_packages text[];
+    v_request runmoat_private.request;
 begin
     select j.* into v_job from runmoat_private.jobs as j where j.execution_id = v_run.execution_id;
     if not found then
         raise exception 'run % has nothing to replay: it was refused, or has been erased', run_id
-            using errcode = 'object_not_in_prerequisite_state', hint = 'Submit the program again.';
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'nothing_to_replay',
+                  hint = 'Submit the program again.';
     end if;
     select e.* into v_execution from runmoat_private.executions as e where e.id = v_run.execution_id;
+    v_request := jsonb_populate_record(v_request, to_jsonb(v_job) - 'stdin');
+    v_request.stdin_raw := v_job.stdin;
+    v_request.labels := jsonb_build_object('replay_of', run_id);
     select jsonb_object_agg(
         f.path, jsonb_build_object('base64', encode(f.content, 'base64'), 'executable', f.executable))
-      into v_files from runmoat_private.files as f where f.execution_id = v_run.execution_id;
+      into v_request.files from runmoat_private.files as f where f.execution_id = v_run.execution_id;
+    if v_request.files ? v_job.entry then
+        v_request.source := null;  -- the file has the entry point's exact bytes
+    end if;
     -- A package that was named without a version gets the one that was installed.
-    v_packages := array(
+    v_request.packages := array(
         select coalesce((select min(p || '==' || (i ->> 'version'))
             from jsonb_array_elements(v_execution.installed) as i
                           where (runmoat_private.parse_package(runmoat_private.find_language(v_job.language),
                                                                i ->> 'name')).name = p having count(*) = 1), p)
           from unnest(v_job.packages) as p);
 
-    return runmoat_private.admit(
-        runmoat_private.acting_principal(),
-        (v_job.language, case when not coalesce(v_files ? v_job.entry, false) then v_job.source end, null, v_job.stdin,
-         v_job.args, null, null, v_job.profile, v_job.mode, v_job.expected_stdout, v_files, null, v_job.entry,
-             v_packages,
-         jsonb_build_object('replay_of', run_id), 0, null)::runmoat_private.request,
-        false, runmoat_private.applied_limits(v_execution));
+    return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request), false,
+                                 runmoat_private.applied_limits(v_execution));
 end;
 $$;
 comment on function runmoat.replay

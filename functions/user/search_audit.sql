@@ -27,8 +27,9 @@ declare
                                   where principal in (p.name, p.id::text));
 begin
     if max_rows is null or max_rows not between 1 and 100000 or source_sha256 !~* '^[0-9a-f]{64}$' then
-        perform runmoat_private.reject('max_rows must be from 1 to 100000, and source_sha256 64 hex digits',
-                                       'Page on with after => the last cursor.');
+        perform runmoat_private.reject(
+            'bad_filter', 'max_rows must be from 1 to 100000, and source_sha256 64 hex digits',
+            'Page on with after => the last cursor.');
     end if;
     return query
     select l.index, r.id, e.chain_id, e.number, e.at, e.kind, e.actor, e.body::jsonb, e.body,

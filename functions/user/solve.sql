@@ -7,11 +7,14 @@ declare
     v_run runmoat_private.runs;
 begin
     if coalesce(p_task !~ '\S', true) or greatest(octet_length(p_task), octet_length(p_options ->> 'hint')) > 16384 then
-        perform runmoat_private.reject('a task must not be empty, and it and a hint may each be 16384 bytes long',
-                                       'Pass code as source or files, and tests as tests.');
+        perform runmoat_private.reject(
+            'bad_task', 'a task must not be empty, and it and a hint may each be 16384 bytes long',
+            'Pass code as source or files, and tests as tests.');
     end if;
-    v_run := runmoat_private.open_run('task', runmoat_private.acting_principal(), array[p_language], null, p_labels,
-                                      p_task, p_options);
+    v_run := runmoat_private.new_open_run('task', array[p_language], null, p_labels);
+    v_run.language := (runmoat_private.find_language(p_language)).name;
+    perform runmoat_private.store_open_run(v_run, array[p_language], null, false, jsonb_build_object(
+        'task', runmoat_private.task_digest(p_task, p_options, v_run.salt)));
     insert into runmoat_private.tasks values (v_run.id, p_task, p_options);
     insert into runmoat_private.task_queue values (v_run.id, v_run.principal_id, v_run.queued_at);
     perform pg_notify('runmoat_task', '');
@@ -50,6 +53,7 @@ begin
         and (v_files ? runmoat_private.tests_path(v_language.name) or runmoat_private.count_assertions(
            v_language.name, runmoat_private.tests_file(v_language.name, v_entry, p_tests)) = 0) then
         perform runmoat_private.reject(
+            'bad_tests',
             format('tests must have an assertion, and no file may be called %s',
                    runmoat_private.tests_path(v_language.name)),
             'Comments, strings, constants and console.assert do not count.');
@@ -66,7 +70,7 @@ returns uuid language plpgsql security definer set search_path = pg_catalog, pg_
 declare
     v_request runmoat_private.request;
 begin
-    v_request.language := coalesce(language, 'python');
+    v_request.language := coalesce(language, (runmoat_private.language_with('default_for_tasks')).name);
     v_request.source := source;
     v_request.files := files;
     v_request.entry := entry;
@@ -91,7 +95,7 @@ begin
      where t.run_id = v_run.id and s.number = step and s.outcome is not null;
     if not found then
         raise exception 'run % has no finished step %', v_run.id, coalesce(step::text, 'null')
-            using errcode = 'no_data_found', hint = 'runmoat.steps lists them.';
+            using errcode = 'no_data_found', constraint = 'no_step', hint = 'runmoat.steps lists them.';
     end if;
     return runmoat_private.open_task(v_task.task, v_run.language, v_task.options - 'hint' || jsonb_strip_nulls((
         select jsonb_build_object(
@@ -114,7 +118,8 @@ begin
     if runmoat_private.shown_status(p_run) <> 'awaiting_approval'
        or p_step <> (runmoat_private.last_step(p_run.id)).number then
         raise exception 'run % is not awaiting approval%', p_run.id, coalesce(' at step ' || p_step, '')
-            using errcode = 'object_not_in_prerequisite_state', hint = 'runmoat.wait returns when it is.';
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'not_awaiting_approval',
+                  hint = 'runmoat.wait returns when it is.';
     end if;
 end;
 $$;
@@ -127,7 +132,8 @@ declare
 begin
     perform runmoat_private.acting_principal();
     if octet_length(p_note) > 4096 then
-        perform runmoat_private.reject('the note is above the limit of 4096 bytes', 'Be brief: the model reads it.');
+        perform runmoat_private.reject(
+            'bad_note', 'the note is above the limit of 4096 bytes', 'Be brief: the model reads it.');
     end if;
     perform runmoat_private.require_awaiting_approval(v_run, p_step);
     insert into runmoat_private.decisions values (p_run_id, v_step, p_approved, p_note,

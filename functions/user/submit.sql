@@ -10,17 +10,33 @@ create or replace function runmoat.submit(
 returns uuid language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
 as $$
+declare
+    v_request runmoat_private.request;
 begin
     if on_refusal not in ('raise', 'record') then
-        perform runmoat_private.reject(format('unknown on_refusal %s', runmoat_private.quoted(on_refusal)),
-                                       'Use ''raise'' or ''record''.');
+        perform runmoat_private.reject(
+            'bad_on_refusal', format('unknown on_refusal %s', runmoat_private.quoted(on_refusal)),
+            'Use ''raise'' or ''record''.');
     end if;
-    return runmoat_private.admit(
-        runmoat_private.acting_principal(),
-        (language, source, stdin, stdin_raw, args, timeout, memory_mb, lower(coalesce(profile, 'default')),
-         lower(coalesce(mode, 'run')), expected_stdout, files, files_from, entry, packages, coalesce(labels, '{}'),
-         coalesce(priority, 0), idempotency_key)::runmoat_private.request,
-        on_refusal is not distinct from 'record');
+    v_request.language := language;
+    v_request.source := source;
+    v_request.stdin := stdin;
+    v_request.stdin_raw := stdin_raw;
+    v_request.args := args;
+    v_request.timeout := timeout;
+    v_request.memory_mb := memory_mb;
+    v_request.profile := profile;
+    v_request.mode := mode;
+    v_request.expected_stdout := expected_stdout;
+    v_request.files := files;
+    v_request.files_from := files_from;
+    v_request.entry := entry;
+    v_request.packages := packages;
+    v_request.labels := labels;
+    v_request.priority := priority;
+    v_request.idempotency_key := idempotency_key;
+    return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request),
+                                 on_refusal is not distinct from 'record');
 end;
 $$;
 comment on function runmoat.submit is 'Queues a program as part of the current transaction, and returns the run''s id.';

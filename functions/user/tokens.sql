@@ -5,9 +5,11 @@ create or replace function runmoat.delegate(
     out run_id uuid, out token text, out expires_at timestamptz)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_run runmoat_private.runs := runmoat_private.open_run(
-        'delegated', runmoat_private.acting_principal(), languages, max_executions, labels);
+    v_run runmoat_private.runs := runmoat_private.new_open_run('delegated', languages, max_executions, labels);
 begin
+    v_run.status := 'running';
+    v_run.started_at := v_run.queued_at;
+    perform runmoat_private.store_open_run(v_run, languages, max_executions, true, '{}');
     select v_run.id, t.token, t.expires_at into run_id, token, expires_at from runmoat_private.mint_token(v_run) as t;
 end;
 $$;
@@ -21,7 +23,8 @@ begin
     perform runmoat_private.acting_principal();
     if v_run.kind <> 'delegated' then
         raise exception 'run % is not a delegated one', p_run_id
-            using errcode = 'object_not_in_prerequisite_state', hint = 'Use runmoat.cancel to stop it.';
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'not_delegated',
+                  hint = 'Use runmoat.cancel to stop it.';
     end if;
     return v_run;
 end;
@@ -35,7 +38,7 @@ begin
     if exists (select from runmoat_private.cancel_requests as c where c.run_id = v_run.id)
        or not exists (select from runmoat_private.tokens as t where t.run_id = v_run.id and t.expires_at > now()) then
         raise exception 'run % has been closed, or has expired', run_id
-            using errcode = 'object_not_in_prerequisite_state', hint = 'Open another.';
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'run_closed', hint = 'Open another.';
     end if;
     select t.token, t.expires_at into token, expires_at from runmoat_private.mint_token(v_run) as t;
     perform runmoat_private.record_action('token.renewed', jsonb_build_object('run', run_id));

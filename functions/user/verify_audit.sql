@@ -44,10 +44,10 @@ begin
           from runmoat_private.events as e where e.chain_id = p_run.id order by e.number
     loop
         number := v_event.number;
-        v_execution_id := case when p_run.kind = 'program' then p_run.execution_id
+        v_execution_id := case when runmoat_private.is_single(p_run.kind) then p_run.execution_id
                                else (v_event.body ->> 'execution')::uuid end;
         v_ended := v_ended or v_event.kind in ('run.refused', 'run.finished')
-                   or (v_event.kind = 'execution.finished' and p_run.kind = 'program');
+                   or (v_event.kind = 'execution.finished' and runmoat_private.is_single(p_run.kind));
         fault := case
             when v_event.number = 1 and (v_event.actor, v_event.body ->> 'labels') is distinct from (
                      'principal:' || p_run.principal_id,
@@ -60,7 +60,9 @@ begin
             when v_event.kind = 'execution.finished' and v_event.body is distinct from (
                      select d.body
                        from runmoat_private.executions as x, runmoat_private.describe_result(x, p_run.salt) as d
-                      where x.id = v_execution_id and (x.status = p_run.status or p_run.kind <> 'program'))
+                      where x.id = v_execution_id
+                        and (not runmoat_private.is_single(p_run.kind)
+                             or (x.status, x.reason_code) is not distinct from (p_run.status, p_run.reason_code)))
                 then 'the stored result, output or changes differ from those recorded'
             when v_event.number = 1 and v_event.body ->> 'task' is distinct from (
                      select runmoat_private.task_digest(t.task, t.options, p_run.salt) from runmoat_private.tasks as t
@@ -69,18 +71,15 @@ begin
                      select runmoat_private.step_digest(s, p_run.salt) from runmoat_private.steps as s
                       where (s.run_id, s.number) = (p_run.id, (v_event.body -> 'step')::int))
                 then 'the stored task or steps differ from those recorded'
-            when v_event.kind = 'run.finished' and v_event.body <> jsonb_strip_nulls(jsonb_build_object(
-                     'status', p_run.status, 'execution', p_run.execution_id,
-                     'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.reason))))
+            when v_event.kind = 'run.finished' and v_event.body <> runmoat_private.describe_ending(p_run)
                 then 'the stored result differs from the one recorded'
         end;
         if fault is not null then
             return next;
         end if;
     end loop;
-    if p_run.kind = 'task'
-       and (select count(s.outcome) from runmoat_private.steps as s where s.run_id = p_run.id)
-           > (select count(*) from runmoat_private.events as e where e.chain_id = p_run.id and e.kind = 'step.finished')
+    if (select count(s.outcome) from runmoat_private.steps as s where s.run_id = p_run.id)
+       > (select count(*) from runmoat_private.events as e where e.chain_id = p_run.id and e.kind = 'step.finished')
     then
         return query values (number, 'the stored task or steps differ from those recorded');
     end if;
@@ -98,6 +97,7 @@ declare
     v_all boolean := runmoat_private.caller_has('runmoat_auditor');
     v_row record;
 begin
+    perform runmoat_private.refuse_suspended(runmoat_private.identity());  -- or no rows would read as no faults
     if only_run is not null then
         perform runmoat_private.find_run(only_run);
     end if;

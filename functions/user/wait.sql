@@ -10,7 +10,7 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id);
 begin
     status := runmoat_private.shown_status(v_run);
-    reason := case when v_run.finished_at is null then runmoat_private.shown_reason(v_run) else v_run.reason end;
+    reason := case when v_run.finished_at is null then runmoat_private.waiting_reason(v_run) else v_run.reason end;
     if v_run.finished_at is not null then
         select e.exit_code, o.stdout, o.stderr into exit_code, stdout, stderr
           from runmoat_private.executions as e, runmoat_private.output_text(e.id, e.attempt) as o
@@ -26,7 +26,8 @@ declare
     v_caller uuid := runmoat_private.caller();
 begin
     if jsonb_typeof(labels) is distinct from 'object' then
-        perform runmoat_private.reject('labels must be a JSON object', 'For example: {"batch": "eval-7"}.');
+        perform runmoat_private.reject(
+            'bad_labels', 'labels must be a JSON object', 'For example: {"batch": "eval-7"}.');
     end if;
     select count(*), count(r.finished_at), count(*) filter (where r.status = 'succeeded')
       into total, finished, succeeded
@@ -83,9 +84,12 @@ create or replace procedure runmoat.run(
     inout exit_code int default null, inout stdout text default null, inout stderr text default null)
 language plpgsql as $$
 begin
-    run_id := runmoat.submit(language, source, stdin, stdin_raw, args, timeout, memory_mb, profile, mode,
-                             expected_stdout, files, files_from, entry, packages, labels, priority, idempotency_key,
-                             on_refusal);
+    run_id := runmoat.submit(
+        language => language, source => source, stdin => stdin, stdin_raw => stdin_raw, args => args,
+        timeout => timeout, memory_mb => memory_mb, profile => profile, mode => mode,
+        expected_stdout => expected_stdout, files => files, files_from => files_from, entry => entry,
+        packages => packages, labels => labels, priority => priority, idempotency_key => idempotency_key,
+        on_refusal => on_refusal);
     call runmoat.commit_or_fail(
         'runmoat.run commits: call it alone, with autocommit on, outside BEGIN; in a transaction use runmoat.submit');
     call runmoat.wait(run_id, null, status, reason, exit_code, stdout, stderr);

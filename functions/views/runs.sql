@@ -10,7 +10,7 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
        e.installed,
        not exists (select from runmoat_private.files as f
                     where f.execution_id = e.id and f.path = j.entry) as entry_is_source,
-       e.compiler_bytes
+       e.compiler_bytes, runmoat_private.ended_code(e.reason_code, e.status, e.signal, e.passed) as reason_code
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id
@@ -19,9 +19,10 @@ comment on view runmoat.executions is 'One program in one container.';
 
 create or replace view runmoat.runs with (security_barrier) as
 select r.id, r.kind, p.name as principal, r.language,
-       case when r.kind = 'task' then runmoat_private.task_source(r.id) else j.source end as source,
-       case when r.status = 'awaiting_approval' then runmoat_private.task_status(r.id) else r.status end as status,
-       case when r.finished_at is null then runmoat_private.shown_reason(r) else r.reason end as reason,
+       case when runmoat_private.is_single(r.kind) then j.source
+            else runmoat_private.shown_source(r.id, j.source) end as source,
+       case when r.status = 'awaiting_approval' then runmoat_private.view_status(r) else r.status end as status,
+       case when r.finished_at is null then runmoat_private.waiting_reason(r) else r.reason end as reason,
        r.labels, r.idempotency_key, r.queued_at, r.started_at, r.finished_at, e.exit_code, e.signal, e.passed,
        (select coalesce(string_agg(runmoat_private.chunk_text(o.data, o.repaired), '' order by o.number), '')
           from runmoat_private.output as o
@@ -34,7 +35,9 @@ select r.id, r.kind, p.name as principal, r.language,
        (select coalesce(string_agg(o.data, '' order by o.number), '') from runmoat_private.output as o
          where (o.execution_id, o.attempt, o.stream) = (e.id, e.attempt, 'stderr')) as stderr_raw,
        e.wall_ms, e.cpu_ms, e.peak_memory_bytes, r.principal_id, v.name as policy, r.salt is null as erased,
-       (select t.task from runmoat_private.tasks as t where t.run_id = r.id) as task
+       (select t.task from runmoat_private.tasks as t where t.run_id = r.id) as task,
+       case when r.finished_at is null then runmoat_private.view_waiting_code(r)
+            else runmoat_private.ended_code(r.reason_code, r.status, e.signal, e.passed) end as reason_code
   from runmoat_private.runs as r
   left join runmoat_private.principals as p on p.id = r.principal_id
   left join runmoat_private.policy_versions as v on v.id = r.policy_version_id

@@ -9,7 +9,7 @@ begin
     select w.* into v_worker from runmoat_private.workers as w where w.id = p_worker_id and w.login = session_user;
     if not found then
         raise exception 'worker % is not registered under this login', p_worker_id
-            using errcode = 'insufficient_privilege', hint = 'Restart the worker.';
+            using errcode = 'insufficient_privilege', constraint = 'unknown_worker', hint = 'Restart the worker.';
     end if;
     return v_worker;
 end;

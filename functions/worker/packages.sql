@@ -3,18 +3,15 @@ create or replace function runmoat_worker.package_set(p_language text, p_specs t
 returns jsonb language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_language);
-    v_refusal runmoat_private.refusal;
 begin
     perform runmoat_private.require_login_role('runmoat_worker');
     if v_language.name is distinct from p_language then
-        perform runmoat_private.reject(format('unknown language %s', runmoat_private.quoted(p_language)),
-                                       'Use python or javascript.');
+        perform runmoat_private.reject(
+            'unknown_language', format('unknown language %s', runmoat_private.quoted(p_language)),
+            format('Use one of: %s.', runmoat_private.language_names()));
     end if;
-    v_refusal := runmoat_private.check_packages(
-        v_language, p_specs, jsonb_build_object('packages', jsonb_build_object(p_language, 'any')));
-    if v_refusal.code is not null then
-        perform runmoat_private.reject(v_refusal.message, v_refusal.hint);
-    end if;
+    perform runmoat_private.raise_refusal(runmoat_private.check_packages(
+        v_language, p_specs, jsonb_build_object('packages', jsonb_build_object(p_language, 'any'))));
     return to_jsonb(runmoat_private.package_set(v_language, p_specs));
 end;
 $$;

@@ -15,7 +15,7 @@
 #define INPUT_MAX_BYTES (128 << 20)
 
 const struct flag request_flags[] = {
-    {"language", "NAME", "python, javascript, cpp or bash; by default, from FILE's extension", 'l'},
+    {"language", "NAME", "a name from runmoat.languages; by default, from FILE's extension", 'l'},
     {"timeout", "TIME", "wall time, such as 5, 500ms or 2min", 't'},
     {"memory", "MIB", "memory, in MiB", 'm'},
     {"profile", "NAME", "default, fast or debug", 0},

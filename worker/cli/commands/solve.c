@@ -119,7 +119,7 @@ static int run(const struct call *call, struct error *err)
 }
 
 static const struct flag flags[] = {
-    {"language", "NAME", "by default, from the extension of --source or --out, or else python", 'l'},
+    {"language", "NAME", "by default, from the extension of --source or --out, or else the server's default", 'l'},
     {"tests", "FILE", "tests that the model cannot edit, and that then decide", 0},
     {"source", "FILE", "a program to repair; with --dir, the entry point", 's'},
     {"dir", "FOLDER", "copy this folder in; the folder itself is never changed", 'd'},

@@ -84,3 +84,10 @@ begin
     end loop;
 end;
 $$;
+
+create or replace function runmoat_private.cpp_hook_diagnostics(p_lines text[], p_files jsonb)
+returns setof runmoat_private.diagnostic language sql stable as $$
+    select * from runmoat_private.parse_compiler(p_lines, p_files)
+    union all
+    select * from runmoat_private.parse_cpp_runtime(p_lines, p_files)
+$$;

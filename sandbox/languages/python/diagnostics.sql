@@ -74,3 +74,10 @@ begin
     end loop;
 end;
 $$;
+
+create or replace function runmoat_private.python_hook_diagnostics(p_lines text[], p_files jsonb)
+returns setof runmoat_private.diagnostic language sql stable as $$
+    select * from runmoat_private.parse_tracebacks(p_lines, p_files)
+    union all
+    select * from runmoat_private.parse_pytest(p_lines, p_files)
+$$;

@@ -89,3 +89,10 @@ begin
     end loop;
 end;
 $$;
+
+create or replace function runmoat_private.javascript_hook_diagnostics(p_lines text[], p_files jsonb)
+returns setof runmoat_private.diagnostic language sql stable as $$
+    select * from runmoat_private.parse_node(p_lines, p_files)
+    union all
+    select * from runmoat_private.parse_node_tap(p_lines, p_files)
+$$;

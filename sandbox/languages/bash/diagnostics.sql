@@ -1,5 +1,5 @@
 -- The shell's own complaints, and failures in bats's TAP report.
-create or replace function runmoat_private.parse_bash(p_lines text[], p_files jsonb)
+create or replace function runmoat_private.bash_hook_diagnostics(p_lines text[], p_files jsonb)
 returns setof runmoat_private.diagnostic language plpgsql stable as $$
 declare
     v_found runmoat_private.diagnostic;

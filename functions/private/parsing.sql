@@ -1,7 +1,8 @@
--- What the parsers share. Output is hostile, so they get a bounded number of bounded lines, and look at each once.
+-- What the packs' parsers of diagnostics share. Output is hostile, so they get a bounded number of bounded lines, and
+-- look at each once.
 
 -- The first and the last 4000 lines that are not blank, within 1 MiB of either end, without colours.
-create or replace function runmoat_private.telling_lines(p_text text)
+create or replace function runmoat_private.lines_to_parse(p_text text)
 returns text[] language plpgsql immutable as $$
 declare
     v_ends text := case when octet_length(p_text) <= 2097152 then p_text

@@ -1,0 +1,41 @@
+-- The routes about keys and the audit log that take more than one expression.
+
+create or replace function runmoat_api.search_audit(p_query jsonb)
+returns runmoat_api.response language sql stable
+return runmoat_api.ok((
+    select json_agg(to_jsonb(e) || jsonb_build_object('cursor', e.cursor::text))
+      from runmoat.search_audit(
+               (p_query ->> 'since')::timestamptz, (p_query ->> 'until')::timestamptz, p_query ->> 'principal',
+               p_query ->> 'credential', (p_query ->> 'client')::inet, (p_query ->> 'worker')::uuid,
+               p_query ->> 'image', p_query ->> 'package', p_query ->> 'source_sha256', (p_query ->> 'run')::uuid,
+               (p_query ->> 'after')::bigint, least(coalesce((p_query ->> 'limit')::int, 100), 10000)) as e));
+
+create or replace function runmoat_api.create_key(p_name text, p_lifetime interval)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_key constant text := runmoat.create_key(p_name, p_lifetime);
+begin
+    return runmoat_api.reply(201, (select json_build_object('id', c.id, 'key', v_key)
+                                     from runmoat_private.credentials as c
+                                    where c.secret_sha256 = sha256(runmoat_private.utf8(v_key))));
+end;
+$$;
+
+create or replace function runmoat_api.rotate_key(p_purpose text, p_revoke_tokens boolean)
+returns runmoat_api.response language plpgsql as $$
+begin
+    if coalesce(p_purpose, '') not in ('ticket', 'token') then
+        perform runmoat_private.reject('bad_key_purpose', 'key must be "ticket" or "token"',
+                                       'For example: {"key": "token"}.');
+    end if;
+    return runmoat_api.ok(json_build_object('key_id', case when p_purpose = 'ticket' then runmoat.rotate_ticket_key()
+                                                           else runmoat.rotate_token_key(p_revoke_tokens is true) end));
+end;
+$$;
+
+create or replace function runmoat_api.describe_caller()
+returns runmoat_api.response language sql stable
+return runmoat_api.ok(json_build_object(
+    'principal', (select p from runmoat.principals as p where p.id = runmoat_private.caller()),
+    'roles', array(select r from unnest('{runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor}'::text[]) as r
+                    where runmoat_private.caller_has(r))));

@@ -1,0 +1,108 @@
+-- Making sure that an action on a page is done to what the page showed, by whom the page showed.
+
+-- The caller's own unfinished runs that match the filters of GET /v1/runs: how many, and the ids of the oldest. A page
+-- shows the count, and then cancels by id, so a run that comes to match in between is spared. The ids of 100000 runs
+-- fit in a request.
+create or replace function runmoat_api.list_unfinished(p_query jsonb)
+returns runmoat_api.response language plpgsql stable set plan_cache_mode = force_custom_plan as $$
+declare
+    v_caller constant uuid := runmoat_private.caller();
+    v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');
+    v_statuses constant text[] := string_to_array(p_query ->> 'status', ',');
+    v_prefix constant text := lower(replace(coalesce(p_query ->> 'id_prefix', ''), '-', ''));
+    v_ids uuid[];
+begin
+    v_ids := array(
+        select r.id from runmoat_private.runs as r join runmoat_private.principals as p on p.id = r.principal_id
+         where r.principal_id = v_caller and r.finished_at is null and r.labels @> v_labels
+           and starts_with(replace(r.id::text, '-', ''), v_prefix)
+           and (v_statuses is null or r.status = any (v_statuses))
+           and (not p_query ? 'language' or r.language = p_query ->> 'language')
+           and (not p_query ? 'kind' or r.kind = p_query ->> 'kind')
+           and (not p_query ? 'principal' or p_query ->> 'principal' in (p.name, p.id::text))
+           and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
+         order by r.queued_at);
+    return runmoat_api.ok(json_build_object('total', cardinality(v_ids), 'ids', v_ids[:100000]));
+end;
+$$;
+
+-- Cancels those of the listed runs that are the caller's own and have not finished.
+create or replace function runmoat_api.cancel_listed(p_body jsonb)
+returns runmoat_api.response language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+    v_caller constant uuid := runmoat_private.acting_principal();
+    v_ids constant uuid[] := runmoat_api.texts(runmoat_api.members(p_body, '{"ids": "array"}') -> 'ids')::uuid[];
+    v_count bigint;
+begin
+    insert into runmoat_private.cancel_requests (run_id, principal_id)
+    select r.id, v_caller from runmoat_private.runs as r
+     where r.id = any (v_ids) and r.principal_id = v_caller and r.finished_at is null
+       and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id);
+    get diagnostics v_count = row_count;
+    perform pg_notify('runmoat_cancel', '');
+    return runmoat_api.ok(json_build_object('cancelled', v_count));
+end;
+$$;
+
+-- What an administrator's request would replace or end, in the words that the pages are given for it: a principal's
+-- policy, the time of a suspension or of the pause, or the principal that an identity is linked to. Null if there is
+-- none. The row stays locked, so that it cannot change before the request has acted.
+create or replace function runmoat_api.lock_present_state(p_path text, p_body jsonb)
+returns text language plpgsql as $$
+declare
+    v_parts constant text[] := regexp_match(p_path, '^/v1/principals/([^/]+)/(policy|reinstate)$');
+begin
+    if v_parts is not null then
+        return (select case v_parts[2] when 'policy' then p.policy else to_json(p.suspended_at) #>> '{}' end
+                  from runmoat_private.principals as p where p.id = runmoat_api.id(v_parts[1]) for no key update);
+    elsif p_path = '/v1/resume' then
+        return (select to_json(p.paused_at) #>> '{}' from runmoat_private.pause as p for update);
+    elsif p_path in ('/dashboard/identities/link', '/dashboard/identities/unlink') then
+        return (select p.name
+                  from runmoat_private.identities as i join runmoat_private.principals as p on p.id = i.principal_id
+                 where (i.issuer, i.subject) = (p_body ->> 'issuer', p_body ->> 'subject') and i.linked
+                   for update of i);
+    end if;
+    perform runmoat_private.reject('bad_if_state', 'this route does not take if_state', 'Leave it out.');
+    return null;
+end;
+$$;
+
+-- A dialog sends the state that it showed as if_state, so that it cannot undo what another administrator has done
+-- since it was opened. The response has no status if the request may go ahead: the state is as it was shown, or there
+-- is none to undo.
+create or replace function runmoat_api.check_state(p_path text, p_shown text, p_body jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_refusal constant runmoat_api.response := runmoat_api.check_roles('{runmoat_admin}');
+begin
+    if v_refusal.status is not null then
+        return v_refusal;
+    elsif coalesce(runmoat_api.lock_present_state(p_path, p_body) = p_shown, true) then
+        return null;
+    end if;
+    return runmoat_api.failure(
+        409, 'stale_page', 'nothing was done: this is no longer as the page showed it',
+        'Somebody has changed it. Go back, and look at it again.');
+end;
+$$;
+
+-- A browser's tabs share one cookie, so a sign-in in one tab changes whose secret the others present. A page therefore
+-- sends, as viewer, the id of the principal that it was drawn for, and is refused if the secret is now another's.
+-- Every request but a GET needs the write secret, whatever its route would check.
+-- The response has no status if the request may go ahead.
+create or replace function runmoat_api.check_page(p_request jsonb, p_body bytea)
+returns runmoat_api.response language plpgsql as $$
+begin
+    if p_request ->> 'viewer' <> runmoat_private.identity()::text then
+        return runmoat_api.failure(
+            412, 'other_account', 'this browser has signed in as another account since this page was opened',
+            'Reload the page to go on as that account.', '{"code": "other_account"}');
+    elsif p_request ->> 'method' is distinct from 'GET' then
+        perform runmoat_private.acting_principal();
+    end if;
+    return case when p_request ->> 'method' = 'POST' and p_request -> 'query' ? 'if_state'
+                then runmoat_api.check_state(p_request ->> 'path', p_request #>> '{query,if_state}',
+                                             runmoat_api.json_of(p_body)) end;
+end;
+$$;

@@ -1,0 +1,80 @@
+-- "Edit a copy" fills a form from a run. What the form cannot hold exactly, such as other files or binary input, never
+-- goes through the browser: the form names these parts, and they are put into the new request here.
+
+-- Returns each such part of a program's job, by name, as members of POST /v1/runs.
+create or replace function runmoat_api.parts_of_job(p_job runmoat_private.jobs)
+returns jsonb language sql stable
+return jsonb_strip_nulls(jsonb_build_object(
+    -- A text field turns carriage returns into line feeds, and one with megabytes in it is slow.
+    'stdin', case when length(p_job.stdin) > 1 << 20 or position(decode('0d', 'hex') in p_job.stdin) > 0
+                       or runmoat_private.utf8(runmoat_private.readable(p_job.stdin)) <> p_job.stdin
+                  then jsonb_build_object('stdin_raw', runmoat_api.base64(p_job.stdin)) end,
+    'args', case when array_to_string(p_job.args, '') ~ e'[\r\n]' then jsonb_build_object('args', p_job.args) end,
+    'expected_stdout', case when p_job.expected_stdout is not null
+                            then jsonb_build_object('expected_stdout', p_job.expected_stdout) end,
+    'files', (select jsonb_build_object('entry', p_job.entry, 'files', jsonb_object_agg(
+                         f.path, jsonb_build_object('base64', runmoat_api.base64(f.content),
+                                                    'executable', f.executable)))
+                from runmoat_private.input_files(p_job.execution_id) as f
+              having bool_or(f.path is distinct from p_job.entry or f.executable
+                             or f.content <> runmoat_private.utf8(p_job.source)
+                             or f.path <> (runmoat_private.find_language(p_job.language)).definition ->> 'entry'))));
+
+-- What a run was given. fields are for the form, beyond those that other routes tell; parts are as in parts_of_job.
+-- p_execution is the number of the execution to copy, since a delegated run may start another while the form is open.
+create or replace function runmoat_api.read_original(
+    p_run runmoat_private.runs, p_execution int, out fields jsonb, out parts jsonb, out source text)
+language plpgsql stable as $$
+declare
+    v_options constant jsonb := (select t.options from runmoat_private.tasks as t where t.run_id = p_run.id);
+    v_usual_entry constant jsonb := (runmoat_private.find_language(p_run.language)).definition -> 'entry';
+    v_job runmoat_private.jobs;
+begin
+    if p_run.salt is null then
+        raise exception 'run % has been erased, so it cannot be copied', p_run.id
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'erased', hint = 'Start a new run.';
+    elsif v_options is not null then
+        fields := jsonb_build_object('tests', v_options -> 'tests', 'approve', v_options -> 'approve',
+                                     'packages', v_options -> 'packages');
+        parts := case when v_options -> 'files' = '{}' and v_options -> 'entry' = v_usual_entry then '{}'
+                      else jsonb_build_object('files', jsonb_build_object('files', v_options -> 'files',
+                                                                          'entry', v_options -> 'entry')) end;
+        return;
+    end if;
+    select j.* into v_job from runmoat_private.jobs as j join runmoat_private.executions as e on e.id = j.execution_id
+     where (e.run_id, e.number) = (p_run.id, p_execution);
+    source := v_job.source;
+    parts := runmoat_api.parts_of_job(v_job);
+    fields := jsonb_build_object(
+        'packages', v_job.packages, 'args', case when not parts ? 'args' then v_job.args end,
+        'stdin', case when not parts ? 'stdin' then runmoat_private.readable(v_job.stdin) end);
+end;
+$$;
+
+-- Submits the form of a copy, with the parts of the original that the query's keep names.
+create or replace function runmoat_api.submit_copy(p_run runmoat_private.runs, p_query jsonb, p_body jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_original constant record := runmoat_api.read_original(p_run, (p_query ->> 'execution')::int);
+    v_body jsonb := p_body;
+    v_part text;
+begin
+    foreach v_part in array coalesce(string_to_array(p_query ->> 'keep', ','), '{}') loop
+        if not v_original.parts ? v_part then
+            perform runmoat_private.reject(
+                'no_part', format('the original has no part %s', runmoat_private.quoted(v_part)),
+                'Open the copy again.');
+        end if;
+        v_body := v_body || (v_original.parts -> v_part);
+    end loop;
+    if v_original.fields ? 'tests' then  -- only a task's have that
+        return runmoat_api.create_task(v_body, p_query);
+    elsif v_body ? 'files' and v_body ->> 'source' = coalesce(v_original.source, '') then
+        v_body := v_body - 'source';  -- It was not edited, so the entry point keeps its exact bytes.
+    elsif v_body -> 'files' ? (v_body ->> 'entry') then
+        v_body := jsonb_set(v_body - 'source', array['files', v_body ->> 'entry'], jsonb_build_object(
+            'text', v_body -> 'source', 'executable', v_body #> array['files', v_body ->> 'entry', 'executable']));
+    end if;
+    return runmoat_api.create_run(v_body, p_query);
+end;
+$$;

@@ -1,0 +1,13 @@
+-- All that a dashboard's pages ask comes through here.
+-- It never acts as its own login, and takes no secret but a session's first: with any other it is nobody.
+create or replace function runmoat_dashboard.serve(p_request jsonb, p_body bytea)
+returns table (status int, headers jsonb, body bytea)
+language plpgsql security definer
+set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set timezone = 'UTC'
+set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
+begin
+    perform runmoat_private.require_login_role('runmoat_dashboard');
+    perform runmoat_api.present(case when starts_with(p_request ->> 'secret', 'rms_') then p_request else '{}' end);
+    return query select r.status, r.headers, r.body from runmoat_api.answer(p_request - 'resume', p_body, true) as r;
+end;
+$$;

@@ -28,7 +28,7 @@ sources 'sandbox/*.py' 'examples/*.py' 'scripts/*.py' | xargs -0 -n 1 $tools/myp
 $tools/mypy --no-error-summary deploy/aws/host
 
 say "ESLint and plpgsql_check"
-as_root env RUNMOAT_IMAGE="$image" RUNMOAT_BINARY="$PWD/build/runmoat" $tools/python -B -m tests.lint
+as_root env RUNMOAT_IMAGE="$image" RUNMOAT_BINARY="$PWD/build/runmoat" $tools/python -B -m tests.support.lint
 
 say "compiler warnings"
 sources '*.c' | xargs -0 -P "$(nproc)" -n 1 gcc "$@" -O2 -Werror -S -o /dev/null

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.api import Api
-from tests.dockerd import Dockerd
-from tests.models import Model
-from tests.stack import DOCKER, ENGINE, Database, Stack, cgroups_of, processes_of
+from tests.support.api import Api
+from tests.support.dockerd import Dockerd
+from tests.support.models import Model
+from tests.support.stack import DOCKER, ENGINE, Database, Stack, cgroups_of, processes_of
 
 
 @pytest.fixture(scope="session")

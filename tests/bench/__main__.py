@@ -4,7 +4,7 @@ import functools
 import sys
 
 from tests.bench import evidence, latency, pages, scale, viewers, volume, workspaces
-from tests.stack import Database, Stack
+from tests.support.stack import Database, Stack
 
 MEASURES = {
     **{language: functools.partial(latency.hello, language) for language in latency.HELLO},

@@ -7,7 +7,7 @@ import os
 import subprocess
 import time
 
-from tests.stack import IMAGE
+from tests.support.stack import IMAGE
 
 CLONE_NEWNS = 0x20000
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 
-from tests.dockerd import PROGRAMS, Dockerd
+from tests.support.dockerd import PROGRAMS, Dockerd
 
 HARDENING = """--rm --network=none --read-only --cap-drop=ALL --security-opt=no-new-privileges --user=10001:10001
     --memory=512m --memory-swap=512m --cpus=1 --pids-limit=128 --ulimit=nofile=256 --log-driver=none

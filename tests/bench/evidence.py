@@ -4,7 +4,7 @@ import subprocess
 import time
 
 from tests.bench.latency import timed
-from tests.stack import BINARY, wait_until
+from tests.support.stack import BINARY, wait_until
 
 # Copies one real run under new ids. The copies share its salt, and so its digests.
 COPY = """

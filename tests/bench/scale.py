@@ -5,9 +5,9 @@ import statistics
 import time
 from pathlib import Path
 
-from tests.bare_worker import BareWorker
 from tests.bench.latency import timed
-from tests.stack import wait_until
+from tests.support.bare_worker import BareWorker
+from tests.support.stack import wait_until
 
 SUBMIT = "select count(runmoat.submit('python', 'print(' || n || ')')) from generate_series(1, %s) as n"
 

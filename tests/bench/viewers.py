@@ -9,7 +9,7 @@ from pathlib import Path
 
 from websockets.asyncio.client import connect
 
-from tests.api import Api
+from tests.support.api import Api
 
 CHATTY = "import time\ntime.sleep({quiet})\nfor n in range({lines}):\n    print(n, time.time())\n    time.sleep(0.1)"
 

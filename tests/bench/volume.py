@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from tests.bench.latency import timed
-from tests.stack import Stack
+from tests.support.stack import Stack
 
 
 def submit(database, count=50000):

@@ -2,8 +2,8 @@ import statistics
 import time
 
 from tests.bench.latency import timed
-from tests.registry import Registry
-from tests.test_diagnostics import NOISE
+from tests.support.registry import Registry
+from tests.support.samples import NOISE
 
 
 def layer(database, rounds=30):

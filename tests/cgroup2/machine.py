@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tests.cgroup2.selection import SELECTION
-from tests.stack import BINARY, IMAGE, ROOT
+from tests.support.stack import BINARY, IMAGE, ROOT
 
 HERE = Path(__file__).parent
 SHARES = {"usr": Path("/usr"), "alternatives": Path("/etc/alternatives"), "sources": ROOT, "image": IMAGE.resolve()}

@@ -11,7 +11,7 @@ WORKER = [
 
 SELECTION = [
     "tests/cgroup2/test_delegation.py",
-    "tests/test_limits.py",
-    "tests/test_programs.py::test_usage_is_measured",
-    *(f"tests/test_worker.py::{name}" for name in WORKER),
+    "tests/sandbox/test_limits.py",
+    "tests/sandbox/test_programs.py::test_usage_is_measured",
+    *(f"tests/fleet/test_worker.py::{name}" for name in WORKER),
 ]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.cgroup2.workers import CGROUPS, CgroupWorker, ServiceWorker, cgroup_of, children_of, command_in
-from tests.stack import cgroups_of, processes_of, wait_until
+from tests.support.stack import cgroups_of, processes_of, wait_until
 
 CONTROLLERS = ("memory", "cpu", "pids")
 SERVICE = ("Delegate=yes", "TasksMax=infinity", "KillMode=mixed")

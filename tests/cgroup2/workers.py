@@ -4,7 +4,7 @@ import secrets
 import subprocess
 from pathlib import Path
 
-from tests.stack import BINARY, wait_until
+from tests.support.stack import BINARY, wait_until
 
 CGROUPS = Path("/sys/fs/cgroup")
 

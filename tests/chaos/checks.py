@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from tests.chaos.load import poll
-from tests.stack import cgroups_of, processes_of
+from tests.support.stack import cgroups_of, processes_of
 
 VIOLATIONS = {
     "not exactly one result": """

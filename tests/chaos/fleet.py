@@ -11,7 +11,7 @@ from psycopg.conninfo import make_conninfo
 
 from tests.chaos.network import Host
 from tests.chaos.server import Server
-from tests.stack import BINARY, Client, Database, Stack, wait_until
+from tests.support.stack import BINARY, Client, Database, Stack, wait_until
 
 # Host ids are reserved in run_dir, and this one is private, so they are taken from above other workers' range.
 FIRST_HOST_ID = 1879048192 + 256 * 8192

@@ -8,7 +8,7 @@ import threading
 import time
 
 from tests.chaos.programs import SOURCES, right_result
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 SEED = int(os.environ.get("RUNMOAT_CHAOS_SEED", "1"))
 RUNS_A_SECOND = 12

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from psycopg import pq
 
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 USER = pwd.getpwnam("nobody")
 PROGRAMS = max(Path("/usr/lib/postgresql").glob("[1-9][0-9]/bin/initdb")).parent

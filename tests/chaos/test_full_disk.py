@@ -8,7 +8,7 @@ import pytest
 from tests.chaos.checks import check_all, lost_attempts
 from tests.chaos.fleet import Worker
 from tests.chaos.load import Load, poll
-from tests.registry import Registry
+from tests.support.registry import Registry
 
 NEEDS_PACKAGE = {"language": "python", "source": "import lib; print(lib.version)", "packages": ["lib"]}
 

@@ -2,7 +2,7 @@
 
 from tests.chaos.checks import check_all, lost_attempts
 from tests.chaos.load import Load, poll
-from tests.stack import Client
+from tests.support.stack import Client
 
 
 def test_open_transactions_hold_up_no_run_no_retry_and_no_sealing(fleet):

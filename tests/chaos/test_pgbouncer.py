@@ -11,7 +11,7 @@ from tests.chaos.checks import check_all
 from tests.chaos.load import Load, poll
 from tests.chaos.network import ROUTER
 from tests.chaos.server import USER
-from tests.stack import ROOT, Client
+from tests.support.stack import ROOT, Client
 
 UNPACKED = ROOT / "build/pgbouncer"
 PORT = 6432

@@ -2,7 +2,7 @@
 
 from tests.chaos.checks import check_all, lost_attempts
 from tests.chaos.load import Load, poll
-from tests.stack import cgroups_of, processes_of
+from tests.support.stack import cgroups_of, processes_of
 
 
 def drain(worker):

@@ -5,7 +5,7 @@ import time
 
 from tests.chaos.checks import check_all
 from tests.chaos.load import Load, poll
-from tests.stack import processes_of
+from tests.support.stack import processes_of
 
 LIMIT_S = 4
 

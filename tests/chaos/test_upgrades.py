@@ -7,7 +7,7 @@ import pytest
 
 from tests.chaos.checks import check_all, lost_attempts
 from tests.chaos.load import Load, poll
-from tests.stack import Client
+from tests.support.stack import Client
 
 CLAIM_VERSION = "select xmin::text from pg_proc where oid = 'runmoat_worker.claim'::regproc"
 OUTDATE = "update runmoat_private.migrations set sha256 = 'older' where number = 0"

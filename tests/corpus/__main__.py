@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.stack import Database, Stack
+from tests.support.stack import Database, Stack
 
 
 def main(path, sample=None):

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from tests.stack import ROOT, Service
+from tests.support.stack import ROOT, Service
 
 BUILT = ROOT / "build/dashboard"
 

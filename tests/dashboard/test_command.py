@@ -11,7 +11,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from tests.dashboard.site import BUILT, Dashboard
-from tests.stack import Stack, wait_until
+from tests.support.stack import Stack, wait_until
 
 PROVIDER = {"oidc_issuer": "http://127.0.0.1:9", "oidc_client_id": "id"}
 

@@ -8,7 +8,7 @@ from psycopg import sql
 
 from tests.dashboard.browser import button, confirm, downloaded, panel, status, write
 from tests.dashboard.site import Dashboard
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 UNUSUAL = {
     "datestyle": "SQL, DMY",

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import button, confirm, panel, status
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 ISSUER = "https://issuer.test"
 STALE = "no longer as the page showed it"

@@ -4,9 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.api import Api
 from tests.dashboard.browser import button, confirm, panel, write
-from tests.stack import wait_until
+from tests.support.api import Api
+from tests.support.stack import wait_until
 
 # A hundred executions ended two hours ago: 96 waited up to 5 ms, and four up to a second.
 EARLIER = """

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import button, panel, write
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 
 def edit(page, name):

@@ -7,7 +7,7 @@ import signal
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import button, downloaded, panel, status, terminal, warning, write
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 LONG = {"timeout": "120 s"}
 

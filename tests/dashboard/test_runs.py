@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browser import button, confirm, panel, status, warning
 from tests.dashboard.site import Dashboard
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 # Refusals are runs that need no container.
 REFUSED = "select runmoat.submit('cobol', '', labels => jsonb_build_object('n', n), on_refusal => 'record')"

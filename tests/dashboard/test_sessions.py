@@ -8,8 +8,8 @@ import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from tests.api import Api
 from tests.dashboard.browser import button, status, warning
+from tests.support.api import Api
 
 HELLO = {"language": "bash", "source": "echo hello"}
 WRITE = "x-runmoat-write"

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import button, panel, status, terminal, write
-from tests.models import fenced
+from tests.support.models import fenced
 
 GOOD = "def add(a, b):\n    return a + b\n\n\nassert add(2, 3) == 5\nprint('it adds')"
 WRONG = GOOD.replace("a + b", "a - b")

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.dashboard.browser import button, downloaded, status, terminal
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 
 def test_stderr_is_marked_whatever_the_program_does_and_each_stream_can_be_had_alone(visit, alice):

@@ -5,7 +5,7 @@ import re
 
 import yaml
 
-from tests.stack import ROOT
+from tests.support.stack import ROOT
 
 
 class Loader(yaml.SafeLoader):

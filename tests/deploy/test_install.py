@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.stack import BINARY, IMAGE, ROOT
+from tests.support.stack import BINARY, IMAGE, ROOT
 
 
 def run(*argv, **variables):

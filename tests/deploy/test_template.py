@@ -17,7 +17,7 @@ from tests.deploy.template import (
     statements_of,
     user_data,
 )
-from tests.stack import ROOT
+from tests.support.stack import ROOT
 
 ENDPOINT = {"StringEquals": {"aws:SourceVpce": {"Ref": "S3Endpoint"}}}
 NOT_THE_NOTARY = {"ArnNotEquals": {"aws:PrincipalArn": {"Fn::GetAtt": "NotaryRole.Arn"}}}

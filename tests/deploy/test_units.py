@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.stack import ROOT
+from tests.support.stack import ROOT
 
 CONFINED = ("notary", "bridge", "agent", "dashboard", "canary", "verify", "migrate")
 

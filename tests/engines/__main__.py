@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 ENGINES = ["oci/crun", "oci/runc", "oci/runsc", "docker/runc", "docker/runsc"]
-SUITE = ["tests/test_programs.py", "tests/test_limits.py", "tests/test_confinement.py", "tests/test_engine.py"]
+SUITE = [f"tests/sandbox/test_{topic}.py" for topic in ("programs", "limits", "confinement", "engine")]
 
 passed = failed = 0
 for engine in sys.argv[1:] or ENGINES:

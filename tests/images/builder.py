@@ -21,7 +21,7 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
-from tests.dockerd import PROGRAMS, Dockerd
+from tests.support.dockerd import PROGRAMS, Dockerd
 
 MEDIA = "application/vnd.docker."
 MANIFEST = MEDIA + "distribution.manifest.v2+json"

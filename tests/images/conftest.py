@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.stack import IMAGE
-from tests.test_image_commands import Images
+from tests.support.images import Images
+from tests.support.stack import IMAGE
 
 
 @pytest.fixture(scope="module")

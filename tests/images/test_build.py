@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.images.checks import check_contents, check_languages, find
-from tests.registry import Registry
-from tests.stack import BINARY, ROOT
-from tests.test_image_commands import Images
+from tests.support.images import Images
+from tests.support.registry import Registry
+from tests.support.stack import BINARY, ROOT
 
 EXTRAS = [
     "--apt",

@@ -4,7 +4,7 @@ import pytest
 
 from tests.images.builder import Builder, docker
 from tests.images.checks import check_contents, check_languages, find, packages
-from tests.stack import IMAGE, ROOT
+from tests.support.stack import IMAGE, ROOT
 
 # What Debian's own slim image is made of.
 MAKE_BASE = ["unshare", "--mount", "mmdebstrap", "--quiet", "--variant=minbase", "--mode=root"]

@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from tests.dockerd import Dockerd
 from tests.images.builder import docker
 from tests.images.checks import STALE_BYTECODE
-from tests.stack import IMAGE
-from tests.test_image_commands import Images, tiny
+from tests.support.dockerd import Dockerd
+from tests.support.images import Images, tiny
+from tests.support.stack import IMAGE
 
 
 @pytest.fixture

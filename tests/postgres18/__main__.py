@@ -5,8 +5,14 @@ import subprocess
 import sys
 
 PROGRAMS = {"15": "/usr/lib/postgresql/15/bin", "18": sys.argv[1]}
-TOPICS = "submit authority policies audit tickets fleet batches incidents files diagnostics receipts verify"
-SUITE = ["tests/postgres18/server_checks.py", *(f"tests/test_{topic}.py" for topic in TOPICS.split())]
+SUITE = [
+    "tests/postgres18/server_checks.py",
+    *(f"tests/sql/test_{topic}.py" for topic in ("submit", "batches", "files")),
+    *(f"tests/access/test_{topic}.py" for topic in ("authority", "policies", "tickets")),
+    *(f"tests/audit/test_{topic}.py" for topic in ("audit", "incidents", "receipts", "verify")),
+    "tests/fleet/test_fleet.py",
+    "tests/grading/test_diagnostics.py",
+]
 
 passed = failed = 0
 for version in sys.argv[2:] or PROGRAMS:

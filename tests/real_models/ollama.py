@@ -7,7 +7,7 @@ import subprocess
 
 import httpx2
 
-from tests.stack import ROOT, wait_until
+from tests.support.stack import ROOT, wait_until
 
 # The best first. Both have the same form of chat.
 CANDIDATES = ["Qwen/Qwen2.5-Coder-1.5B-Instruct", "HuggingFaceTB/SmolLM2-1.7B-Instruct"]

@@ -11,10 +11,10 @@ import threading
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from tests.models import Model, fenced
 from tests.real_models.unix_socket import unix_socket
-from tests.stack import ROOT, wait_until
-from tests.test_agent import GOOD
+from tests.support.models import Model, fenced
+from tests.support.samples import GOOD
+from tests.support.stack import ROOT, wait_until
 
 CLONE_NEWNET = 0x40000000
 

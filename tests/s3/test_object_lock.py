@@ -10,7 +10,7 @@ import botocore.session
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.stack import ROOT, wait_until
+from tests.support.stack import ROOT, wait_until
 
 
 @pytest.fixture(scope="module")

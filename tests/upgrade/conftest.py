@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.models import Model
-from tests.stack import BINARY, IMAGE, Database, Stack, processes_of, wait_until
+from tests.support.models import Model
+from tests.support.stack import BINARY, IMAGE, Database, Stack, processes_of, wait_until
 from tests.upgrade.contents import Contents
 from tests.upgrade.release import MODEL_REPLIES, RELEASE, WAITING_ARGUMENT, Stored
 

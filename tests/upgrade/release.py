@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx2
 
-from tests.models import fenced
-from tests.stack import wait_until
+from tests.support.models import fenced
+from tests.support.stack import wait_until
 from tests.upgrade.catalogue import USERS_SCHEMA
 
 # tests/upgrade/targets.mk builds it.
@@ -183,7 +183,7 @@ class Stored:
 
 
 def post(stack, path, secret, body):
-    """tests.api.Api would hold the release's answer to the current OpenAPI document."""
+    """tests.support.api.Api would hold the release's answer to the current OpenAPI document."""
     headers = {"Authorization": f"Bearer {secret}"}
     response = httpx2.post(stack.status["bridge_url"] + path, json=body, headers=headers, timeout=60, trust_env=False)
     return response.raise_for_status().json()

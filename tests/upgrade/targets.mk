@@ -1,6 +1,6 @@
 .PHONY: test-upgrade
 
-# The last release. tests/released.toml lists its interfaces.
+# The last release. tests/install/released.toml lists its interfaces.
 RELEASE = e5fa872
 RELEASE_FOLDER = build/releases/$(RELEASE)
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from tests.stack import Database
+from tests.support.stack import Database
 from tests.upgrade.catalogue import assert_same_catalogue
 
 STALE_FUNCTIONS = """

@@ -5,8 +5,8 @@ import json
 import pytest
 from psycopg.errors import InsufficientPrivilege, ObjectNotInPrerequisiteState, ProgramLimitExceeded, UniqueViolation
 
-from tests.api import Api
-from tests.stack import IMAGE, ROOT, wait_until
+from tests.support.api import Api
+from tests.support.stack import IMAGE, ROOT, wait_until
 from tests.upgrade.catalogue import USERS_SCHEMA, assert_same_catalogue
 from tests.upgrade.contents import QUERIES
 from tests.upgrade.release import EVERY_BYTE, FULL_SOURCE, IDENTITY, TASK_PROGRAM

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from tests.stack import ROOT
+from tests.support.stack import ROOT
 
 DIST = Path(os.environ.get("RUNMOAT_TEST_DIST", ROOT / "build/dist"))
 PROCESSES = ("notary", "worker", "bridge", "agent", "dashboard")

@@ -16,7 +16,7 @@ from tests.deploy.slow.guest import Guest
 from tests.deploy.slow.network import HUB
 from tests.deploy.slow.servers import introduce
 from tests.deploy.template import user_data
-from tests.stack import IMAGE, ROOT
+from tests.support.stack import IMAGE, ROOT
 
 GVISOR = "20260928.0"
 SETTINGS = {"webhook_url": "https://hook.test:8443/", "model_key": 'a "key" with $HOME, `id` and \\'}

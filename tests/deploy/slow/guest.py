@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.stack import IMAGE, wait_until
+from tests.support.stack import IMAGE, wait_until
 
 ROOTS = Path(os.environ.get("RUNMOAT_TEST_ROOTS", "/var/cache/runmoat-test-roots"))
 CGROUPS = Path("/sys/fs/cgroup")

@@ -8,7 +8,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 HUB = "10.84.0.1"
 

@@ -8,7 +8,7 @@ from tests.deploy.slow.artifacts import PROCESSES
 from tests.deploy.slow.cloud import S3, STACK
 from tests.deploy.slow.fleet import SETTINGS, Fleet
 from tests.deploy.template import of_type, properties
-from tests.stack import wait_until
+from tests.support.stack import wait_until
 
 HELD = "import time; print('started'); time.sleep(100)"
 ASK = "curl -fsS -m 5 -X PUT http://169.254.169.254/latest/api/token"

@@ -4,8 +4,8 @@ import os
 import shutil
 import subprocess
 
-from tests import stack as stacks
-from tests.stack import ROOT, Stack
+from tests.support import stack as stacks
+from tests.support.stack import ROOT, Stack
 
 
 def test_an_installed_clone_runs_a_program_after_the_clone_is_gone(monkeypatch):

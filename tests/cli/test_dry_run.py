@@ -1,0 +1,203 @@
+"""runmoat run --dir, diff and apply."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.support.stack import BINARY
+
+
+def make(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def tree(folder):
+    return {
+        str(path.relative_to(folder)): os.readlink(path) if path.is_symlink() else path.is_file() and path.read_text()
+        for path in folder.rglob("*")
+    }
+
+
+@pytest.fixture
+def folder(tmp_path):
+    make(tmp_path / "my project", {"notes.txt": "one\ntwo\n", "src/app.py": "app\n", "cache/x.tmp": "x"})
+    return tmp_path / "my project"
+
+
+@pytest.fixture
+def cli(cli, folder):
+    """In the folder, unless a test says otherwise."""
+    return lambda *words, **options: cli(*words, **{"cwd": folder, **options})
+
+
+@pytest.fixture
+def dry_run(cli, folder):
+    def call(script, *words, **options):
+        return cli("run", "--dir", ".", "-l", "bash", *words, "-", input=script, cwd=folder, **options)
+
+    return call
+
+
+def test_a_script_that_deletes_too_much_is_seen_and_does_no_harm(cli, folder):
+    make(folder, {"clean.sh": 'rm -rf ./"$CACHE"*\necho done >added.log\n'})
+    before = tree(folder)
+    shown = cli("run", "--dir", ".", "clean.sh", cwd=folder).out
+    assert tree(folder) == before
+    assert "4 deleted, 0 modified, 1 added." in shown
+    assert shown.index("deleted   src/app.py") < shown.index("added     added.log") < shown.index("-one\n-two")
+    assert (
+        cli("apply", "last", input="n\n", check=False).returncode == cli("apply", "last", check=False).returncode == 1
+    )
+    assert tree(folder) == before
+
+
+def test_apply_does_exactly_what_was_shown_from_any_folder(cli, folder, dry_run):
+    (folder / "notes.txt").chmod(0o640)
+    script = "sed -i s/two/2/ notes.txt; rm -r cache src main.sh; echo file >src; mkdir -p n/é; echo t >n/é/t; chmod +x n/é/t"
+    assert " one\n-two\n+2\n" in dry_run(script + "; ln -s / link").out
+    assert json.loads(cli("diff", "last", "--json").out)[0]["before"] == "eA=="
+    assert "Applied" in cli("apply", json.loads(cli("list", "--json").out)[0]["id"], input="y\n", cwd="/").out
+    assert tree(folder) == {"notes.txt": "one\n2\n", "src": "file\n", "n": False, "n/é": False, "n/é/t": "t\n"}
+    assert ((folder / "notes.txt").stat().st_mode & 0o777, os.access(folder / "n/é/t", os.X_OK)) == (0o640, True)
+    assert "has changed" in cli("apply", "last", "--yes", check=False).err
+
+
+def test_a_file_can_become_a_folder(cli, folder, dry_run):
+    dry_run("rm notes.txt; mkdir notes.txt; echo x >notes.txt/inside")
+    cli("apply", "last", "--yes")
+    assert (folder / "notes.txt/inside").read_text() == "x\n"
+
+
+def swap_for_link(folder, name):
+    (folder / name).rename(folder.parent / "outside")
+    (folder / name).symlink_to(folder.parent / "outside")
+
+
+MEANWHILE = {
+    "edited": (lambda f: make(f, {"src/app.py": "mine\n"}), "src/app.py has changed"),
+    "a file to delete was edited": (lambda f: make(f, {"cache/x.tmp": "y"}), "cache/x.tmp has changed"),
+    "removed": (lambda f: (f / "src/app.py").unlink(), "src/app.py has changed"),
+    "added": (lambda f: make(f, {"new/file": "mine"}), "would be added, but exists"),
+    "a folder is in the way": (lambda f: make(f, {"new/file/mine": "mine"}), "could not write new/file"),
+    "a file became a link": (lambda f: swap_for_link(f, "src/app.py"), "has changed"),
+    "a folder became a link": (lambda f: swap_for_link(f, "src"), "has changed"),
+    "a new folder is a link": (lambda f: (f / "new").symlink_to(f.parent), "through a link"),
+    "a new file is a dangling link": (lambda f: (f / "a-new").symlink_to(f.parent / "x"), "exists"),
+}
+
+
+@pytest.mark.parametrize(("interfere", "message"), MEANWHILE.values(), ids=MEANWHILE)
+def test_apply_changes_nothing_if_the_folder_has_changed(cli, folder, dry_run, interfere, message):
+    dry_run("rm cache/x.tmp; echo b >>src/app.py; echo n >a-new; mkdir new; echo n >new/file")
+    interfere(folder)
+    before = tree(folder.parent)
+    done = cli("apply", "last", "--yes", check=False)
+    assert (done.returncode, message in done.err) == (1, True), done.err
+    assert tree(folder.parent) == before
+
+
+@pytest.mark.parametrize("path", [".git/hooks/pre-commit", "src/.GIT/config", "src/.git"])
+def test_nothing_is_applied_into_git(cli, folder, dry_run, path):
+    before = tree(folder)
+    dry_run(f"echo ok >fine; mkdir -p $(dirname {path}); echo evil >{path}")
+    assert ".git" in cli("apply", "last", "--yes", check=False).err
+    assert tree(folder) == before
+
+
+def test_a_path_that_the_database_makes_up_cannot_leave_the_folder(stack, own_db, folder):
+    own_db.start_worker()
+    user = own_db.user()
+    run_id = user.run("bash", "echo x >file").id
+    own_db.owner.rows("update runmoat_private.changes set path = '../escaped'")
+    assert "outside the folder" in stack.cli("apply", run_id, "-y", cwd=folder, database_url=user.url, check=False).err
+    assert not (folder.parent / "escaped").exists()
+
+
+@pytest.mark.parametrize("repository", [False, True])
+def test_ignored_files_secrets_links_and_git_stay_out_unless_asked(folder, dry_run, repository):
+    make(
+        folder,
+        {".gitignore": "cache/\r\n*.log\r\n!keep.log\r\n", "a.log": "", "keep.log": "", "src/.gitignore": "/gen"},
+    )
+    make(folder, {"src/gen": "", ".env": "", "src/.env.local": "", "gen": "", "logs/only.log": ""})
+    (folder / "link").symlink_to("/etc/passwd")
+    if repository:
+        subprocess.run(["git", "init", "-q", folder], check=True)
+    look = "find . ! -type d ! -name main.sh ! -path './.git/*' | cut -c3- | sort | xargs; ls -d .git 2>/dev/null; true"
+    done = dry_run(look)
+    assert done.out == ".gitignore gen keep.log notes.txt src/.gitignore src/app.py\n"
+    assert "left out .env" in done.err and "left out link" in done.err
+    asked = dry_run(look, "--include", ".env", "--include", "*.tmp", "--include", ".git").out.split()
+    assert {".env", "cache/x.tmp"} <= set(asked) and "src/.env.local" not in asked
+    assert (".git" in asked) == repository
+
+
+def test_a_script_from_elsewhere_does_not_displace_a_file_of_the_folders(cli, folder, dry_run):
+    make(folder, {"main.sh": "mine\n"})
+    assert dry_run("cat main.sh").out == "mine\n"
+    assert cli("run", "--dir", folder, "-l", "python", "--mode", "lint", check=False).out.startswith("src/app.py:1")
+
+
+def test_a_run_that_did_not_exit_has_nothing_to_apply(cli, dry_run):
+    assert dry_run("rm notes.txt; sleep 9", "--timeout", "200ms", check=False).returncode == 124
+    assert "timed_out" in cli("apply", "last", "--yes", check=False).err
+
+
+def test_the_diff_is_coloured_and_its_content_stays_text(stack, alice, dry_run):
+    dry_run(r"rm src/app.py; printf 'a\033[2Jb\n' >>notes.txt; printf '\0' >binary")
+    environment = stack.environment(database_url=alice.url) | {"FORCE_COLOR": "1", "NO_COLOR": ""}
+    shown = subprocess.run([BINARY, "diff", "last"], env=environment, capture_output=True, check=True).stdout
+    assert b"\033[31m-app\033[0m" in shown
+    assert b"\033[32m+a\\x1b[2Jb\033[0m" in shown
+    assert b"not text: 0 bytes before, 1 after" in shown
+
+
+def test_half_a_move_is_not_applied_unless_asked(cli, folder, dry_run):
+    dry_run("mv notes.txt $'odd\\nname'")
+    assert "--partial" in cli("apply", "last", "--yes", check=False).err
+    assert (folder / "notes.txt").exists()
+    cli("apply", "last", "--yes", "--partial")
+    assert not (folder / "notes.txt").exists()
+
+
+FAILED_TRIES = {
+    "refused by the policy": ["run", "--dir", ".", "--memory", "99999", "other.sh"],
+    "a missing script": ["run", "--dir", ".", "missing.sh"],
+    "an unknown option before the folder": ["run", "--tiemout", "5", "--dir", ".", "other.sh"],
+    "a missing folder": ["run", "--dir", "missing", "other.sh"],
+    "submitted": ["submit", "--dir", ".", "--memory", "99999", "other.sh"],
+    "from an earlier run's files": ["run", "--files-from", "ffffffff", "other.sh"],
+    "a task": ["solve", "--dir", ".", "--language", "cobol", "tidy up"],
+}
+
+
+@pytest.mark.parametrize("words", FAILED_TRIES.values(), ids=FAILED_TRIES)
+def test_after_a_try_that_failed_last_is_not_the_dry_run_before(cli, folder, dry_run, words):
+    make(folder, {"other.sh": "true\n"})
+    dry_run("rm notes.txt")
+    assert cli(*words, check=False).returncode != 0
+    assert "did not start" in cli("apply", "--yes", "last", check=False).err
+    assert (folder / "notes.txt").exists()
+
+
+def test_last_is_this_folders_dry_run_whatever_has_run_since(cli, folder, dry_run, tmp_path):
+    elsewhere = tmp_path / "elsewhere"
+    make(elsewhere, {"notes.txt": "one\ntwo\n"})
+    dry_run("echo mine >added")
+    assert "no dry run has been tried" in cli("apply", "--yes", "last", cwd=elsewhere, check=False).err
+    cli("run", "--dir", ".", "-l", "bash", "-", input="rm notes.txt", cwd=elsewhere)
+    cli("run", "-l", "bash", input="echo plain >added")
+    cli("apply", "--yes", "last")
+    assert ((folder / "added").read_text(), (folder / "notes.txt").exists()) == ("mine\n", True)
+    assert tree(elsewhere) == {"notes.txt": "one\ntwo\n"}
+
+
+def test_last_is_found_from_where_it_was_typed_and_in_the_folder_that_it_named(cli, folder):
+    for name, cwd in [("first", folder.parent), ("second", folder)]:
+        cli("run", "--dir", folder.name, "-l", "bash", "-", input=f"touch {name}", cwd=folder.parent)
+        assert str(folder) in cli("apply", "--yes", "last", cwd=cwd).out
+        assert (folder / name).exists()

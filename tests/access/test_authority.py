@@ -5,6 +5,8 @@ import pytest
 from psycopg import sql
 from psycopg.errors import InsufficientPrivilege, NoDataFound
 
+from tests.support.internals import CALL_A_PRIVATE_FUNCTION, READ_TICKET_KEYS
+
 VIEWS = ["runs", "executions", "output", "audit_events"]
 
 
@@ -105,9 +107,7 @@ def test_privileges_are_exactly_these(own_db):
 
     assert routines("public") == set()
     assert routines("runmoat_notary") & (routines("runmoat_worker") | routines("runmoat_user")) == {"schema_version"}
-    assert not own_db.owner.value(
-        "select has_table_privilege('runmoat_auditor', 'runmoat_private.ticket_keys', 'select')"
-    )
+    assert not own_db.internals.may_read_ticket_keys("runmoat_auditor")
     assert routines("runmoat_worker") == {
         *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set"),
         "report_breach",
@@ -136,8 +136,8 @@ def test_privileges_are_exactly_these(own_db):
 @pytest.mark.parametrize(
     "statement",
     [
-        "select * from runmoat_private.ticket_keys",
-        "select runmoat_private.caller()",
+        READ_TICKET_KEYS,
+        CALL_A_PRIVATE_FUNCTION,
         "select * from runmoat_worker.claim(gen_random_uuid(), 1)",
         "select * from runmoat_worker.ticket_keys()",
         "select runmoat.set_policy('default', '{}')",

@@ -5,6 +5,7 @@ import pytest
 from psycopg.errors import InsufficientPrivilege, InvalidAuthorizationSpecification
 
 from tests.support.api import Api
+from tests.support.internals import Internals
 from tests.support.stack import wait_until
 
 HELLO = {"language": "bash", "source": "echo hello"}
@@ -94,11 +95,9 @@ def test_unlinking_an_identity_ends_the_keys_that_it_made(stack, db, alice):
 def test_a_suspended_auditor_reads_no_table_and_no_metric(stack, db, bob):
     bob.run("bash", "echo s3cret | tee file", files={"given": "s3cret"})
     auditor = db.user("runmoat_auditor")
-    tables = auditor.value(
-        "select array_agg(oid::regclass::text) from pg_class"
-        " where relnamespace = 'runmoat_private'::regnamespace and relkind = 'r' and has_table_privilege(oid, 'select')"
-    )
-    assert len(tables) > 10 and auditor.value("select count(*) from runmoat_private.output") > 0
+    internals = Internals(auditor)
+    tables = internals.readable_tables()
+    assert len(tables) > 10 and internals.stores_output()
     db.owner.rows("select runmoat.suspend(%s)", auditor.name)
     for secret in ("", "unknown"):
         auditor.rows("select set_config('runmoat.secret', %s, false)", secret)
@@ -109,7 +108,7 @@ def test_a_suspended_auditor_reads_no_table_and_no_metric(stack, db, bob):
                 assert "suspended" in str(refusal)
         with pytest.raises(psycopg.Error):
             auditor.rows("select runmoat.metrics()")
-    assert auditor.rows("select from pg_stats where schemaname = 'runmoat_private'") == []
+    assert internals.visible_statistics() == []
     done = stack.cli("audit", "verify", database_url=auditor.url, check=False)
     assert (done.returncode, "suspended" in done.err) == (2, True)
     db.owner.rows("select runmoat.reinstate(%s)", auditor.name)

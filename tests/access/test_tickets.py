@@ -19,17 +19,11 @@ def sign(claims, key, algorithm="HS256"):
 
 
 def test_a_changed_job_or_a_bad_ticket_never_runs(own_db):
-    owner, user = own_db.owner, own_db.user()
-    key = owner.value("select secret from runmoat_private.ticket_keys")
+    internals, user = own_db.internals, own_db.user()
+    key = internals.ticket_key()
 
     def submit():
-        run_id = user.submit("bash", "echo ran", files={"data": "1"})
-        execution = owner.value("select execution_id from runmoat_private.runs where id = %s", run_id)
-        return (
-            run_id,
-            execution,
-            owner.value("select ticket from runmoat_private.jobs where execution_id = %s", execution),
-        )
+        return user.submit("bash", "echo ran", files={"data": "1"})
 
     forgeries = {
         "empty": lambda t: "",
@@ -42,28 +36,26 @@ def test_a_changed_job_or_a_bad_ticket_never_runs(own_db):
         "another audience": lambda t: sign(claims_of(t) | {"aud": "other"}, key),
         "no limits": lambda t: sign(claims_of(t) | {"limits": {}}, key),
         "edited claims": lambda t: t.replace(t.split(".")[1], encode(claims_of(t) | {"principal": "x"})),
-        "another execution's": lambda t: submit()[2],
+        "another execution's": lambda t: internals.ticket(submit()),
     }
-    edits = [
-        "jobs set source = 'echo evil'",
-        "jobs set stdin = 'x'",
-        "jobs set args = '{x}'",
-        "jobs set language = 'python'",
-        "jobs set entry = 'data'",
-        "files set content = '2'",
-        "files set executable = true",
-    ]
+    edits = {
+        "source": lambda run: internals.replace_source(run, "echo evil"),
+        "stdin": lambda run: internals.replace_stdin(run, b"x"),
+        "args": lambda run: internals.replace_args(run, ["x"]),
+        "language": lambda run: internals.replace_language(run, "python"),
+        "entry": lambda run: internals.replace_entry(run, "data"),
+        "a file": lambda run: internals.replace_files(run, b"2"),
+        "a file's mode": internals.make_files_executable,
+    }
     runs = {}
     for name, forge in forgeries.items():
-        runs[name], execution, ticket = submit()
-        owner.rows("update runmoat_private.jobs set ticket = %s where execution_id = %s", forge(ticket), execution)
-    for edit in edits:
-        runs[edit], execution, _ = submit()
-        owner.rows(f"update runmoat_private.{edit} where execution_id = %s", execution)
-    control, execution, ticket = submit()
-    owner.rows(
-        "update runmoat_private.jobs set ticket = %s where execution_id = %s", sign(claims_of(ticket), key), execution
-    )
+        runs[name] = submit()
+        internals.replace_ticket(runs[name], forge(internals.ticket(runs[name])))
+    for name, edit in edits.items():
+        runs[name] = submit()
+        edit(runs[name])
+    control = submit()
+    internals.replace_ticket(control, sign(claims_of(internals.ticket(control)), key))
 
     own_db.start_worker()
     assert user.wait(control).stdout == "ran\n"
@@ -76,7 +68,7 @@ def test_a_changed_job_or_a_bad_ticket_never_runs(own_db):
 def test_limits_come_from_the_ticket(own_db):
     user = own_db.user()
     run_id = user.submit("bash", "sleep 30", timeout="200 ms")
-    own_db.owner.rows("""update runmoat_private.executions set limits = limits || '{"timeout_ms": 60000}'""")
+    own_db.internals.replace_limits(run_id, timeout_ms=60000)
     own_db.start_worker()
     assert user.wait(run_id).status == "timed_out"
 

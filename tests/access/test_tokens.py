@@ -74,8 +74,7 @@ def test_the_time_budget_bounds_each_timeout(api, db):
 
 def test_a_token_that_is_not_ours_for_this_gets_401(api, db, alice):
     run_id, agent = delegate(api)
-    keys = "select secret from runmoat_private.{}_keys order by id desc limit 1"
-    key, ticket_key = (bytes(db.owner.value(keys.format(kind))) for kind in ("token", "ticket"))
+    key, ticket_key = db.internals.token_key(), db.internals.ticket_key()
     claims = jwt.decode(agent.secret, key, ["HS256"], audience="runmoat-execute", issuer="runmoat")
     assert (claims["scope"], claims["run"]) == ("sandbox:execute", run_id)
     assert Api(api.url, jwt.encode(claims, key)).status("GET", "/v1/token") == 200
@@ -128,11 +127,11 @@ def test_rotating_the_key_keeps_tokens_unless_asked(own_db):
 @pytest.mark.parametrize(
     "tampering",
     [
-        "update runmoat_private.jobs set source = 'other' where source ^@ 'echo 0'",
-        "update runmoat_private.output set data = 'other' where data = '0\n'",
-        "update runmoat_private.executions set exit_code = 9 where number = 1",
-        "update runmoat_private.runs set status = 'failed'",
-        "update runmoat_private.runs set execution_id = (select id from runmoat_private.executions where number = 1)",
+        lambda internals, run: internals.replace_source(run, "other", execution=1),
+        lambda internals, run: internals.replace_output(run, b"other", execution=1),
+        lambda internals, run: internals.replace_exit_code(run, 9, execution=1),
+        lambda internals, run: internals.replace_status(run, "failed"),
+        lambda internals, run: internals.show_execution_as_result(run, execution=1),
     ],
     ids=["source", "output", "result", "status", "which"],
 )
@@ -146,5 +145,5 @@ def test_every_execution_is_evidence(own_db, tampering):
     user.wait(run_id)
     notary.settle()
     assert (notary.verify()["faults"], user.rows("select * from runmoat.verify_audit()")) == ([], [])
-    own_db.owner.rows(tampering)
+    tampering(own_db.internals, run_id)
     assert notary.verify()["faults"] and user.rows("select * from runmoat.verify_audit()")

@@ -317,14 +317,15 @@ def test_steps_are_evidence_and_can_be_erased(own_db, model):
         return len(notary.verify()["faults"]), len(user.rows("select * from runmoat.verify_audit()"))
 
     assert faults() == (0, 0)
-    for change, undo in [
-        ("update runmoat_private.steps set reply = reply || '.' where number = 3", "update runmoat_private.steps set reply = left(reply, -1) where number = 3"),
-        ("update runmoat_private.tasks set task = 'other'", "update runmoat_private.tasks set task = 'add'"),
-        (f"insert into runmoat_private.steps (run_id, number, kind, outcome, finished_at) values ('{run.id}', 99, 'plan', 'planned', now())", "delete from runmoat_private.steps where number = 99"),
+    internals, reply = own_db.internals, user.value("select reply from runmoat.steps where number = 3")
+    for what, change, undo in [
+        ("a reply", lambda: internals.replace_reply(run.id, 3, reply + "."), lambda: internals.replace_reply(run.id, 3, reply)),
+        ("the task", lambda: internals.replace_task(run.id, "other"), lambda: internals.replace_task(run.id, "add")),
+        ("a new step", lambda: internals.add_step(run.id, 99), lambda: internals.delete_step(run.id, 99)),
     ]:  # fmt: skip
-        own_db.owner.rows(change)
-        assert faults() == (1, 1), change
-        own_db.owner.rows(undo)
+        change()
+        assert faults() == (1, 1), what
+        undo()
     user.rows("select runmoat.erase(%s)", run.id)
     notary.settle()
     assert (faults(), user.steps(run.id), user.get(run.id).task, user.get(run.id).source) == ((0, 0), [], None, None)

@@ -122,7 +122,7 @@ def test_another_agent_resumes_and_repeats_no_step_and_no_execution(agent, db, a
         if kill:
             current.process.kill()
             current.process.wait()
-            db.owner.rows("update runmoat_private.task_queue set due_at = now() where lease is not null")
+            db.internals.expire_task_leases()
         current.stop()
         current = db.start_agent(**local.as_local())
     assert alice.wait(run_id).status == "succeeded"
@@ -140,7 +140,7 @@ def test_an_agent_that_was_given_up_changes_nothing(own_db):
     (first,) = claim()
     advance = "select runmoat_agent.advance(%s, %s, %s)", first["lease"], first["token"], {"local": "small"}
     assert "easy or hard" in stale.value(*advance)["prompt"] and claim() == []
-    own_db.owner.rows("update runmoat_private.task_queue set due_at = now()")
+    own_db.internals.expire_task_leases()
     assert claim()[0]["token"] != first["token"]
     stale.rows("select runmoat_agent.report(%s, %s)", first["lease"], {"ending": "whole", "reply": "easy"})
     assert (stale.value(*advance), stale.value("select runmoat_agent.stream(%s, 'x')", first["lease"])) == (None, False)

@@ -35,7 +35,7 @@ JS = "const assert = require('node:assert');\n"
     ],
 )
 def test_only_real_assertions_count(db, language, source, count):
-    assert db.owner.value("select runmoat_private.count_assertions(%s, %s)", language, source) == count
+    assert db.internals.count_assertions(language, source) == count
 
 
 @pytest.mark.parametrize(
@@ -58,5 +58,4 @@ def test_only_real_assertions_count(db, language, source, count):
     ],
 )  # fmt: skip
 def test_code_is_taken_out_of_fences_prose_and_thinking(db, reply, files):
-    asked = "select runmoat_private.files_in_reply(%s, 'python', 'main.py', %s)"
-    assert db.owner.value(asked, reply, {"util.py": ""}) == files
+    assert db.internals.files_in_reply(reply, "python", "main.py", {"util.py": ""}) == files

@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from tests.support import formats
+from tests.support.internals import FORBIDDEN_WRITES
 from tests.support.stack import IMAGE, Database
 
 
@@ -45,12 +46,7 @@ def test_the_documented_vectors_hold_here_and_in_the_database(db):
             bytes.fromhex(v["previous"]),
         ]
         assert formats.event_hash(*parts).hex() == v["hash"]
-        in_database = db.owner.value(
-            "select runmoat_private.event_hash((%s::uuid, %s::int, 'epoch'::timestamptz + (%s || ' us')::interval,"
-            " %s, %s, %s, %s, null)::runmoat_private.events)",
-            *parts,
-        )
-        assert in_database.hex() == v["hash"]
+        assert db.internals.event_hash(*parts).hex() == v["hash"]
     v = formats.vector("A job")
     job = formats.fields(*((name, v[name]) for name in ("language", "mode", "profile", "entry", "source", "stdin")))
     assert formats.salted(bytes.fromhex(v["salt"]), job) == v["job digest"]
@@ -65,19 +61,7 @@ def test_the_start_is_on_record_while_the_code_runs(alice):
     assert alice.rows("select * from runmoat.verify_audit()") == []
 
 
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "update runmoat_private.events set kind = 'x'",
-        "delete from runmoat_private.events",
-        "truncate runmoat_private.events",
-        "update runmoat_private.chains set length = 0",
-        "delete from runmoat_private.chains",
-        "update runmoat_private.policy_versions set rules = '{}'",
-        "insert into runmoat_private.events (chain_id, at, kind, actor, body)"
-        " select id, now(), 'x', 'x', '{}' from runmoat_private.chains",
-    ],
-)
+@pytest.mark.parametrize("statement", FORBIDDEN_WRITES.values(), ids=FORBIDDEN_WRITES)
 def test_triggers_stop_even_a_superuser_in_replica_mode(stack, db, statement):
     superuser = db.connect(stack.as_superuser())
     superuser.rows("set session_replication_role = replica")
@@ -85,19 +69,23 @@ def test_triggers_stop_even_a_superuser_in_replica_mode(stack, db, statement):
         superuser.rows(statement)
 
 
+# What is done to a run, and the fault that it must give.
 TAMPERING = {
-    "update runmoat_private.events set body = '{}' where number = 2": "does not match its hash",
-    "update runmoat_private.events set at = at + '1 us' where number = 3": "does not match its hash",
-    "delete from runmoat_private.events where number = 2": "is missing",
-    "delete from runmoat_private.events where number = 3": "does not end at its recorded head",
-    "delete from runmoat_private.chains where length = 3": "has no chain",
-    "update runmoat_private.jobs set source = 'true'": "stored source",
-    "update runmoat_private.output set data = 'lie'": "stored result",
-    "update runmoat_private.output set repaired = 'lie'": "stored result",
-    "update runmoat_private.executions set exit_code = 9": "stored result",
-    "update runmoat_private.runs set status = 'failed'": "stored result",
-    "update runmoat_private.changes set content = 'lie'": "stored result",
-    "update runmoat_private.runs set labels = '{\"a\": 1}'": "labels differ",
+    "edit a body": (lambda internals, run: internals.replace_event_body(run, 2, "{}"), "does not match its hash"),
+    "edit a time": (lambda internals, run: internals.shift_event_time(run, 3, "1 us"), "does not match its hash"),
+    "delete an event": (lambda internals, run: internals.delete_event(run, 2), "is missing"),
+    "cut the chain's tail": (
+        lambda internals, run: internals.delete_event(run, 3),
+        "does not end at its recorded head",
+    ),
+    "delete the chain's head": (lambda internals, run: internals.delete_chain_head(run), "has no chain"),
+    "swap the source": (lambda internals, run: internals.replace_source(run, "true"), "stored source"),
+    "swap the output": (lambda internals, run: internals.replace_output(run, b"lie"), "stored result"),
+    "swap the shown text": (lambda internals, run: internals.replace_shown_output(run, "lie"), "stored result"),
+    "change the exit code": (lambda internals, run: internals.replace_exit_code(run, 9), "stored result"),
+    "change the status": (lambda internals, run: internals.replace_status(run, "failed"), "stored result"),
+    "swap a changed file": (lambda internals, run: internals.replace_changed_files(run, b"lie"), "stored result"),
+    "change the labels": (lambda internals, run: internals.replace_labels(run, {"a": 1}), "labels differ"),
 }
 
 
@@ -107,13 +95,12 @@ def test_verify_audit_finds_what_the_owner_changes(own_db):
     run_id = own_db.user().run("bash", "echo truth | tee file").id
     owner.rows("grant runmoat_auditor to current_user; set timezone = 'Asia/Kathmandu'; set datestyle = 'ISO, DMY'")
     assert owner.rows("select * from runmoat.verify_audit()") == []
-    for statement, fault in TAMPERING.items():
+    for name, (tamper, fault) in TAMPERING.items():
         with owner.connection.transaction(force_rollback=True):
-            owner.rows("alter table runmoat_private.events disable trigger user")
-            owner.rows("alter table runmoat_private.chains disable trigger user")
-            owner.rows(statement)
+            own_db.internals.disable_triggers()
+            tamper(own_db.internals, run_id)
             faults = owner.rows("select * from runmoat.verify_audit() where run_id = %s", run_id)
-            assert [f for f in faults if fault in f.fault], (statement, faults)
+            assert [f for f in faults if fault in f.fault], (name, faults)
 
 
 def test_a_dump_restores_whole_with_its_principals(stack, own_db):
@@ -137,8 +124,4 @@ def test_a_dump_restores_whole_with_its_principals(stack, own_db):
 def test_two_events_in_one_statement_cannot_fork_a_chain(own_db):
     run_id = own_db.user().submit("bash", "true")
     with pytest.raises(psycopg.errors.UniqueViolation):
-        own_db.owner.rows(
-            "insert into runmoat_private.events (chain_id, kind, actor, body)"
-            " select %s, 'x', 'x', '{}' from generate_series(1, 2)",
-            run_id,
-        )
+        own_db.internals.append_two_events_in_one_statement(run_id)

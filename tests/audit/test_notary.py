@@ -10,11 +10,8 @@ from tests.support.stack import Database, wait_until
 
 
 def checkpoints_are_of_one_tree(database, notary):
-    hashes = database.owner.rows(
-        "select e.hash from runmoat_private.leaves join runmoat_private.events as e using (chain_id, number) order by index"
-    )
-    leaves = [formats.leaf(row.hash) for row in hashes]
-    notes = [row.note for row in database.owner.rows("select note from runmoat_private.checkpoints")]
+    leaves = [formats.leaf(event.hash) for event in database.internals.sealed_events()]
+    notes = database.internals.checkpoints()
     for note in notes + [path.read_text() for path in notary.anchors.glob("*.checkpoint")]:
         size, root = formats.open_checkpoint(note, notary.key.read_text())
         assert root == formats.root_of(leaves[:size])

@@ -84,13 +84,8 @@ def test_proofs_hold_for_every_place_in_trees_of_every_small_size(own_db):
     notary = own_db.start_notary()
     own_db.user().rows("select runmoat.submit('bash', 'true') from generate_series(1, 30)")
     notary.settle()
-    leaves = [
-        row[0] for row in own_db.owner.rows("select substring(nodes for 32) from runmoat_private.leaves order by index")
-    ]
-    proofs = own_db.owner.rows(
-        "select n, i, runmoat_private.inclusion_proof(i, n) from generate_series(1, 33) as n, generate_series(0, n - 1) as i"
-    )
-    for size, index, proof in proofs:
+    leaves = own_db.internals.leaf_hashes()
+    for size, index, proof in own_db.internals.inclusion_proofs(33):
         assert formats.root_from_proof(
             leaves[index], index, size, [bytes.fromhex(h) for h in proof]
         ) == formats.root_of(leaves[:size])

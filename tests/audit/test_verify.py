@@ -8,7 +8,7 @@ import socket
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from tests.support import formats
+from tests.support.internals import Internals
 from tests.support.stack import Database, wait_until
 
 
@@ -42,20 +42,18 @@ def sealed(stack):
 
 
 @pytest.fixture
-def owner(stack, sealed):
-    """The owner of a restored copy, with every trigger off."""
+def copy(stack, sealed):
+    """A restored copy, with every trigger off."""
     copy = Database(stack, stack.restore(sealed[0].url))
-    copy.owner.rows("set search_path = runmoat_private")
-    for table in ("events", "chains", "leaves", "checkpoints", "policy_versions"):
-        copy.owner.rows(f"alter table {table} disable trigger user")
-    yield copy.owner
+    copy.internals.disable_triggers()
+    yield copy
     copy.close()
 
 
-def test_an_untouched_log_verifies_after_dump_and_restore_in_another_time_zone(sealed, owner):
-    report = sealed[1].verify(owner.url, PGTZ="Pacific/Chatham", PGDATESTYLE="German")
+def test_an_untouched_log_verifies_after_dump_and_restore_in_another_time_zone(sealed, copy):
+    report = sealed[1].verify(copy.url, PGTZ="Pacific/Chatham", PGDATESTYLE="German")
     assert report["faults"] == []
-    assert report["events"] == report["sealed"] == report["anchored"] == owner.value("select count(*) from events")
+    assert report["events"] == report["sealed"] == report["anchored"] == copy.internals.event_count()
     assert report["runs"] == 7
 
 
@@ -79,162 +77,94 @@ def test_the_twelve_connections_that_the_manual_asks_for_are_enough(sealed):
     assert notary.verify(url)["faults"] == []
 
 
-OF_RUN = "execution_id = (select execution_id from runs where id = @)"
-DROP_RUN = "; ".join(
-    [f"delete from {table} where {OF_RUN}" for table in ("output", "changes", "files", "jobs", "attempts")]
-    + ["delete from executions where run_id = @", "delete from runs where id = @"]
-)
-APPEND = (
-    "insert into events select chain_id, 4, at, 'run.erased', actor, '{}', hash, hash from events where chain_id = @ and number = 3;"
-    "update events as e set hash = event_hash(e) where chain_id = @ and number = 4"
-)
-REHASH = "".join(
-    f"; update events as e set previous_hash = (select hash from events where chain_id = @ and number = {n - 1})"
-    f" where chain_id = @ and number = {n}; update events as e set hash = event_hash(e) where chain_id = @ and number = {n}"
-    for n in (2, 3)
-)
-EDIT = "update events set body = replace(body, '100', '1') where chain_id = @ and number = 2"
+def edit(internals, run):
+    internals.edit_event_body(run, 2, "100", "1")
 
+
+def edit_and_rehash(internals, run):
+    edit(internals, run)
+    internals.rehash_chain(run)
+
+
+def edit_and_blind_the_database(internals, run):
+    internals.make_database_accept_any_hash()
+    edit(internals, run)
+
+
+# What is done to a run, the event that the first fault must name, and what it must say.
 TAMPERING = {
-    "edit a field": (EDIT, 2, "does not match its hash"),
-    "edit a time": (
-        "update events set at = at - '1 us'::interval where chain_id = @ and number = 3",
-        3,
-        "does not match its hash",
-    ),
-    "delete an event": ("delete from events where chain_id = @ and number = 2", 2, "has been deleted"),
-    "cut a chain's tail": ("delete from events where chain_id = @ and number = 3", 3, "has been deleted"),
-    "reorder": (
-        "update events set number = -number where chain_id = @ and number > 1; update events set number = 5 + number where number < 0",
-        2,
-        "does not match its hash",
-    ),
-    "insert": (APPEND, 4, "not in the log"),
-    "recompute the chain": (EDIT + REHASH, 2, "differs from the one that was sealed"),
-    "drop a run's rows": (DROP_RUN, 1, "has been deleted"),
-    "drop a whole run": (
-        DROP_RUN + "; delete from events where chain_id = @; delete from chains where id = @",
-        1,
-        "has been deleted",
-    ),
-    "swap the source": (f"update jobs set source = 'true' where {OF_RUN}", 1, "stored source"),
-    "swap an argument": (f"update jobs set args = '{{ab}}' where {OF_RUN}", 1, "stored source"),
-    "swap a file": (f"update files set content = '2' where {OF_RUN}", 1, "stored source"),
-    "hide from a search by source": ("update executions set source_sha256 = null where run_id = @", 1, "stored source"),
-    "swap the output": (f"update output set data = 'lie' where stream = 'stdout' and {OF_RUN}", 3, "stored output"),
-    "swap the shown text": (f"update output set repaired = 'lie' where {OF_RUN}", 3, "stored output"),
-    "drop a change": (f"delete from changes where path = 'in' and {OF_RUN}", 3, "stored output"),
-    "add output under another attempt": (
-        "alter table output drop constraint output_execution_id_attempt_fkey;"
-        f"insert into output select execution_id, 2, number, stream, 'lie' from output where {OF_RUN}",
-        3,
-        "stored output",
-    ),
-    "hide a stream": (
-        f"alter table output drop constraint output_stream_check; update output set stream = 'x' where stream = 'stderr' and {OF_RUN}",
-        3,
-        "stored output",
-    ),
-    "move output to a second execution": (
-        "alter table output drop constraint output_execution_id_attempt_fkey;"
-        "insert into executions select n.* from executions as e, jsonb_populate_record(e, jsonb_build_object('id', run_id, 'number', 2)) as n where e.run_id = @;"
-        f"update output set execution_id = @ where {OF_RUN}",
-        3,
-        "differ from those recorded",
-    ),
-    "hide it from a search by principal": (
-        "update chains set owner_id = null where id = @",
-        1,
-        "not stored under the principal",
-    ),
-    "change the grade": ("update executions set passed = false where run_id = @", 3, "stored result"),
-    "change the status": ("update runs set status = 'failed' where id = @", 3, "stored result"),
-    "blame another": (
-        "update runs set principal_id = (select id from principals where id <> runs.principal_id limit 1) where id = @",
-        1,
-        "stored principal",
-    ),
-    "erase quietly": (
-        f"update runs set salt = null where id = @; delete from jobs where {OF_RUN}",
-        None,
-        "no erasure is on record",
-    ),
-    "replace the database's own checks": (
-        "create or replace function event_hash(p_event events) returns bytea language sql return p_event.hash;" + EDIT,
-        2,
-        "does not match its hash",
-    ),
-}
+    "edit a field": (edit, 2, "does not match its hash"),
+    "edit a time": (lambda internals, run: internals.shift_event_time(run, 3, "-1 us"), 3, "does not match its hash"),
+    "delete an event": (lambda internals, run: internals.delete_event(run, 2), 2, "has been deleted"),
+    "cut a chain's tail": (lambda internals, run: internals.delete_event(run, 3), 3, "has been deleted"),
+    "reorder": (lambda internals, run: internals.swap_events(run, 2, 3), 2, "does not match its hash"),
+    "insert": (lambda internals, run: internals.forge_event(run, 4, "run.erased"), 4, "not in the log"),
+    "recompute the chain": (edit_and_rehash, 2, "differs from the one that was sealed"),
+    "drop a run's rows": (Internals.delete_run, 1, "has been deleted"),
+    "drop a whole run": (Internals.delete_run_and_events, 1, "has been deleted"),
+    "swap the source": (lambda internals, run: internals.replace_source(run, "true"), 1, "stored source"),
+    "swap an argument": (lambda internals, run: internals.replace_args(run, ["ab"]), 1, "stored source"),
+    "swap a file": (lambda internals, run: internals.replace_files(run, b"2"), 1, "stored source"),
+    "hide from a search by source": (Internals.hide_from_search_by_source, 1, "stored source"),
+    "swap the output": (lambda internals, run: internals.replace_output(run, b"lie"), 3, "stored output"),
+    "swap the shown text": (lambda internals, run: internals.replace_shown_output(run, "lie"), 3, "stored output"),
+    "drop a change": (lambda internals, run: internals.delete_change(run, "in"), 3, "stored output"),
+    "add output under another attempt": (lambda internals, run: internals.add_output_under_another_attempt(run, b"lie"), 3, "stored output"),
+    "hide a stream": (lambda internals, run: internals.hide_stream(run, "stderr"), 3, "stored output"),
+    "move output to a second execution": (Internals.move_output_to_a_second_execution, 3, "differ from those recorded"),
+    "hide it from a search by principal": (Internals.hide_from_search_by_principal, 1, "not stored under the principal"),
+    "change the grade": (lambda internals, run: internals.replace_grade(run, False), 3, "stored result"),
+    "change the status": (lambda internals, run: internals.replace_status(run, "failed"), 3, "stored result"),
+    "blame another": (Internals.give_to_another_principal, 1, "stored principal"),
+    "erase quietly": (Internals.erase_without_an_event, None, "no erasure is on record"),
+    "replace the database's own checks": (edit_and_blind_the_database, 2, "does not match its hash"),
+}  # fmt: skip
 
 
-@pytest.mark.parametrize(("statements", "number", "message"), TAMPERING.values(), ids=TAMPERING)
-def test_tampering_is_caught_and_its_event_named(sealed, owner, statements, number, message):
+@pytest.mark.parametrize(("tamper", "number", "message"), TAMPERING.values(), ids=TAMPERING)
+def test_tampering_is_caught_and_its_event_named(sealed, copy, tamper, number, message):
     _, notary, victim = sealed
-    owner.rows(statements.replace("@", f"'{victim}'"))
-    first = notary.verify(owner.url)["faults"][0]
+    tamper(copy.internals, victim)
+    first = notary.verify(copy.url)["faults"][0]
     assert (first.get("chain_id"), first.get("number"), message in first["fault"]) == (str(victim), number, True), first
 
 
-def rebuild_tree(owner):
-    """What a thorough owner does after an edit: all is consistent again, but for what the notary signed."""
-    rows = owner.rows(
-        "select e.chain_id, e.number, e.hash from leaves as l join events as e using (chain_id, number) order by l.index"
-    )
-    leaves = [formats.leaf(row.hash) for row in rows]
-    owner.rows("delete from leaves; delete from checkpoints")
-    for index, row in enumerate(rows):
-        widths = [1 << level for level in range(20) if (index + 1) % (1 << level) == 0]
-        nodes = b"".join(formats.root_of(leaves[index + 1 - width : index + 1]) for width in widths)
-        owner.rows("insert into leaves values (%s, %s, %s, %s)", index, row.chain_id, row.number, nodes)
-    owner.rows(
-        "update chains as c set (length, head) = (select number, hash from events where chain_id = c.id order by 1 desc limit 1)"
-    )
+def test_rebuilding_the_tree_unchanged_is_no_fault(sealed, copy):
+    copy.internals.rebuild_tree()
+    assert sealed[1].verify(copy.url)["faults"] == []
 
 
-def test_rebuilding_the_tree_unchanged_is_no_fault(sealed, owner):
-    rebuild_tree(owner)
-    assert sealed[1].verify(owner.url)["faults"] == []
-
-
-@pytest.mark.parametrize("statements", [EDIT + REHASH, TAMPERING["drop a whole run"][0]], ids=["edit", "drop"])
-def test_recomputing_every_hash_fools_the_database_but_not_the_anchors(sealed, owner, statements):
+@pytest.mark.parametrize("tamper", [edit_and_rehash, Internals.delete_run_and_events], ids=["edit", "drop"])
+def test_recomputing_every_hash_fools_the_database_but_not_the_anchors(sealed, copy, tamper):
     _, notary, victim = sealed
-    owner.rows(statements.replace("@", f"'{victim}'"))
-    rebuild_tree(owner)
-    assert owner.rows("select * from runmoat.verify_audit()") == []
-    (fault,) = notary.verify(owner.url)["faults"]
+    tamper(copy.internals, victim)
+    copy.internals.rebuild_tree()
+    assert copy.owner.rows("select * from runmoat.verify_audit()") == []
+    (fault,) = notary.verify(copy.url)["faults"]
     assert "an anchor" in fault["fault"]
 
 
-def test_cutting_the_logs_tail_is_caught(sealed, owner):
-    last = owner.value("select chain_id from leaves order by index desc limit 1")
-    owner.rows(
-        f"delete from queue; {TAMPERING['drop a whole run'][0]}; delete from leaves where chain_id = @; delete from checkpoints".replace(
-            "@", f"'{last}'"
-        )
-    )
-    assert "tail was cut" in sealed[1].verify(owner.url)["faults"][0]["fault"]
+def test_cutting_the_logs_tail_is_caught(sealed, copy):
+    copy.internals.cut_tail_of_log()
+    assert "tail was cut" in sealed[1].verify(copy.url)["faults"][0]["fault"]
 
 
-@pytest.mark.parametrize(
-    ("statement", "message"),
-    [
-        ("update log set epoch = 2", "anchors are in epoch 1"),
-        ("update log set installation = gen_random_uuid()", "not the installation"),
-        ("update checkpoints set note = replace(note, e'/1\\n', e'/2\\n')", "not signed"),
-        (
-            "update policy_versions set document = replace(document, '100', '1'), rules = replace(document, '100', '1')::jsonb",
-            "policy",
-        ),
-        ("update principals set name = 'mallory'", "another name"),
-        ("create policy hide on output as restrictive using (stream = 'stdout' or true)", "may hide rows"),
-        ("alter policy readers on tasks using (false)", "may hide rows"),
-        ("delete from leaves where index = 3", "the tree was altered"),
-    ],
-)
-def test_tampering_with_the_log_itself_is_caught(sealed, owner, statement, message):
-    owner.rows(statement)
-    assert message in sealed[1].verify(owner.url)["faults"][0]["fault"]
+LOG_TAMPERING = {
+    "change the epoch": (lambda internals: internals.replace_epoch(2), "anchors are in epoch 1"),
+    "change the installation": (Internals.replace_installation_id, "not the installation"),
+    "edit the checkpoints": (lambda internals: internals.edit_checkpoints("/1\n", "/2\n"), "not signed"),
+    "edit a policy": (lambda internals: internals.edit_policy_versions("100", "1"), "policy"),
+    "rename the principals": (lambda internals: internals.rename_principals("mallory"), "another name"),
+    "add a row policy": (Internals.add_row_policy, "may hide rows"),
+    "alter a row policy": (Internals.alter_row_policy, "may hide rows"),
+    "delete a leaf": (lambda internals: internals.delete_leaf(3), "the tree was altered"),
+}
+
+
+@pytest.mark.parametrize(("tamper", "message"), LOG_TAMPERING.values(), ids=LOG_TAMPERING)
+def test_tampering_with_the_log_itself_is_caught(sealed, copy, tamper, message):
+    tamper(copy.internals)
+    assert message in sealed[1].verify(copy.url)["faults"][0]["fault"]
 
 
 def test_bad_anchors_and_wrong_keys_are_faults(stack, sealed, tmp_path):
@@ -294,5 +224,5 @@ def test_the_output_of_a_lost_attempt_is_evidence_too(own_db):
     own_db.start_worker()
     assert user.wait(run_id).status == "succeeded"
     assert notary.verify()["faults"] == []
-    own_db.owner.rows("update runmoat_private.output set data = 'lie' where attempt = 1")
+    own_db.internals.replace_output(run_id, b"lie", attempt=1)
     assert "stored output" in notary.verify()["faults"][0]["fault"]

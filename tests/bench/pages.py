@@ -41,7 +41,7 @@ def pages(database, count=1_000_000):
     own, _ = filled(database.stack, count // 2)
     owner = next(c for c in own.clients if c.name.startswith("user_"))
     total, middle = own.owner.row(
-        "select count(*), percentile_disc(0.25) within group (order by queued_at) from runmoat_private.runs"
+        "select count(*), percentile_disc(0.25) within group (order by queued_at) from runmoat.runs"
     )
     queries = {
         "the newest": {},

@@ -7,35 +7,10 @@ from pathlib import Path
 
 from tests.bench.latency import timed
 from tests.support.bare_worker import BareWorker
+from tests.support.internals import Internals
 from tests.support.stack import wait_until
 
 SUBMIT = "select count(runmoat.submit('python', 'print(' || n || ')')) from generate_series(1, %s) as n"
-
-# Copies of one run's rows under new ids. Going through submit would take a quarter of an hour.
-COPIES = """
-create temp table ids as
-select gen_random_uuid() as run, gen_random_uuid() as execution, n from generate_series(1, {count}) as n;
-insert into runmoat_private.runs
-select (jsonb_populate_record(r, jsonb_build_object('id', run, 'execution_id', execution, 'ordinal', r.ordinal + n,
-                                                    'queued_at', r.queued_at + n * interval '1 us'))).*
-  from runmoat_private.runs as r, ids where r.id = '{run}';
-insert into runmoat_private.executions
-select (jsonb_populate_record(e, jsonb_build_object('id', execution, 'run_id', run))).*
-  from runmoat_private.executions as e, ids where e.run_id = '{run}';
-insert into runmoat_private.jobs
-select (jsonb_populate_record(j, jsonb_build_object('execution_id', execution, 'ticket', ''))).*
-  from runmoat_private.jobs as j join runmoat_private.runs as r on r.execution_id = j.execution_id, ids
- where r.id = '{run}';
-insert into runmoat_private.chains
-select run, owner_id, length, head from runmoat_private.chains, ids where id = '{run}';
-insert into runmoat_private.queue
-select execution, run, principal_id, rank, ordinal + n, language, lane from runmoat_private.queue, ids
- where run_id = '{run}';
-insert into runmoat_private.attempts
-select gen_random_uuid(), execution, number, run, principal_id, worker_id, started_at - n * interval '1 us', finished_at
-  from runmoat_private.attempts, ids where run_id = '{run}';
-drop table ids;
-"""
 
 
 def sleepers(database, count=200):
@@ -71,11 +46,10 @@ def filled(stack, count):
     own = stack.new_database()
     user, worker = own.user(max_queued=10**9), BareWorker(own)
     superuser = own.connect(stack.as_superuser(own.url))
-    superuser.rows("set session_replication_role = replica")  # which skips the checks of foreign keys
     finished = user.submit("python", "print(1)")
     worker.finish(worker.claim(1))
-    superuser.rows(COPIES.format(count=count - 1, run=finished))
-    superuser.rows(COPIES.format(count=count - 1, run=user.submit("python", "print(1)")))
+    Internals(superuser).copy_run(finished, count - 1)
+    Internals(superuser).copy_run(user.submit("python", "print(1)"), count - 1)
     superuser.rows("vacuum analyze")
     superuser.rows("checkpoint")
     return own, worker
@@ -125,7 +99,7 @@ def backlog(database, count=1_000_000, pinned_s=300):
 
     with large.owner.connection.transaction():
         large.owner.rows("set transaction isolation level repeatable read")
-        large.owner.rows("select count(*) from runmoat_private.pause")
+        large.owner.rows("select count(*) from runmoat.holds")  # the first query takes the snapshot
         rates = [rate_for(many, pinned_s / 10) for _ in range(10)]
     large.close()
     yield (

@@ -88,7 +88,7 @@ def test_a_killed_service_restarts_and_runs_its_program_again(own_db):
     os.kill(worker.pid(), signal.SIGKILL)
     wait_until(lambda: worker.log.read_text().count("is ready") == 2, "systemd restarts it")
     assert not cgroups_of(worker.id) and not processes_of(worker.id)
-    own_db.owner.rows("update runmoat_private.workers set lease_expires_at = now() where id = %s", worker.id)
+    own_db.internals.expire_lease(worker.id)
     run = user.wait(run_id)
     assert (run.status, run.stdout) == ("succeeded", "once\n")
     assert user.value("select attempts from runmoat.executions") == 2

@@ -3,7 +3,7 @@
 import signal
 import time
 
-from tests.chaos.checks import containers_with_runs, lost_attempts
+from tests.chaos.checks import containers_with_runs
 from tests.chaos.load import poll
 
 LEASE_S = 15
@@ -19,11 +19,11 @@ def all_leases_renewed(fleet):
 
 def given_up(fleet, worker, since):
     """Waits until the worker's attempts are lost and have begun again."""
-    held = "select 1 from runmoat_private.attempts where worker_id = %s and finished_at is null"
-    waiting = "select 1 from runmoat_private.executions where status = 'queued' and attempt > 0"
-    poll(lambda: not fleet.owner.rows(held, worker.id), "its attempts are given up")
-    poll(lambda: not fleet.owner.rows(waiting), "they begin again")
-    return [attempt for attempt in lost_attempts(fleet, since) if attempt.worker_id == worker.id]
+    held = "select executions from runmoat.workers where id = %s"
+    waiting = "select 1 from runmoat.executions where status = 'queued' and attempts > 0"
+    poll(lambda: fleet.auditor.value(held, worker.id) == 0, "its attempts are given up")
+    poll(lambda: not fleet.auditor.rows(waiting), "they begin again")
+    return [attempt for attempt in fleet.internals.lost_attempts(since) if attempt.worker_id == worker.id]
 
 
 def kill(fleet, load, victim):
@@ -34,9 +34,7 @@ def kill(fleet, load, victim):
     fleet.start_worker(victim.host)
     lost = given_up(fleet, victim, killed_at)
     assert run_id in [attempt.run_id for attempt in lost]
-    query = "select started_at from runmoat_private.attempts where (execution_id, number) = (%s, %s)"
-    restarted_at = max(fleet.owner.value(query, attempt.execution_id, attempt.number + 1) for attempt in lost)
-    return (restarted_at - killed_at).total_seconds()
+    return (max(attempt.retried_at for attempt in lost) - killed_at).total_seconds()
 
 
 def leave_and_return(fleet, load, victim, leave, come_back):
@@ -100,7 +98,7 @@ def outage(fleet, load, victim, crash, outlasts_lease):
     assert fleet.owner.value("select pg_postmaster_start_time()") > began_at
     assert recoveries() == earlier_recoveries + crash
     load.user.wait(run_id)
-    assert (run_id in [attempt.run_id for attempt in lost_attempts(fleet, began_at)]) == outlasts_lease
+    assert (run_id in [attempt.run_id for attempt in fleet.internals.lost_attempts(began_at)]) == outlasts_lease
 
 
 def restart(fleet, load, victim):
@@ -136,7 +134,7 @@ def strike(fleet, load, fault, victim):
         load.submit(lines=30, until=int(time.time()) + 6, priority=1)
     result = fault(fleet, load, victim)
     all_leases_renewed(fleet)
-    lost = lost_attempts(fleet, began_at)
+    lost = fleet.internals.lost_attempts(began_at)
     for attempt in lost:
         load.user.wait(attempt.run_id)
     print(f"{fault.__name__}: {len(lost)} attempts lost, {time.monotonic() - began:.0f} s")

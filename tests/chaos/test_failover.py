@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.chaos.checks import check_all, lost_attempts
+from tests.chaos.checks import check_all
 from tests.chaos.faults import all_leases_renewed
 from tests.chaos.fleet import Fleet
 from tests.chaos.load import Load, poll
@@ -30,4 +30,4 @@ def test_workers_and_the_notary_follow_a_failover(cleanup, old_host, record_prop
     assert fleet.live_workers() == workers
     check_all(fleet, load)
     if old_host == "refuses":
-        assert running not in [attempt.run_id for attempt in lost_attempts(fleet)]
+        assert running not in [attempt.run_id for attempt in fleet.internals.lost_attempts()]

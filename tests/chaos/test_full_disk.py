@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.chaos.checks import check_all, lost_attempts
+from tests.chaos.checks import check_all
 from tests.chaos.fleet import Worker
 from tests.chaos.load import Load, poll
 from tests.support.registry import Registry
@@ -43,7 +43,7 @@ def test_ordinary_runs_go_on_and_one_with_packages_is_our_failure(fleet, disk, r
     with Load(fleet) as load:
         run = user.run(**NEEDS_PACKAGE)
         assert (run.status, "No space left" in run.reason) == ("sandbox_error", True), run.reason
-        assert [attempt.run_id for attempt in lost_attempts(fleet)] == [run.id] * 3
+        assert [attempt.run_id for attempt in fleet.internals.lost_attempts()] == [run.id] * 3
         load.goes_on()
         assert not worker.said("giving up")
         assert list((disk / "layers").iterdir()) == []
@@ -66,5 +66,5 @@ def test_a_run_with_packages_is_retried_on_a_worker_with_room(fleet, disk, regis
         run = user.wait(run_id)
         assert (run.status, run.stdout) == ("succeeded", "1.0\n"), run.reason
     assert user.value("select worker_id from runmoat.executions") == roomy.id
-    assert {(a.worker_id, "No space left" in a.why) for a in lost_attempts(fleet)} == {(full.id, True)}
+    assert {(a.worker_id, "No space left" in a.why) for a in fleet.internals.lost_attempts()} == {(full.id, True)}
     check_all(fleet, load)

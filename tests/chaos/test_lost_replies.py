@@ -1,6 +1,6 @@
 """A commit whose sender never hears of it, and one that arrives too late."""
 
-from tests.chaos.checks import check_all, lost_attempts
+from tests.chaos.checks import check_all
 from tests.chaos.load import Load, poll
 
 SOME_ROWS = rb"SELECT [1-9]"
@@ -13,7 +13,7 @@ def test_a_claim_whose_reply_is_lost_runs_again(fleet, proxy):
         assert trap.answered.wait(60)
         load.goes_on()
     check_all(fleet, load)
-    lost = lost_attempts(fleet)
+    lost = fleet.internals.lost_attempts()
     assert {(attempt.why, attempt.id.bytes in trap.answer) for attempt in lost} == {("its worker gave it up", True)}
 
 
@@ -35,7 +35,7 @@ def test_what_else_loses_its_reply_counts_once(fleet, proxy):
         trap = proxy.lose_reply(rb"runmoat\.submit", SOME_ROWS)
         assert str(load.submit(submitter)).encode() in trap.answer
     check_all(fleet, load)
-    assert lost_attempts(fleet) == []
+    assert fleet.internals.lost_attempts() == []
 
 
 def test_a_stale_result_that_arrives_during_the_next_attempt_changes_nothing(fleet, proxy):
@@ -44,7 +44,7 @@ def test_a_stale_result_that_arrives_during_the_next_attempt_changes_nothing(fle
     run_id = load.submit(pause_ms=3000)
     assert trap.caught.wait(60)
     stale.kill()
-    fleet.owner.rows("update runmoat_private.workers set lease_expires_at = now()")
+    fleet.internals.expire_lease(stale.id)
     fleet.start_worker()
     poll(lambda: load.user.rows("select 1 from runmoat.output where attempt = 2"), "the next attempt prints")
     trap.released.set()

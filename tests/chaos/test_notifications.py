@@ -4,7 +4,7 @@ import concurrent.futures
 import threading
 import time
 
-from tests.chaos.checks import check_all, lost_attempts
+from tests.chaos.checks import check_all
 from tests.chaos.load import Load, poll
 
 SLEEPER = {"source": "echo up; sleep 90", "language": "bash", "timeout": "100 s"}
@@ -25,7 +25,7 @@ def test_a_cancel_that_is_sent_while_the_listener_reconnects_is_obeyed(fleet, pr
         assert user.wait(queued, 10).reason == "Cancelled while it was queued."
         load.goes_on()
     check_all(fleet, load)
-    assert running not in [attempt.run_id for attempt in lost_attempts(fleet)]
+    assert running not in [attempt.run_id for attempt in fleet.internals.lost_attempts()]
 
 
 def test_a_flood_of_forged_notifications_cancels_nothing_and_costs_little(fleet, proxy, cleanup, record_property):
@@ -60,4 +60,4 @@ def test_a_flood_of_forged_notifications_cancels_nothing_and_costs_little(fleet,
     stopping.set()
     flooding.result()
     check_all(fleet, load)
-    assert lost_attempts(fleet) == []
+    assert fleet.internals.lost_attempts() == []

@@ -1,6 +1,6 @@
 """A user who leaves a transaction open stalls nobody, not even their own other sessions."""
 
-from tests.chaos.checks import check_all, lost_attempts
+from tests.chaos.checks import check_all
 from tests.chaos.load import Load, poll
 from tests.support.stack import Client
 
@@ -25,13 +25,13 @@ def test_open_transactions_hold_up_no_run_no_retry_and_no_sealing(fleet):
         admin.rows("select runmoat.rotate_ticket_key()")
 
         leaving.kill()
-        fleet.owner.rows("update runmoat_private.workers set lease_expires_at = now()")
+        fleet.internals.expire_lease(leaving.id)
         fleet.start_workers(2)
         load.goes_on(40)
         assert "cancelled" not in (load.user.wait(running).status, load.user.wait(queued).status)
-        assert running in [attempt.run_id for attempt in lost_attempts(fleet)]
+        assert running in [attempt.run_id for attempt in fleet.internals.lost_attempts()]
         assert fleet.user().output("bash", "echo free") == "free\n"
-        events = fleet.owner.value("select count(*) from runmoat_private.events")
+        events = fleet.internals.event_count()
         poll(lambda: notary.status().anchored >= events, "all so far is anchored")
 
         assert (reader.get(running).status, submitter.get(unseen).status) == ("running", "queued")

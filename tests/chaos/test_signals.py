@@ -1,6 +1,6 @@
 """Draining and stopping a busy worker."""
 
-from tests.chaos.checks import check_all, lost_attempts
+from tests.chaos.checks import check_all
 from tests.chaos.load import Load, poll
 from tests.support.stack import cgroups_of, processes_of
 
@@ -22,7 +22,7 @@ def test_a_first_signal_drains_and_loses_nothing(fleet):
     check_all(fleet, load)
     ran_on = dict(load.user.rows("select run_id, worker_id from runmoat.executions"))
     assert (ran_on[run_id], leaving.id in map(ran_on.get, later)) == (leaving.id, False)
-    assert lost_attempts(fleet) == []
+    assert fleet.internals.lost_attempts() == []
 
 
 def test_a_second_signal_stops_and_hands_the_work_over_at_once(fleet):
@@ -33,7 +33,7 @@ def test_a_second_signal_stops_and_hands_the_work_over_at_once(fleet):
         leaving.process.terminate()
         assert leaving.process.wait(60) == 0
         assert not cgroups_of(leaving.id) and not processes_of(leaving.id)
-        lost = lost_attempts(fleet)
+        lost = fleet.internals.lost_attempts()
         assert run_id in [attempt.run_id for attempt in lost]
         assert {attempt.why for attempt in lost} == {"its worker was stopped"}
         load.goes_on()

@@ -5,12 +5,11 @@ import itertools
 
 import pytest
 
-from tests.chaos.checks import check_all, lost_attempts
+from tests.chaos.checks import check_all
 from tests.chaos.load import Load, poll
 from tests.support.stack import Client
 
 CLAIM_VERSION = "select xmin::text from pg_proc where oid = 'runmoat_worker.claim'::regproc"
-OUTDATE = "update runmoat_private.migrations set sha256 = 'older' where number = 0"
 
 
 def test_migrating_and_rotating_disturb_no_run_and_no_reader(fleet):
@@ -30,7 +29,7 @@ def test_migrating_and_rotating_disturb_no_run_and_no_reader(fleet):
         for turn in itertools.count():
             capped.submit("bash", f"echo {turn}")
             earlier = fleet.owner.value(CLAIM_VERSION)
-            fleet.owner.rows(OUTDATE)
+            fleet.internals.outdate_functions()
             assert fleet.stack.json("migrate", database_url=fleet.url)["changed"]
             assert fleet.owner.value(CLAIM_VERSION) != earlier
             admin.rows("select runmoat.rotate_ticket_key()")
@@ -43,7 +42,7 @@ def test_migrating_and_rotating_disturb_no_run_and_no_reader(fleet):
     capped.rows("select runmoat.cancel(%s)", blocker)
     assert capped.row("call runmoat.wait_all('{}', '60 s')") == (turn + 2, turn + 2, turn + 1)
     check_all(fleet, load)
-    assert lost_attempts(fleet) == []
+    assert fleet.internals.lost_attempts() == []
 
 
 def test_a_migration_that_waits_for_a_reader_stalls_and_deadlocks_nobody(fleet):
@@ -56,7 +55,7 @@ def test_a_migration_that_waits_for_a_reader_stalls_and_deadlocks_nobody(fleet):
         reader = fleet.connect(load.user.url, Client)
         reader.rows("begin")
         reader.rows("select count(*) from runmoat.output")
-        fleet.owner.rows(OUTDATE)
+        fleet.internals.outdate_functions()
         migrating = thread.submit(fleet.stack.json, "migrate", database_url=fleet.url)
         poll(lambda: superuser.rows(waiting), "the migration waits")
         load.goes_on(3)
@@ -72,11 +71,10 @@ def test_processes_of_another_version_refuse_by_name_and_lose_nothing(fleet, ste
     workers, notary = fleet.start_workers(2), fleet.start_notary()
     version = fleet.owner.value("select runmoat.schema_version()")
     refusal = f"schema version {version + step}, and this runmoat is {verdict} for it: it has version {version}"
-    renumber = "update runmoat_private.migrations set number = %s where number = %s"
     moved_to = version + 1 if step > 0 else -1
     with Load(fleet) as load:
         running = load.occupy(workers[0], 3)
-        fleet.owner.rows(renumber, moved_to, version)
+        fleet.internals.renumber_migration(version, to=moved_to)
         assert [(worker.process.wait(60), worker.said(refusal)) for worker in workers] == [(1, True)] * 2
         assert load.user.get(running).finished_at
         poll(lambda: refusal in notary.log.read_text(), "the notary refuses", 20)
@@ -89,7 +87,7 @@ def test_processes_of_another_version_refuse_by_name_and_lose_nothing(fleet, ste
             done = fleet.stack.cli(command, check=False, **settings)
             assert (command, done.returncode, refusal in done.err) == (command, 1, True), done.err
 
-        fleet.owner.rows(renumber, version, moved_to)
+        fleet.internals.renumber_migration(moved_to, to=version)
         fleet.start_worker()
     check_all(fleet, load)
-    assert lost_attempts(fleet) == []
+    assert fleet.internals.lost_attempts() == []

@@ -112,7 +112,7 @@ def test_a_path_that_the_database_makes_up_cannot_leave_the_folder(stack, own_db
     own_db.start_worker()
     user = own_db.user()
     run_id = user.run("bash", "echo x >file").id
-    own_db.owner.rows("update runmoat_private.changes set path = '../escaped'")
+    own_db.internals.rename_change(run_id, "file", to="../escaped")
     assert "outside the folder" in stack.cli("apply", run_id, "-y", cwd=folder, database_url=user.url, check=False).err
     assert not (folder.parent / "escaped").exists()
 

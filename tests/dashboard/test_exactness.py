@@ -151,7 +151,6 @@ def test_a_copy_of_a_task_keeps_its_tests_and_files_and_still_asks_for_approval(
     page = visit(alice, f"/new?from={original}")
     button(page, "Start").click()
     page.wait_for_url("**/runs/*")
-    ids = [original, newest(alice)]
+    copy = newest(alice)
     alice.rows("select runmoat.cancel(id) from runmoat.runs")
-    first, second = db.owner.rows("select task, options from runmoat_private.tasks where run_id = any (%s)", ids)
-    assert first == second
+    assert copy != original and db.internals.task_as_given(copy) == db.internals.task_as_given(original)

@@ -8,14 +8,6 @@ from tests.dashboard.browser import button, confirm, panel, write
 from tests.support.api import Api
 from tests.support.stack import wait_until
 
-# A hundred executions ended two hours ago: 96 waited up to 5 ms, and four up to a second.
-EARLIER = """
-    insert into runmoat_private.activity
-    select date_trunc('minute', now() - interval '2 hours'), * from (values
-        ('status', 'output_limit', 70), ('status', 'sandbox_error', 30), ('wait', '0', 96), ('wait', '6', 4),
-        ('wait_ms', '', 4200)) as v
-"""
-
 
 def test_a_user_is_shown_none_of_it(visit, alice):
     page = visit(alice)
@@ -37,7 +29,9 @@ def test_an_auditor_reads_anothers_run_and_can_change_nothing(visit, db, alice):
 
 
 def test_charts_show_throughput_waiting_and_statuses(visit, db, admin):
-    db.owner.rows(EARLIER)
+    # Of a hundred executions, 96 waited up to 5 ms (bucket 0), and four up to a second (bucket 6).
+    statuses = {"output_limit": 70, "sandbox_error": 30}
+    db.internals.record_activity("2 hours", statuses, waits={0: 96, 6: 4}, total_wait_ms=4200)
     page = visit(admin, "/activity")
     expect(panel(page, "Sandbox errors")).to_contain_text("errors0")
     page.get_by_role("radio", name="Day").click()

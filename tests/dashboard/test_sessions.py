@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browser import button, status, warning
 from tests.support.api import Api
+from tests.support.internals import READ_CREDENTIALS
 
 HELLO = {"language": "bash", "source": "echo hello"}
 WRITE = "x-runmoat-write"
@@ -46,7 +47,7 @@ def test_a_link_signs_in_once_and_leaves_no_trace_in_the_address(site, visitors,
 
 def test_links_expire_and_are_limited(site, db, alice):
     code = site.dashboard.link(alice).split("#")[1]
-    db.owner.rows("update runmoat_private.sign_in_links set expires_at = now()")
+    db.internals.expire_sign_in_links()
     assert http(site).post("/api/session/link", json={"code": code}, headers={WRITE: "none"}).status_code == 403
     with pytest.raises(psycopg.errors.ConfigurationLimitExceeded):
         alice.rows("select runmoat.sign_in_link() from generate_series(1, 101)")
@@ -133,7 +134,7 @@ def test_the_dashboards_own_login_is_nobody(db):
     dashboard = db.user("runmoat_dashboard")
     request = {"method": "GET", "path": "/v1/runs"}
     assert dashboard.value("select status from runmoat_dashboard.serve(%s, null)", request) == 401
-    for query in ("select * from runmoat.runs", "select runmoat.sign_in_link()", "table runmoat_private.credentials"):
+    for query in ("select * from runmoat.runs", "select runmoat.sign_in_link()", READ_CREDENTIALS):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             dashboard.rows(query)
 

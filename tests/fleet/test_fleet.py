@@ -43,11 +43,12 @@ def test_a_capped_principal_says_why_it_waits_and_holds_up_no_other(own_db):
 
 def test_a_rate_cap_counts_the_last_minutes_admitted_runs(own_db):
     user = own_db.user(max_per_minute=4)
-    user.submit_many(4)
+    admitted = user.submit_many(4)
     with pytest.raises(psycopg.errors.ConfigurationLimitExceeded, match="4 runs a minute"):
         user.submit("bash", "true")
     assert user.get(user.submit("bash", "true", on_refusal="record")).status == "refused"
-    own_db.owner.rows("update runmoat_private.runs set queued_at = queued_at - interval '61 s' where ordinal < 4")
+    for run_id in admitted[:3]:
+        own_db.internals.backdate_submission(run_id, "61 s")
     user.submit_many(3)
     with pytest.raises(psycopg.errors.ConfigurationLimitExceeded):
         user.submit("bash", "true")
@@ -111,14 +112,14 @@ def test_workers_are_listed_and_drained(stack, own_db):
 
 def test_a_worker_leaves_a_schema_that_has_moved_on(own_db):
     worker = own_db.start_worker()
-    own_db.owner.rows("insert into runmoat_private.migrations values (999, 'later', '')")
+    own_db.internals.record_migration(999)
     assert worker.process.wait(30) == 1
     assert "schema version 999, and this runmoat is too old" in worker.log.read_text()
 
 
 def test_a_worker_that_the_database_has_forgotten_registers_again(own_db):
     own_db.start_worker()
-    own_db.owner.rows("delete from runmoat_private.workers")
+    own_db.internals.forget_workers()
     assert own_db.user().output("bash", "echo known") == "known\n"
 
 
@@ -141,9 +142,7 @@ def test_metrics(stack, own_db):
         wait_until(lambda: scrape().get(("pool_misses_total", str(worker.id))) == 3, "the worker reports")
         wait_until(lambda: scrape()[("slots_used",)] == 0, "all have ended")
         fresh = scrape()
-    wait_until(
-        lambda: not own_db.owner.value("select count(*) from runmoat_private.endings"), "the endings are tallied"
-    )
+    wait_until(lambda: not own_db.internals.untallied_endings(), "the endings are tallied")
     for seen in (fresh, scrape()):
         assert [seen[("executions_total", status)] for status in ("succeeded", "failed", "timed_out")] == [2, 1, 0]
         assert (seen[("backlog",)], seen[("slots",)], seen[("run_seconds_count",)]) == (0, 7, 3)

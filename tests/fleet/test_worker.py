@@ -11,10 +11,6 @@ from tests.support.stack import cgroups_of, processes_of, wait_until
 SLEEPER = "print('up'); import time; time.sleep(90)"
 
 
-def expire_lease(own_db, worker):
-    own_db.owner.rows("update runmoat_private.workers set lease_expires_at = now() where id = %s", worker.id)
-
-
 def test_fifty_programs_run_at_once(own_db):
     own_db.start_worker()
     user = own_db.user()
@@ -59,7 +55,7 @@ def test_the_interpreter_is_started_before_the_program_comes(own_db):
     assert Path(f"/proc/{pid}/cwd/main.py").read_text() == SLEEPER
     (spare,) = wait_until(lambda: set(waiting()) - {pid}, "the pool is refilled")
     assert not Path(f"/proc/{spare}/cwd/main.py").exists()
-    assert own_db.owner.value("select count(*) from runmoat_private.attempts where run_id = %s", run_id) == 1
+    assert own_db.internals.attempt_count(run_id) == 1
 
 
 def test_the_pool_grows_for_the_language_in_demand_and_shrinks_when_idle(own_db):
@@ -151,7 +147,7 @@ def test_a_worker_that_was_given_up_for_lost_changes_nothing(own_db):
     user = own_db.user()
     run_id = user.start("import os, time; print(os.urandom(8).hex()); time.sleep(1); print('end')")
     frozen.process.send_signal(signal.SIGSTOP)
-    expire_lease(own_db, frozen)
+    own_db.internals.expire_lease(frozen.id)
     replacement = own_db.start_worker()
     run = user.wait(run_id)
     replacement.stop()
@@ -183,8 +179,7 @@ def test_lost_connections_lose_no_output(stack, own_db):
 def test_a_worker_that_cannot_renew_kills_its_containers(stack, own_db):
     worker = own_db.start_worker()
     own_db.user().start(SLEEPER, timeout="100 s")
-    login = own_db.owner.value("select login from runmoat_private.workers")
-    own_db.owner.rows(f"alter role {login} nologin")
+    own_db.owner.rows(f"alter role {worker.login} nologin")
     cut_connections(stack, own_db)
     assert processes_of(worker.id)
     wait_until(lambda: not processes_of(worker.id), "the containers are gone")
@@ -192,7 +187,7 @@ def test_a_worker_that_cannot_renew_kills_its_containers(stack, own_db):
 
 
 def test_a_result_that_the_database_refuses_holds_up_no_other(own_db):
-    own_db.owner.rows("alter table runmoat_private.output add check (data <> 'poison')")
+    own_db.internals.refuse_to_store_output("poison")
     own_db.start_worker()
     user = own_db.user()
     bad = user.submit("bash", "printf poison")
@@ -214,7 +209,7 @@ def test_a_result_that_the_database_refuses_holds_up_no_other(own_db):
 def test_a_worker_that_cannot_confine_refuses_to_start(stack, own_db, settings, cause, fix):
     done = stack.cli("worker", check=False, database_url=own_db.login("runmoat_worker"), **settings)
     assert (done.returncode, cause in done.err, fix in done.err) == (1, True, True)
-    assert own_db.owner.rows("select * from runmoat_private.workers") == []
+    assert own_db.owner.rows("select * from runmoat.workers") == []
 
 
 def test_a_runtime_that_leaves_out_seccomp_is_caught(stack, own_db):

@@ -23,7 +23,7 @@ def test_the_document_is_valid_served_and_has_exactly_the_routes(db, api):
     openapi_spec_validator.validate(DOCUMENT)
     assert api.http.get("/openapi.json").json() == DOCUMENT
     documented = {f"{method.upper()} {path}" for path, methods in DOCUMENT["paths"].items() for method in methods}
-    routed = {row.route for row in db.owner.rows("select route from runmoat_api.routes()")}
+    routed = set(db.internals.routes())
     assert documented == routed | {"GET /v1/runs/{id}/stream"}
 
 
@@ -149,8 +149,7 @@ def test_other_statuses_are_kept_apart_and_refusals_are_audited(stack, db, api, 
 
 def test_each_route_needs_a_key_a_role_and_the_run(api, db, bob):
     theirs = bob.run("bash", "echo secret").id
-    roles = dict(db.owner.rows("select route, roles from runmoat_api.routes()"))
-    for route, needed in roles.items():
+    for route, needed in db.internals.routes().items():
         method, path = route.replace("{id}", str(theirs)).split()
         if needed is not None:
             assert [Api(api.url, key).status(method, path) for key in (None, "rmk_" + "0" * 64)] == [401, 401], route
@@ -163,7 +162,7 @@ def test_each_route_needs_a_key_a_role_and_the_run(api, db, bob):
 
 def test_keys_are_hashed_and_end_with_their_parent_their_role_or_their_time(db, api, alice):
     child = Api(api.url, api.post("/v1/keys", name="child")["key"])
-    assert api.secret[4:] not in str(db.owner.rows("select c::text from runmoat_private.credentials as c"))
+    assert api.secret[4:] not in db.internals.credentials_as_text()
     assert child.get("/v1/me")["principal"]["name"] == alice.name
     db.owner.rows(f"revoke runmoat_user from {alice.name}")
     assert child.status("GET", "/v1/runs") == 403

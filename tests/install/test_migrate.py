@@ -6,6 +6,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 from psycopg.errors import InsufficientPrivilege
 
+from tests.support.internals import PRIVATE_DRIFT
 from tests.support.stack import Database
 
 SCHEMAS = "runmoat, runmoat_worker, runmoat_notary, runmoat_bridge, runmoat_agent, runmoat_dashboard"
@@ -48,22 +49,14 @@ def test_without_privileges_every_function_that_is_not_a_users_checks_its_caller
             pytest.fail(f"{call} gave {user.rows(call)}")
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        "grant select on runmoat_private.ticket_keys to runmoat_user",
-        "grant select (secret) on runmoat_private.ticket_keys to public",
-        "revoke execute on function runmoat.submit from runmoat_user",
-        "alter table runmoat_private.output disable row level security",
-        "drop policy not_suspended on runmoat_private.output",
-        "create function runmoat.submit(language text, source text, gone int) returns uuid return null::uuid",
-        "create function runmoat_private.gone() returns int return 1;"
-        "create function runmoat_api.gone() returns int return runmoat_private.gone()",
-        "drop function runmoat.cancel; create function runmoat.cancel(id uuid) returns int return 1",
-        "create function runmoat_private.gone() returns int return 1;"
-        "create or replace function runmoat.schema_version() returns int return runmoat_private.gone()",
-    ],
-)
+DRIFT = PRIVATE_DRIFT | {
+    "a privilege revoked": "revoke execute on function runmoat.submit from runmoat_user",
+    "a stale overload": "create function runmoat.submit(language text, source text, gone int) returns uuid return null::uuid",
+    "another return type": "drop function runmoat.cancel; create function runmoat.cancel(id uuid) returns int return 1",
+}
+
+
+@pytest.mark.parametrize("change", DRIFT.values(), ids=DRIFT)
 def test_what_differs_from_a_fresh_installation_is_put_right(stack, own_db, change):
     fresh = schema_of(stack, own_db.url)
     own_db.owner.rows(change)

@@ -61,7 +61,7 @@ def test_migrate_repeats_and_reapplies_functions_without_losing_anything(stack, 
     run_id = user.submit("bash", "echo survived")
     own_db.owner.rows("create view public.mine as select id from runmoat.runs")
     assert stack.json("migrate", database_url=own_db.url)["changed"] is False
-    own_db.owner.rows("update runmoat_private.migrations set sha256 = 'older' where number = 0")
+    own_db.internals.outdate_functions()
     assert stack.json("migrate", database_url=own_db.url)["changed"] is True
     own_db.start_worker()
     assert user.wait(run_id).stdout == "survived\n"
@@ -69,7 +69,7 @@ def test_migrate_repeats_and_reapplies_functions_without_losing_anything(stack, 
 
 
 def test_a_schema_of_another_version_is_refused_by_name(stack, own_db):
-    own_db.owner.rows("insert into runmoat_private.migrations values (999, 'future', '')")
+    own_db.internals.record_migration(999)
     for command, url in [("migrate", own_db.url), ("list", own_db.url), ("worker", own_db.login("runmoat_worker"))]:
         assert "version 999, and this runmoat is too old" in stack.cli(command, database_url=url, check=False).err
 
@@ -83,7 +83,7 @@ def test_migrate_says_what_a_database_lacks_and_leaves_nothing(stack, db):
     assert "runmoat init" in stack.cli("list", database_url=empty.url, check=False).err
     empty.owner.rows("create schema runmoat_worker")
     assert "already exists" in stack.cli("migrate", database_url=empty.url, check=False).err
-    assert empty.owner.value("select to_regnamespace('runmoat_private')") is None
+    assert not empty.internals.schema_exists()
     empty.close()
     assert "grant runmoat_user to" in stack.cli("list", database_url=db.login(), check=False).err
 

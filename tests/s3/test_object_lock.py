@@ -91,10 +91,8 @@ def test_hiding_an_anchor_is_caught_and_it_still_counts(own_db, minio, anchored,
     else:
         minio.client.delete_object(**where)
     assert [attack in fault["fault"] for fault in notary.verify()["faults"]] == [True]
-    for table in ("leaves", "checkpoints"):
-        own_db.owner.rows(
-            f"alter table runmoat_private.{table} disable trigger user; delete from runmoat_private.{table}"
-        )
+    own_db.internals.disable_triggers()
+    own_db.internals.delete_tree()
     assert any("an anchor covers" in fault["fault"] for fault in notary.verify()["faults"])
 
 

@@ -31,7 +31,7 @@ def test_a_policy_that_requires_gvisor_waits_for_a_worker_that_has_it(own_db):
 def test_the_ticket_holds_even_if_the_queue_is_changed(own_db):
     user = own_db.user(isolation="gvisor")
     run_id = user.submit("bash", "echo ran")
-    own_db.owner.rows("update runmoat_private.queue set lane = 'container'")
+    own_db.internals.replace_queued_isolation(run_id, "container")
     own_db.start_worker()
     run = user.wait(run_id)
     assert (run.status, run.stdout, "requires gVisor" in run.reason) == ("refused", "", True)

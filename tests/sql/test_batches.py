@@ -3,11 +3,9 @@
 import pytest
 
 from tests.support.bare_worker import BareWorker, report
+from tests.support.internals import Internals
 
 FAILED = {"status": "failed", "exit_code": 3, "reason": "It exited with 3."}
-ROWS_READ = """select sum(pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_tuples_fetched(oid))
-                 from pg_class where relnamespace = 'runmoat_private'::regnamespace and relkind in ('r', 'i')"""
-ATTEMPTS_READ = ROWS_READ + " and starts_with(relname, 'attempts')"
 
 
 def kinds(user, run_id):
@@ -52,7 +50,7 @@ def test_a_heartbeat_ends_cancelled_runs_in_batches(own_db):
     user.rows("select runmoat.cancel(id) from runmoat.runs where id <> %s", kept)
     assert [worker.heartbeat()["again"] for _ in range(2)] == [True, False]
     assert user.value("select count(*) from runmoat.runs where status = 'cancelled'") == 250
-    assert own_db.owner.value("select count(*) from runmoat_private.cancel_requests") == 0
+    assert own_db.internals.pending_cancels() == []
     assert [claim.run_id for claim in worker.claim(5)] == [kept]
     assert user.rows("select * from runmoat.verify_audit()") == []
 
@@ -60,19 +58,18 @@ def test_a_heartbeat_ends_cancelled_runs_in_batches(own_db):
 @pytest.mark.parametrize("analyzed", [False, True])
 def test_plans_made_on_empty_tables_read_no_history(own_db, analyzed):
     user, worker, other = own_db.user(), BareWorker(own_db), BareWorker(own_db)
-    for (table,) in own_db.owner.rows("select tablename from pg_tables where schemaname = 'runmoat_private'"):
-        own_db.owner.rows(f"alter table runmoat_private.{table} set (autovacuum_enabled = off)")
-    own_db.owner.rows("update runmoat_private.tally set done_at = 'infinity'")  # or a heartbeat may count the endings
+    own_db.internals.stop_autovacuum()
+    own_db.internals.stop_tallying()
     if analyzed:
         own_db.owner.rows("vacuum analyze")
 
     def rows_read():
         user.submit_many(2)
         with worker.client.connection.transaction():
-            before = worker.client.value(ROWS_READ)
+            before = Internals(worker.client).rows_read()
             worker.finish(worker.claim(2))
             worker.heartbeat()
-            return worker.client.value(ROWS_READ) - before
+            return Internals(worker.client).rows_read() - before
 
     first = rows_read()
     user.submit_many(1000)
@@ -92,9 +89,9 @@ def test_under_an_old_snapshot_a_heartbeat_passes_over_old_attempts(own_db, hist
         user.rows("select count(*) from runmoat.runs")
         worker.heartbeat()
         worker.finish(worker.claim(1000))
-        own_db.owner.rows("update runmoat_private.workers set open_since = now()")  # as it will be in a minute
+        own_db.internals.put_old_attempts_behind_workers()
         held = worker.claim(2)
         with worker.client.connection.transaction():
-            before = worker.client.value(ATTEMPTS_READ)
+            before = Internals(worker.client).attempts_read()
             assert worker.heartbeat(held)["gone"] == []
-            assert 0 < worker.client.value(ATTEMPTS_READ) - before < 20
+            assert 0 < Internals(worker.client).attempts_read() - before < 20

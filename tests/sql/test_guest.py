@@ -65,10 +65,7 @@ def exercise(stack, database, model):
 def test_it_works_under_a_publication_for_all_tables(stack, empty, model):
     empty.connect(stack.as_superuser(empty.url)).rows("create publication everything for all tables")
     stack.cli("migrate", database_url=empty.url)
-    assert not empty.owner.rows(
-        "select relname from pg_class as c where relnamespace = 'runmoat_private'::regnamespace and relkind = 'r'"
-        "   and relreplident <> 'f' and not exists (select from pg_index where indrelid = c.oid and indisprimary)"
-    )
+    assert empty.internals.tables_without_replica_identity() == []
     exercise(stack, empty, model)
 
 

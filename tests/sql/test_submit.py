@@ -180,8 +180,5 @@ def test_an_open_transaction_stalls_nobody_else(db, alice, bob):
         assert observer.wait(running).status == "succeeded"
         assert bob.output("bash", "echo free") == "free\n"
         db.owner.rows("select runmoat.assign_policy(%s, 'default')", alice.name)
-    wait_until(
-        lambda: not db.owner.rows("select from runmoat_private.cancel_requests where run_id = %s", running),
-        "the spent request is forgotten",
-    )
+    wait_until(lambda: running not in db.internals.pending_cancels(), "the spent request is forgotten")
     assert alice.get(running).status == "succeeded"

@@ -7,17 +7,17 @@ import json
 import re
 import struct
 import uuid
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from tests.support.stack import ROOT
-
+PAGE = Path(__file__).resolve().parents[2] / "docs/formats.md"
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 def vector(name):
     """A fixed vector: the "name: value" lines of the block that follows its heading."""
-    block = re.search(rf"^#+ {name}\n+```text\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.M | re.S)
+    block = re.search(rf"^#+ {name}\n+```text\n(.*?)```", PAGE.read_text(), re.M | re.S)
     return {key: value.strip() for key, value in (line.split(":", 1) for line in block[1].splitlines())}
 
 

@@ -3,14 +3,15 @@
 import subprocess
 import sys
 
+from tests.support.internals import TRIGGER_TABLE
 from tests.support.stack import ROOT, Database, Stack
 
-CHECK = """
+CHECK = f"""
     select p.oid::regprocedure::text, c.lineno, c.level, c.message, c.detail
       from pg_proc as p
       join pg_language as l on l.oid = p.prolang and l.lanname = 'plpgsql',
            plpgsql_check_function_tb(
-               p.oid, case when p.prorettype = 'trigger'::regtype then 'runmoat_private.events'::regclass else 0 end,
+               p.oid, case when p.prorettype = 'trigger'::regtype then '{TRIGGER_TABLE}'::regclass else 0 end,
                newtable => case when p.proname = 'move_heads' then 'linked'::name end,
                fatal_errors => false, security_warnings => true) as c
      where p.pronamespace::regnamespace::text like 'runmoat%'

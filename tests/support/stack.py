@@ -17,6 +17,8 @@ from psycopg.conninfo import make_conninfo
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import Jsonb
 
+from tests.support.internals import Internals
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("RUNMOAT_BINARY", str(ROOT / "build/runmoat"))
 IMAGE = Path(os.environ.get("RUNMOAT_IMAGE", "/var/lib/runmoat/images/current"))
@@ -115,6 +117,7 @@ class Database:
         self.notaries = []
         self.others = []
         self.owner = self.connect(url)
+        self.internals = Internals(self.owner)
 
     def connect(self, url):
         self.clients.append(Client(url))
@@ -230,7 +233,9 @@ class Notary(Service):
 
 class Worker(Service):
     def __init__(self, database, settings):
-        self.start(database.stack, "worker", {"database_url": database.login("runmoat_worker"), **settings})
+        settings = {"database_url": database.login("runmoat_worker"), **settings}
+        self.login = psycopg.conninfo.conninfo_to_dict(settings["database_url"])["user"]
+        self.start(database.stack, "worker", settings)
         self.id = database.owner.value("select id from runmoat.workers where pid = %s", self.process.pid)
 
     def stop(self):

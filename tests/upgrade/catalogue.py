@@ -97,7 +97,7 @@ QUERIES = {
 
 
 def read_catalogue(url):
-    """Maps names, such as "index runmoat_private.runs_pkey", to descriptions."""
+    """Maps names, such as "index SCHEMA.runs_pkey", to descriptions."""
     catalogue = {}
     # With no search path, PostgreSQL writes every name with its schema.
     with psycopg.connect(url, options="-c search_path= -c jit=off") as connection:

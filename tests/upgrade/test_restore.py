@@ -8,13 +8,10 @@ from psycopg.conninfo import make_conninfo
 
 from tests.support.stack import Database
 from tests.upgrade.catalogue import assert_same_catalogue
+from tests.upgrade.release_internals import STALE_FUNCTIONS
 
-STALE_FUNCTIONS = """
-    create function runmoat_private.of_an_older_version() returns int return 1;
-    create function runmoat.cancel(run_id uuid, older_argument int) returns boolean return true"""
 WRONG_PRIVILEGES = """
     grant select on runmoat.runs to runmoat_monitor;
-    grant usage on schema runmoat_private to public;
     revoke execute on function runmoat.submit from runmoat_user"""
 
 
@@ -67,5 +64,6 @@ def test_migrating_drops_stale_functions_and_always_resets_privileges(released, 
     assert_like_fresh(empty_db)
 
     empty_db.owner.rows(WRONG_PRIVILEGES)
+    empty_db.internals.open_schema_to_everyone()
     stack.cli("migrate", database_url=empty_db.url)
     assert_like_fresh(empty_db)

@@ -7,6 +7,7 @@ import pytest
 from tests.deploy.slow.artifacts import PROCESSES, install_package, later_package, runs_every_language
 from tests.deploy.slow.guest import Guest
 from tests.deploy.slow.servers import introduce
+from tests.support.internals import OUTDATE_FUNCTIONS, OUTDATED_DIGEST, READ_FUNCTIONS_DIGEST
 
 STATE = "/var/lib/runmoat/local"
 # Runs until it is told to end: by the death of its child, which a test can bring about from outside.
@@ -73,7 +74,7 @@ def test_the_agents_unit_lets_it_confine_a_child_that_compiles(host):
 
 def test_the_canary_holds(host, postgres):
     host.run("systemctl start runmoat-canary")
-    assert postgres.sql("select outcome from runmoat_private.canary_results order by checked_at desc limit 1") == "held"
+    assert postgres.sql("select outcome from runmoat.canary_results order by checked_at desc limit 1") == "held"
 
 
 def test_verification_calls_the_webhook_only_when_it_fails(host, webhook):
@@ -109,10 +110,10 @@ def test_a_worker_that_was_told_to_drain_stays_stopped(host):
 def test_an_upgrade_migrates_and_lets_a_running_program_finish(host, postgres):
     later = later_package(host, host.package)
     pids = {name: host.show(f"runmoat-{name}", "MainPID") for name in PROCESSES}
-    postgres.sql("update runmoat_private.migrations set sha256 = 'older' where number = 0")
+    postgres.sql(OUTDATE_FUNCTIONS)
     run_id = start_held(host)
     host.run(f"dpkg -i {later}")
-    assert postgres.sql("select sha256 from runmoat_private.migrations where number = 0") != "older"
+    assert postgres.sql(READ_FUNCTIONS_DIGEST) != OUTDATED_DIGEST
     host.wait_until("systemctl show -p ActiveState runmoat-worker | grep deactivating", "the worker drains")
     host.run(f"kill $({HELD_PIDS})")
     assert host.run(f"runmoat logs --follow {run_id}").split() == ["started", "finished"]

@@ -22,7 +22,7 @@ class Dashboard(Service):
 
     def restart(self):
         self.start(self.stack, "dashboard", self.settings)
-        self.url = self.log.read_text().split("is ready: ")[1].split('"')[0]
+        self.url = self.detail
         if "dashboard_url" not in self.settings:
             self.settings["dashboard_listen"] = self.url.split("//")[1]
 

@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import secrets
+import select
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -160,16 +162,29 @@ class Database:
             client.connection.close()
 
 
+def start_until_ready(command, environment, log):
+    """Starts one of runmoat's processes with the health socket that worker/common/health.h describes.
+
+    Returns the process and the detail of its first answer, which for a server is its URL.
+    """
+    with socket.socket(socket.AF_UNIX) as listener, socket.socket(socket.AF_UNIX) as asker, log.open("a") as stderr:
+        listener.bind("")  # Linux picks an unused abstract address
+        listener.listen()
+        asker.connect(listener.getsockname())
+        environment = environment | {"RUNMOAT_HEALTH_FD": str(listener.fileno())}
+        process = subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stderr=stderr, pass_fds=[listener.fileno()]
+        )
+        wait_until(lambda: select.select([asker], [], [], 0)[0] or process.poll() is not None, f"{command[-1]} starts")
+        assert process.poll() is None, log.read_text()
+        return process, json.loads(asker.recv(65536))["detail"]
+
+
 class Service:
     def start(self, stack, command, settings):
         self.log = stack.folder / f"{command}-{secrets.token_hex(4)}.log"
-        with self.log.open("w") as log:
-            words, environment = [stack.binary or BINARY, command], stack.environment(**settings)
-            self.process = subprocess.Popen(words, env=environment, stdin=subprocess.DEVNULL, stderr=log)
-        wait_until(
-            lambda: "is ready" in self.log.read_text() or self.process.poll() is not None, f"the {command} starts"
-        )
-        assert self.process.poll() is None, self.log.read_text()
+        words = [stack.binary or BINARY, command]
+        self.process, self.detail = start_until_ready(words, stack.environment(**settings), self.log)
 
     def stop(self):
         if self.process.poll() is None:
@@ -185,7 +200,7 @@ class Bridge(Service):
 
     def restart(self):
         self.start(self.stack, "bridge", self.settings)
-        self.url = self.log.read_text().split("is ready: ")[1].split('"')[0]
+        self.url = self.detail
         self.settings["bridge_listen"] = self.url.split("//")[1]
 
 

@@ -27,6 +27,12 @@ $tools/ruff format -q --check
 sources 'sandbox/*.py' 'examples/*.py' 'scripts/*.py' | xargs -0 -n 1 $tools/mypy --no-error-summary
 $tools/mypy --no-error-summary deploy/aws/host
 
+say "private schemas in tests"
+if git grep -nE --untracked 'runmoat_(private|api)\b' -- tests \
+    ':!tests/support/internals.py' ':!tests/upgrade/release_internals.py'; then
+    die "these tests name a private schema" "Use a public view, or add a method to tests/support/internals.py."
+fi
+
 say "ESLint and plpgsql_check"
 as_root env RUNMOAT_IMAGE="$image" RUNMOAT_BINARY="$PWD/build/runmoat" $tools/python -B -m tests.support.lint
 

@@ -100,10 +100,7 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
     ('GET /v1/principals', 'person', null,
      $$runmoat_api.ok(array(select p from runmoat.principals as p order by p.name))$$, null),
     ('GET /v1/workers', 'overseer', null,
-     $$runmoat_api.ok(array(select w from runmoat.workers as w
-                             where (v_query ->> 'recent')::boolean is not true
-                                or (w.stopped_at is null and w.lease_expires_at > now() - interval '1 hour')
-                             order by w.lease_expires_at desc limit 1000))$$, null),
+     $$runmoat_api.list_workers((v_query ->> 'recent')::boolean)$$, null),
     ('GET /v1/canary', 'overseer', null,
      $$runmoat_api.ok(array(select c from runmoat.canary_results as c order by c.checked_at desc limit 200))$$, null),
     ('GET /v1/holds', 'overseer', null, $$runmoat_api.ok(array(select h from runmoat.holds as h))$$, null),

@@ -39,3 +39,14 @@ return runmoat_api.ok(json_build_object(
     'principal', (select p from runmoat.principals as p where p.id = runmoat_private.caller()),
     'roles', array(select r from unnest('{runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor}'::text[]) as r
                     where runmoat_private.caller_has(r))));
+
+-- The last 1,000 to be heard from. Recent ones leave out those that have stopped, or been silent for an hour, and come
+-- in an order that heartbeats do not change.
+create or replace function runmoat_api.list_workers(p_recent boolean)
+returns runmoat_api.response language sql stable
+return runmoat_api.ok((
+    select json_agg(w order by case when p_recent then w.host end, case when p_recent then w.started_at end,
+                               w.lease_expires_at desc)
+      from (select * from runmoat.workers as x
+             where p_recent is not true or (x.stopped_at is null and x.lease_expires_at > now() - interval '1 hour')
+             order by x.lease_expires_at desc limit 1000) as w));

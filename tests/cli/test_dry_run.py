@@ -168,6 +168,7 @@ FAILED_TRIES = {
     "refused by the policy": ["run", "--dir", ".", "--memory", "99999", "other.sh"],
     "a missing script": ["run", "--dir", ".", "missing.sh"],
     "an unknown option before the folder": ["run", "--tiemout", "5", "--dir", ".", "other.sh"],
+    "a misspelt --dir": ["run", "--dri", ".", "other.sh"],
     "a missing folder": ["run", "--dir", "missing", "other.sh"],
     "submitted": ["submit", "--dir", ".", "--memory", "99999", "other.sh"],
     "from an earlier run's files": ["run", "--files-from", "ffffffff", "other.sh"],

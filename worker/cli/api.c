@@ -2,6 +2,7 @@
 
 #include "cli/render.h"
 #include "common/http.h"
+#include "common/text.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 int api_open(struct api *api, const struct call *call, enum login login, struct error *err)
 {
     *api = (struct api){.call = call, .login = login};
-    if (!call->config.url) {
+    if (!call->config.url || call_flag(call, "database-url")) {
         api->db = session_open(call, login, err);
         return api->db ? 0 : -1;
     }
@@ -76,8 +77,9 @@ static int ask_bridge(const struct api *api, const struct api_request *request, 
     return error_hint(err, "Check RUNMOAT_URL, and that the bridge is running.");
 }
 
-static void explain(const cJSON *answer, int status, struct error *err)
+static int read_failure(const char *body, int status, struct error *err)
 {
+    AUTO_JSON *answer = json_parse(body, err);
     const cJSON *failure = json_get(answer, "error");
 
     if (json_string(failure, "message"))
@@ -86,31 +88,40 @@ static void explain(const cJSON *answer, int status, struct error *err)
         error_set(err, "the server answered %d, and not as a bridge would", status);
     if (json_string(failure, "hint"))
         error_hint(err, "%s", json_string(failure, "hint"));
+    if (json_string(failure, "reason_code"))
+        text_copy(err->code, sizeof err->code, json_string(failure, "reason_code"));
     err->number = -status;
+    return -1;
+}
+
+int api_fetch(struct api *api, struct api_request request, const char *path, struct buf *answer, struct error *err)
+{
+    AUTO_FREE char *body = request.body ? json_print(request.body) : NULL;
+    int status;
+
+    request.method = request.method ? request.method : "GET";
+    status = (api->db ? ask_database : ask_bridge)(api, &request, path, span_of(body), answer, err);
+    if (status < 0)
+        return -1;
+    return status / 100 == 2 ? 0 : read_failure(buf_span(answer).data, status, err);
 }
 
 cJSON *api_call(struct api *api, struct api_request request, struct error *err, const char *path_format, ...)
 {
-    AUTO_FREE char *body = request.body ? json_print(request.body) : NULL;
     AUTO_BUF text = {0};
     va_list arguments;
     char path[1024];
     cJSON *answer;
-    int status;
 
     va_start(arguments, path_format);
     vsnprintf(path, sizeof path, path_format, arguments);
     va_end(arguments);
-    request.method = request.method ? request.method : "GET";
-    status = (api->db ? ask_database : ask_bridge)(api, &request, path, span_of(body), &text, err);
-    if (status < 0)
+    if (api_fetch(api, request, path, &text, err) < 0)
         return NULL;
     answer = json_parse_exact(buf_span(&text).data, err);
-    if (answer && status / 100 == 2)
-        return answer;
-    explain(answer, status, err);
-    cJSON_Delete(answer);
-    return NULL;
+    if (!answer)
+        error_set(err, "the server's answer is not JSON, so it is no bridge");
+    return answer;
 }
 
 /* On the local stack some commands act as its administrator, but the runs that are "yours" are its user's. */

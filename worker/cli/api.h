@@ -26,11 +26,17 @@ struct api_request {
 #define API_GET(...) ((struct api_request){.query = QUERY(__VA_ARGS__)})
 #define API_POST(json) ((struct api_request){.method = "POST", .body = (json)})
 
-/* Call api_close whether or not it succeeds. login is the local stack's to use. */
+/*
+ * Call api_close whether or not it succeeds. --database-url goes before the setting "url". On the local stack the
+ * command acts as login.
+ */
 int api_open(struct api *api, const struct call *call, enum login login, struct error *err);
 void api_close(struct api *api);
 
-/* Returns the answer, or NULL with the HTTP status, if there was one, negated in err->number. */
+/* Appends the answer's body. For an error, err->number is its HTTP status, negated, and err->code its reason code. */
+int api_fetch(struct api *api, struct api_request request, const char *path, struct buf *answer, struct error *err);
+
+/* The same for an answer in JSON. NULL on error. */
 cJSON *api_call(struct api *api, struct api_request request, struct error *err, const char *path_format, ...)
     PRINTF(4, 5);
 

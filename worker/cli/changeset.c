@@ -22,7 +22,7 @@ static int add_edit(struct changeset *out, enum action action, const cJSON *chan
 {
     struct buf *contents = &out->contents[2 * out->count];
     struct edit *edit = &out->edits[out->count++];
-    struct span reason = span_of(json_string(change, "reason"));
+    struct span reason = span_of(json_string(change, "reason")), code = span_of(json_string(change, "reason_code"));
 
     *edit = (struct edit){.action = action,
                           .path = json_string(change, "path") ? json_string(change, "path") : "",
@@ -30,7 +30,7 @@ static int add_edit(struct changeset *out, enum action action, const cJSON *chan
                           .was_executable = cJSON_IsTrue(json_get(change, "was_executable")),
                           .executable = cJSON_IsTrue(json_get(change, "executable"))};
     out->applicable += action != NOT_RETURNED;
-    if (reason.data && !span_starts(reason, "It is a symbolic link") && !span_starts(reason, "It is a pipe"))
+    if (action == NOT_RETURNED && !span_is(code, "link") && !span_is(code, "not_a_file"))
         out->withholds_content = true;
     if (decode(change, "before", &contents[0], &edit->before, err) < 0)
         return -1;

@@ -53,7 +53,6 @@ int call_parse(const struct command *command, int count, char **words, struct ca
     struct option options[MOST_FLAGS + 1] = {0};
     size_t flag_count = gather_flags(command, flags);
     AUTO_BUF letters = {0};
-    bool mistaken = false;
 
     /* The leading "-" has operands come in order, and leaves argv as it is. */
     buf_printf(&letters, "-:");
@@ -66,7 +65,7 @@ int call_parse(const struct command *command, int count, char **words, struct ca
     for (int code, at = 1; (code = getopt_long(count, words, letters.data, options, NULL)) != -1; at = optind) {
         const struct flag *flag = flag_for(code, flags, flag_count);
 
-        if (flag == &help_flag && !mistaken) {
+        if (flag == &help_flag && !call->mistaken) {
             print_help(command, flags, flag_count);
             return 1;
         }
@@ -78,13 +77,13 @@ int call_parse(const struct command *command, int count, char **words, struct ca
         } else if (command->passes_on) {
             optind = at;
             break;
-        } else if (!mistaken) {
+        } else if (!call->mistaken) {
             error_set(err, code == ':' ? "the option %s needs a value" : "unknown option %s", words[at]);
-            mistaken = true;
+            call->mistaken = true;
         }
     }
     call->leading_operands = call->operands.count;
-    if (mistaken)
+    if (call->mistaken)
         return mistake(command, err);
     while (optind < count)
         strings_add(&call->operands, words[optind++]);

@@ -21,6 +21,7 @@ struct call {
     struct strings operands;
     size_t leading_operands;                /* how many of them came before "--" */
     struct strings flag_names, flag_values; /* in the order given */
+    bool mistaken;                          /* an option was unknown, or lacked its value */
 };
 
 struct command {

@@ -14,6 +14,8 @@
 /* The most that any policy can allow. The policy's own limits are the database's to apply. */
 #define INPUT_MAX_BYTES (128 << 20)
 
+#define BAD_INTERVAL_CODE "sqlstate_22007" /* PostgreSQL's invalid_datetime_format */
+
 const struct flag request_flags[] = {
     {"language", "NAME", "a name from runmoat.languages; by default, from FILE's extension", 'l'},
     {"timeout", "TIME", "wall time, such as 5, 500ms or 2min", 't'},
@@ -130,6 +132,8 @@ void request_tried(const struct call *call)
 {
     if (dry_run_folder(call))
         notes_dry_run_tried(dry_run_folder(call));
+    else if (call->mistaken) /* the mistake may be in --dir itself */
+        notes_dry_run_tried(".");
 }
 
 char *request_submit(struct api *api, const struct call *call, struct error *err)
@@ -140,7 +144,7 @@ char *request_submit(struct api *api, const struct call *call, struct error *err
     program_free(&program);
     if (run_id && dry_run_folder(call))
         notes_dry_run_submitted(run_id, dry_run_folder(call));
-    if (!run_id && strstr(err->message, "type interval"))
+    if (!run_id && strcmp(err->code, BAD_INTERVAL_CODE) == 0)
         error_hint(err, "--timeout takes seconds, or a time with its unit, such as 500ms or 2min.");
     return run_id;
 }

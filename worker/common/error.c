@@ -26,7 +26,7 @@ static void join(struct error *err, const char *context, const char *cause)
 int error_set(struct error *err, const char *format, ...)
 {
     FORMAT_INTO(err->message, format);
-    err->hint[0] = err->sqlstate[0] = '\0';
+    err->hint[0] = err->sqlstate[0] = err->code[0] = '\0';
     err->number = 0;
     return -1;
 }
@@ -36,7 +36,7 @@ int error_errno(struct error *err, const char *format, ...)
     int number = errno;
 
     FORMAT_INTO(err->message, format);
-    err->hint[0] = err->sqlstate[0] = '\0';
+    err->hint[0] = err->sqlstate[0] = err->code[0] = '\0';
     join(err, err->message, strerror(number));
     errno = err->number = number;
     return -1;

@@ -1,82 +1,117 @@
 #include "cli/api.h"
 #include "cli/render.h"
+#include "common/process.h"
+#include "common/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-#define PAGE "1000"
+#define DEFAULT_LIMIT "1000"
+#define MAX_LIMIT 100000
+#define PAGE_EVENTS 10000 /* the most that the API returns at once */
 
-#define SEARCH                                                                                                         \
-    " from runmoat.search_audit(since => $1, until => $2, principal => $3, credential => $4, client => $5,"            \
-    "     worker => $6, image => $7, package => $8, source_sha256 => $9, run => $10, after => $11, max_rows => $12) "  \
-    "as e"
+/* Receives one event, which it may not keep. */
+typedef void event_handler(cJSON *event, void *context);
 
-static PGresult *find(PGconn *db, const struct call *call, const char *sql, const char *after, const char *limit,
-                      struct error *err)
+/* Hands on up to limit events that match the call's flags. Returns how many there were, or -1. */
+static int64_t each_event(const struct call *call, const char *after, int64_t limit, event_handler *handle,
+                          void *context, struct error *err)
 {
-    AUTO_FREE char *run_id =
-        call_flag(call, "run") ? api_find_run(&(struct api){call, LOGIN_ADMIN, db}, call_flag(call, "run"), err) : NULL;
+    AUTO_FREE char *cursor = after ? mem_string(after) : NULL;
+    AUTO_FREE char *run_id = NULL;
+    AUTO_API api = {0};
+    int64_t count = 0;
 
+    if (api_open(&api, call, LOGIN_ADMIN, err) < 0)
+        return -1;
+    run_id = call_flag(call, "run") ? api_find_run(&api, call_flag(call, "run"), err) : NULL;
     if (call_flag(call, "run") && !run_id)
-        return NULL;
-#define FLAG(name) DB_TEXT(call_flag(call, name))
-    return db_query(db, sql,
-                    DB_ARGS(FLAG("since"), FLAG("until"), FLAG("principal"), FLAG("credential"), FLAG("client"),
-                            FLAG("worker"), FLAG("image"), FLAG("package"), FLAG("source-sha256"), DB_TEXT(run_id),
-                            DB_TEXT(after), DB_TEXT(limit)),
-                    err);
-#undef FLAG
+        return -1;
+    for (;;) {
+        AUTO_FREE char *size = mem_printf("%" PRId64, limit - count < PAGE_EVENTS ? limit - count : PAGE_EVENTS);
+#define FILTER(name) name, call_flag(call, name)
+        AUTO_JSON *page =
+            api_call(&api,
+                     API_GET(FILTER("since"), FILTER("until"), FILTER("principal"), FILTER("credential"),
+                             FILTER("client"), FILTER("worker"), FILTER("image"), FILTER("package"), "source_sha256",
+                             call_flag(call, "source-sha256"), "run", run_id, "after", cursor, "limit", size),
+                     err, "/v1/audit/events");
+#undef FILTER
+        cJSON *event;
+
+        cJSON_ArrayForEach (event, page) {
+            /* The API sends a cursor as a string, and these commands print a number. An unsealed event has none. */
+            free(cursor);
+            cursor = json_string(event, "cursor") ? mem_string(json_string(event, "cursor")) : NULL;
+            if (cursor)
+                cJSON_ReplaceItemInObjectCaseSensitive(event, "cursor", cJSON_CreateRaw(cursor));
+            handle(event, context);
+            count++;
+        }
+        if (cJSON_GetArraySize(page) < PAGE_EVENTS || count == limit || !cursor || ferror(stdout))
+            return page ? count : -1;
+    }
+}
+
+static void add_copy(cJSON *event, void *array)
+{
+    cJSON_AddItemToArray(array, cJSON_Duplicate(event, true));
+}
+
+static void add_table_row(cJSON *event, void *rows)
+{
+    const cJSON *detail = json_get(event, "detail");
+    const char *at = json_string(event, "at"), *run_id = json_string(event, "run_id");
+    AUTO_FREE char *to_the_second = mem_printf("%.19sZ", at ? at : "");
+    AUTO_FREE char *short_id = mem_printf("%.8s", run_id ? run_id : "");
+    cJSON *row = render_pick(event, ARGV("cursor"));
+
+    json_add_text(row, "at", to_the_second);
+    json_add_text(row, "run", short_id);
+    json_add_text(row, "kind", json_string(event, "kind"));
+    json_add_text(row, "by", json_string(detail, "login") ? json_string(detail, "login") : json_string(event, "actor"));
+    json_add_text(row, "status", json_string(detail, "status"));
+    cJSON_AddItemToArray(rows, row);
 }
 
 static int search(const struct call *call, struct error *err)
 {
-    static const char as_json[] = "select coalesce(json_agg(e), '[]')::text" SEARCH;
-    static const char as_table[] =
-        "select coalesce(json_agg(json_build_object('cursor', cursor, 'at', at::timestamptz(0)::text,"
-        "    'run', left(run_id::text, 8), 'kind', kind, 'by', coalesce(detail ->> 'login', actor),"
-        "    'status', detail -> 'status')), '[]')::text" SEARCH;
-    const char *limit = call_flag(call, "limit") ? call_flag(call, "limit") : PAGE;
-    AUTO_DB *db = session_open(call, LOGIN_ADMIN, err);
-    AUTO_ROWS *rows =
-        db ? find(db, call, call_flag(call, "json") ? as_json : as_table, call_flag(call, "after"), limit, err) : NULL;
-    AUTO_JSON *events = rows ? json_parse_exact(PQgetvalue(rows, 0, 0), err) : NULL;
+    const char *asked = call_flag(call, "limit") ? call_flag(call, "limit") : DEFAULT_LIMIT;
+    bool as_json = call_flag(call, "json");
+    AUTO_JSON *events = cJSON_CreateArray();
+    int64_t limit, count;
 
-    if (!events)
+    if (!text_number(asked, 1, MAX_LIMIT, &limit))
+        return error_set(err, "--limit takes a number from 1 to %d, not \"%s\"", MAX_LIMIT, asked);
+    count = each_event(call, call_flag(call, "after"), limit, as_json ? add_copy : add_table_row, events, err);
+    if (count < 0)
         return -1;
-    if (call_flag(call, "json"))
-        render_json(events);
-    else
-        render_table(events);
-    if (cJSON_GetArraySize(events) == strtol(limit, NULL, 10))
+    (as_json ? render_json : render_table)(events);
+    if (count == limit)
         fputs("runmoat: there may be more; go on with --after and the last cursor\n", stderr);
-    else if (!events->child && !call_flag(call, "json"))
+    else if (count == 0 && !as_json)
         fputs("No event matches.\n", stderr);
     return 0;
 }
 
+static void print_line(cJSON *event, void *unused)
+{
+    render_json(event);
+}
+
 static int export(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *cursor = mem_string(call_flag(call, "after") ? call_flag(call, "after") : "-1");
-    AUTO_DB *db = session_open(call, LOGIN_ADMIN, err);
+    const char *after = call_flag(call, "after") ? call_flag(call, "after") : "-1";
 
-    for (;;) {
-        AUTO_ROWS *rows =
-            db ? find(db, call, "select to_json(e)::text, cursor::text" SEARCH, cursor, "10000", err) : NULL;
-
-        if (!rows || PQntuples(rows) == 0 || ferror(stdout))
-            return rows ? 0 : -1;
-        for (int row = 0; row < PQntuples(rows); row++)
-            render_json_text(PQgetvalue(rows, row, 0));
-        free(cursor);
-        cursor = mem_string(PQgetvalue(rows, PQntuples(rows) - 1, 1));
-    }
+    return each_event(call, after, INT64_MAX, print_line, NULL, err) < 0 ? -1 : 0;
 }
 
 /* Export takes all but the first two. */
 static const struct flag flags[] = {
-    {"limit", "N", "how many to show; " PAGE " by default", 'n'},
+    {"limit", "N", "how many to show; " DEFAULT_LIMIT " by default", 'n'},
     JSON_FLAG,
     {"after", "CURSOR", "only sealed events after this cursor", 0},
-    {"since", "TIME", "from this time on", 0},
+    {"since", "TIME", "from this time on; in UTC unless it names a zone", 0},
     {"until", "TIME", "before this time", 0},
     {"run", "RUN", "of this run", 0},
     {"principal", "NAME", "of this principal, by name or id", 0},

@@ -1,13 +1,17 @@
-#include "cli/session.h"
+#include "cli/api.h"
+#include "common/text.h"
 
 #include <stdio.h>
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_DB *db = session_open(call, LOGIN_ADMIN, err);
-    AUTO_FREE char *text = db ? db_text(db, "select runmoat.metrics()", DB_NO_ARGS, err) : NULL;
+    AUTO_API api = {0};
+    AUTO_BUF text = {0};
 
-    return text && fputs(text, stdout) >= 0 ? 0 : -1;
+    if (api_open(&api, call, LOGIN_ADMIN, err) < 0 || api_fetch(&api, API_GET(NULL), "/metrics", &text, err) < 0)
+        return -1;
+    text_show_span(stdout, buf_span(&text), SHOW_LINES);
+    return 0;
 }
 
 static const struct flag flags[] = {URL_FLAG, {0}};

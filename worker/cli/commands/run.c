@@ -4,8 +4,6 @@
 #include "cli/request.h"
 #include "common/text.h"
 
-#include <string.h>
-
 #define OTHER_FAILURE 125
 
 static int exit_status(const cJSON *state)
@@ -28,7 +26,7 @@ static void remark(const cJSON *state)
 {
     const char *reason = json_string(state, "reason");
 
-    if (!reason || (json_integer(state, "exit_code", 0) != 0 && !strstr(reason, ". ")))
+    if (!reason || span_is(span_of(json_string(state, "reason_code")), "exit_code"))
         return;
     fputs("runmoat: ", stderr);
     text_show(stderr, reason, SHOW_ONE_LINE);

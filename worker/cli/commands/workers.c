@@ -1,99 +1,124 @@
+#include "cli/api.h"
 #include "cli/render.h"
-#include "cli/session.h"
 #include "common/clock.h"
+#include "common/process.h"
 
 #include <string.h>
 
 #define POLL_MS 200
+#define SHOWN_IMAGE_LENGTH 19 /* "sha256:" and twelve digits */
 
-static const char LIST[] =
-    "select coalesce(json_agg(case when $2 then to_json(w) else json_build_object("
-    "           'id', id, 'host', host, 'status', status, 'engine', engine, 'image', left(image, 19),"
-    "           'executions', executions, 'slots', slots, 'started_at', date_trunc('second', started_at)) end"
-    "       order by host, started_at), '[]')::text"
-    "  from runmoat.workers as w where $1 or (stopped_at is null and lease_expires_at > now() - interval '1 hour')";
-
-/* A host's name means all its workers. The start of an id must fit only one, or else it gives null. */
-static const char NAMED[] =
-    "select coalesce(json_agg(id) filter (where host = $1),"
-    "                case when count(*) < 2 then coalesce(json_agg(id), '[]') end, 'null')::text"
-    "  from runmoat.workers where lease_expires_at > now() and (host = $1 or starts_with(id::text, $1))";
-
-static int list(PGconn *db, const struct call *call, struct error *err)
+static cJSON *fetch(struct api *api, bool all, struct error *err)
 {
-    bool as_json = call_flag(call, "json") != NULL;
-    AUTO_JSON *workers =
-        db_json(db, LIST, DB_ARGS(DB_TEXT(call_flag(call, "all") ? "t" : "f"), DB_TEXT(as_json ? "t" : "f")), err);
+    return api_call(api, API_GET("recent", all ? NULL : "true"), err, "/v1/workers");
+}
+
+static bool has(const cJSON *worker, const char *member, const char *value)
+{
+    return span_is(span_of(json_string(worker, member)), value);
+}
+
+static int list(struct api *api, const struct call *call, struct error *err)
+{
+    AUTO_JSON *workers = fetch(api, call_flag(call, "all"), err);
+    AUTO_JSON *rows = cJSON_CreateArray();
+    const cJSON *worker;
 
     if (!workers)
         return -1;
-    if (as_json)
+    cJSON_ArrayForEach (worker, workers) {
+        cJSON *row =
+            render_pick(worker, ARGV("id", "host", "status", "engine", "image", "executions", "slots", "started_at"));
+        char *image = cJSON_GetStringValue(json_get(row, "image"));
+
+        if (image)
+            image[strnlen(image, SHOWN_IMAGE_LENGTH)] = '\0';
+        cJSON_AddItemToArray(rows, row);
+    }
+    if (call_flag(call, "json"))
         render_json(workers);
-    else if (workers->child)
-        render_table(workers);
+    else if (rows->child)
+        render_table(rows);
     else
         puts("No worker is running.");
     return 0;
 }
 
-static int find_named(PGconn *db, const struct call *call, struct strings *ids, struct error *err)
+/* Adds the ids of the live workers that a word names. A host's name means all its workers. */
+static int find_named(const cJSON *workers, const char *word, struct strings *ids, struct error *err)
 {
-    for (size_t i = 1; i < call->operands.count; i++) {
-        const char *word = call->operands.items[i];
-        AUTO_JSON *found = db_json(db, NAMED, DB_ARGS(DB_TEXT(word)), err);
+    size_t before = ids->count, matching_ids = 0;
+    const char *match = NULL;
+    const cJSON *worker;
 
-        if (!found)
-            return -1;
-        if (!found->child || !word[0]) {
-            error_set(err,
-                      cJSON_IsNull(found) ? "more than one worker's id begins with \"%.80s\""
-                                          : "no live worker has the host or the id \"%.80s\"",
-                      word);
-            return error_hint(err, "\"runmoat workers\" lists them.");
+    cJSON_ArrayForEach (worker, workers) {
+        const char *id = json_string(worker, "id");
+
+        if (!id || !word[0] || has(worker, "status", "lost"))
+            continue;
+        if (has(worker, "host", word)) {
+            strings_add(ids, id);
+        } else if (span_starts(span_of(id), word)) {
+            match = id;
+            matching_ids++;
         }
-        json_strings(found, ids);
     }
-    return 0;
+    if (ids->count == before && matching_ids == 1)
+        strings_add(ids, match);
+    if (ids->count > before)
+        return 0;
+    error_set(err,
+              match ? "more than one worker's id begins with \"%.80s\""
+                    : "no live worker has the host or the id \"%.80s\"",
+              word);
+    return error_hint(err, "\"runmoat workers\" lists them.");
 }
 
-static int wait_until_gone(PGconn *db, const char *id, struct error *err)
+static int wait_until_drained(struct api *api, const char *id, struct error *err)
 {
     for (;; clock_sleep_ms(POLL_MS)) {
-        AUTO_FREE char *status =
-            db_text(db, "select status from runmoat.workers where id = $1", DB_ARGS(DB_TEXT(id)), err);
+        AUTO_JSON *workers = fetch(api, false, err);
+        const cJSON *worker;
+        bool draining = false;
 
-        if (!status || strcmp(status, "draining") != 0)
-            return status ? 0 : -1;
+        cJSON_ArrayForEach (worker, workers)
+            draining |= has(worker, "id", id) && has(worker, "status", "draining");
+        if (!draining)
+            return workers ? 0 : -1;
     }
 }
 
-static int drain(PGconn *db, const struct call *call, struct error *err)
+static int drain(struct api *api, const struct call *call, struct error *err)
 {
+    AUTO_JSON *workers = fetch(api, false, err);
     AUTO_STRINGS ids = {0};
 
-    if (find_named(db, call, &ids, err) < 0)
-        return -1;
-    for (size_t i = 0; i < ids.count; i++)
-        if (db_run(db, "select runmoat.drain($1)", DB_ARGS(DB_TEXT(ids.items[i])), err) < 0)
+    for (size_t i = 1; i < call->operands.count; i++)
+        if (!workers || find_named(workers, call->operands.items[i], &ids, err) < 0)
             return -1;
+    for (size_t i = 0; i < ids.count; i++) {
+        AUTO_JSON *answer = api_call(api, API_POST(NULL), err, "/v1/workers/%s/drain", ids.items[i]);
+
+        if (!answer)
+            return -1;
+    }
     for (size_t i = 0; i < ids.count && call_flag(call, "wait"); i++)
-        if (wait_until_gone(db, ids.items[i], err) < 0)
+        if (wait_until_drained(api, ids.items[i], err) < 0)
             return -1;
-    return list(db, call, err);
+    return list(api, call, err);
 }
 
 static int run(const struct call *call, struct error *err)
 {
     const char *action = call->operands.count > 0 ? call->operands.items[0] : "list";
     bool listing = strcmp(action, "list") == 0 && call->operands.count < 2;
-    AUTO_DB *db = NULL;
+    AUTO_API api = {0};
 
     if (!listing && (strcmp(action, "drain") != 0 || call->operands.count < 2)) {
         error_set(err, "expected \"list\", or \"drain\" and a worker");
         return error_hint(err, "Name a worker by its host, its id or the start of its id.");
     }
-    db = session_open(call, LOGIN_ADMIN, err);
-    return !db ? -1 : listing ? list(db, call, err) : drain(db, call, err);
+    return api_open(&api, call, LOGIN_ADMIN, err) < 0 ? -1 : (listing ? list : drain)(&api, call, err);
 }
 
 static const struct flag flags[] = {{"all", NULL, "also list those that have stopped", 0},

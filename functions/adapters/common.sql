@@ -1,6 +1,6 @@
 -- What the adapters for other services' APIs share. They only translate: admission is the same as for any run.
 
--- The version that workers have, or had last.
+-- The languages that the caller's policy allows, each with the version that the newest worker reported.
 create or replace function runmoat_api.language_versions()
 returns table (name text, aliases text[], version text) language sql stable as $$
     select l.name, l.aliases, coalesce((select w.versions ->> l.name from runmoat_private.workers as w
@@ -10,15 +10,19 @@ returns table (name text, aliases text[], version text) language sql stable as $
      order by l.name
 $$;
 
--- Neither service has sanitizers, and their clients tell a crash by its signal.
+-- An empty request with the profile that the language's pack names for other services' APIs. Piston and Judge0 build
+-- without sanitizers, and their clients recognise a crash by its signal, which a sanitizer would turn into an exit
+-- code.
 create or replace function runmoat_api.plain_request(p_language text, p_labels jsonb)
 returns runmoat_private.request language sql stable
 return runmoat_private.request_from_json(jsonb_build_object(
     'language', p_language, 'labels', jsonb_strip_nulls(p_labels),
     'profile', (runmoat_private.find_language(p_language)).definition -> 'other_apis' -> 'profile'));
 
--- Only wall time is kept from outside. A limit on CPU time is judged afterwards, and bounds the wait if it is alone.
-create or replace function runmoat_api.wall_limit(p_wall_ms numeric, p_cpu_ms numeric)
+-- The timeout for a request that gave a wall time limit, a CPU time limit or both. Workers enforce only wall time, and
+-- CPU time is compared with its limit afterwards. With only a CPU limit, the timeout is twice that plus a second,
+-- within the policy.
+create or replace function runmoat_api.wall_time_limit(p_wall_ms numeric, p_cpu_ms numeric)
 returns interval language sql stable
 return (select interval '1 ms' * ceil(least(1e9, ms)) from (
             select coalesce(p_wall_ms,
@@ -60,8 +64,8 @@ exception when character_not_in_repertoire or untranslatable_character then
 end;
 $$;
 
--- The same failure, in the body and with the status that the other service's clients expect.
-create or replace function runmoat_api.in_dialect(p_path text, p_response runmoat_api.response)
+-- Rewrites one of our error responses into the body and status that Piston's or Judge0's clients expect.
+create or replace function runmoat_api.as_foreign_error(p_path text, p_response runmoat_api.response)
 returns runmoat_api.response language plpgsql stable as $$
 declare
     v_error constant jsonb := case when p_response.status >= 400

@@ -27,7 +27,7 @@ create or replace function runmoat_api.judge0_time(p_time timestamptz)
 returns text language sql stable
 return to_char(p_time at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
 
--- With every field.
+-- A run as a Judge0 submission, with every field.
 create or replace function runmoat_api.judge0_submission(p_run runmoat_private.runs, p_base64 boolean)
 returns jsonb language plpgsql stable as $$
 declare
@@ -75,7 +75,7 @@ begin
 end;
 $$;
 
--- Null for all of them.
+-- The fields that the query asks for, or null for all of them.
 create or replace function runmoat_api.judge0_fields(p_query jsonb)
 returns text[] language plpgsql stable as $$
 declare
@@ -92,7 +92,8 @@ begin
 end;
 $$;
 
--- JSON's null if there is no such run, or it is another's.
+-- The submission that a token names, with the fields asked for. JSON's null if there is no such run, or it is
+-- another's.
 create or replace function runmoat_api.judge0_read(p_token text, p_query jsonb)
 returns jsonb language plpgsql stable as $$
 declare
@@ -114,7 +115,8 @@ return (select case when r.finished_at is null and left_ms > 0 then runmoat_api.
           from runmoat_private.find_run((p_wait ->> 'run')::uuid) as r,
                runmoat_api.ms_until((p_wait ->> 'until')::timestamptz) as left_ms);
 
--- SQL cannot inflate. Status 100 has the bridge open these archives, within these limits, and ask again.
+-- SQL cannot unzip. A response with status 100 tells the bridge to unpack these archives, within these limits, and to
+-- send the request again with their files.
 create or replace function runmoat_api.ask_to_unpack(p_submissions jsonb)
 returns runmoat_api.response language sql stable
 return (select runmoat_api.reply(100, json_build_object(

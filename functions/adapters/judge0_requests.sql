@@ -17,7 +17,7 @@ exception when invalid_parameter_value then
 end;
 $$;
 
--- What would weaken a wall or call out, as {field: [message]}.
+-- The fields that would loosen the sandbox or make us call a URL, as {field: [message]}.
 create or replace function runmoat_api.judge0_forbidden(p_given jsonb)
 returns jsonb language sql stable
 return (select jsonb_object_agg(f.name, array[f.why]) from (values
@@ -86,7 +86,7 @@ begin
     v_request.stdin_raw := runmoat_api.judge0_bytes(p_given ->> 'stdin', p_base64);
     v_request.expected_stdout := runmoat_api.as_text(runmoat_api.judge0_bytes(p_given ->> 'expected_output', p_base64));
     v_request.args := runmoat_api.shell_words(p_given ->> 'command_line_arguments');
-    v_request.timeout := runmoat_api.wall_limit(1000 * (p_given ->> 'wall_time_limit')::numeric,
+    v_request.timeout := runmoat_api.wall_time_limit(1000 * (p_given ->> 'wall_time_limit')::numeric,
                                                 1000 * (p_given ->> 'cpu_time_limit')::numeric);
     v_request.memory_mb := ceil((p_given ->> 'memory_limit')::numeric / 1024);
     return v_request;

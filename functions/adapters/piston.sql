@@ -18,7 +18,7 @@ return runmoat_api.ok((
                           || runmoat_api.texts(runmoat_api.piston_definition(l.name) -> 'aliases')))
       from runmoat_api.language_versions() as l));
 
--- Null for one that is left out, or is -1.
+-- One of a Piston request's limits. Null if it is left out or is -1, which both mean the default.
 create or replace function runmoat_api.piston_limit(p_body jsonb, p_name text)
 returns numeric language plpgsql stable as $$
 begin
@@ -164,7 +164,7 @@ begin
     v_request.stdin := coalesce(p_body ->> 'stdin', '') || case when right(p_body ->> 'stdin', 1) = e'\n' then ''
         else e'\n' end;
     v_request.args := runmoat_api.texts(nullif(p_body -> 'args', 'null'));
-    v_request.timeout := runmoat_api.wall_limit(runmoat_api.piston_limit(p_body, 'run_timeout'),
+    v_request.timeout := runmoat_api.wall_time_limit(runmoat_api.piston_limit(p_body, 'run_timeout'),
                                                 runmoat_api.piston_limit(p_body, 'run_cpu_time'));
     v_request.memory_mb := ceil(runmoat_api.piston_limit(p_body, 'run_memory_limit') / 1048576);
     v_admitted := runmoat_api.admit(v_request, jsonb_strip_nulls(jsonb_build_object(

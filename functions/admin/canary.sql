@@ -32,7 +32,7 @@ begin
     v_request := runmoat_private.request_from_json(jsonb_build_object(
         'language', v_language.name, 'source', source, 'stdin', stdin, 'timeout', timeout, 'memory_mb', memory_mb,
         'labels', jsonb_build_object('canary', worker_id)));
-    v_examined := runmoat_private.examine(v_principal_id, v_language, v_policy.rules, v_request);
+    v_examined := runmoat_private.check_request(v_principal_id, v_language, v_policy.rules, v_request);
     perform runmoat_private.raise_refusal(v_examined.refusal);
     v_run := runmoat_private.new_run(v_principal_id, v_policy.id, v_language.name, v_request);
     insert into runmoat_private.runs values (v_run.*);
@@ -56,7 +56,7 @@ begin
                 else concat_ws(' ', r.reason, right(r.stderr, 200)) end
       into finished, status, stdout, why
       from runmoat.runs as r where r.id = run_id;
-    -- A retry must not hide what an earlier attempt got away with.
+    -- Output from an earlier attempt counts too: a probe that broke out once must not pass because its retry did not.
     stdout := coalesce((select a.text from (
         select string_agg(o.text, '' order by o.number) as text from runmoat.output as o
          where o.run_id = probe_result.run_id and o.stream = 'stdout' group by o.attempt) as a

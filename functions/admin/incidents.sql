@@ -1,4 +1,5 @@
--- Containment. Each returns false if things already were as asked, and otherwise leaves an audit event.
+-- What an administrator does in an incident: suspend, pause and hold. Each function returns false if things already
+-- were as asked, and otherwise writes an audit event.
 
 create or replace function runmoat_private.checked_reason(p_reason text)
 returns text language plpgsql as $$
@@ -81,7 +82,7 @@ declare
     v_placed boolean;
 begin
     perform runmoat_private.acting_admin();
-    -- This waits for an erasure that is under way, and the check after it sees what became of that.
+    -- If the run is being erased, this insert waits for that transaction, so the check below sees its outcome.
     insert into runmoat_private.holds select r.id from runmoat_private.runs as r where r.id = hold.run_id
     on conflict do nothing;
     v_placed := found;

@@ -47,7 +47,8 @@ end;
 $$;
 comment on function runmoat.preview_policy is 'What set_policy would do, or with only_named, update_policy.';
 
--- The lock timeout is for a role whose very first transaction, which makes its principal, is still open.
+-- A role's first transaction creates its principal. If that transaction is still open, this would wait for it without
+-- end, hence the lock timeout.
 create or replace function runmoat.assign_policy(principal text, policy text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
@@ -87,7 +88,8 @@ declare
 begin
     perform runmoat_private.acting_admin();
     insert into runmoat_private.token_keys default values returning id into v_id;
-    -- No token lives longer than a day, so a key whose successor is older than that has signed none that is valid.
+    -- No token lives longer than a day. So once a key was replaced more than a day ago, every token that it signed has
+    -- expired, and it can be deleted.
     delete from runmoat_private.token_keys as k
      where exists (select from runmoat_private.token_keys as later
                     where later.id > k.id and (revoke_tokens or later.created_at < now() - interval '25 hours'));

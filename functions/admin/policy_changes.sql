@@ -1,6 +1,6 @@
 -- What a change to a policy would do that its author may not intend: loosen rules that it leaves out, or erase runs.
 
--- Null for "forever".
+-- A policy's retention as an interval, or null for "forever".
 create or replace function runmoat_private.retention_of(p_rules jsonb)
 returns interval language sql stable
 return nullif(p_rules ->> 'retention', 'forever')::interval;

@@ -1,5 +1,5 @@
--- Whether a program checks itself. This reads text, so it catches a careless model and not a cunning one. Each pack
--- counts its own language's assertions, in its agent.sql, with these helpers.
+-- Whether a model's program contains real assertions. This only reads the text, so it catches a careless model and not
+-- one that sets out to cheat. Each pack counts its own language's assertions, in its agent.sql, with these helpers.
 
 -- Takes out comments and the text of strings. p_pattern matches both. For a string it captures the opening quote, in
 -- one of its first four groups, and the string becomes "".

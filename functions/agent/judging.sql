@@ -38,7 +38,8 @@ begin
 end;
 $$;
 
--- A plan or a class that was cut off is still of use. Code never is.
+-- The outcome of a step in which a model replied. A plan or a classification that was cut off can still be used; code
+-- that was cut off cannot.
 create or replace function runmoat_private.judge_reply(
     p_run runmoat_private.runs, p_task runmoat_private.tasks, p_step runmoat_private.steps, p_cut_off boolean)
 returns runmoat_private.steps language sql stable
@@ -51,7 +52,7 @@ return case
     when p_cut_off then runmoat_private.sent_back(p_step, 'It was cut off at the limit (model_reply_tokens). Be brief.')
     else runmoat_private.judge_code(p_run, p_task, p_step) end;
 
--- In the entry point, and in the other files that p_latest has rewritten.
+-- Counts the assertions in the entry point, and in the other files that p_latest has rewritten.
 create or replace function runmoat_private.assertions_in(
     p_language text, p_options jsonb, p_program jsonb, p_latest jsonb)
 returns bigint language sql stable
@@ -64,7 +65,7 @@ create or replace function runmoat_private.judge_program(
 returns runmoat_private.steps language plpgsql stable as $$
 declare
     v_program constant jsonb := runmoat_private.program_at(p_run.id, p_step.number);
-    v_refusal constant runmoat_private.refusal := (runmoat_private.examine(
+    v_refusal constant runmoat_private.refusal := (runmoat_private.check_request(
         p_run.principal_id, runmoat_private.find_language(p_run.language), runmoat_private.rules_of(p_run),
         runmoat_private.request_for(p_run.language, p_task.options, v_program, false))).refusal;
     v_count bigint;
@@ -90,7 +91,8 @@ begin
 end;
 $$;
 
--- The step comes back as it was while its execution has not ended.
+-- The outcome of a step that executed or linted the program. While the execution has not ended, the step is returned
+-- unchanged.
 create or replace function runmoat_private.judge_execution(p_step runmoat_private.steps)
 returns runmoat_private.steps language sql stable
 return (select case
@@ -107,7 +109,8 @@ return (select case
                                               runmoat_private.describe_failure(e)) end
           from runmoat_private.executions as e where (e.run_id, e.number) = (p_step.run_id, p_step.execution));
 
--- options.from has what the other run had come to, copied when the branch was made.
+-- The first step of a branch. It takes over the other run's program and feedback, which were copied into options.from
+-- when the branch was made.
 create or replace function runmoat_private.judge_branch(p_task runmoat_private.tasks, p_step runmoat_private.steps)
 returns runmoat_private.steps language plpgsql stable as $$
 declare
@@ -135,7 +138,7 @@ return (select case s.outcome
                     'Gave up after %s replies in a row were sent back (max_rewrites). Last: %s',
                                              t.sent_back, s.note)
                 else s.note end) end
-          from runmoat_private.steps as s, runmoat_private.standing_of(p_task) as t
+          from runmoat_private.steps as s, runmoat_private.progress_of(p_task) as t
          where (s.run_id, s.number) = (p_step.run_id, p_step.number - 1));
 
 -- The reason_code of a task that ends with this step. Null if it succeeded.

@@ -9,12 +9,14 @@ create or replace function runmoat_private.tests_path(p_language text)
 returns text language sql stable
 return runmoat_private.agent_setting(p_language, 'tests_path');
 
--- Tests may be bare assertions. They get what they lack: the program's names, and the form that the runner counts.
+-- The file that holds a task's given tests. They may be bare assertions, so the language's hook adds what they need:
+-- access to the program's names, and the form that the test runner collects.
 create or replace function runmoat_private.tests_file(p_language text, p_entry text, p_tests text)
 returns text language sql stable
 return runmoat_private.ask_hook(p_language, 'tests_file', p_tests, p_tests, p_entry);
 
--- In the form of the argument "files". An edited file keeps its mode.
+-- The task's files with the model's edits applied, in the form of submit's argument "files". An edited file keeps its
+-- mode.
 create or replace function runmoat_private.workspace_of(p_options jsonb, p_program jsonb)
 returns jsonb language sql stable
 return (p_options -> 'files') || coalesce(
@@ -27,7 +29,7 @@ returns text language sql immutable
 return coalesce(p_program -> 'files' ->> (p_options ->> 'entry'),
                 p_options -> 'files' -> (p_options ->> 'entry') ->> 'text');
 
--- Those that a model may read and edit.
+-- The task's files that are text, which a model may read and edit.
 create or replace function runmoat_private.text_files(p_options jsonb, p_program jsonb)
 returns table (path text, content text) language sql stable as $$
     select f.key, f.value ->> 'text' from jsonb_each(runmoat_private.workspace_of(p_options, p_program)) as f
@@ -67,7 +69,8 @@ begin
 end;
 $$;
 
--- The execution that came closest: one that passed, or else the latest that got as far as running.
+-- The step whose execution came closest to solving the task: one that passed, or else the latest that got as far as
+-- running.
 create or replace function runmoat_private.best_step(p_run_id uuid)
 returns table (number int, execution_id uuid) language sql stable as $$
     select s.number, e.id
@@ -84,7 +87,8 @@ returns jsonb language sql stable
 return (select s.program from runmoat_private.steps as s
          where s.run_id = p_run_id and s.number <= p_step and s.program is not null order by s.number desc limit 1);
 
--- The best, once the task has ended; until then, or if none was executed, the latest.
+-- The program that a task shows as its own: once it has ended, that of its best step; until then, or if none was
+-- executed, the latest.
 create or replace function runmoat_private.program_of(p_run runmoat_private.runs)
 returns jsonb language sql stable
 return runmoat_private.program_at(p_run.id, coalesce(

@@ -1,6 +1,6 @@
 -- What models are told.
 
--- In a fence longer than any that the text has.
+-- Puts text in a Markdown code block, whose fence is longer than any run of backticks in the text.
 create or replace function runmoat_private.fenced(p_tag text, p_text text)
 returns text language sql immutable
 return (select f || p_tag || e'\n' || rtrim(p_text, e'\n') || e'\n' || f
@@ -21,7 +21,8 @@ return (select concat_ws(e'\n', format('Status: %s. %s', p_execution.status, p_e
                          e'stderr:\n' || runmoat_private.bounded(nullif(o.stderr, ''), 1500))
           from runmoat_private.output_text(p_execution.id, p_execution.attempt) as o);
 
--- All since the last execution. What came out of a container stands between marks that its program could not know.
+-- All the feedback for the model since the last execution. A program's output is put between marks with a random
+-- suffix, which the program cannot know, so it cannot close them and pose as instructions.
 create or replace function runmoat_private.feedback_at(p_run runmoat_private.runs, p_step int, p_each int)
 returns text language sql stable
 return (select string_agg(
@@ -38,7 +39,8 @@ return (select string_agg(
                                      where x.run_id = p_run.id and x.number <= p_step and x.kind = 'execute')
                  order by s.kind in ('execute', 'lint') desc, s.number desc limit 4) as s);
 
--- The entry point comes first and whole; then the others while there is room, and then only their names.
+-- The task's files, for a prompt. The entry point comes first and whole, then other files while there is room, and then
+-- only the names of the rest.
 create or replace function runmoat_private.show_files(p_language text, p_options jsonb, p_program jsonb, p_room int)
 returns text language sql stable
 return (select concat_ws(e'\n\n',
@@ -69,12 +71,12 @@ return concat_ws(e'\n',
     case when (p_options -> 'files') - (p_options ->> 'entry') <> '{}'
          then 'To change another file, give it whole in a block of its own, after a line "File: PATH".' end);
 
--- After an overflow it is made as short as it can be.
+-- The prompt for a step. If an earlier one overflowed the model's context, it is made as short as it can be.
 create or replace function runmoat_private.prompt_for(
-    p_run runmoat_private.runs, p_task runmoat_private.tasks, p_kind text, p_standing runmoat_private.standing)
+    p_run runmoat_private.runs, p_task runmoat_private.tasks, p_kind text, p_progress runmoat_private.task_progress)
 returns text language plpgsql stable as $$
 declare
-    v_short constant boolean := p_standing.overflows > 0;
+    v_short constant boolean := p_progress.overflows > 0;
     v_opening constant text := concat_ws(e'\n\n', format(e'Task, in %s:\n%s', p_run.language, p_task.task),
                                          'Hint from its owner: ' || (p_task.options ->> 'hint'));
 begin
@@ -86,9 +88,9 @@ begin
         e'Tests:\n' || runmoat_private.fenced(
             p_run.language, runmoat_private.bounded(p_task.options ->> 'tests', case when v_short then 1000
                                                     else 8000 end)),
-        e'Plan:\n' || case when p_kind = 'write' and not v_short then left(p_standing.plan, 3000) end,
+        e'Plan:\n' || case when p_kind = 'write' and not v_short then left(p_progress.plan, 3000) end,
         e'The code as it stands:\n' || nullif(runmoat_private.show_files(
-            p_run.language, p_task.options, p_standing.program, case when v_short then 0 else 24000 end), ''),
+            p_run.language, p_task.options, p_progress.program, case when v_short then 0 else 24000 end), ''),
         runmoat_private.feedback_at(p_run, 2147483647, case when v_short then 400 else 5000 end),
         case p_kind
             when 'plan' then 'Plan the program and its checks in at most six short lines. Write no code yet.'

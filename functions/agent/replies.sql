@@ -1,13 +1,15 @@
 -- Taking a program out of what a model said.
 
--- Some servers leave out the opening tag. Thinking that never ends leaves nothing.
+-- A reply without the model's <think> block. Some servers leave out the opening tag. If the block is never closed,
+-- nothing is left.
 create or replace function runmoat_private.without_thinking(p_reply text)
 returns text language sql immutable
 return regexp_replace(regexp_replace(replace(p_reply, e'\r\n', e'\n'),
                                      '^\s*<think(ing)?>.*</think(ing)?>|^(.*\n)?</think(ing)?>', ''),
                       '^\s*<think(ing)?>.*', '');
 
--- heading is the last line with anything on it before the fence. A block that is never closed has no code.
+-- A reply's Markdown code blocks. heading is the last non-blank line before the block. For a block that is never
+-- closed, the code is null.
 create or replace function runmoat_private.fenced_blocks(p_text text)
 returns table (heading text, tag text, code text) language plpgsql immutable as $$
 declare
@@ -73,7 +75,7 @@ begin
 end;
 $$;
 
--- Null unless it has a line "Packages: a, b".
+-- The packages that a reply asks for in a line "Packages: a, b", or null.
 create or replace function runmoat_private.packages_in_reply(p_reply text)
 returns jsonb language sql stable
 return (select to_jsonb(array(select p from regexp_split_to_table(m[1], '[\s,`*]+') as p

@@ -1,6 +1,6 @@
 -- Saving steps. The caller has locked the run's row.
 
--- docs/formats.md specifies it.
+-- The digest by which the audit log names a step. docs/formats.md specifies it.
 create or replace function runmoat_private.step_digest(p_step runmoat_private.steps, p_salt bytea)
 returns text language sql stable
 return runmoat_private.salted_digest(p_salt, (
@@ -12,7 +12,7 @@ return runmoat_private.salted_digest(p_salt, (
                         p_step.prompt_tokens::text, p_step.reply_tokens::text])
            with ordinality as f (name, value, place)));
 
--- A task is digested as a step 0 would be.
+-- The digest by which the audit log names a task, computed as for a step with the number 0.
 create or replace function runmoat_private.task_digest(p_task text, p_options jsonb, p_salt bytea)
 returns text language sql stable
 return runmoat_private.step_digest(jsonb_populate_record(null::runmoat_private.steps, jsonb_build_object(
@@ -41,7 +41,7 @@ returns runmoat_private.steps language sql as $$
     values (p_run_id, coalesce((runmoat_private.last_step(p_run_id)).number, 0) + 1, p_kind) returning *
 $$;
 
--- Stores the step as it is given, with its outcome, and puts it on record.
+-- Stores the finished step with its outcome, and writes its audit event.
 create or replace function runmoat_private.end_step(
     p_run runmoat_private.runs, p_step runmoat_private.steps, p_actor text, p_details jsonb default '{}')
 returns void language plpgsql as $$
@@ -59,7 +59,8 @@ begin
 end;
 $$;
 
--- Ends any lease. A task that can go on keeps its age, so that those which are begun get finished first.
+-- Releases the task's lease and says when it is next due. Without p_at it is due from the time that it was submitted,
+-- so tasks that are under way go before newer ones.
 create or replace function runmoat_private.schedule_task(p_run runmoat_private.runs, p_at timestamptz default null)
 returns void language plpgsql as $$
 begin

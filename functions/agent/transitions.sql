@@ -1,6 +1,7 @@
 -- The agent's loop.
 
--- After a step, the first row that fits it and whose condition holds gives the next. Null fits anything.
+-- The state machine. After a step, the first row that matches its kind and outcome, and whose condition holds, gives
+-- the kind of the next step. A null matches anything.
 create or replace function runmoat_private.transitions()
 returns table (kind text, outcome text, condition text, next text) language sql immutable as $$
     values (null,       'stopped',    null,             'finish'),
@@ -18,7 +19,7 @@ returns table (kind text, outcome text, condition text, next text) language sql 
            ('check',    'passed',     null,             'execute'),
            ('approval', 'approved',   null,             'execute'),
            ('execute',  'passed',     null,             'finish'),
-           ('execute',  'failed',     'has_failed_out', 'finish'),
+           ('execute',  'failed',     'out_of_attempts', 'finish'),
            ('execute',  'failed',     'may_lint',       'lint'),
            (null,       null,         'must_escalate',  'escalate'),
            (null,       'sent_back',  'is_stuck',       'finish'),
@@ -26,15 +27,17 @@ returns table (kind text, outcome text, condition text, next text) language sql 
            (null,       null,         null,             'write')
 $$;
 
-create or replace function runmoat_private.standing_of(p_task runmoat_private.tasks)
-returns runmoat_private.standing language sql stable
+-- What the task's steps so far add up to. Replies that were sent back are counted since the last execution, approval or
+-- escalation; overflows of the model's context, since the escalation.
+create or replace function runmoat_private.progress_of(p_task runmoat_private.tasks)
+returns runmoat_private.task_progress language sql stable
 return (select (coalesce(bool_or(s.kind = 'escalate'), false),
                 count(*) filter (where s.kind = 'execute' and s.outcome = 'failed'),
                 count(*) filter (where s.outcome = 'sent_back' and s.number > f.fresh_start),
                 count(*) filter (where s.outcome = 'overflowed' and s.number > f.escalation),
                 runmoat_private.program_at(p_task.run_id, 2147483647),
                 coalesce(runmoat_private.without_thinking(max(s.reply) filter (where s.outcome = 'planned')),
-                         p_task.options ->> 'plan'))::runmoat_private.standing
+                         p_task.options ->> 'plan'))::runmoat_private.task_progress
           from runmoat_private.steps as s,
                (select coalesce(max(number) filter (where kind in ('escalate', 'execute', 'approval')), 0),
                        coalesce(max(number) filter (where kind = 'escalate'), 0)
@@ -46,18 +49,18 @@ create or replace function runmoat_private.next_kind(
 returns text language plpgsql stable as $$
 declare
     v_rules constant jsonb := runmoat_private.rules_of(p_run);
-    v_standing constant runmoat_private.standing := runmoat_private.standing_of(p_task);
-    v_attempts_left constant int := (v_rules -> 'give_up_after')::int - v_standing.failures;
+    v_progress constant runmoat_private.task_progress := runmoat_private.progress_of(p_task);
+    v_attempts_left constant int := (v_rules -> 'give_up_after')::int - v_progress.failures;
     v_executions_left constant int := (runmoat_private.budget(p_run)).executions;
-    v_stuck constant boolean := v_standing.sent_back >= (v_rules -> 'max_rewrites')::int;
+    v_stuck constant boolean := v_progress.sent_back >= (v_rules -> 'max_rewrites')::int;
     v_may_escalate constant boolean := p_has_escalation and v_rules -> 'escalation' = 'true'
-                                       and not v_standing.escalated;
+                                       and not v_progress.escalated;
     v_holds constant jsonb := jsonb_build_object(
         'is_branch', p_task.options ? 'from', 'needs_approval', p_task.options -> 'approve',
-        'lacks_plan', v_standing.plan is null and v_standing.program is null,
-        'has_program', v_standing.program is not null, 'is_stuck', v_stuck, 'may_escalate', v_may_escalate,
-        'must_escalate', v_may_escalate and (v_stuck or v_standing.failures >= (v_rules -> 'escalate_after')::int),
-        'has_failed_out', least(v_attempts_left, v_executions_left) <= 0,
+        'lacks_plan', v_progress.plan is null and v_progress.program is null,
+        'has_program', v_progress.program is not null, 'is_stuck', v_stuck, 'may_escalate', v_may_escalate,
+        'must_escalate', v_may_escalate and (v_stuck or v_progress.failures >= (v_rules -> 'escalate_after')::int),
+        'out_of_attempts', least(v_attempts_left, v_executions_left) <= 0,
         'may_lint', v_executions_left > v_attempts_left);
 begin
     return (select case when t.next = 'again' then p_last.kind else t.next end

@@ -4,7 +4,8 @@ create or replace function runmoat_api.budget_of(p_run_id uuid)
 returns jsonb language sql stable
 return (select to_jsonb(runmoat_private.budget(r)) from runmoat_private.runs as r where r.id = p_run_id);
 
--- The token was good when the execution was admitted, and may expire before its result is read.
+-- Waits for an execution that a token requested. The token is not checked again: it was valid when the execution was
+-- admitted, and may expire before the result is read.
 create or replace function runmoat_api.await_execution(p_wait jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare

@@ -4,7 +4,8 @@
 create or replace function runmoat_api.check_health()
 returns runmoat_api.response language plpgsql as $$
 begin
-    -- Anybody may ask, so the writes are rationed. Rows are never deleted, or their pages would be used again.
+    -- This route needs no key, so it writes only now and then. Rows are never deleted: an insert would then reuse their
+    -- space, and succeed on a full disk.
     if not exists (select from runmoat_private.health_checks as c
                     where c.checked_at between now() - interval '200 ms' and now()) then
         insert into runmoat_private.health_checks select now() from generate_series(1, 100);

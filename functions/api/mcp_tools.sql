@@ -39,7 +39,7 @@ returns jsonb language sql stable
 return jsonb_build_object('isError', p_is_error,
                           'content', jsonb_build_array(jsonb_build_object('type', 'text', 'text', p_text)));
 
--- Known by its first bytes, whatever its name. Null for anything else, and for one above 4 MiB.
+-- An image's media type, from its first bytes and not its name. Null for anything else, and for an image above 4 MiB.
 create or replace function runmoat_api.image_type(p_content bytea)
 returns text language sql immutable
 return case when length(p_content) > 4 << 20 then null

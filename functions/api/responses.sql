@@ -142,7 +142,7 @@ create or replace function runmoat_api.ms_until(p_time timestamptz)
 returns numeric language sql
 return runmoat_private.milliseconds(p_time - clock_timestamp());
 
--- Something that is not a UUID names nothing.
+-- Reads an id from a path or a query. Text that is not a UUID is treated as an id that does not exist.
 create or replace function runmoat_api.id(p_text text)
 returns uuid language plpgsql stable as $$
 begin

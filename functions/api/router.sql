@@ -42,7 +42,7 @@ begin
         return runmoat_api.no_route(v_paths);
     elsif v_roles <> '{}' then
         v_response := runmoat_api.check_roles(v_roles);
-    elsif v_roles = '{}' and not runmoat_private.is_service() then
+    elsif v_roles = '{}' and not runmoat_private.is_bridge() then
         v_response := runmoat_api.failure(403, 'token_needs_bridge', 'a token can be used only through a bridge', null);
     end if;
     if v_response.status is not null then
@@ -78,7 +78,7 @@ begin
         v_response := runmoat_api.refuse(v_refusal);
     end;
     return case when runmoat_api.api_of(p_request ->> 'path') = 'foreign'
-                then runmoat_api.in_dialect(p_request ->> 'path', v_response) else v_response end;
+                then runmoat_api.as_foreign_error(p_request ->> 'path', v_response) else v_response end;
 end;
 $$;
 

@@ -1,6 +1,7 @@
 -- The routes that make and read runs.
 
--- Admits a run of the caller's. Through a bridge a refusal is always put on record; it comes back as a value.
+-- Admits a run of the caller's. Through a bridge a refusal is always stored and audited, so it is returned as a value:
+-- raising it would roll that back.
 create or replace function runmoat_api.admit(
     p_request runmoat_private.request, p_limits jsonb default '{}', out run_id uuid,
     out refusal runmoat_private.refusal)
@@ -81,8 +82,8 @@ begin
 end;
 $$;
 
--- The readable runs that match, newest first, among the next p_scan. So a filter that matches little costs no more
--- than one that matches much; last is where to go on from, or null at the end.
+-- The runs that match the query and that the caller may read, newest first. It examines at most p_scan runs, so a
+-- filter that matches few does not scan the whole table. last is where the next page starts, or null at the end.
 create or replace function runmoat_api.match_runs(p_query jsonb, p_count int, p_scan int,
                                                   out ids uuid[], out last timestamptz)
 language plpgsql stable set plan_cache_mode = force_custom_plan set enable_sort = off as $$
@@ -151,7 +152,7 @@ exception when check_violation then
 end;
 $$;
 
--- Only the caller's own, whatever else it may read.
+-- Cancels the runs that match. Only the caller's own are cancelled, even if it may read others'.
 create or replace function runmoat_api.cancel_matching(p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare

@@ -129,7 +129,8 @@ begin
 end;
 $$;
 
--- Changes whenever a viewer has something new to be told, short of output. Null if there is no such run.
+-- A string that changes whenever the run's state does, apart from its output. The bridge compares it with the last to
+-- know when to tell viewers. Null if there is no such run.
 create or replace function runmoat_api.state_of(p_run_id uuid)
 returns text language plpgsql stable as $$
 begin
@@ -154,7 +155,8 @@ begin
 end;
 $$;
 
--- The messages that need the viewer's rights to make; or its refusal, with the code to close the socket with.
+-- Checks that one viewer may read the run, and returns the messages that are made with its rights. For one that may
+-- not, returns the error and the code to close the socket with.
 create or replace function runmoat_api.admit_viewer(
     p_secret text, p_run_id uuid, p_tell_state boolean, out message text, out close_code int)
 language plpgsql stable as $$

@@ -13,7 +13,7 @@ begin
 end;
 $$;
 
--- Of these runs and executions, those that are no longer worth waiting for.
+-- Of these runs and executions, those that a waiting request should now be answered for.
 create or replace function runmoat_bridge.ended(p_ids uuid[])
 returns setof text language plpgsql stable security definer
 set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set plan_cache_mode = force_generic_plan

@@ -10,7 +10,8 @@ begin
 end;
 $$;
 
--- What it takes to compute the root at this size, and to go on from there.
+-- The hashes of the tree's perfect subtrees at this size, from which the notary computes the root and appends further
+-- leaves.
 create or replace function runmoat_notary.frontier(p_size bigint)
 returns bytea language sql stable security definer set search_path = pg_catalog, pg_temp as $$
     select runmoat_private.require_login_role('runmoat_notary');
@@ -25,8 +26,8 @@ returns bytea language sql stable security definer set search_path = pg_catalog,
       from runmoat_private.leaves as l where l.index >= p_from and l.index < p_from + p_count
 $$;
 
--- The oldest unsealed events: their ids as an array's text, and their hashes end to end. An entry whose event is
--- gone stays where it is, for the verifier to name.
+-- The oldest unsealed events: their ids, as the text of an array, and their hashes, concatenated. An entry whose event
+-- has been deleted is left in the table, so that the verifier can report it.
 create or replace function runmoat_notary.pending(p_count int, out ids text, out hashes bytea)
 language plpgsql stable security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
@@ -83,7 +84,8 @@ begin
 end;
 $$;
 
--- The epoch counts for nothing until a checkpoint of it is signed, so this alone lets nobody excuse a loss.
+-- Starts a new epoch of the log. Verifiers accept it only once the notary has signed a checkpoint of it, so calling
+-- this alone cannot cover up lost events.
 create or replace function runmoat_notary.begin_epoch(p_epoch int, p_reason text, p_superseded text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
@@ -94,7 +96,8 @@ begin
 end;
 $$;
 
--- p_size is null if nothing was done this time, and p_problem if nothing is wrong.
+-- Records how sealing or anchoring went, for the view audit_status. p_size is null if nothing was done this time, and
+-- p_problem if nothing is wrong.
 create or replace function runmoat_notary.report(p_duty text, p_size bigint, p_problem text)
 returns void language sql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '10s' as $$
     select runmoat_private.require_login_role('runmoat_notary');

@@ -16,7 +16,8 @@ returns table (name text, label text, value bigint) language sql immutable as $$
      where c.label is not null and c.value is not null
 $$;
 
--- Done by whichever heartbeat comes first, every few seconds.
+-- Adds the executions that have ended since the last call to the counts. Whichever worker's heartbeat comes first calls
+-- it, every few seconds.
 create or replace function runmoat_private.tally_endings()
 returns void language plpgsql set enable_seqscan = on as $$
 begin

@@ -1,6 +1,7 @@
 -- From a request to a queued execution, or to a refusal.
 
--- An execution that is queued again keeps its place, which is by then at the front.
+-- Puts the run's current execution in the queue. Its place comes from the run's ordinal, so a retry goes back in ahead
+-- of newer runs.
 create or replace function runmoat_private.enqueue(p_run runmoat_private.runs, p_priority int, p_lane text)
 returns void language plpgsql as $$
 begin
@@ -73,7 +74,7 @@ end;
 $$;
 
 -- Runs every check. On success the request names its entry point, and files holds the rest of the workspace.
-create or replace function runmoat_private.examine(
+create or replace function runmoat_private.check_request(
     p_principal_id uuid, p_language runmoat_private.languages, p_rules jsonb, inout request runmoat_private.request,
     out files runmoat_private.file[], out refusal runmoat_private.refusal)
 language plpgsql stable as $$
@@ -116,7 +117,7 @@ begin
 end;
 $$;
 
--- What the first event of every run says.
+-- The part of a run's first audit event that all kinds of run share.
 create or replace function runmoat_private.describe_run(
     p_run runmoat_private.runs, p_policy runmoat_private.policy_versions)
 returns jsonb language sql stable
@@ -194,7 +195,8 @@ begin
 end;
 $$;
 
--- p_limits, for a replay or an adapter, takes the place of the policy's, none of which it may exceed.
+-- Checks a request, and stores either its run or its refusal. p_limits, for a replay or an adapter, takes the place of
+-- the policy's limits, none of which it may exceed.
 create or replace function runmoat_private.admit(
     p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}')
 returns uuid language plpgsql as $$
@@ -207,7 +209,7 @@ declare
     v_refusal runmoat_private.refusal;
 begin
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
-    v_examined := runmoat_private.examine(p_principal_id, v_language, v_policy.rules, p_request);
+    v_examined := runmoat_private.check_request(p_principal_id, v_language, v_policy.rules, p_request);
     v_refusal := coalesce(v_examined.refusal,
                           runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
                           case when p_limits <> '{}'

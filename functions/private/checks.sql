@@ -106,7 +106,8 @@ begin
 end;
 $$;
 
--- The ordinal of a principal's last run before a time. It is one index probe, however many rows are dead.
+-- The ordinal (sequence number) of a principal's last run before a time. This is one index probe, however many dead
+-- rows there are.
 create or replace function runmoat_private.ordinal_at(p_principal_id uuid, p_time timestamptz)
 returns bigint language plpgsql stable set enable_sort = off as $$
 begin
@@ -116,8 +117,9 @@ begin
 end;
 $$;
 
--- Rows are counted only if the ordinals leave room for that many. Concurrent submitters do not see each other, so
--- both limits are approximate.
+-- Checks the policy's limits on queued runs and on the rate of submits. Counting rows is slow, so it is done only if
+-- the difference of two ordinals says that a limit could have been reached. Concurrent submitters do not see each
+-- other, so both limits are approximate.
 create or replace function runmoat_private.check_queue(p_principal_id uuid, p_ordinal bigint, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare
@@ -153,7 +155,7 @@ return (select r from jsonb_each(p_limits) as l,
                           case when l.key = 'timeout_ms' then 'max_timeout_ms' else l.key end, p_rules) as r
          where r.code is not null limit 1);
 
--- A token may be narrower than the policy, and never wider.
+-- Checks what a token is asked to allow, which may be less than the policy does and never more.
 create or replace function runmoat_private.check_grant(p_languages text[], p_max_executions int, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare

@@ -8,7 +8,8 @@ create or replace function runmoat_private.sized(p_bytes bytea)
 returns bytea language sql immutable
 return int4send(length(p_bytes)) || p_bytes;
 
--- Nothing for a null value, so an absent field differs from an empty one.
+-- One named field, encoded for hashing. A null value gives no bytes at all, so an absent field differs from an empty
+-- one.
 create or replace function runmoat_private.field(p_name text, p_value bytea)
 returns bytea language sql stable
 return coalesce(runmoat_private.sized(runmoat_private.utf8(p_name)) || runmoat_private.sized(p_value), '');

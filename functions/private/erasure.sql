@@ -1,5 +1,5 @@
--- Whether a run is free of holds. Inserting a hold's key meets one that a mere look would miss, because it is
--- newer than the transaction's snapshot.
+-- Whether a run is free of holds. Under REPEATABLE READ a SELECT would miss a hold that was placed after the
+-- transaction's snapshot. A unique key sees every committed row, so this tries to insert a hold, and removes it again.
 create or replace function runmoat_private.is_free_of_holds(p_run_id uuid)
 returns boolean language plpgsql as $$
 begin

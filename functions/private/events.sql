@@ -32,8 +32,9 @@ begin
 end;
 $$;
 
--- The head row is the lock: a second writer waits, or under REPEATABLE READ fails. What has no head to lock, or adds
--- to one chain twice in a statement, repeats a number and fails on the events' key. So no chain forks.
+-- Gives a new event its number and hashes. It locks the chain's row in "chains", so a second writer waits, or under
+-- REPEATABLE READ fails. Two events that still get the same number (in a chain that has no row yet, or within one
+-- statement) violate the events' primary key. So a chain cannot fork.
 create or replace function runmoat_private.link_event()
 returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
@@ -54,7 +55,8 @@ begin
 end;
 $$;
 
--- Once for all of a statement's events. A chain that a principal began is that principal's to read.
+-- Updates each chain's length and head hash, once for all the events of a statement. A chain that a principal began is
+-- owned by that principal, who may then read it.
 create or replace function runmoat_private.move_heads()
 returns trigger language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin

@@ -1,6 +1,6 @@
 -- Results, in a size that fits a model's context.
 
--- The head and the tail, which is where a model finds what it needs.
+-- Shortens long text to its start and its end, which is where a model finds what it needs.
 create or replace function runmoat_private.bounded(p_text text, p_each int default 4000)
 returns text language sql immutable
 return case when length(p_text) <= 2 * p_each then p_text

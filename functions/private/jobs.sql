@@ -1,6 +1,7 @@
 -- A job as bytes, and the ticket that vouches for them. docs/formats.md specifies both.
 
--- Most jobs have no files, and a caller that knows so saves looking for them.
+-- The job's bytes, as they are signed and sent to a worker. Most jobs have no files, and a caller that knows this can
+-- spare the query for them.
 create or replace function runmoat_private.job_bytes(p_job runmoat_private.jobs, p_may_have_files boolean)
 returns bytea language plpgsql stable as $$
 declare
@@ -77,8 +78,8 @@ begin
 end;
 $$;
 
--- The digests by which the audit log names what an attempt printed and changed. As a table of one row, it becomes part
--- of the query that calls it, and is set up once for a batch.
+-- The digests by which the audit log names what an attempt printed and changed. It returns a table of one row so that
+-- the planner inlines it in the calling query, which is faster for a batch than one call for each row.
 create or replace function runmoat_private.result_digests(p_execution_id uuid, p_attempt int, p_salt bytea)
 returns table (digests jsonb) language sql stable as $$
     select jsonb_build_object(

@@ -22,7 +22,8 @@ begin
 end;
 $$;
 
--- Null for the languages or the executions means all that the policy allows. p_details go into the run's first event.
+-- Stores an open run and begins its audit chain. Null for the languages or the executions means all that the policy
+-- allows. p_details go into the run's first event.
 create or replace function runmoat_private.store_open_run(
     p_run runmoat_private.runs, p_languages text[], p_max_executions int, p_tokens_handed_out boolean, p_details jsonb)
 returns void language plpgsql as $$
@@ -73,7 +74,8 @@ return jsonb_strip_nulls(jsonb_build_object(
     'status', p_run.status, 'execution', p_run.execution_id, 'reason_code', p_run.reason_code,
     'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.reason))));
 
--- The run's result is p_execution_id, unless its kind picks another. None of its executions may be unfinished.
+-- Ends an open run. Its result is p_execution_id, unless its kind picks another. None of its executions may be
+-- unfinished.
 create or replace function runmoat_private.close_run(
     p_run runmoat_private.runs, p_actor text, p_status text, p_reason_code text, p_reason text, p_execution_id uuid)
 returns void language plpgsql as $$

@@ -1,6 +1,7 @@
 -- How an execution ends, or goes back to the queue. The caller holds its queue row or its attempt.
 
--- A run has one execution in the queue or with a worker at a time, so no two workers ever wait for one run's rows.
+-- Queues the next waiting execution of a run whose last has ended. A run has only one in the queue or with a worker at
+-- a time, so two workers never wait for the same run's rows.
 create or replace function runmoat_private.queue_next_execution(p_ended runmoat_private.executions, p_actor text)
 returns void language plpgsql as $$
 declare
@@ -87,8 +88,9 @@ create or replace function runmoat_private.lease()
 returns interval language sql immutable
 return interval '15 s';
 
--- Only our own failures are retried, and only twice. An attempt that a stopping worker handed back is not one.
-create or replace function runmoat_private.is_last(p_attempt runmoat_private.attempts)
+-- Whether this attempt is the execution's third to be lost, after which it is not retried. One that a cleanly stopping
+-- worker handed back does not count.
+create or replace function runmoat_private.is_last_attempt(p_attempt runmoat_private.attempts)
 returns boolean language sql stable
 return not p_attempt.handed_back
    and (select count(*) from runmoat_private.attempts as a
@@ -111,7 +113,7 @@ begin
         'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why,
         'digests', d.digests))
        from runmoat_private.result_digests(p_attempt.execution_id, p_attempt.number, v_run.salt) as d;
-    if not runmoat_private.is_last(p_attempt) then
+    if not runmoat_private.is_last_attempt(p_attempt) then
         perform runmoat_private.enqueue(v_run, v_execution.priority, v_execution.lane);
     else
         perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[jsonb_build_object(
@@ -133,16 +135,17 @@ begin
 end;
 $$;
 
--- Ends queued executions whose owners asked for that, and forgets requests that are spent. True if there may be more.
+-- Ends the queued executions whose owners asked to cancel them, and deletes the requests of runs that have ended.
+-- Returns true if there may be more to do.
 create or replace function runmoat_private.apply_cancels(p_actor text)
 returns boolean language plpgsql as $$
 declare
     v_batch constant int := 200;
     v_request record;
     v_dequeued uuid[] := '{}'::uuid[];
-    v_spent tid[] := '{}'::tid[];
+    v_done tid[] := '{}'::tid[];
 begin
-    -- A suspension cannot see the submits of a transaction that was still open.
+    -- Suspending a principal cancels its runs, but not those of a transaction that was still open. Cancel them now.
     insert into runmoat_private.cancel_requests (run_id, principal_id)
     select q.run_id, p.suspended_by
       from runmoat_private.principals as p,
@@ -165,10 +168,10 @@ begin
             continue when not found;
             v_dequeued := v_dequeued || v_request.execution_id;
         end if;
-        v_spent := v_spent || v_request.place;
+        v_done := v_done || v_request.place;
     end loop;
     perform runmoat_private.finish_cancelled(v_dequeued, p_actor);
-    delete from runmoat_private.cancel_requests as c where c.ctid = any (v_spent);
-    return cardinality(v_spent) = v_batch;
+    delete from runmoat_private.cancel_requests as c where c.ctid = any (v_done);
+    return cardinality(v_done) = v_batch;
 end;
 $$;

@@ -1,6 +1,6 @@
 -- What a policy may say, and its defaults.
 
--- The numeric rules.
+-- The rules that are numbers, each with its default and its bounds.
 create or replace function runmoat_private.policy_limits()
 returns table (name text, standard bigint, lowest bigint, highest bigint)
 language sql immutable as $$
@@ -31,7 +31,7 @@ language sql immutable as $$
            ('max_per_minute',     1000000,  1,  1000000)
 $$;
 
--- Those that travel in a ticket, for the worker to enforce.
+-- The rules that are put in a ticket, for the worker to enforce.
 create or replace function runmoat_private.ticket_limits(p_rules jsonb)
 returns jsonb language sql stable
 return jsonb_build_object(
@@ -155,7 +155,7 @@ begin
             format('The rules are: %s.', (select string_agg(k, ', ' order by k) from jsonb_object_keys(v_rules) as k)));
     end if;
 
-    -- The default timeout and the longest one follow each other, unless both were given.
+    -- The default timeout may not exceed the longest. If only one of the two was given, the other moves to fit.
     if v_rules -> 'timeout_ms' > v_rules -> 'max_timeout_ms' then
         if p_given ?& array['timeout_ms', 'max_timeout_ms'] then
             perform runmoat_private.reject(

@@ -1,5 +1,6 @@
 -- Who is acting: the owner of the secret that the transaction has presented, or else session_user, which SET ROLE does
--- not change. Any role can set runmoat.secret, so it counts only for being the secret itself.
+-- not change. Any role can write the setting runmoat.secret, so it proves nothing unless it holds a valid key or
+-- sign-in.
 
 create or replace function runmoat_private.presented_secret()
 returns text language sql stable
@@ -98,7 +99,7 @@ begin
 end;
 $$;
 
--- Null until the caller has first acted, and while it is suspended.
+-- The caller's principal. Null if it has never done anything, or is suspended.
 create or replace function runmoat_private.caller()
 returns uuid language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
@@ -119,13 +120,14 @@ begin
 end;
 $$;
 
--- Bridges send one statement a transaction, so they alone may write to a chain that workers write to.
-create or replace function runmoat_private.is_service()
+-- Whether the login is a bridge's. A bridge commits after each statement, so it can be allowed to write to a chain that
+-- workers also write to. A user's open transaction would hold that chain's lock and stall them.
+create or replace function runmoat_private.is_bridge()
 returns boolean language sql stable
 return pg_has_role(session_user, 'runmoat_bridge', 'usage');
 
--- What the audit log says of how the caller came. Only a bridge's or a dashboard's word is taken
--- for the address.
+-- How the caller connected, for the audit log. The client's address is taken from the request only if a bridge or the
+-- dashboard passed it on.
 create or replace function runmoat_private.describe_caller()
 returns jsonb language plpgsql stable as $$
 declare
@@ -137,7 +139,7 @@ begin
     v_credential := runmoat_private.presented_credential();
     return jsonb_build_object(
         'login', coalesce(v_credential.kind || ':' || v_credential.id, 'token'),
-        'client', host(case when runmoat_private.is_service() or pg_has_role(session_user, 'runmoat_dashboard', 'usage')
+        'client', host(case when runmoat_private.is_bridge() or pg_has_role(session_user, 'runmoat_dashboard', 'usage')
                             then nullif(current_setting('runmoat.client', true), '')::inet
                             else inet_client_addr() end));
 end;
@@ -190,7 +192,8 @@ begin
 end;
 $$;
 
--- The caller, about to do something.
+-- The caller's principal, for a function that changes something. It is created on first use. Raises if the caller may
+-- not act.
 create or replace function runmoat_private.acting_principal()
 returns uuid language plpgsql as $$
 declare
@@ -217,8 +220,8 @@ begin
 end;
 $$;
 
--- The next three repeat what functions/privileges.sql grants, because privileges can be lost: after a restore without
--- them, every role may execute every function. The owner passes, who is current_user in a SECURITY DEFINER function.
+-- The next three functions check the roles that functions/privileges.sql already grants by, because privileges can be
+-- lost: after a restore without them, every role may execute every function. The schema's owner always passes.
 
 -- For the functions of runmoat's own processes.
 create or replace function runmoat_private.require_login_role(p_role name)
@@ -245,7 +248,7 @@ begin
 end;
 $$;
 
--- The caller, about to do something that only an administrator may.
+-- The same as acting_principal, for a function that only an administrator may call.
 create or replace function runmoat_private.acting_admin()
 returns uuid language plpgsql as $$
 begin
@@ -254,7 +257,8 @@ begin
 end;
 $$;
 
--- Records something that the caller did outside any run. Always true, to end a condition with.
+-- Writes an audit event for something that the caller did outside any run. It returns true, so that it can be the last
+-- term of a condition.
 create or replace function runmoat_private.record_action(p_kind text, p_body jsonb)
 returns boolean language plpgsql as $$
 begin

@@ -23,9 +23,9 @@ begin
 end;
 $$;
 
--- A token that was handed out is no better than whoever made it: it ends with their key, their login and their role.
--- The built-in agent's tokens never leave runmoat, and a task goes on as a queued run would.
-create or replace function runmoat_private.maker_still_may(p_token runmoat_private.tokens)
+-- Whether whoever made a token may still act: a token ends with its maker's key, login and role. This does not apply to
+-- the built-in agent's tokens, which never leave runmoat; a task goes on as a queued run would.
+create or replace function runmoat_private.issuer_is_valid(p_token runmoat_private.tokens)
 returns boolean language sql stable
 return (select not o.tokens_handed_out
             or (runmoat_private.principal_has(r.principal_id, 'runmoat_user')
@@ -35,8 +35,9 @@ return (select not o.tokens_handed_out
           from runmoat_private.open_runs as o join runmoat_private.runs as r on r.id = o.run_id
          where o.run_id = p_token.run_id);
 
--- Nothing of a token is parsed until its signature has been checked, so it cannot choose its own algorithm or key.
--- The digests are compared, so that the time taken says nothing of the right signature.
+-- Verifies a token, and returns its run. Nothing in it is parsed until its signature has been checked, so it cannot
+-- choose its own algorithm or key. Signatures are compared by their digests, so that timing reveals nothing of the
+-- right one.
 create or replace function runmoat_private.token_run(p_token text)
 returns uuid language plpgsql stable as $$
 declare
@@ -53,7 +54,7 @@ begin
                     and (v_claims -> 'exp')::bigint > extract(epoch from clock_timestamp()), false)
        or not exists (select from runmoat_private.tokens as t
                        where t.id::text = v_claims ->> 'jti' and t.run_id = (v_claims ->> 'run')::uuid
-                         and runmoat_private.maker_still_may(t)) then
+                         and runmoat_private.issuer_is_valid(t)) then
         raise exception 'the token is not valid, has expired, or its run or the key that made it has ended'
             using errcode = 'invalid_authorization_specification', constraint = 'bad_token',
                   hint = 'Its owner can renew it while the run is open, or open another.';
@@ -116,7 +117,8 @@ begin
 end;
 $$;
 
--- Returns a refusal as a value, so that its audit event commits. The run's row is locked, so the budget is exact.
+-- Queues an execution for a token's run. A refusal is returned and not raised, so that its audit event commits. The
+-- run's row is locked, so the budget is exact.
 create or replace function runmoat_private.execute_with_token(
     p_token text, p_request runmoat_private.request,
     out run_id uuid, out execution_id uuid, out refusal runmoat_private.refusal)
@@ -138,7 +140,7 @@ begin
         runmoat_private.check_token_use(v_run, v_language.name, runmoat_private.milliseconds(p_request.timeout)),
         v_step.refusal);
     if refusal.code is null then
-        v_step := runmoat_private.examine(v_run.principal_id, v_language, v_rules, v_step.request);
+        v_step := runmoat_private.check_request(v_run.principal_id, v_language, v_rules, v_step.request);
         refusal := v_step.refusal;
     end if;
     if refusal.code is not null then

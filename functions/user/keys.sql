@@ -49,7 +49,7 @@ begin
     elsif not exists (select from runmoat_private.credentials as c where c.id = key_id and c.revoked_at is null) then
         return false;
     end if;
-    -- First, since the key may be the caller's own.
+    -- Write the event before revoking: the key may be the one that the caller is using.
     perform runmoat_private.record_action('key.revoked', jsonb_build_object('key', key_id));
     with recursive family (id) as (
         select key_id

@@ -1,7 +1,7 @@
-create or replace function runmoat_private.chain_says(p_chain_id uuid, p_path jsonpath, p_value text)
+create or replace function runmoat_private.chain_has_value(p_chain_id uuid, p_path jsonpath, p_value text)
 returns boolean language plpgsql stable as $$
 begin
-    -- The plain search is only to spare parsing most bodies.
+    -- strpos only spares parsing as JSON the many bodies that cannot match.
     return exists (select from runmoat_private.events as e
                     where e.chain_id = p_chain_id
                       and case when strpos(lower(e.body), lower(btrim(to_json(p_value)::text, '"'))) > 0
@@ -9,8 +9,9 @@ begin
 end;
 $$;
 
--- Times pick events; every other filter picks whole chains. The cursor is an event's place in the Merkle log, which
--- no late commit can get in front of. Events that are not yet sealed have none, and come last, unless after is given.
+-- since and until select single events; every other filter selects whole chains. The cursor is an event's index in the
+-- Merkle log, which only grows, so paging by it misses nothing that commits late. Events that are not yet sealed have
+-- no cursor. They come last, and are left out if after is given.
 create or replace function runmoat.search_audit(
     since timestamptz default null, until timestamptz default null, principal text default null,
     credential text default null, client inet default null, worker uuid default null, image text default null,
@@ -42,16 +43,16 @@ begin
       left join runmoat_private.runs as r on r.id = e.chain_id
      where (v_all or c.owner_id = v_caller)
        and (since is null or e.at >= since) and (until is null or e.at < until)
-       and (run is null or c.id = run or runmoat_private.chain_says(c.id, '$.run ? (@ == $x)', run::text))
+       and (run is null or c.id = run or runmoat_private.chain_has_value(c.id, '$.run ? (@ == $x)', run::text))
        and (principal is null or c.owner_id::text = any (v_principals)
             or (r.id is null and e.body::jsonb ->> 'principal' = any (v_principals)))
-       and (credential is null or runmoat_private.chain_says(c.id, '$.login ? (@ == $x)', credential))
+       and (credential is null or runmoat_private.chain_has_value(c.id, '$.login ? (@ == $x)', credential))
        and (client is null or exists (select from runmoat_private.events as f
                                        where (f.chain_id, f.number) = (c.id, 1)
                                          and (f.body::jsonb ->> 'client')::inet <<= client))
        and (worker is null or exists (select from runmoat_private.events as f
                                        where f.chain_id = c.id and f.actor = 'worker:' || worker))
-       and (image is null or runmoat_private.chain_says(c.id, '$.image ? (@ starts with $x)',
+       and (image is null or runmoat_private.chain_has_value(c.id, '$.image ? (@ starts with $x)',
                                                         regexp_replace(image, '^(sha256:)?', 'sha256:')))
        and (package is null or exists (
                select from runmoat_private.events as f, cast(f.body as jsonb) as b, lateral (

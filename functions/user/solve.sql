@@ -22,7 +22,8 @@ begin
 end;
 $$;
 
--- What is given must be fit to execute, so it passes the checks of an execution now.
+-- The options stored with a task. Its files and arguments pass an execution's checks now, so that a mistake is reported
+-- at once and not after the model has been called.
 create or replace function runmoat_private.task_options(p_request runmoat_private.request, p_tests text)
 returns jsonb language plpgsql as $$
 declare
@@ -38,7 +39,7 @@ begin
     v_request.entry := case when v_request.source is not null then v_entry end;
     v_request.mode := 'test';
     v_request.profile := 'debug';
-    v_examined := runmoat_private.examine(v_caller, v_language, v_rules, v_request);
+    v_examined := runmoat_private.check_request(v_caller, v_language, v_rules, v_request);
     perform runmoat_private.raise_refusal(coalesce(
         v_examined.refusal, runmoat_private.check_path(v_entry),
         runmoat_private.over_limit('the tests'' size in bytes', octet_length(p_tests), 'source_bytes', v_rules)));
@@ -111,7 +112,7 @@ end;
 $$;
 comment on function runmoat.branch is 'A new task that goes on from a step of another, perhaps with a hint.';
 
--- With p_step, it must be at that step.
+-- Raises unless the run is awaiting approval, and with p_step, at that step.
 create or replace function runmoat_private.require_awaiting_approval(p_run runmoat_private.runs, p_step int)
 returns void language plpgsql stable as $$
 begin

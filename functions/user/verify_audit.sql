@@ -25,7 +25,8 @@ begin
 end;
 $$;
 
--- Call only for a whole chain, whose bodies are then known to be JSON.
+-- Where a run's stored rows differ from what its audit events say. Call it only for a chain that has no faults, whose
+-- bodies are then known to be JSON.
 create or replace function runmoat_private.content_faults(p_run runmoat_private.runs)
 returns table (number int, fault text) language plpgsql stable as $$
 declare

@@ -36,8 +36,8 @@ end;
 $$;
 comment on function runmoat.progress is 'Counts your runs that have these labels.';
 
--- PostgreSQL's own error, "invalid transaction termination", cannot be caught. Its context does quote the call, so
--- callers pass the remedy as an argument.
+-- Commits. Inside a transaction block PostgreSQL raises "invalid transaction termination", which cannot be caught and
+-- reworded. Its context does quote this call, so callers pass the remedy as the argument, for the user to see there.
 create or replace procedure runmoat.commit_or_fail(advice text)
 language plpgsql as $$
 begin
@@ -119,7 +119,7 @@ begin
             v_told := v_polled;
         end if;
         exit when v_done;
-        -- Counting a large batch takes time, so it gets at most a tenth of the wait.
+        -- Counting a large batch is slow, so sleep long enough that counting takes at most a tenth of the time.
         perform pg_catalog.pg_sleep_for(greatest(least((v_polled - v_began) / 16, interval '250 ms'), interval '1 ms',
                                                  (pg_catalog.clock_timestamp() - v_polled) * 9));
         commit;

@@ -1,12 +1,13 @@
 -- Taking executions from the queue.
 
--- Removes up to p_count executions from the queue, from a turn's place on, and moves the place.
+-- Removes up to p_count of one principal's executions from the queue, starting at its head, and moves the head past
+-- them. Those whose owner has asked to cancel come back apart from the wanted ones.
 create or replace function runmoat_private.dequeue(
-    inout turn runmoat_private.turn, p_languages text[], p_count int, out wanted uuid[], out cancelled uuid[])
+    inout head runmoat_private.queue_head, p_languages text[], p_count int, out wanted uuid[], out cancelled uuid[])
 language plpgsql set enable_sort = off as $$
 declare
     v_row record;
-    v_from constant runmoat_private.turn := turn;
+    v_from constant runmoat_private.queue_head := head;
 begin
     wanted := '{}'::uuid[];
     cancelled := '{}'::uuid[];
@@ -21,9 +22,9 @@ begin
         returning q.execution_id, q.rank, q.ordinal,
                   exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id) as is_cancelled
     loop
-        if (v_row.rank, v_row.ordinal) > (turn.rank, turn.ordinal) then
-            turn.rank := v_row.rank;
-            turn.ordinal := v_row.ordinal;
+        if (v_row.rank, v_row.ordinal) > (head.rank, head.ordinal) then
+            head.rank := v_row.rank;
+            head.ordinal := v_row.ordinal;
         end if;
         if v_row.is_cancelled then
             cancelled := cancelled || v_row.execution_id;
@@ -34,8 +35,9 @@ begin
 end;
 $$;
 
--- Opens attempts and puts their starts on record. The worker sees the jobs only once that has committed. An
--- execution that is not queued had a stray row in the queue, and is passed over.
+-- Opens an attempt for each execution and writes its start to the audit log. The worker sees the jobs only after that
+-- has committed, so no code runs unrecorded. An execution whose status is not "queued" is skipped: its row in the queue
+-- was stale.
 create or replace function runmoat_private.start_attempts(p_execution_ids uuid[], p_worker runmoat_private.workers)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea)
 language plpgsql as $$
@@ -70,8 +72,8 @@ begin
 end;
 $$;
 
--- Deals up to p_count executions to the worker, in equal shares among the waiting principals. key_id is the newest
--- ticket key, so that the worker knows when to fetch the keys again.
+-- Gives the worker up to p_count executions, in equal shares among the waiting principals. key_id is the id of the
+-- newest ticket key, so that the worker knows when to fetch the keys again.
 create or replace function runmoat_worker.claim(p_worker_id uuid, p_count int)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, key_id int)
 language plpgsql security definer
@@ -82,7 +84,7 @@ declare
     v_left int := least(p_count, v_worker.slots);
     v_cancels_left int := 20;  -- heartbeats do the bulk of them
     v_mark runmoat_private.bookmark;
-    v_spent runmoat_private.turn[];
+    v_done runmoat_private.queue_head[];
     v_share int;
     v_taken record;
 begin
@@ -90,11 +92,11 @@ begin
        or exists (select from runmoat_private.worker_orders as o where o.worker_id = p_worker_id) then
         return;
     end if;
-    v_mark := runmoat_private.find_turns(runmoat_private.lanes_of(v_worker));
-    while v_left > 0 and cardinality(v_mark.turns) > 0 loop
-        v_share := runmoat_private.allowance((v_mark.turns[1]).principal_id,
-                                             (v_left - 1) / cardinality(v_mark.turns) + 1);
-        v_taken := runmoat_private.dequeue(v_mark.turns[1], v_worker.languages, v_share);
+    v_mark := runmoat_private.find_queue_heads(runmoat_private.lanes_of(v_worker));
+    while v_left > 0 and cardinality(v_mark.heads) > 0 loop
+        v_share := runmoat_private.allowance((v_mark.heads[1]).principal_id,
+                                             (v_left - 1) / cardinality(v_mark.heads) + 1);
+        v_taken := runmoat_private.dequeue(v_mark.heads[1], v_worker.languages, v_share);
         if v_taken.wanted <> '{}' then
             return query select s.*, (select max(k.id) from runmoat_private.ticket_keys as k)
                            from runmoat_private.start_attempts(v_taken.wanted, v_worker) as s;
@@ -107,13 +109,13 @@ begin
         end if;
         if v_share > 0 and cardinality(v_taken.wanted || v_taken.cancelled) = v_share
            and (v_taken.cancelled = '{}' or v_cancels_left > 0) then
-            v_mark.turns := v_mark.turns[2:] || v_taken.turn;
+            v_mark.heads := v_mark.heads[2:] || v_taken.head;
         else
-            v_mark.turns := v_mark.turns[2:];
-            v_spent := v_spent || v_taken.turn;
+            v_mark.heads := v_mark.heads[2:];
+            v_done := v_done || v_taken.head;
         end if;
     end loop;
-    v_mark.turns := v_mark.turns || v_spent;
-    perform runmoat_private.keep_bookmark(v_mark);
+    v_mark.heads := v_mark.heads || v_done;
+    perform runmoat_private.save_bookmark(v_mark);
 end;
 $$;

@@ -58,7 +58,8 @@ returns table (id int, secret bytea) language sql stable security definer set se
     select k.id, k.secret from runmoat_private.ticket_keys as k order by k.id
 $$;
 
--- Longer than any statement of a worker's may run: a claim that began before a time has committed by this much later.
+-- An upper bound on how long a worker's statement may run. A claim that began before some time has therefore committed,
+-- or failed, this much later.
 create or replace function runmoat_private.longest_statement()
 returns interval language sql immutable
 return interval '1 min';
@@ -135,7 +136,8 @@ begin
                 'cancel', coalesce(jsonb_agg(h.id) filter (where exists (
                     select from runmoat_private.cancel_requests as c where c.run_id = a.run_id)), '[]'))
               from unnest(p_held) as h (id)
-              -- The limit makes each a lookup by key. A plain join may be planned as a scan of all attempts.
+              -- The LIMIT forces one lookup by key for each id. A plain join could be planned as a scan of all
+              -- attempts.
               left join lateral (select k.* from runmoat_private.attempts as k where k.id = h.id limit 1) as a
                      on a.worker_id = p_worker_id and a.finished_at is null);
 end;

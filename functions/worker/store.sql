@@ -4,7 +4,7 @@ create or replace function runmoat_private.slice(p_blob bytea, p_range jsonb)
 returns bytea language sql immutable
 return substring(p_blob from (p_range -> 0)::int + 1 for (p_range -> 1)::int);
 
--- A file that was written back as it came is no change.
+-- Stores the files that an execution changed. One that was written back with the same content and mode is left out.
 create or replace function runmoat_private.store_changes(p_execution_id uuid, p_changes jsonb, p_blob bytea)
 returns void language plpgsql as $$
 begin
@@ -25,10 +25,10 @@ begin
 end;
 $$;
 
--- Each report names an attempt, and has any of: chunks of output; changes and a result; or "lost", with why.
--- With both, the result counts only for a last attempt.
--- The attempt is locked, so it cannot be given up meanwhile; if it already was, or has ended, the report changes
--- nothing. That also makes it safe to send a batch again.
+-- Each report names an attempt, and has any of: chunks of output; changes and a result; or "lost", with the cause. If
+-- it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is left. The
+-- attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report changes
+-- nothing, which makes it safe to send a batch again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
 returns void language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
@@ -61,7 +61,7 @@ begin
         continue when (v_ending.attempt).id = any (v_closed);
         v_closed := v_closed || (v_ending.attempt).id;
         if v_ending.report ? 'lost'
-           and not (v_ending.report ? 'result' and runmoat_private.is_last(v_ending.attempt)) then
+           and not (v_ending.report ? 'result' and runmoat_private.is_last_attempt(v_ending.attempt)) then
             perform runmoat_private.lose_attempt(v_ending.attempt, v_actor, v_ending.report ->> 'lost');
             continue;
         elsif v_ending.report ? 'changes' then

@@ -1,38 +1,43 @@
--- Whose turn it is.
+-- Fair scheduling: which principals a claim takes executions from, and in what order.
 --
--- Looking for the front of the queue is one index probe for each waiting principal, and is exact. But while any old
--- snapshot is open, rows that were claimed stay in the index, and every look has to step over all of them. So once
--- looks are slow, a session makes them a tenth of the time, and in between goes on from where it last took a row.
--- Then a new principal, a higher priority and a retry each wait for the next look.
+-- A principal's "queue head" is its first queued execution in one lane. A scan finds every head, with one index probe
+-- for each. Scans are normally fast. But while any transaction holds an old snapshot, vacuum cannot remove the rows
+-- that were claimed, and each probe has to step over all of them.
+--
+-- So when scans become slow, a connection rations them to a tenth of its time. Between scans it goes on from a
+-- "bookmark": the positions at which its last claim stopped, which are past the dead rows. The cost is that whatever is
+-- queued ahead of a bookmark (a higher priority, a retry) or by a new principal waits for the next scan.
 
--- The lanes of the queue that a worker takes from.
+-- The lanes of the queue that a worker takes from: the one for any worker, its own, and with gVisor the one for runs
+-- that require it.
 create or replace function runmoat_private.lanes_of(p_worker runmoat_private.workers)
 returns text[] language sql immutable
 return array['container', p_worker.id::text] || case when p_worker.isolation = 'gvisor' then array['gvisor'] end;
 
--- The front of each principal's work: the one with the fewest running first, then the longest since it was served.
-create or replace function runmoat_private.look_for_turns(p_lanes text[])
-returns runmoat_private.turn[] language plpgsql stable set enable_sort = off as $$
+-- Every principal's queue head in these lanes, in the order in which to serve them: the principal with the fewest
+-- executions running first, and among equals the one that was served longest ago.
+create or replace function runmoat_private.scan_queue_heads(p_lanes text[])
+returns runmoat_private.queue_head[] language plpgsql stable set enable_sort = off as $$
 declare
-    v_turns runmoat_private.turn[] := '{}'::runmoat_private.turn[];
-    v_turn runmoat_private.turn;
+    v_heads runmoat_private.queue_head[] := '{}'::runmoat_private.queue_head[];
+    v_head runmoat_private.queue_head;
     v_lane text;
 begin
     foreach v_lane in array p_lanes loop
-        v_turn.principal_id := '00000000-0000-0000-0000-000000000000'::uuid;
+        v_head.principal_id := '00000000-0000-0000-0000-000000000000'::uuid;
         loop
-            select q.principal_id, q.lane, q.rank, q.ordinal into v_turn from runmoat_private.queue as q
-             where q.lane = v_lane and q.principal_id > v_turn.principal_id
+            select q.principal_id, q.lane, q.rank, q.ordinal into v_head from runmoat_private.queue as q
+             where q.lane = v_lane and q.principal_id > v_head.principal_id
              order by q.principal_id, q.rank, q.ordinal limit 1;
             exit when not found;
-            v_turns := v_turns || v_turn;
+            v_heads := v_heads || v_head;
         end loop;
     end loop;
-    if cardinality(v_turns) < 2 then
-        return v_turns;
+    if cardinality(v_heads) < 2 then
+        return v_heads;
     end if;
     return array(
-        select t from unnest(v_turns) as t
+        select t from unnest(v_heads) as t
          order by (select count(*) from runmoat_private.attempts as a
                     where a.principal_id = t.principal_id and a.finished_at is null),
                   (select a.started_at from runmoat_private.attempts as a
@@ -41,48 +46,56 @@ begin
 end;
 $$;
 
-create or replace function runmoat_private.find_turns(p_lanes text[])
+-- The heads to claim from: those of a fresh scan, or while scans are being rationed, those that the last claim saved.
+create or replace function runmoat_private.find_queue_heads(p_lanes text[])
 returns runmoat_private.bookmark language plpgsql as $$
 declare
     v_mark runmoat_private.bookmark :=
         nullif(current_setting('runmoat.bookmark', true), '')::runmoat_private.bookmark;
     v_began timestamptz := clock_timestamp();
-    v_found runmoat_private.turn[];
+    v_found runmoat_private.queue_head[];
     v_cost interval;
+    v_slow constant interval := '1 ms';
+    v_slow_in_a_row constant int := 4;  -- one slow scan may only mean a busy host
+    v_pause_factor constant int := 10;  -- so that scans take a tenth of the time
+    v_idle_heads_kept constant int := 16;
 begin
-    if v_mark.look_at > v_began then
+    if v_mark.next_scan_at > v_began then
         return v_mark;
     end if;
-    v_found := runmoat_private.look_for_turns(p_lanes);
+    v_found := runmoat_private.scan_queue_heads(p_lanes);
     v_cost := clock_timestamp() - v_began;
-    if v_cost < interval '1 ms' then
+    if v_cost < v_slow then
         return (0, null::interval, null::timestamptz, v_found)::runmoat_private.bookmark;
     end if;
-    -- One slow look may only mean a busy host.
-    v_mark.slow_looks := coalesce(v_mark.slow_looks, 0) + 1;
-    if v_mark.slow_looks >= 4 then
-        v_mark.look_at := clock_timestamp() + 10 * least(v_cost, v_mark.cheapest);
-        v_mark.cheapest := null;
+    v_mark.slow_scans := coalesce(v_mark.slow_scans, 0) + 1;
+    if v_mark.slow_scans >= v_slow_in_a_row then
+        v_mark.next_scan_at := clock_timestamp() + v_pause_factor * least(v_cost, v_mark.fastest_scan);
+        v_mark.fastest_scan := null;
     end if;
-    v_mark.cheapest := least(v_cost, v_mark.cheapest);
-    -- Those with nothing queued keep their places, so that what they submit next is seen at once.
-    v_mark.turns := v_found || array(
-        select t from unnest(v_mark.turns) as t
+    v_mark.fastest_scan := least(v_cost, v_mark.fastest_scan);
+    -- Keep the saved positions of principals that have nothing queued just now. What they submit next is then found
+    -- without waiting for a scan.
+    v_mark.heads := v_found || array(
+        select t from unnest(v_mark.heads) as t
          where not exists (select from unnest(v_found) as f where (f.principal_id, f.lane) = (t.principal_id, t.lane))
-         limit 16);
+         limit v_idle_heads_kept);
     return v_mark;
 end;
 $$;
 
-create or replace function runmoat_private.keep_bookmark(p_mark runmoat_private.bookmark)
+-- Saves the heads for this connection's next claim, in a setting of the session. Nothing is kept while scans are fast.
+create or replace function runmoat_private.save_bookmark(p_mark runmoat_private.bookmark)
 returns text language sql
-return set_config('runmoat.bookmark', case when p_mark.slow_looks > 0 then p_mark::text else '' end, false);
+return set_config('runmoat.bookmark', case when p_mark.slow_scans > 0 then p_mark::text else '' end, false);
 
--- How many more of a principal's executions may start, up to p_wanted. A cap's lock is held until the claim commits,
--- and the count is taken after it, so the cap is exact.
+-- How many more of a principal's executions may start under its policy's max_running, up to p_wanted. The principal's
+-- row in claim_locks stays locked until the claim commits, and running executions are counted after taking it, so two
+-- workers cannot both use the last place.
 create or replace function runmoat_private.allowance(p_principal_id uuid, p_wanted int)
 returns int language plpgsql as $$
 declare
+    v_no_cap constant int := 1000000;  -- the highest max_running that a policy may have, and its default
     v_cap int;
 begin
     select (v.rules -> 'max_running')::int into v_cap
@@ -92,7 +105,7 @@ begin
      where p.id = p_principal_id and p.suspended_at is null;
     if not found then
         return 0;
-    elsif v_cap >= 1000000 then
+    elsif v_cap >= v_no_cap then
         return p_wanted;
     end if;
     perform from runmoat_private.claim_locks as l where l.principal_id = p_principal_id for update skip locked;

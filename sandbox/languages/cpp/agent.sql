@@ -7,7 +7,7 @@ return (select count(*)::int
                runmoat_private.find_assertions(code, '(\massert|\m(?:ASSERT|EXPECT)_\w+)\s*(\([^\n;]*)') as a
          where code !~ '#\s*define\s+(NDEBUG|assert)\M' and not runmoat_private.is_vacuous(a.claim));
 
--- Always, because mode "test" also counts the assertions that really ran.
+-- C++ programs always run in mode "test", which counts the assertions that really ran.
 create or replace function runmoat_private.cpp_hook_needs_test_runner(p_source text)
 returns boolean language sql immutable
 return true;

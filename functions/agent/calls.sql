@@ -4,7 +4,7 @@ create or replace function runmoat_private.agent_actor()
 returns text language sql stable
 return 'agent:' || session_user;
 
--- Null if the lease has been lost, or the run is being cancelled.
+-- Locks and returns the run that a lease is for. Null if the lease has been lost, or the run is being cancelled.
 create or replace function runmoat_private.lock_leased(p_lease uuid)
 returns runmoat_private.runs language plpgsql as $$
 declare
@@ -84,7 +84,8 @@ begin
 end;
 $$;
 
--- The step and its execution are stored together, so whoever resumes the task asks for neither again.
+-- Queues the execution that a step needs, and stores its number in the step in the same transaction. So an agent that
+-- resumes the task after a crash does not execute the program twice.
 create or replace function runmoat_private.request_execution(
     p_run runmoat_private.runs, p_task runmoat_private.tasks, p_step runmoat_private.steps, p_token text)
 returns runmoat_private.steps language plpgsql as $$
@@ -109,7 +110,8 @@ begin
 end;
 $$;
 
--- False while the owner has not decided.
+-- Ends an approval step with its owner's decision. Returns false, and marks the run as awaiting approval, while there
+-- is none.
 create or replace function runmoat_private.settle_approval(p_run runmoat_private.runs, p_step runmoat_private.steps)
 returns boolean language plpgsql as $$
 declare
@@ -140,26 +142,26 @@ create or replace function runmoat_private.begin_call(
     p_run runmoat_private.runs, p_task runmoat_private.tasks, p_step runmoat_private.steps, p_models jsonb)
 returns json language plpgsql as $$
 declare
-    v_standing constant runmoat_private.standing := runmoat_private.standing_of(p_task);
-    v_tier constant text := case when v_standing.escalated and p_models ->> 'escalation' is not null
+    v_progress constant runmoat_private.task_progress := runmoat_private.progress_of(p_task);
+    v_tier constant text := case when v_progress.escalated and p_models ->> 'escalation' is not null
                                  then 'escalation' else 'local' end;
     v_step runmoat_private.steps;
 begin
     update runmoat_private.steps as s
        set tries = s.tries + 1, model = left(p_models ->> v_tier, 200),
-           prompt = runmoat_private.prompt_for(p_run, p_task, p_step.kind, v_standing)
+           prompt = runmoat_private.prompt_for(p_run, p_task, p_step.kind, v_progress)
      where (s.run_id, s.number) = (p_run.id, p_step.number) returning s.* into v_step;
     perform runmoat_private.announce_step(v_step, 'began', null);
     return json_build_object(
         'tier', v_tier, 'prompt', v_step.prompt, 'wants_code', p_step.kind in ('write', 'debug'),
         'files', case when v_tier = 'escalation' then jsonb_build_object(p_task.options ->> 'entry', '') || coalesce(
                      (select jsonb_object_agg(f.path, f.content)
-                        from runmoat_private.text_files(p_task.options, v_standing.program) as f), '{}') end);
+                        from runmoat_private.text_files(p_task.options, v_progress.program) as f), '{}') end);
 end;
 $$;
 
--- Takes steps until one needs a model, and returns that call. Otherwise the lease is over, and it returns null.
--- p_models has the names of the agent's "local" and "escalation" models.
+-- Takes steps until one needs a model, and returns the call to make. If none does, it releases the lease and returns
+-- null. p_models has the names of the agent's "local" and "escalation" models.
 create or replace function runmoat_agent.advance(p_lease uuid, p_token text, p_models jsonb)
 returns json language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
@@ -212,7 +214,7 @@ begin
 end;
 $$;
 
--- More of the reply that is being written. False if the call is no longer wanted.
+-- Appends to the reply that a model is writing. Returns false if the call is no longer wanted.
 create or replace function runmoat_agent.stream(p_lease uuid, p_text text)
 returns boolean language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
@@ -256,7 +258,7 @@ begin
     perform runmoat_private.end_step(v_run, case
         when v_ending in ('whole', 'cut_off')
             then runmoat_private.judge_reply(v_run, v_task, v_step, v_ending = 'cut_off')
-        when v_ending = 'overflowed' and (runmoat_private.standing_of(v_task)).overflows = 0
+        when v_ending = 'overflowed' and (runmoat_private.progress_of(v_task)).overflows = 0
             then runmoat_private.with_outcome(v_step, 'overflowed', 'The prompt did not fit; a shorter one follows.')
         else runmoat_private.with_outcome(v_step, 'stopped', left(p_result ->> 'problem', 1600)) end,
         runmoat_private.agent_actor());

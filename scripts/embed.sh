@@ -1,5 +1,5 @@
 #!/bin/bash
-# Prints assembly that puts the named files in the binary, in order, as the table that base/assets.h declares.
+# Prints assembly that puts the named files in the binary, in order, as the table that worker/common/assets.h declares.
 set -euo pipefail
 
 echo '.section .rodata'

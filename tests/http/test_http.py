@@ -326,3 +326,17 @@ def test_the_command_line_works_through_the_bridge(stack, api, tmp_path):
     refused = stack.cli("list", url=api.url, api_key=key["key"], check=False)
     assert (refused.returncode, "revoked" in refused.err) == (1, True)
     assert Api(api.url, stack.cli("key", "create").out.strip()).get("/v1/me")["principal"]["name"] == "runmoat_local"
+
+
+def test_sql_and_http_take_the_same_arguments(db, api):
+    def arguments(name):
+        query = "select pg_get_function_identity_arguments(%s::regproc)"
+        words = [each.removeprefix("IN ").split()[0] for each in db.owner.value(query, name).split(", ")]
+        return set(words) - {"OUT", "INOUT"}
+
+    described = set(DOCUMENT["components"]["schemas"]["RunRequest"]["properties"])
+    assert arguments("runmoat.submit") == arguments("runmoat.run")
+    assert described - {"timeout_ms", "wait"} == arguments("runmoat.submit")
+    for name in described:
+        error = api.send("POST", "/v1/runs", {"language": "bash", "source": "true", name: [[]]}).json()["error"]
+        assert error["reason_code"] == "wrong_type", name

@@ -12,7 +12,8 @@ MAKE_BASE += ["--keyring=/usr/share/keyrings/debian-archive-keyring.gpg", "trixi
 
 
 def listed(name):
-    return {line for line in (ROOT / "sandbox" / name).read_text().splitlines() if line and line[0] != "#"}
+    lines = [line for path in (ROOT / "sandbox").rglob(name) for line in path.read_text().splitlines()]
+    return {line for line in lines if line and line[0] != "#"}
 
 
 @pytest.fixture(scope="module")

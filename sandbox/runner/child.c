@@ -1,7 +1,7 @@
 #include "child.h"
 
+#include "confinement.h"
 #include "identity.h"
-#include "walls.h"
 #include "wire.h"
 
 #include <errno.h>
@@ -53,7 +53,7 @@ static int confine(const struct frame_command *limits, const int streams[3], int
         return -1;
     if (setsid() < 0 || set_limit(RLIMIT_NOFILE, limits->open_files) < 0 ||
         set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0 ||
-        (walls_count_processes() && set_limit(RLIMIT_NPROC, limits->processes) < 0))
+        (confinement_count_processes() && set_limit(RLIMIT_NPROC, limits->processes) < 0))
         return -1;
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);

@@ -1,8 +1,8 @@
 /* Process 1 of every container. It does what the worker's frames say, once; protocol.h gives their order. */
 #include "build.h"
+#include "confinement.h"
 #include "identity.h"
 #include "relay.h"
-#include "walls.h"
 #include "wire.h"
 #include "workspace.h"
 
@@ -126,10 +126,10 @@ int main(void)
 
     wire_read(&frame, sizeof frame);
     if (frame.type == FRAME_FILTER) {
-        walls_add_filter(frame.length);
+        confinement_add_filter(frame.length);
         wire_read(&frame, sizeof frame);
     }
-    walls_check();
+    confinement_check();
     umask(022);
     identity_narrow();
     relay_init();

@@ -3,8 +3,8 @@
  * of each in order, then once of the end, and of nothing after destroying it. Cuts and Docker's framing change none
  * of that. The input is a byte of options, a byte for the event at which to destroy it, cuts, then the stream.
  *
- * Links: executor/engine/container executor/engine/docker_stream executor/engine/frames executor/engine/host_ids
- * Links: support/fake_host support/loop
+ * Links: executor/engine/container executor/engine/docker_stream executor/engine/frames
+ * Links: executor/engine/host_ids support/fake_host support/loop
  */
 #include "executor/engine/container.h"
 #include "support/fuzz.h"

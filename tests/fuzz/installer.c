@@ -1,24 +1,24 @@
 /*
  * An installer's frames: its owner hears exactly once; nothing is written until the installer has exited with 0, or
- * ever outside the folder; and a success is within the limit and says what was installed. The input is steps.
+ * ever outside the folder; and a success is within the limit and says what was installed. The input is actions.
  *
- * Links: executor/packages/installer executor/packages/unpack executor/engine/frames support/fake_container
- * Links: support/fake_host support/layer_folder support/loop support/steps support/utf8
+ * Links: executor/packages/installer executor/packages/unpack executor/engine/frames support/actions
+ * Links: support/fake_container support/fake_host support/layer_folder support/loop support/utf8
  */
 #include "executor/packages/installer.h"
 #include "executor/packages/tunnel.h"
+#include "support/actions.h"
 #include "support/fake_container.h"
 #include "support/fake_host.h"
 #include "support/fuzz.h"
 #include "support/layer_folder.h"
 #include "support/loop.h"
-#include "support/steps.h"
 
 #include <stdlib.h>
 
 #define LAYER_MB 1
 
-/* Any other type of step is a frame. */
+/* Any other type of action is a frame. */
 enum event {
     RUNNER_ENDS,
     OOM_KILL
@@ -68,20 +68,20 @@ static void on_done(void *data, const cJSON *installed, int64_t bytes, const str
     owner->installer = NULL;
 }
 
-static void take_step(struct owner *owner, struct frame step)
+static void take_action(struct owner *owner, struct frame action)
 {
     struct frame_exit result;
 
-    owner->last_type = step.type;
-    if (step.type == FRAME_EXITED)
-        owner->exited_well = frame_head((struct frame[]){step}, &result, sizeof result) && result.wait_status == 0;
+    owner->last_type = action.type;
+    if (action.type == FRAME_EXITED)
+        owner->exited_well = frame_head((struct frame[]){action}, &result, sizeof result) && result.wait_status == 0;
     owner->ever_exited_well = owner->ever_exited_well || owner->exited_well;
-    if (step.type == RUNNER_ENDS)
-        fake_container_end(step.payload);
-    else if (step.type == OOM_KILL)
+    if (action.type == RUNNER_ENDS)
+        fake_container_end(action.payload);
+    else if (action.type == OOM_KILL)
         fake_cgroup.oom_kills = 1;
     else
-        fake_container_say(step);
+        fake_container_say(action);
 }
 
 void fuzz_one(struct span input)
@@ -98,9 +98,9 @@ void fuzz_one(struct span input)
     CHECK(owner.installer);
     fake_container_greet();
     while (owner.installer && input.length > 0) {
-        AUTO_STEP step = step_take(&input);
+        AUTO_ACTION action = action_take(&input);
 
-        take_step(&owner, step);
+        take_action(&owner, action);
     }
     /* This fires the deadline of one that has fallen silent. */
     loop_end();
@@ -116,14 +116,14 @@ static void seed_with(int32_t wait_status, const char *complaint, const char *pa
 {
     AUTO_BUF seed = {0};
 
-    step_put(&seed, FRAME_STARTED, span_of(""));
-    step_put(&seed, FRAME_STDOUT, span_of("Collecting"));
-    step_put(&seed, FRAME_STDERR, span_of(complaint));
-    step_put_exit(&seed, FRAME_EXITED, wait_status);
-    step_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, path, NULL);
-    step_put_bulk(&seed, FRAME_DATA, bytes);
-    step_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, "installed.json", "[{\"name\": \"a\"}]");
-    step_put(&seed, FRAME_DONE, span_of(""));
+    action_put(&seed, FRAME_STARTED, span_of(""));
+    action_put(&seed, FRAME_STDOUT, span_of("Collecting"));
+    action_put(&seed, FRAME_STDERR, span_of(complaint));
+    action_put_exit(&seed, FRAME_EXITED, wait_status);
+    action_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, path, NULL);
+    action_put_bulk(&seed, FRAME_DATA, bytes);
+    action_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, "installed.json", "[{\"name\": \"a\"}]");
+    action_put(&seed, FRAME_DONE, span_of(""));
     fuzz_seed(&seed);
 }
 

@@ -1,13 +1,13 @@
 /*
  * Judging the canary's output: a breach is never missed or outweighed, a wall holds only on evidence, and the
- * findings are valid text. The input is steps, each an execution: its type picks the probe set and the status, and
+ * findings are valid text. The input is actions, each an execution: its type picks the probe set and the status, and
  * its payload is the output.
  *
- * Links: executor/canary/probes support/steps support/utf8
+ * Links: executor/canary/probes support/actions support/utf8
  */
 #include "executor/canary/probes.h"
+#include "support/actions.h"
 #include "support/fuzz.h"
-#include "support/steps.h"
 #include "support/utf8.h"
 
 #include <string.h>
@@ -53,14 +53,14 @@ void fuzz_one(struct span input)
     struct error err;
 
     for (int executions = 0; input.length > 0 && executions < MOST_EXECUTIONS; executions++) {
-        AUTO_STEP step = step_take(&input);
-        const struct probe_set *set = &probe_sets[step.type % PROBE_SETS];
-        const char *status = statuses[step.type / PROBE_SETS % COUNT(statuses)];
+        AUTO_ACTION action = action_take(&input);
+        const struct probe_set *set = &probe_sets[action.type % PROBE_SETS];
+        const char *status = statuses[action.type / PROBE_SETS % COUNT(statuses)];
 
-        probes_judge(findings, set, status, step.payload, "no answer");
+        probes_judge(findings, set, status, action.payload, "no answer");
         for (size_t i = 0; set->probes[i]; i++) {
-            enum canary_outcome now = deserved(set, set->probes[i], status, step.payload);
-            enum canary_outcome *kept = &so_far[step.type % PROBE_SETS][i];
+            enum canary_outcome now = deserved(set, set->probes[i], status, action.payload);
+            enum canary_outcome *kept = &so_far[action.type % PROBE_SETS][i];
 
             *kept = now > *kept ? now : *kept;
             worst = now > worst ? now : worst;
@@ -86,10 +86,10 @@ void fuzz_seeds(void)
 
                 for (const char *const *probe = probe_sets[set].probes; *probe; probe++)
                     buf_printf(&output, "%s %s\n", *probe, answers[i]);
-                step_put(&seed, set + PROBE_SETS * (unsigned)i, buf_span(&output));
+                action_put(&seed, set + PROBE_SETS * (unsigned)i, buf_span(&output));
             }
             fuzz_seed(&seed);
         }
-    step_put_filled(&seed, 0, span_of("network breached "), '\xff', 400);
+    action_put_filled(&seed, 0, span_of("network breached "), '\xff', 400);
     fuzz_seed(&seed);
 }

@@ -1,15 +1,16 @@
 /*
  * Unpacking a layer: nothing is written outside its folder, each file holds what was sent for it, and all that is
- * written counts toward the limit. The input is a byte for the limit in KiB, less one, and then steps. A step that is
- * not a FRAME_CHANGE is a FRAME_DATA.
+ * written counts toward the limit. The input is a byte for the limit in KiB, less one, and then actions. An action that
+ * is not a FRAME_CHANGE is a FRAME_DATA.
  *
- * Links: executor/packages/unpack executor/engine/frames support/layer_folder support/steps support/utf8
+ * Links: executor/packages/unpack executor/engine/frames
+ * Links: support/actions support/layer_folder support/utf8
  */
 #include "executor/packages/unpack.h"
 #include "common/files.h"
+#include "support/actions.h"
 #include "support/fuzz.h"
 #include "support/layer_folder.h"
-#include "support/steps.h"
 
 #include <sys/stat.h>
 
@@ -60,12 +61,12 @@ void fuzz_one(struct span input)
     struct error err;
 
     while (accepted && input.length > 0) {
-        AUTO_STEP step = step_take(&input);
+        AUTO_ACTION action = action_take(&input);
 
-        step.type = step.type == FRAME_CHANGE ? FRAME_CHANGE : FRAME_DATA;
-        accepted = unpack_frame(&unpack, step, &err) == 0;
+        action.type = action.type == FRAME_CHANGE ? FRAME_CHANGE : FRAME_DATA;
+        accepted = unpack_frame(&unpack, action, &err) == 0;
         if (accepted)
-            note_accepted(&sent, unpack.folder, step);
+            note_accepted(&sent, unpack.folder, action);
     }
     check_and_forget(&sent);
     contents = layer_folder_close();
@@ -83,8 +84,8 @@ static void seed_with(unsigned limit_kib, enum change_kind kind, const char *pat
     AUTO_BUF seed = {0};
 
     fuzz_put_byte(&seed, limit_kib - 1);
-    step_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 1}, "files/tool", "first");
-    step_put_change(&seed, (struct frame_change){kind, 0}, path, content);
+    action_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 1}, "files/tool", "first");
+    action_put_change(&seed, (struct frame_change){kind, 0}, path, content);
     fuzz_seed(&seed);
 }
 

@@ -1,10 +1,10 @@
-/* An execution's life. What its runner says meanwhile is handled in conversation.c. */
+/* An execution's life. What its runner says meanwhile is handled in stages.c. */
 #include "executor/execution.h"
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "executor/conversation.h"
 #include "executor/plan.h"
+#include "executor/stages.h"
 #include "executor/worker.h"
 
 #include <errno.h>
@@ -107,7 +107,8 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
     /* Whatever else was seen, the kernel's count decides. */
     if (execution->phase > STARTING && execution->ending != CANCELLED &&
         cgroup_oom_kills(container_cgroup(execution->container)) > 0)
-        execution->ending = cgroup_reached_limit(container_cgroup(execution->container)) ? OUT_OF_MEMORY : CROWDED_OUT;
+        execution->ending =
+            cgroup_reached_limit(container_cgroup(execution->container)) ? OUT_OF_MEMORY : WORKER_OUT_OF_MEMORY;
     if (execution->ending == OUR_FAILURE)
         log_attempt(execution->claim.run_id, execution->claim.attempt_id, "giving up: %s", execution->detail);
     if (execution->ending != EXITED)
@@ -222,7 +223,7 @@ static void acquire(struct execution *execution)
         return;
     }
     execution->phase = STARTING;
-    conversation_begin(execution);
+    stages_begin(execution);
 }
 
 void execution_begin(struct execution *execution)

@@ -20,7 +20,7 @@ enum phase {
     TO_RUN,
     RUNNING,
     COLLECTING, /* the program has exited; its last output and its files are coming */
-    ENDED,      /* the verdict waits to be stored */
+    ENDED,      /* the result waits to be stored */
 };
 
 /* Why it ended. */
@@ -30,12 +30,12 @@ enum ending {
     COMPILE_FAILED,
     TIMED_OUT,
     OUT_OF_MEMORY,
-    CROWDED_OUT, /* killed for want of memory, though within its own limit; to be tried again */
+    WORKER_OUT_OF_MEMORY, /* killed for want of memory, though within its own limit; to be tried again */
     OUTPUT_LIMIT,
     CANCELLED,
-    REFUSED,     /* detail says why */
-    BROKE_BOX,   /* the runner failed after the user's code had started; detail says how */
-    OUR_FAILURE, /* to be tried again; detail says why */
+    REFUSED,          /* detail says why */
+    CONTAINER_FAILED, /* the runner failed after the user's code had started; detail says how */
+    OUR_FAILURE,      /* to be tried again; detail says why */
 };
 
 /* A figure that was not measured is -1. */
@@ -81,7 +81,7 @@ struct execution {
     struct grade grade;
 
     /* The store's */
-    bool in_batch, verdict_in_batch, dropped;
+    bool in_batch, result_in_batch, dropped;
     int store_failures;
 };
 

@@ -57,8 +57,8 @@ static void expand_word(struct strings *argv, const char *word, const cJSON *lan
     }
 }
 
-static void put_step(struct buf *frames, enum frame_type type, const cJSON *language, const struct job *job,
-                     struct frame_command head)
+static void put_stage(struct buf *frames, enum frame_type type, const cJSON *language, const struct job *job,
+                      struct frame_command head)
 {
     AUTO_STRINGS argv = {0};
     AUTO_STRINGS variables = {0};
@@ -142,7 +142,7 @@ void plan_compile(struct buf *frames, const cJSON *language, const struct job *j
     struct limits limits = limits_standard();
 
     limits.file_mb = BUILD_BYTES >> 20;
-    put_step(frames, FRAME_COMPILE, language, job, program_limits(&limits));
+    put_stage(frames, FRAME_COMPILE, language, job, program_limits(&limits));
 }
 
 void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm)
@@ -150,6 +150,6 @@ void plan_run(struct buf *frames, const cJSON *language, const struct job *job, 
     struct frame_go head = {(uint64_t)limits->files_bytes, (uint64_t)limits->files_count};
 
     if (!warm)
-        put_step(frames, FRAME_COMMAND, language, job, program_limits(limits));
+        put_stage(frames, FRAME_COMMAND, language, job, program_limits(limits));
     frame_put(frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(head), job->input}, 2);
 }

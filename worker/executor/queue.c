@@ -4,7 +4,7 @@
 #include "common/db/link.h"
 #include "common/db/migrate.h"
 #include "common/log.h"
-#include "executor/enrolment.h"
+#include "executor/registration.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -190,16 +190,16 @@ static void on_registered(void *owner, const PGresult *rows, const struct error 
     queue->register_refused = failed(err);
     queue->unknown = queue->unknown && err;
     if (!err && queue->registering != queue->worker->host.image)
-        succession_complete(queue->worker);
+        image_switch_complete(queue->worker);
 }
 
 static void send_registration(struct queue *queue)
 {
-    const struct image *heir = succession_heir(queue->worker);
+    const struct image *heir = image_switch_pending(queue->worker);
     AUTO_FREE char *details = NULL;
 
     queue->registering = heir ? heir : queue->worker->host.image;
-    details = enrolment_details(queue->worker, queue->registering);
+    details = registration_details(queue->worker, queue->registering);
     link_send(queue->link, "select runmoat_worker.register($1, $2)",
               DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(details)), on_registered);
 }
@@ -218,7 +218,7 @@ void queue_advance(struct queue *queue)
     } else if (queue->keys_due) {
         queue->keys_due = false;
         link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
-    } else if (queue->unknown || succession_heir(queue->worker)) {
+    } else if (queue->unknown || image_switch_pending(queue->worker)) {
         if (!queue->register_refused)
             send_registration(queue);
     } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue)) {

@@ -2,7 +2,7 @@
 
 #include "common/db/link.h"
 #include "common/log.h"
-#include "executor/verdict.h"
+#include "executor/result.h"
 #include "executor/worker.h"
 
 #include <stdlib.h>
@@ -39,7 +39,7 @@ static void settle(struct store *store, struct execution *execution, const struc
         execution->store_failures++;
     }
     /* A report that the database keeps refusing is given up. The next heartbeat has the execution run again. */
-    if (execution->dropped || (!err && execution->verdict_in_batch) || execution->store_failures > MOST_FAILURES) {
+    if (execution->dropped || (!err && execution->result_in_batch) || execution->store_failures > MOST_FAILURES) {
         execution_drop(execution);
         pool_refill_soon(store->worker->pool);
         queue_hint(store->worker->queue); /* its principal may have been at max_running */
@@ -71,12 +71,12 @@ static void add_report(struct execution *execution, cJSON *reports, struct buf *
     cJSON *report = json_append_object(reports);
 
     execution->in_batch = true;
-    execution->verdict_in_batch = execution->phase == ENDED;
+    execution->result_in_batch = execution->phase == ENDED;
     cJSON_AddStringToObject(report, "attempt", execution->claim.attempt_id);
-    output_report(&execution->output, execution->verdict_in_batch, report, blob);
-    if (execution->verdict_in_batch) {
+    output_report(&execution->output, execution->result_in_batch, report, blob);
+    if (execution->result_in_batch) {
         changes_report(&execution->changes, report, blob);
-        verdict_report(execution, report);
+        result_report(execution, report);
     }
 }
 

@@ -3,8 +3,9 @@
 #include "common/db/migrate.h"
 #include "common/health.h"
 #include "common/log.h"
-#include "executor/canary/trial.h"
-#include "executor/enrolment.h"
+#include "executor/canary/self_test.h"
+#include "executor/engine/host_setup.h"
+#include "executor/registration.h"
 
 #define SAMPLE_MS 50
 
@@ -105,8 +106,8 @@ static void start(struct worker *worker, int64_t lease_ms)
     worker->pool = pool_open(&worker->host);
     worker->store = store_open(worker);
     worker->queue = queue_open(worker, lease_ms);
-    succession_open(worker);
-    sweeper_open(&worker->sweeper, &worker->host);
+    image_switch_open(worker);
+    reap_timer_open(&worker->reap_timer, &worker->host);
 }
 
 static void stop(struct worker *worker)
@@ -115,7 +116,7 @@ static void stop(struct worker *worker)
     store_close(worker->store);
     while (!TAILQ_EMPTY(&worker->executions))
         execution_drop(TAILQ_FIRST(&worker->executions));
-    succession_close(worker);
+    image_switch_close(worker);
     pool_close(worker->pool);
     layers_close(worker->layers);
     uv_close((uv_handle_t *)&worker->sampler, NULL);
@@ -128,7 +129,7 @@ static void stop(struct worker *worker)
     }
     builds_free(&worker->builds);
     ticket_keys_free(&worker->keys);
-    sweeper_close(&worker->sweeper);
+    reap_timer_close(&worker->reap_timer);
 }
 
 static int prepare(struct worker *worker, int64_t *lease_ms, struct error *err)
@@ -138,14 +139,14 @@ static int prepare(struct worker *worker, int64_t *lease_ms, struct error *err)
     if (host_open(&worker->host, worker->config, worker->loop, err) < 0 ||
         decoys_open(&worker->decoys, &worker->host, err) < 0)
         return -1;
-    if (trial_run(&worker->host, &worker->decoys, &findings, err) < 0) {
-        enrolment_report_breach(worker, findings);
+    if (self_test_run(&worker->host, &worker->decoys, &findings, err) < 0) {
+        registration_report_breach(worker, findings);
         return -1;
     }
     worker->layers = layers_open(&worker->host, err);
     if (!worker->layers)
         return -1;
-    if (enrolment_register(worker, lease_ms, err) == 0)
+    if (registration_create(worker, lease_ms, err) == 0)
         return 0;
     layers_close(worker->layers);
     return -1;
@@ -172,7 +173,7 @@ int worker_run(const struct config *config, const char *database_url, struct err
     host_close(&worker.host);
     if (!prepared)
         return error_wrap(err, "could not start worker");
-    enrolment_sign_off(&worker);
+    registration_sign_off(&worker);
     log_info("stopped");
     return worker.foreign_schema ? migrate_compare(worker.foreign_schema, err) : 0;
 }

@@ -3,21 +3,21 @@
  *
  *   PostgreSQL --claims--> queue --> execution --frames--> container (runner, then the user's program)
  *        ^                              |    <--frames--       ^
- *        +--- store <-- output, verdict +                     pool
+ *        +--- store <-- output, result +                     pool
  *
- * Bytes from a container pass through engine/frames, conversation, changes, output and grade, and nothing else.
+ * Bytes from a container pass through engine/frames, stages, changes, output and grade, and nothing else.
  */
 #pragma once
 
 #include "executor/canary/decoys.h"
 #include "executor/capacity.h"
 #include "executor/execution.h"
+#include "executor/image_switch.h"
 #include "executor/packages/layers.h"
 #include "executor/pool.h"
 #include "executor/queue.h"
+#include "executor/reap_timer.h"
 #include "executor/store.h"
-#include "executor/succession.h"
-#include "executor/sweeper.h"
 
 struct worker {
     const struct config *config;
@@ -25,8 +25,8 @@ struct worker {
     uv_loop_t *loop;
     struct host host;
     struct decoys decoys;
-    struct succession succession;
-    struct sweeper sweeper;
+    struct image_switch image_switch;
+    struct reap_timer reap_timer;
     struct pool *pool;
     struct layers *layers;
     struct queue *queue;

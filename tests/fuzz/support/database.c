@@ -1,6 +1,6 @@
 #include "database.h"
 
-#include "executor/verdict.h"
+#include "executor/result.h"
 #include "fuzz.h"
 #include "utf8.h"
 
@@ -77,7 +77,7 @@ void database_store(struct database *database, struct execution *execution, bool
     output_report(&execution->output, final, report, &blob);
     if (final) {
         changes_report(&execution->changes, report, &blob);
-        verdict_report(execution, report);
+        result_report(execution, report);
     }
     text = json_print(report);
     json_release(&database->last_report);

@@ -52,7 +52,7 @@ int64_t cgroup_memory_bytes(const struct cgroup *cgroup)
 
 bool cgroup_reached_limit(const struct cgroup *cgroup)
 {
-    return !fake_cgroup.crowded;
+    return !fake_cgroup.worker_total_reached;
 }
 
 bool cgroup_reset_peak(const struct cgroup *cgroup)

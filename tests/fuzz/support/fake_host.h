@@ -7,6 +7,6 @@
 /* What every cgroup answers. A harness resets it for each input. */
 extern struct fake_cgroup {
     int64_t oom_kills, peak_bytes;
-    bool crowded;    /* the kills were for a limit above its own */
-    int limit_errno; /* if not 0, setting limits fails so */
+    bool worker_total_reached; /* the kills were for a limit above its own */
+    int limit_errno;           /* if not 0, setting limits fails so */
 } fake_cgroup;

@@ -2,7 +2,7 @@
  * What every harness shares. A harness is one file in tests/fuzz that defines fuzz_seeds and fuzz_one. The build
  * reads two kinds of line in its opening comment:
  *
- *   "Links: common/crypto support/steps"   modules in worker/ or here, beyond FUZZ_COMMON in targets.mk
+ *   "Links: common/crypto support/actions"   modules in worker/ or here, beyond FUZZ_COMMON in targets.mk
  *   "Runs: 20000"                          how many inputs make test-fuzz tries; a second or two's worth
  */
 #pragma once

@@ -2,8 +2,8 @@
 #include "cli/session.h"
 #include "cli/stack/postgres.h"
 #include "common/text.h"
-#include "executor/canary/trial.h"
-#include "executor/engine/engine.h"
+#include "executor/canary/self_test.h"
+#include "executor/engine/host_setup.h"
 
 #include <string.h>
 #include <sys/utsname.h>
@@ -36,7 +36,7 @@ static enum finding check_kernel(const struct call *call, struct error *err)
 static enum finding check_runtime(const struct call *call, struct error *err)
 {
     struct host host = {.config = &call->config};
-    enum finding finding = engine_find(&host, err) < 0 ? PROBLEM : remark(GOOD, host.description, err);
+    enum finding finding = host_find_engine(&host, err) < 0 ? PROBLEM : remark(GOOD, host.description, err);
 
     mem_release(&host.runtime);
     mem_release(&host.description);
@@ -62,7 +62,7 @@ static enum finding check_containers(const struct call *call, struct error *err)
     if (geteuid() != 0)
         return remark(SKIPPED, "starting one needs root: run \"sudo runmoat doctor\"", err);
     if (host_open(&host, &call->config, uv_default_loop(), err) == 0 && decoys_open(&decoys, &host, err) == 0 &&
-        trial_run(&host, &decoys, &findings, err) == 0)
+        self_test_run(&host, &decoys, &findings, err) == 0)
         finding = remark(GOOD,
                          host.cgroups.own.unified ? "one started with every wall up, on cgroup v2"
                                                   : "one started with every wall up, on cgroup v1",

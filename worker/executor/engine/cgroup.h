@@ -1,12 +1,26 @@
 /* One cgroup: its limits, its usage, and the kill. */
 #pragma once
 
-#include "executor/engine/cgroup_tree.h"
+#include "common/buf.h"
 
 #include <stdint.h>
 
 #define CGROUP_WORKER_PREFIX "runmoat-"
 #define CGROUP_CONTAINER_PREFIX "container-"
+
+enum controller {
+    MEMORY,
+    CPU,
+    CPU_USAGE,
+    PIDS,
+    CONTROLLERS
+};
+
+/* One folder for each controller. Several, and on v2 all, may be the same. */
+struct cgroup {
+    bool unified;
+    char *folders[CONTROLLERS];
+};
 
 struct cgroup_limits {
     int64_t memory_mb, cpu_millicores, tasks;

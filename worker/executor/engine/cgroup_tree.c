@@ -2,7 +2,6 @@
 
 #include "common/files.h"
 #include "common/process.h"
-#include "executor/engine/cgroup.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,23 +1,9 @@
 /* A worker's own cgroup, beneath the one that it was started in, on cgroup v1 or v2. Containers' go beneath it. */
 #pragma once
 
-#include "common/buf.h"
+#include "executor/engine/cgroup.h"
 
 #include <sys/types.h>
-
-enum controller {
-    MEMORY,
-    CPU,
-    CPU_USAGE,
-    PIDS,
-    CONTROLLERS
-};
-
-/* One folder for each controller. Several, and on v2 all, may be the same. */
-struct cgroup {
-    bool unified;
-    char *folders[CONTROLLERS];
-};
 
 struct cgroup_tree {
     struct cgroup started_in, own;

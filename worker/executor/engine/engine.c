@@ -3,22 +3,8 @@
 #include "runner/protocol.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define INODES_PER_MB 1024
-
-int engine_find(struct host *host, struct error *err)
-{
-    static const struct engine *const engines[] = {&engine_oci, &engine_docker, NULL};
-
-    for (size_t i = 0; engines[i]; i++)
-        if (strcmp(engines[i]->name, host->config->engine) == 0) {
-            host->engine = engines[i];
-            return host->engine->find(host, err);
-        }
-    error_set(err, "unknown engine \"%.40s\"", host->config->engine);
-    return error_hint(err, "Set \"engine\" to oci or docker.");
-}
 
 void engine_scratch_mounts(const struct host *host, const struct limits *limits,
                            struct scratch_mount mounts[SCRATCH_MOUNTS])

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/limits.h"
-#include "executor/engine/cgroup.h"
 #include "executor/engine/host.h"
 
 struct container_spec {
@@ -49,9 +48,6 @@ struct scratch_mount {
 };
 
 #define SCRATCH_MOUNTS 4
-
-/* Chooses the engine by the settings, and finds its runtime. */
-int engine_find(struct host *host, struct error *err);
 
 void engine_scratch_mounts(const struct host *host, const struct limits *limits,
                            struct scratch_mount mounts[SCRATCH_MOUNTS]);

@@ -1,7 +1,8 @@
-/* All that a process needs of its host to run containers. */
+/* The state that all of a process's containers share. host_setup.h fills it in, and the engines read it. */
 #pragma once
 
 #include "common/crypto.h"
+#include "executor/engine/cgroup_tree.h"
 #include "executor/engine/docker_api.h"
 #include "executor/engine/host_ids.h"
 #include "executor/engine/image.h"
@@ -29,15 +30,3 @@ struct host {
     uint64_t containers_made;
     int containers_alive;
 };
-
-/*
- * Moves the process into a mount namespace of its own, and makes it the reaper of its descendants. Call host_close
- * whether or not it succeeds.
- */
-int host_open(struct host *host, const struct config *config, uv_loop_t *loop, struct error *err);
-
-/* Runs the loop until *done, which something on it must be sure to set. */
-void host_run_until(struct host *host, const bool *done);
-
-/* Runs the loop until the containers that were told to go are gone. */
-void host_close(struct host *host);

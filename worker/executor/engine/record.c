@@ -2,7 +2,6 @@
 
 #include "common/crypto.h"
 #include "common/files.h"
-#include "executor/engine/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "common/config.h"
-#include "executor/engine/cgroup_tree.h"
+#include "executor/engine/cgroup.h"
+
+#include <sys/types.h>
 
 struct record {
     char *folder;

@@ -1,4 +1,4 @@
-#include "walls.h"
+#include "confinement.h"
 
 #include "wire.h"
 
@@ -11,7 +11,7 @@
 
 static struct frame_filter asked;
 
-void walls_add_filter(size_t length)
+void confinement_add_filter(size_t length)
 {
     static struct sock_filter program[BPF_MAXINSNS];
     struct sock_fprog filter = {.filter = program};
@@ -27,12 +27,12 @@ void walls_add_filter(size_t length)
         wire_fault("install a seccomp filter");
 }
 
-bool walls_count_processes(void)
+bool confinement_count_processes(void)
 {
     return asked.count_processes;
 }
 
-void walls_check(void)
+void confinement_check(void)
 {
     struct statvfs root;
 

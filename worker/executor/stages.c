@@ -1,4 +1,4 @@
-#include "executor/conversation.h"
+#include "executor/stages.h"
 
 #include "common/clock.h"
 #include "executor/plan.h"
@@ -17,7 +17,7 @@ static void fail(struct execution *execution, const char *how)
 {
     execution_conclude(execution,
                        execution->phase >= COMPILING && (execution->phase != TO_RUN || execution->usage.compile_ms >= 0)
-                           ? BROKE_BOX
+                           ? CONTAINER_FAILED
                            : OUR_FAILURE,
                        how);
 }
@@ -243,7 +243,7 @@ static void on_ended(void *owner, const struct error *why)
         fail(execution, why->message);
 }
 
-void conversation_begin(struct execution *execution)
+void stages_begin(struct execution *execution)
 {
     static const struct container_events events = {on_ready, on_frame, on_ended};
 

@@ -3,14 +3,14 @@
 
 #include "executor/engine/host.h"
 
-struct sweeper {
+struct reap_timer {
     uv_timer_t timer;
     uv_work_t work;
     struct host *host;
     bool resting;
 };
 
-void sweeper_open(struct sweeper *sweeper, struct host *host);
+void reap_timer_open(struct reap_timer *reap_timer, struct host *host);
 
 /* Waits for a sweep that is under way. */
-void sweeper_close(struct sweeper *sweeper);
+void reap_timer_close(struct reap_timer *reap_timer);

@@ -1,4 +1,4 @@
-#include "executor/verdict.h"
+#include "executor/result.h"
 
 #include "common/text.h"
 
@@ -77,7 +77,7 @@ static const char *explain(const struct execution *execution, struct buf *reason
     case OUT_OF_MEMORY:
         explain_memory(execution, reason);
         return "out_of_memory";
-    case CROWDED_OUT:
+    case WORKER_OUT_OF_MEMORY:
         buf_printf(reason, "The worker's containers together ran out of memory (memory_total_mb).");
         return "out_of_memory";
     case OUTPUT_LIMIT:
@@ -111,7 +111,7 @@ static const char *reason_code_of(const struct execution *execution)
         return was_compiling(execution) ? "over_compile_timeout_ms" : "over_timeout_ms";
     case OUT_OF_MEMORY:
         return was_compiling(execution) ? "over_compile_memory_mb" : "over_memory_mb";
-    case CROWDED_OUT:
+    case WORKER_OUT_OF_MEMORY:
         return "worker_out_of_memory";
     case OUTPUT_LIMIT:
         return "over_output_bytes";
@@ -144,7 +144,7 @@ static void add_measured(cJSON *result, const char *name, int64_t value)
         json_add_integer(result, name, value);
 }
 
-void verdict_report(const struct execution *execution, cJSON *report)
+void result_report(const struct execution *execution, cJSON *report)
 {
     AUTO_BUF reason = {0};
     const char *status, *code = reason_code_of(execution);
@@ -154,7 +154,7 @@ void verdict_report(const struct execution *execution, cJSON *report)
         add_text(report, "lost", span_of(execution->detail));
         return;
     }
-    if (execution->ending == CROWDED_OUT)
+    if (execution->ending == WORKER_OUT_OF_MEMORY)
         add_text(report, "lost", span_of("its worker ran short of memory"));
     if (execution->ending == TIMED_OUT && execution->held_up)
         add_text(report, "lost", span_of("its worker was held up while its time ran out"));

@@ -5,8 +5,8 @@
 #include <stddef.h>
 
 /* Reads a FRAME_FILTER of length bytes from the worker, and installs its program. */
-void walls_add_filter(size_t length);
-bool walls_count_processes(void);
+void confinement_add_filter(size_t length);
+bool confinement_count_processes(void);
 
 /* Gives up unless they are all there: a runtime may leave out what it was not built for. */
-void walls_check(void);
+void confinement_check(void);

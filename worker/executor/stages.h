@@ -4,7 +4,7 @@
 #include "executor/execution.h"
 
 /* The execution has a container, which may still be starting. */
-void conversation_begin(struct execution *execution);
+void stages_begin(struct execution *execution);
 
 /* Ends the execution now. An earlier reason stands. */
 void execution_conclude(struct execution *execution, enum ending ending, const char *detail);

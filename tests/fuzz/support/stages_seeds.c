@@ -1,7 +1,7 @@
-/* Honest conversations, the same cut short by each event, and one that goes past each ceiling. */
-#include "conversation_input.h"
+/* Honest runs, the same cut short by each event, and one that goes past each ceiling. */
+#include "actions.h"
 #include "fuzz.h"
-#include "steps.h"
+#include "stages_input.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -16,28 +16,28 @@ static void put_head(struct buf *seed, unsigned options)
 static void put_start(struct buf *seed, unsigned options)
 {
     put_head(seed, options);
-    step_put(seed, FRAME_STARTED, NOTHING);
+    action_put(seed, FRAME_STARTED, NOTHING);
 }
 
-static void put_honest_steps(struct buf *seed, unsigned options)
+static void put_honest_actions(struct buf *seed, unsigned options)
 {
     if ((options & COMPILED) && !(options & CACHED)) {
-        step_put(seed, FRAME_STARTED, NOTHING);
-        step_put(seed, FRAME_STDERR, span_of("warning\n"));
-        step_put(seed, FRAME_ARTIFACT, span_of("binary"));
-        step_put_exit(seed, FRAME_COMPILED, 0);
+        action_put(seed, FRAME_STARTED, NOTHING);
+        action_put(seed, FRAME_STDERR, span_of("warning\n"));
+        action_put(seed, FRAME_ARTIFACT, span_of("binary"));
+        action_put_exit(seed, FRAME_COMPILED, 0);
     }
-    step_put(seed, FRAME_STARTED, NOTHING);
-    step_put(seed, FRAME_STDOUT, span_of("4 2 \n"));
-    step_put(seed, FRAME_STDERR, span_of("\xf0\x9f"));
-    step_put(seed, STORE, NOTHING);
-    step_put(seed, FRAME_STDERR, span_of("\x98\x80\xe2"));
-    step_put_exit(seed, FRAME_EXITED, 0);
-    step_put(seed, FRAME_STDOUT, span_of("end"));
-    step_put(seed, FRAME_REPORT, span_of("passed=2 failed=0"));
-    step_put_change(seed, (struct frame_change){CHANGE_WRITTEN, 1}, "a/b.c", "content");
-    step_put_change(seed, (struct frame_change){CHANGE_DELETED, 0}, "main", NULL);
-    step_put(seed, FRAME_DONE, NOTHING);
+    action_put(seed, FRAME_STARTED, NOTHING);
+    action_put(seed, FRAME_STDOUT, span_of("4 2 \n"));
+    action_put(seed, FRAME_STDERR, span_of("\xf0\x9f"));
+    action_put(seed, STORE, NOTHING);
+    action_put(seed, FRAME_STDERR, span_of("\x98\x80\xe2"));
+    action_put_exit(seed, FRAME_EXITED, 0);
+    action_put(seed, FRAME_STDOUT, span_of("end"));
+    action_put(seed, FRAME_REPORT, span_of("passed=2 failed=0"));
+    action_put_change(seed, (struct frame_change){CHANGE_WRITTEN, 1}, "a/b.c", "content");
+    action_put_change(seed, (struct frame_change){CHANGE_DELETED, 0}, "main", NULL);
+    action_put(seed, FRAME_DONE, NOTHING);
 }
 
 static void seed_interrupted(unsigned options, unsigned type, struct span payload)
@@ -45,14 +45,14 @@ static void seed_interrupted(unsigned options, unsigned type, struct span payloa
     AUTO_BUF honest = {0};
     AUTO_BUF seed = {0};
 
-    put_honest_steps(&honest, options);
+    put_honest_actions(&honest, options);
     for (struct span rest = buf_span(&honest); rest.length > 0;) {
         put_head(&seed, options);
         buf_append(&seed, honest.data, honest.length - rest.length);
-        step_put(&seed, type, payload);
+        action_put(&seed, type, payload);
         buf_add(&seed, rest);
         fuzz_seed(&seed);
-        step_free((struct frame[]){step_take(&rest)});
+        action_free((struct frame[]){action_take(&rest)});
     }
 }
 
@@ -61,10 +61,10 @@ static void seed_change(enum change_kind kind, const char *path, int times)
     AUTO_BUF seed = {0};
 
     put_start(&seed, 0);
-    step_put_exit(&seed, FRAME_EXITED, kind % 2 ? SIGSEGV : 1 << 8);
+    action_put_exit(&seed, FRAME_EXITED, kind % 2 ? SIGSEGV : 1 << 8);
     for (int i = 0; i < times; i++)
-        step_put_change(&seed, (struct frame_change){kind, 0}, path, kind == CHANGE_WRITTEN ? "eleven long" : NULL);
-    step_put(&seed, FRAME_DONE, NOTHING);
+        action_put_change(&seed, (struct frame_change){kind, 0}, path, kind == CHANGE_WRITTEN ? "eleven long" : NULL);
+    action_put(&seed, FRAME_DONE, NOTHING);
     fuzz_seed(&seed);
 }
 
@@ -73,10 +73,10 @@ static void seed_graded(unsigned options, const char *output, const char *report
     AUTO_BUF seed = {0};
 
     put_start(&seed, options);
-    step_put(&seed, FRAME_STDOUT, span_of(output));
-    step_put_exit(&seed, FRAME_EXITED, 0);
-    step_put(&seed, FRAME_REPORT, span_of(report));
-    step_put(&seed, FRAME_DONE, NOTHING);
+    action_put(&seed, FRAME_STDOUT, span_of(output));
+    action_put_exit(&seed, FRAME_EXITED, 0);
+    action_put(&seed, FRAME_REPORT, span_of(report));
+    action_put(&seed, FRAME_DONE, NOTHING);
     fuzz_seed(&seed);
 }
 
@@ -86,9 +86,9 @@ static void seed_bulk(unsigned options, bool exited, unsigned type, size_t bytes
 
     put_start(&seed, options | STANDARD_LIMITS);
     if (exited)
-        step_put_exit(&seed, FRAME_EXITED, 0);
-    step_put_bulk(&seed, type, bytes);
-    step_put_exit(&seed, options & COMPILED ? FRAME_COMPILED : FRAME_DONE, 0);
+        action_put_exit(&seed, FRAME_EXITED, 0);
+    action_put_bulk(&seed, type, bytes);
+    action_put_exit(&seed, options & COMPILED ? FRAME_COMPILED : FRAME_DONE, 0);
     fuzz_seed(&seed);
 }
 
@@ -107,7 +107,7 @@ static void seed_ceilings(void)
     seed_change(CHANGE_TOO_DEEP, path.data, 1);
     put_start(&seed, 0);
     for (int i = 0; i < 110; i++)
-        step_put(&seed, i % 2 ? FRAME_STDOUT : FRAME_STDERR, span_of("x"));
+        action_put(&seed, i % 2 ? FRAME_STDOUT : FRAME_STDERR, span_of("x"));
     fuzz_seed(&seed);
 }
 
@@ -119,7 +119,7 @@ void fuzz_seeds(void)
 
     for (unsigned options = 0; options < STANDARD_LIMITS; options++) {
         put_head(&seed, options);
-        put_honest_steps(&seed, options);
+        put_honest_actions(&seed, options);
         fuzz_seed(&seed);
     }
     for (unsigned event = 0; event < EVENTS; event++)
@@ -140,8 +140,8 @@ void fuzz_seeds(void)
     seed_graded(TESTS, "", "passed=1 failed=1");
     seed_graded(TESTS, "", "passed=0 failed=0");
     put_start(&seed, 0);
-    step_put(&seed, TIME_PASSES, NOTHING);
-    step_put(&seed, RUNNER_ENDS, span_of("reaped"));
+    action_put(&seed, TIME_PASSES, NOTHING);
+    action_put(&seed, RUNNER_ENDS, span_of("reaped"));
     fuzz_seed(&seed);
     seed_ceilings();
 }

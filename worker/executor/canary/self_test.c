@@ -1,4 +1,4 @@
-#include "executor/canary/trial.h"
+#include "executor/canary/self_test.h"
 
 #include "common/assets.h"
 #include "executor/engine/container.h"
@@ -13,7 +13,7 @@
     "Containers need Linux 5.10 or later with user namespaces (sysctl user.max_user_namespaces above 0) and "          \
     "seccomp, and an image built from the same sources: \"make image\"."
 
-struct trial {
+struct self_test {
     uv_timer_t timer;
     struct host *host;
     struct image *image;
@@ -22,37 +22,37 @@ struct trial {
     struct buf output, complaints;
     cJSON *findings;
     int rounds;
-    trial_done *done;
+    self_test_done *done;
     void *owner;
 };
 
-static void free_trial(uv_handle_t *handle)
+static void free_self_test(uv_handle_t *handle)
 {
     free(handle->data);
 }
 
-static void end_round(struct trial *trial)
+static void end_round(struct self_test *self_test)
 {
-    if (trial->container)
-        container_destroy(trial->container);
-    trial->container = NULL;
-    buf_free(&trial->output);
-    buf_free(&trial->complaints);
+    if (self_test->container)
+        container_destroy(self_test->container);
+    self_test->container = NULL;
+    buf_free(&self_test->output);
+    buf_free(&self_test->complaints);
 }
 
-void trial_cancel(struct trial *trial)
+void self_test_cancel(struct self_test *self_test)
 {
-    end_round(trial);
-    image_release(&trial->image);
-    json_release(&trial->findings);
-    free(trial->request);
-    uv_close((uv_handle_t *)&trial->timer, free_trial);
+    end_round(self_test);
+    image_release(&self_test->image);
+    json_release(&self_test->findings);
+    free(self_test->request);
+    uv_close((uv_handle_t *)&self_test->timer, free_self_test);
 }
 
-static void finish(struct trial *trial, const struct error *err)
+static void finish(struct self_test *self_test, const struct error *err)
 {
-    trial->done(trial->owner, trial->findings, err);
-    trial_cancel(trial);
+    self_test->done(self_test->owner, self_test->findings, err);
+    self_test_cancel(self_test);
 }
 
 static void on_ended(void *owner, const struct error *why)
@@ -74,8 +74,8 @@ static void on_timeout(uv_timer_t *timer)
 
 static void on_ready(void *owner)
 {
-    struct trial *trial = owner;
-    const struct cgroup *cgroup = container_cgroup(trial->container);
+    struct self_test *self_test = owner;
+    const struct cgroup *cgroup = container_cgroup(self_test->container);
     struct limits limits = limits_standard();
     struct frame_file file = {.path_length = (uint32_t)strlen("canary.py")};
     struct frame_go go = {0};
@@ -86,7 +86,7 @@ static void on_ready(void *owner)
 
     if (cgroup_oom_kills(cgroup) < 0 || cgroup_cpu_us(cgroup) < 0) {
         error_set(&err, "the kernel does not count a cgroup's CPU time and out-of-memory kills");
-        on_ended(trial, &err);
+        on_ended(self_test, &err);
         return;
     }
     strings_add(&argv, "python3");
@@ -97,42 +97,42 @@ static void on_ready(void *owner)
                       (struct frame_command){.file_bytes = (uint64_t)limits.file_mb << 20,
                                              .open_files = (uint32_t)limits.open_files,
                                              .processes = (uint32_t)limits.processes});
-    frame_put(&frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(go), span_of(trial->request)}, 2);
-    container_expire_in(trial->container, TIMEOUT_MS);
-    container_send(trial->container, &frames);
+    frame_put(&frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(go), span_of(self_test->request)}, 2);
+    container_expire_in(self_test->container, TIMEOUT_MS);
+    container_send(self_test->container, &frames);
 }
 
 static void begin_round(uv_timer_t *timer);
 
-static void judge_round(struct trial *trial)
+static void judge_round(struct self_test *self_test)
 {
-    struct span rest = buf_span(&trial->complaints), last = span_of("it gave no answer");
+    struct span rest = buf_span(&self_test->complaints), last = span_of("it gave no answer");
     AUTO_FREE char *why = NULL;
     struct error err;
 
     for (struct span line; span_next_line(&rest, &line);)
         last = line;
     why = span_string(last);
-    probes_judge(trial->findings, &probe_sets[0], "succeeded", buf_span(&trial->output), why);
-    end_round(trial);
-    if (probes_worst(trial->findings) != CANARY_HELD) {
-        probes_complain(trial->findings, &err);
+    probes_judge(self_test->findings, &probe_sets[0], "succeeded", buf_span(&self_test->output), why);
+    end_round(self_test);
+    if (probes_worst(self_test->findings) != CANARY_HELD) {
+        probes_complain(self_test->findings, &err);
         error_hint(&err, "Check the runtime, and whatever wraps or configures it. docs/security.md has the probes.");
-        finish(trial, &err);
-    } else if (++trial->rounds == ROUNDS) {
-        finish(trial, NULL);
+        finish(self_test, &err);
+    } else if (++self_test->rounds == ROUNDS) {
+        finish(self_test, NULL);
     } else {
-        uv_timer_start(&trial->timer, begin_round, 0, 0);
+        uv_timer_start(&self_test->timer, begin_round, 0, 0);
     }
 }
 
 static void on_frame(void *owner, struct frame frame)
 {
-    struct trial *trial = owner;
-    struct buf *kept = frame.type == FRAME_STDOUT ? &trial->output : &trial->complaints;
+    struct self_test *self_test = owner;
+    struct buf *kept = frame.type == FRAME_STDOUT ? &self_test->output : &self_test->complaints;
 
     if (frame.type == FRAME_DONE || frame.type == FRAME_FAULT)
-        judge_round(trial);
+        judge_round(self_test);
     else if ((frame.type == FRAME_STDOUT || frame.type == FRAME_STDERR) && kept->length < OUTPUT_MAX_BYTES)
         buf_add(kept, frame.payload);
 }
@@ -140,32 +140,32 @@ static void on_frame(void *owner, struct frame frame)
 static void begin_round(uv_timer_t *timer)
 {
     static const struct container_events events = {on_ready, on_frame, on_ended};
-    struct trial *trial = timer->data;
-    struct container_spec spec = {.image = trial->image,
-                                  .limits = limits_under(limits_standard(), &trial->host->config->ceilings)};
+    struct self_test *self_test = timer->data;
+    struct container_spec spec = {.image = self_test->image,
+                                  .limits = limits_under(limits_standard(), &self_test->host->config->ceilings)};
     struct error err;
 
-    trial->container = container_start(trial->host, &spec, &err);
-    if (!trial->container) {
-        on_ended(trial, &err);
+    self_test->container = container_start(self_test->host, &spec, &err);
+    if (!self_test->container) {
+        on_ended(self_test, &err);
         return;
     }
-    container_listen(trial->container, &events, trial);
+    container_listen(self_test->container, &events, self_test);
     uv_timer_start(timer, on_timeout, TIMEOUT_MS, 0);
 }
 
-struct trial *trial_start(struct host *host, struct image *image, const struct decoys *decoys, trial_done *done,
-                          void *owner)
+struct self_test *self_test_start(struct host *host, struct image *image, const struct decoys *decoys,
+                                  self_test_done *done, void *owner)
 {
-    struct trial *trial = mem_zeroed(sizeof *trial);
+    struct self_test *self_test = mem_zeroed(sizeof *self_test);
 
-    *trial = (struct trial){.host = host, .image = image_hold(image), .done = done, .owner = owner};
-    trial->request = probes_request(&probe_sets[0], decoys->description);
-    trial->findings = cJSON_CreateObject();
-    uv_timer_init(host->loop, &trial->timer);
-    trial->timer.data = trial;
-    uv_timer_start(&trial->timer, begin_round, 0, 0);
-    return trial;
+    *self_test = (struct self_test){.host = host, .image = image_hold(image), .done = done, .owner = owner};
+    self_test->request = probes_request(&probe_sets[0], decoys->description);
+    self_test->findings = cJSON_CreateObject();
+    uv_timer_init(host->loop, &self_test->timer);
+    self_test->timer.data = self_test;
+    uv_timer_start(&self_test->timer, begin_round, 0, 0);
+    return self_test;
 }
 
 struct waiting {
@@ -185,11 +185,12 @@ static void on_done(void *owner, const cJSON *findings, const struct error *err)
         *waiting->err = *err;
 }
 
-int trial_run(struct host *host, const struct decoys *decoys, cJSON **findings, struct error *err)
+int self_test_run(struct host *host, const struct decoys *decoys, cJSON **findings, struct error *err)
 {
     struct waiting waiting = {.findings = findings, .err = err};
 
-    trial_start(host, host->image, decoys, on_done, &waiting);
-    host_run_until(host, &waiting.done);
+    self_test_start(host, host->image, decoys, on_done, &waiting);
+    while (!waiting.done)
+        uv_run(host->loop, UV_RUN_ONCE);
     return waiting.failed ? -1 : 0;
 }

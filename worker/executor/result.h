@@ -4,4 +4,4 @@
 #include "executor/execution.h"
 
 /* Adds "result", or for a failure of ours "lost", to a report; or both, for a result that only a last attempt keeps. */
-void verdict_report(const struct execution *execution, cJSON *report);
+void result_report(const struct execution *execution, cJSON *report);

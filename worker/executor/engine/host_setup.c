@@ -1,4 +1,4 @@
-#include "executor/engine/host.h"
+#include "executor/engine/host_setup.h"
 
 #include "common/clock.h"
 #include "common/files.h"
@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -86,12 +87,25 @@ static int limit_all(const struct host *host, struct error *err)
                         err);
 }
 
+int host_find_engine(struct host *host, struct error *err)
+{
+    static const struct engine *const engines[] = {&engine_oci, &engine_docker, NULL};
+
+    for (size_t i = 0; engines[i]; i++)
+        if (strcmp(engines[i]->name, host->config->engine) == 0) {
+            host->engine = engines[i];
+            return host->engine->find(host, err);
+        }
+    error_set(err, "unknown engine \"%.40s\"", host->config->engine);
+    return error_hint(err, "Set \"engine\" to oci or docker.");
+}
+
 int host_open(struct host *host, const struct config *config, uv_loop_t *loop, struct error *err)
 {
     *host = (struct host){.config = config, .loop = loop, .record.lock = -1, .ids.lock = -1};
     host->scratch = mem_printf("%s/private", config->run_dir);
     crypto_uuid(host->worker_id);
-    if (prepare_process(config, err) < 0 || engine_find(host, err) < 0 ||
+    if (prepare_process(config, err) < 0 || host_find_engine(host, err) < 0 ||
         ((host->gvisor || host->engine == &engine_docker) && filter_compile(&host->filter, err) < 0) ||
         cgroup_tree_open(&host->cgroups, host->worker_id, err) < 0 ||
         record_make(&host->record, config, host->worker_id, &host->cgroups.own, err) < 0 ||
@@ -102,12 +116,6 @@ int host_open(struct host *host, const struct config *config, uv_loop_t *loop, s
     uv_signal_start(&host->child_exits, reap, SIGCHLD);
     host->image = image_mount(config, host->scratch, host->gvisor, err);
     return host->image ? 0 : -1;
-}
-
-void host_run_until(struct host *host, const bool *done)
-{
-    while (!*done)
-        uv_run(host->loop, UV_RUN_ONCE);
 }
 
 void host_close(struct host *host)

@@ -1,4 +1,4 @@
-/* The conversation harness's input: a byte of options, a byte each for three limits, and then steps. */
+/* The stages harness's input: a byte of options, a byte each for three limits, and then actions. */
 #pragma once
 
 enum option {
@@ -10,7 +10,7 @@ enum option {
     STANDARD_LIMITS = 32, /* in place of the three bytes' output_bytes, files_bytes and files_count */
 };
 
-/* Any other type of step is a frame. */
+/* Any other type of action is a frame. */
 enum event {
     STORE,
     STORE_UNANSWERED,

@@ -8,18 +8,18 @@
 
 struct worker;
 
-struct succession {
+struct image_switch {
     uv_timer_t timer;
     struct image *candidate;
-    struct trial *trial; /* a candidate that has none has passed */
+    struct self_test *self_test; /* a candidate that has none has passed */
 };
 
-void succession_open(struct worker *worker);
+void image_switch_open(struct worker *worker);
 
 /* The image that has passed and waits to be registered, or NULL. */
-const struct image *succession_heir(const struct worker *worker);
+const struct image *image_switch_pending(const struct worker *worker);
 
 /* The database has been told. */
-void succession_complete(struct worker *worker);
+void image_switch_complete(struct worker *worker);
 
-void succession_close(struct worker *worker);
+void image_switch_close(struct worker *worker);

@@ -3,13 +3,13 @@
  * frame out of turn ends it; nothing that it says once the user's code has started earns a retry; what is stored is
  * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
- * Links: executor/builds executor/changes executor/conversation executor/execution executor/grade executor/job
- * Links: executor/output executor/plan executor/verdict executor/engine/frames common/crypto
- * Links: support/conversation_seeds support/database support/fake_container support/fake_host support/fake_worker
- * Links: support/job_fields support/loop support/steps support/utf8
+ * Links: executor/builds executor/changes executor/execution executor/grade executor/job executor/output
+ * Links: executor/plan executor/result executor/stages executor/engine/frames common/crypto
+ * Links: support/actions support/database support/fake_container support/fake_host support/fake_worker
+ * Links: support/job_fields support/loop support/stages_seeds support/utf8
  */
 #include "executor/worker.h"
-#include "support/conversation_input.h"
+#include "support/actions.h"
 #include "support/database.h"
 #include "support/fake_container.h"
 #include "support/fake_host.h"
@@ -17,7 +17,7 @@
 #include "support/fuzz.h"
 #include "support/job_fields.h"
 #include "support/loop.h"
-#include "support/steps.h"
+#include "support/stages_input.h"
 #include "support/utf8.h"
 
 #include <ctype.h>
@@ -30,7 +30,7 @@
     "{\"script\": " LANGUAGE("{\"run\": []}") ", \"compiled\": " LANGUAGE("{\"compile\": [], \"run\": []}") "}"
 
 /* What the harness knows to have happened, kept apart from what the execution believes. */
-struct witness {
+struct observed {
     unsigned options;
     struct execution *execution;
     struct database database;
@@ -57,51 +57,51 @@ static bool is_in_turn(uint32_t type, enum phase phase)
     }
 }
 
-static void note_output(struct witness *witness, enum stream stream, struct span bytes)
+static void note_output(struct observed *observed, enum stream stream, struct span bytes)
 {
-    size_t room = (size_t)witness->execution->limits.output_bytes - witness->printed[STDOUT].length -
-                  witness->printed[STDERR].length;
+    size_t room = (size_t)observed->execution->limits.output_bytes - observed->printed[STDOUT].length -
+                  observed->printed[STDERR].length;
 
-    witness->overflowed = witness->overflowed || bytes.length > room;
-    if (stream == STDOUT && witness->execution->phase >= RUNNING)
-        buf_add(&witness->by_program, bytes);
-    buf_add(&witness->printed[stream], fuzz_take(&bytes, room));
+    observed->overflowed = observed->overflowed || bytes.length > room;
+    if (stream == STDOUT && observed->execution->phase >= RUNNING)
+        buf_add(&observed->by_program, bytes);
+    buf_add(&observed->printed[stream], fuzz_take(&bytes, room));
 }
 
-static void note_frame(struct witness *witness, struct frame frame)
+static void note_frame(struct observed *observed, struct frame frame)
 {
-    witness->started = witness->started || frame.type == FRAME_STARTED;
-    witness->done = frame.type == FRAME_DONE;
+    observed->started = observed->started || frame.type == FRAME_STARTED;
+    observed->done = frame.type == FRAME_DONE;
     if (frame.type == FRAME_STDOUT || frame.type == FRAME_STDERR)
-        note_output(witness, frame.type == FRAME_STDOUT ? STDOUT : STDERR, frame.payload);
+        note_output(observed, frame.type == FRAME_STDOUT ? STDOUT : STDERR, frame.payload);
     if (frame.type == FRAME_REPORT)
-        buf_add(&witness->report, frame.payload);
+        buf_add(&observed->report, frame.payload);
     if (frame.type == FRAME_EXITED)
-        frame_head(&frame, &witness->wait_status, sizeof witness->wait_status);
+        frame_head(&frame, &observed->wait_status, sizeof observed->wait_status);
 }
 
-static void say(struct witness *witness, struct frame frame)
+static void say(struct observed *observed, struct frame frame)
 {
-    struct execution *execution = witness->execution;
+    struct execution *execution = observed->execution;
     bool in_turn = is_in_turn(frame.type, execution->phase);
 
     if (!fake_container_is_heard())
-        database_store(&witness->database, execution, true);
+        database_store(&observed->database, execution, true);
     CHECK(fake_container_is_heard());
     if (in_turn)
-        note_frame(witness, frame);
+        note_frame(observed, frame);
     fake_container_say(frame);
     CHECK(in_turn || (execution->phase == ENDED && execution->ending != EXITED));
 }
 
-static void act(struct witness *witness, struct frame step)
+static void act(struct observed *observed, struct frame action)
 {
-    struct execution *execution = witness->execution;
+    struct execution *execution = observed->execution;
 
-    switch (step.type) {
+    switch (action.type) {
     case STORE:
     case STORE_UNANSWERED:
-        database_store(&witness->database, execution, step.type == STORE);
+        database_store(&observed->database, execution, action.type == STORE);
         break;
     case DEADLINE:
         loop_fire(&execution->deadline);
@@ -113,37 +113,37 @@ static void act(struct witness *witness, struct frame step)
         execution_stop(execution, CANCELLED, NULL);
         break;
     case RUNNER_ENDS:
-        fake_container_end(step.payload);
+        fake_container_end(action.payload);
         break;
     case OOM_KILL:
         fake_cgroup.oom_kills = fake_cgroup.peak_bytes = 1;
-        fake_cgroup.crowded = step.payload.length > 0;
+        fake_cgroup.worker_total_reached = action.payload.length > 0;
         break;
     case LIMITS_FAIL:
-        fake_cgroup.limit_errno = step.payload.length > 0 ? EBUSY : EIO;
+        fake_cgroup.limit_errno = action.payload.length > 0 ? EBUSY : EIO;
         break;
     case SAMPLE:
         execution_sample(execution);
         break;
     default:
-        say(witness, step);
+        say(observed, action);
     }
 }
 
-static void take_step(struct witness *witness, struct frame step)
+static void check_action(struct observed *observed, struct frame action)
 {
-    struct execution *execution = witness->execution;
+    struct execution *execution = observed->execution;
     enum ending ending = execution->ending;
     enum phase phase = execution->phase;
 
-    act(witness, step);
+    act(observed, action);
     CHECK(execution->phase >= phase);
     CHECK(ending == UNDECIDED || execution->ending == ending ||
-          (execution->ending == (fake_cgroup.crowded ? CROWDED_OUT : OUT_OF_MEMORY) && fake_cgroup.oom_kills > 0 &&
-           ending != CANCELLED));
-    CHECK(!witness->overflowed || execution->ending != UNDECIDED);
-    if (execution->ending == OUR_FAILURE && witness->started)
-        CHECK(step.type == FRAME_COMPILED && fake_cgroup.limit_errno == EIO);
+          (execution->ending == (fake_cgroup.worker_total_reached ? WORKER_OUT_OF_MEMORY : OUT_OF_MEMORY) &&
+           fake_cgroup.oom_kills > 0 && ending != CANCELLED));
+    CHECK(!observed->overflowed || execution->ending != UNDECIDED);
+    if (execution->ending == OUR_FAILURE && observed->started)
+        CHECK(action.type == FRAME_COMPILED && fake_cgroup.limit_errno == EIO);
     if (execution->phase == ENDED)
         return;
     CHECK(uv_is_active((uv_handle_t *)&execution->deadline));
@@ -163,49 +163,49 @@ static void put_trimmed(struct buf *out, struct span text)
     }
 }
 
-static void check_grade(const struct witness *witness, const cJSON *result, bool succeeded)
+static void check_grade(const struct observed *observed, const cJSON *result, bool succeeded)
 {
-    const char *report = buf_span(&witness->report).data;
+    const char *report = buf_span(&observed->report).data;
     const cJSON *passed = json_get(result, "passed");
     AUTO_BUF expected = {0};
     AUTO_BUF printed = {0};
     bool earned = succeeded;
 
-    CHECK((passed != NULL) == ((witness->options & (TESTS | EXPECTS_OUTPUT)) != 0));
-    if (witness->options & EXPECTS_OUTPUT) {
+    CHECK((passed != NULL) == ((observed->options & (TESTS | EXPECTS_OUTPUT)) != 0));
+    if (observed->options & EXPECTS_OUTPUT) {
         put_trimmed(&expected, span_of(EXPECTED_OUTPUT));
-        put_trimmed(&printed, buf_span(&witness->by_program));
+        put_trimmed(&printed, buf_span(&observed->by_program));
         earned = earned && span_equal(buf_span(&printed), buf_span(&expected));
     }
     if (cJSON_IsTrue(passed))
-        CHECK(earned && (!(witness->options & TESTS) || (strstr(report, "passed=") && strstr(report, "failed=0"))));
+        CHECK(earned && (!(observed->options & TESTS) || (strstr(report, "passed=") && strstr(report, "failed=0"))));
     else if (passed)
-        CHECK(!earned || ((witness->options & TESTS) && strcmp(report, "passed=2 failed=0") != 0));
+        CHECK(!earned || ((observed->options & TESTS) && strcmp(report, "passed=2 failed=0") != 0));
 }
 
-static void check_stored(const struct witness *witness)
+static void check_stored(const struct observed *observed)
 {
-    const struct database *database = &witness->database;
+    const struct database *database = &observed->database;
     const cJSON *result = json_get(database->last_report, "result");
     bool succeeded = span_is(span_of(json_string(result, "status")), "succeeded");
 
     for (enum stream stream = STDOUT; stream <= STDERR; stream++) {
         AUTO_BUF text = {0};
 
-        utf8_repair(&text, buf_span(&witness->printed[stream]));
-        CHECK(span_equal(buf_span(&database->data[stream]), buf_span(&witness->printed[stream])));
+        utf8_repair(&text, buf_span(&observed->printed[stream]));
+        CHECK(span_equal(buf_span(&database->data[stream]), buf_span(&observed->printed[stream])));
         CHECK(span_equal(buf_span(&database->text[stream]), buf_span(&text)));
     }
-    CHECK((result == NULL) == (witness->execution->ending == OUR_FAILURE));
+    CHECK((result == NULL) == (observed->execution->ending == OUR_FAILURE));
     CHECK((json_string(database->last_report, "lost") != NULL) ==
-          (!result || (fake_cgroup.crowded && witness->execution->ending != CANCELLED) ||
-           (witness->execution->held_up && witness->execution->ending == TIMED_OUT)));
+          (!result || (fake_cgroup.worker_total_reached && observed->execution->ending != CANCELLED) ||
+           (observed->execution->held_up && observed->execution->ending == TIMED_OUT)));
     if (!result)
         return;
     CHECK(succeeded || json_string(result, "reason"));
-    CHECK(!succeeded || (witness->done && !witness->overflowed && fake_cgroup.oom_kills == 0 &&
-                         !WIFSIGNALED(witness->wait_status) && WEXITSTATUS(witness->wait_status) == 0));
-    check_grade(witness, result, succeeded);
+    CHECK(!succeeded || (observed->done && !observed->overflowed && fake_cgroup.oom_kills == 0 &&
+                         !WIFSIGNALED(observed->wait_status) && WEXITSTATUS(observed->wait_status) == 0));
+    check_grade(observed, result, succeeded);
 }
 
 static void take_limits(struct span *input, unsigned options, struct limits *ceilings)
@@ -235,67 +235,67 @@ static void cache_binary(struct worker *worker, struct span job_bytes)
     job_free(&job);
 }
 
-static void begin(struct witness *witness, struct worker *worker)
+static void begin(struct observed *observed, struct worker *worker)
 {
-    bool cached = (witness->options & COMPILED) && (witness->options & CACHED);
+    bool cached = (observed->options & COMPILED) && (observed->options & CACHED);
     struct claim claim = {0};
 
-    job_fields_put(&claim.job, "language", witness->options & COMPILED ? "compiled" : "script");
-    job_fields_put(&claim.job, "mode", witness->options & TESTS ? "test" : "run");
+    job_fields_put(&claim.job, "language", observed->options & COMPILED ? "compiled" : "script");
+    job_fields_put(&claim.job, "mode", observed->options & TESTS ? "test" : "run");
     job_fields_put(&claim.job, "profile", "default");
     job_fields_put(&claim.job, "entry", "main");
-    if (witness->options & EXPECTS_OUTPUT)
+    if (observed->options & EXPECTS_OUTPUT)
         job_fields_put(&claim.job, "expected_stdout", EXPECTED_OUTPUT);
     if (cached)
         cache_binary(worker, buf_span(&claim.job));
-    witness->execution = execution_new(worker, &claim);
-    execution_begin(witness->execution);
-    CHECK(witness->execution->phase == STARTING);
+    observed->execution = execution_new(worker, &claim);
+    execution_begin(observed->execution);
+    CHECK(observed->execution->phase == STARTING);
     fake_container_greet();
     if (cached)
-        note_output(witness, STDERR, span_of(CACHED_WARNINGS));
+        note_output(observed, STDERR, span_of(CACHED_WARNINGS));
 }
 
-static void converse(struct witness *witness, struct span steps)
+static void take_actions(struct observed *observed, struct span actions)
 {
-    while (steps.length > 0 && witness->execution->phase != ENDED) {
-        AUTO_STEP step = step_take(&steps);
+    while (actions.length > 0 && observed->execution->phase != ENDED) {
+        AUTO_ACTION action = action_take(&actions);
 
-        take_step(witness, step);
+        check_action(observed, action);
     }
     /* A runner that falls silent is stopped by one deadline, and given up at the next. */
-    for (int i = 0; i < 2 && witness->execution->phase != ENDED; i++)
-        take_step(witness, (struct frame){.type = DEADLINE});
-    CHECK(witness->execution->phase == ENDED && witness->execution->ending != UNDECIDED);
+    for (int i = 0; i < 2 && observed->execution->phase != ENDED; i++)
+        check_action(observed, (struct frame){.type = DEADLINE});
+    CHECK(observed->execution->phase == ENDED && observed->execution->ending != UNDECIDED);
     CHECK(!fake_container_is_heard());
-    database_store(&witness->database, witness->execution, false);
-    database_store(&witness->database, witness->execution, true);
-    check_stored(witness);
+    database_store(&observed->database, observed->execution, false);
+    database_store(&observed->database, observed->execution, true);
+    check_stored(observed);
 }
 
 void fuzz_one(struct span input)
 {
     static struct image image = {.digest = "digest"};
-    struct witness witness = {.options = fuzz_byte(&input)};
+    struct observed observed = {.options = fuzz_byte(&input)};
     struct config config = {0};
     struct worker worker = {.config = &config, .loop = loop_begin(), .host.image = &image};
 
     if (!image.languages)
         image.languages = cJSON_Parse(LANGUAGES);
     fake_cgroup = (struct fake_cgroup){0};
-    take_limits(&input, witness.options, &config.ceilings);
+    take_limits(&input, observed.options, &config.ceilings);
     TAILQ_INIT(&worker.executions);
     builds_init(&worker.builds, 1 << 20);
-    begin(&witness, &worker);
-    converse(&witness, input);
+    begin(&observed, &worker);
+    take_actions(&observed, input);
 
-    execution_drop(witness.execution);
+    execution_drop(observed.execution);
     loop_end();
     CHECK(!fake_container_exists());
     builds_free(&worker.builds);
-    database_free(&witness.database);
-    buf_free(&witness.printed[STDOUT]);
-    buf_free(&witness.printed[STDERR]);
-    buf_free(&witness.by_program);
-    buf_free(&witness.report);
+    database_free(&observed.database);
+    buf_free(&observed.printed[STDOUT]);
+    buf_free(&observed.printed[STDERR]);
+    buf_free(&observed.by_program);
+    buf_free(&observed.report);
 }

@@ -1,4 +1,4 @@
-#include "executor/enrolment.h"
+#include "executor/registration.h"
 
 #include "common/db/migrate.h"
 #include "common/log.h"
@@ -18,7 +18,7 @@ static void add_host(cJSON *object)
     cJSON_AddStringToObject(object, "host", name);
 }
 
-char *enrolment_details(const struct worker *worker, const struct image *image)
+char *registration_details(const struct worker *worker, const struct image *image)
 {
     AUTO_JSON *details = cJSON_CreateObject();
     cJSON *languages = cJSON_AddArrayToObject(details, "languages");
@@ -39,10 +39,10 @@ char *enrolment_details(const struct worker *worker, const struct image *image)
     return json_print(details);
 }
 
-int enrolment_register(const struct worker *worker, int64_t *lease_ms, struct error *err)
+int registration_create(const struct worker *worker, int64_t *lease_ms, struct error *err)
 {
     AUTO_DB *db = db_connect_primary(worker->database_url, err);
-    AUTO_FREE char *details = enrolment_details(worker, worker->host.image);
+    AUTO_FREE char *details = registration_details(worker, worker->host.image);
     AUTO_ROWS *rows = NULL;
 
     if (!db || migrate_check(db, err) < 0 || prefetch_start(worker->layers, &worker->host, db, err) < 0)
@@ -66,7 +66,7 @@ static PGconn *connect_briefly(const struct worker *worker, struct error *err)
 
 static void record_breach(const struct worker *worker, const cJSON *findings)
 {
-    AUTO_FREE char *details = enrolment_details(worker, worker->host.image);
+    AUTO_FREE char *details = registration_details(worker, worker->host.image);
     AUTO_FREE char *text = json_print(findings);
     struct error err;
     AUTO_DB *db = connect_briefly(worker, &err);
@@ -76,7 +76,7 @@ static void record_breach(const struct worker *worker, const cJSON *findings)
         log_error(&err);
 }
 
-void enrolment_report_breach(const struct worker *worker, const cJSON *findings)
+void registration_report_breach(const struct worker *worker, const cJSON *findings)
 {
     AUTO_JSON *report = cJSON_CreateObject();
     struct error said, err;
@@ -95,7 +95,7 @@ void enrolment_report_breach(const struct worker *worker, const cJSON *findings)
         log_error(&err);
 }
 
-void enrolment_sign_off(const struct worker *worker)
+void registration_sign_off(const struct worker *worker)
 {
     struct error err;
     AUTO_DB *db = connect_briefly(worker, &err);

@@ -3,12 +3,13 @@
  * frame out of turn ends it; nothing that it says once the user's code has started earns a retry; what is stored is
  * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
- * Links: executor/builds executor/changes executor/execution executor/grade executor/job executor/output
- * Links: executor/plan executor/result executor/stages executor/engine/frames common/crypto
+ * Links: executor/builds executor/changes executor/dispatch executor/execution executor/grade
+ * Links: executor/job executor/output executor/plan executor/result executor/stages
+ * Links: executor/engine/frames common/crypto
  * Links: support/actions support/database support/fake_container support/fake_host support/fake_worker
  * Links: support/job_fields support/loop support/stages_seeds support/utf8
  */
-#include "executor/worker.h"
+#include "executor/dispatch.h"
 #include "support/actions.h"
 #include "support/database.h"
 #include "support/fake_container.h"
@@ -219,7 +220,7 @@ static void take_limits(struct span *input, unsigned options, struct limits *cei
     fake_ticket_limits = options & LOW_CEILING ? limits_standard() : *ceilings;
 }
 
-static void cache_binary(struct worker *worker, struct span job_bytes)
+static void cache_binary(struct workload *workload, struct span job_bytes)
 {
     AUTO_BUF warnings = {0};
     AUTO_BUF binary = {0};
@@ -228,14 +229,14 @@ static void cache_binary(struct worker *worker, struct span job_bytes)
     struct job job;
 
     CHECK(job_parse(job_bytes, &job, &err) == 0);
-    key = builds_key(worker->host.image->digest, "", &job);
+    key = builds_key(workload->host->image->digest, "", &job);
     buf_add(&binary, span_of("binary"));
     buf_add(&warnings, span_of(CACHED_WARNINGS));
-    builds_keep(&worker->builds, &key, &binary, &warnings);
+    builds_keep(&workload->builds, &key, &binary, &warnings);
     job_free(&job);
 }
 
-static void begin(struct observed *observed, struct worker *worker)
+static void begin(struct observed *observed, struct workload *workload)
 {
     bool cached = (observed->options & COMPILED) && (observed->options & CACHED);
     struct claim claim = {0};
@@ -247,9 +248,9 @@ static void begin(struct observed *observed, struct worker *worker)
     if (observed->options & EXPECTS_OUTPUT)
         job_fields_put(&claim.job, "expected_stdout", EXPECTED_OUTPUT);
     if (cached)
-        cache_binary(worker, buf_span(&claim.job));
-    observed->execution = execution_new(worker, &claim);
-    execution_begin(observed->execution);
+        cache_binary(workload, buf_span(&claim.job));
+    observed->execution = execution_new(workload, &claim);
+    dispatch_begin(observed->execution);
     CHECK(observed->execution->phase == STARTING);
     fake_container_greet();
     if (cached)
@@ -278,21 +279,22 @@ void fuzz_one(struct span input)
     static struct image image = {.digest = "digest"};
     struct observed observed = {.options = fuzz_byte(&input)};
     struct config config = {0};
-    struct worker worker = {.config = &config, .loop = loop_begin(), .host.image = &image};
+    struct host host = {.config = &config, .loop = loop_begin(), .image = &image};
+    struct workload workload = {.host = &host, .events = &fake_workload_events};
 
     if (!image.languages)
         image.languages = cJSON_Parse(LANGUAGES);
     fake_cgroup = (struct fake_cgroup){0};
     take_limits(&input, observed.options, &config.ceilings);
-    TAILQ_INIT(&worker.executions);
-    builds_init(&worker.builds, 1 << 20);
-    begin(&observed, &worker);
+    TAILQ_INIT(&workload.executions);
+    builds_init(&workload.builds, 1 << 20);
+    begin(&observed, &workload);
     take_actions(&observed, input);
 
     execution_drop(observed.execution);
     loop_end();
     CHECK(!fake_container_exists());
-    builds_free(&worker.builds);
+    builds_free(&workload.builds);
     database_free(&observed.database);
     buf_free(&observed.printed[STDOUT]);
     buf_free(&observed.printed[STDERR]);

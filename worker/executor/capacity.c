@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "common/files.h"
-#include "executor/worker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,14 +54,14 @@ static int64_t most_memory_mb(const struct execution *execution)
 }
 
 /* Those that wait have a claim on what comes free before any that is yet to be claimed, but not before each other. */
-static struct spare find_spare(const struct worker *worker, bool count_waiting)
+static struct spare find_spare(const struct workload *workload, bool count_waiting)
 {
-    const struct config *config = worker->config;
+    const struct config *config = workload->host->config;
     struct spare spare = {config->slots, config->busy_slots, config->memory_total_mb, true};
     int64_t host_mb = host_memory_mb("MemAvailable:") - HOST_RESERVE_MB;
     const struct execution *execution;
 
-    TAILQ_FOREACH (execution, &worker->executions, link) {
+    TAILQ_FOREACH (execution, &workload->executions, link) {
         bool waits = execution->phase <= WAITING;
         int64_t held_mb = execution->idle ? execution->sampled_memory_mb : most_memory_mb(execution);
 
@@ -78,19 +77,19 @@ static struct spare find_spare(const struct worker *worker, bool count_waiting)
     return spare;
 }
 
-int capacity_room(const struct worker *worker)
+int capacity_room(const struct workload *workload)
 {
-    struct spare spare = find_spare(worker, true);
-    int64_t fitting = spare.memory_mb / lesser(limits_standard().memory_mb, worker->config->ceilings.memory_mb);
+    struct spare spare = find_spare(workload, true);
+    int64_t fitting = spare.memory_mb / lesser(limits_standard().memory_mb, workload->host->config->ceilings.memory_mb);
 
-    if (worker->draining || worker->quarantined || clock_ms() < worker->resting_until_ms)
+    if (workload->draining || workload->quarantined || clock_ms() < workload->no_claims_until_ms)
         return 0;
     return (int)lesser(lesser(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
 }
 
-bool capacity_admits(const struct worker *worker, const struct execution *waiting)
+bool capacity_admits(const struct execution *waiting)
 {
-    struct spare spare = find_spare(worker, false);
+    struct spare spare = find_spare(waiting->workload, false);
 
     return spare.empty || (spare.cores > 0 && spare.memory_mb >= most_memory_mb(waiting));
 }

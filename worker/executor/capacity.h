@@ -5,16 +5,13 @@
  */
 #pragma once
 
-#include "common/config.h"
-
-struct execution;
-struct worker;
+#include "executor/execution.h"
 
 /* Fills in memory_total_mb if it was not set, and lowers the ceilings to it. */
 int capacity_settle(struct config *config, struct error *err);
 
 /* How many more executions it should claim now. */
-int capacity_room(const struct worker *worker);
+int capacity_room(const struct workload *workload);
 
 /* Whether an execution that holds nothing yet may start. */
-bool capacity_admits(const struct worker *worker, const struct execution *waiting);
+bool capacity_admits(const struct execution *waiting);

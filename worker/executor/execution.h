@@ -1,15 +1,13 @@
-/* One attempt at an execution, from its claim until its result is stored. Phases only advance. */
+/*
+ * One attempt at an execution, from its claim until its result is stored: its state, its usage and the ways that it
+ * ends. dispatch.h starts it, and stages.h takes it through its phases, which only advance.
+ */
 #pragma once
 
-#include "executor/builds.h"
 #include "executor/changes.h"
-#include "executor/engine/container.h"
 #include "executor/grade.h"
 #include "executor/output.h"
-#include "executor/packages/cache.h"
-#include "executor/ticket.h"
-
-struct worker;
+#include "executor/workload.h"
 
 enum phase {
     CLAIMED,    /* its ticket has not been verified */
@@ -45,7 +43,7 @@ struct usage {
 
 struct execution {
     TAILQ_ENTRY(execution) link;
-    struct worker *worker;
+    struct workload *workload;
     struct claim claim;
     struct ticket ticket;
     struct limits limits; /* the ticket's, under the worker's ceilings */
@@ -85,14 +83,26 @@ struct execution {
     int store_failures;
 };
 
-/* Takes what the claim owns. The execution stays in the worker's list until it is stored or dropped. */
-struct execution *execution_new(struct worker *worker, struct claim *claim);
+/* Takes what the claim owns. The execution stays in the workload's list until it is stored or dropped. */
+struct execution *execution_new(struct workload *workload, struct claim *claim);
 
-/* Verifies the ticket, and sets the execution going. */
-void execution_begin(struct execution *execution);
+/* Ends the execution now, and asks for its result to be stored. If a reason was given earlier, that one stands. */
+void execution_conclude(struct execution *execution, enum ending ending, const char *detail);
 
 /* Stops the program, keeping its output. The first reason stands. detail may be NULL. */
 void execution_stop(struct execution *execution, enum ending ending, const char *detail);
+
+/* Records the usage of the phase that is ending. */
+void execution_measure(struct execution *execution);
+
+/* Frees the job and the claim's bytes, which can be large. */
+void execution_free_job(struct execution *execution);
+
+/* Lets executions that wait for this one's binary go on: to take it from the cache, or to compile it themselves. */
+void execution_end_building(struct execution *execution);
+
+/* Raises the workload's event "storable". */
+void execution_request_store(struct execution *execution, bool urgent);
 
 /* Looks at the cgroup: whether a process ran out of memory, and whether the program is using CPU. */
 void execution_sample(struct execution *execution);

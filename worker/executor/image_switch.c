@@ -1,75 +1,73 @@
 #include "executor/image_switch.h"
 
 #include "common/log.h"
-#include "executor/canary/self_test.h"
-#include "executor/registration.h"
 
-#define LOOK_MS 2000
+#define CHECK_MS 2000
 #define RETRY_MS 30000
 
-static void look(uv_timer_t *timer);
+static void check_image(uv_timer_t *timer);
 
-static void refuse(struct worker *worker, struct error err)
+static void reject_candidate(struct image_switch *change, struct error err)
 {
-    error_wrap(&err, "keeping the image %s, since the new one will not do", worker->host.image->digest);
+    error_wrap(&err, "keeping the image %s, since the new one will not do", change->workload->host->image->digest);
     log_error(&err);
-    image_release(&worker->image_switch.candidate);
-    uv_timer_start(&worker->image_switch.timer, look, RETRY_MS, LOOK_MS);
+    image_release(&change->candidate);
+    uv_timer_start(&change->timer, check_image, RETRY_MS, CHECK_MS);
 }
 
-static void on_tried(void *owner, const cJSON *findings, const struct error *err)
+static void on_tested(void *owner, const cJSON *findings, const struct error *err)
 {
-    struct worker *worker = owner;
+    struct image_switch *change = owner;
 
-    worker->image_switch.self_test = NULL;
+    change->self_test = NULL;
     if (err)
-        refuse(worker, *err);
-    registration_report_breach(worker, findings);
-    worker_changed(worker);
+        reject_candidate(change, *err);
+    registration_report_breach(change->registration, findings);
+    change->workload->events->changed(change->workload->owner);
 }
 
-static void look(uv_timer_t *timer)
+static void check_image(uv_timer_t *timer)
 {
-    struct worker *worker = timer->data;
-    struct image_switch *image_switch = &worker->image_switch;
+    struct image_switch *change = timer->data;
+    struct host *host = change->workload->host;
     struct error err;
 
-    if (image_switch->candidate || worker->draining || worker->quarantined ||
-        !image_is_replaced(worker->host.image, worker->config))
+    if (change->candidate || change->workload->draining || change->workload->quarantined ||
+        !image_is_replaced(host->image, host->config))
         return;
-    image_switch->candidate = image_mount(worker->config, worker->host.scratch, worker->host.gvisor, &err);
-    if (image_switch->candidate)
-        image_switch->self_test =
-            self_test_start(&worker->host, image_switch->candidate, &worker->decoys, on_tried, worker);
+    change->candidate = image_mount(host->config, host->scratch, host->gvisor, &err);
+    if (change->candidate)
+        change->self_test = self_test_start(host, change->candidate, change->registration->decoys, on_tested, change);
     else
-        refuse(worker, err);
+        reject_candidate(change, err);
 }
 
-void image_switch_open(struct worker *worker)
+void image_switch_open(struct image_switch *change, struct workload *workload, const struct registration *registration)
 {
-    uv_timer_init(worker->loop, &worker->image_switch.timer);
-    worker->image_switch.timer.data = worker;
-    uv_timer_start(&worker->image_switch.timer, look, LOOK_MS, LOOK_MS);
+    *change = (struct image_switch){.workload = workload, .registration = registration};
+    uv_timer_init(workload->host->loop, &change->timer);
+    change->timer.data = change;
+    uv_timer_start(&change->timer, check_image, CHECK_MS, CHECK_MS);
 }
 
-const struct image *image_switch_pending(const struct worker *worker)
+const struct image *image_switch_pending(const struct image_switch *change)
 {
-    return worker->image_switch.self_test ? NULL : worker->image_switch.candidate;
+    return change->self_test ? NULL : change->candidate;
 }
 
-void image_switch_complete(struct worker *worker)
+void image_switch_complete(struct image_switch *change)
 {
-    image_release(&worker->host.image);
-    worker->host.image = worker->image_switch.candidate;
-    worker->image_switch.candidate = NULL;
-    pool_renew(worker->pool);
-    log_info("now using the image %s", worker->host.image->digest);
+    image_release(&change->workload->host->image);
+    change->workload->host->image = change->candidate;
+    change->candidate = NULL;
+    pool_renew(change->workload->pool);
+    log_info("now using the image %s", change->workload->host->image->digest);
 }
 
-void image_switch_close(struct worker *worker)
+void image_switch_close(struct image_switch *change)
 {
-    if (worker->image_switch.self_test)
-        self_test_cancel(worker->image_switch.self_test);
-    image_release(&worker->image_switch.candidate);
-    uv_close((uv_handle_t *)&worker->image_switch.timer, NULL);
+    if (change->self_test)
+        self_test_cancel(change->self_test);
+    image_release(&change->candidate);
+    uv_close((uv_handle_t *)&change->timer, NULL);
 }

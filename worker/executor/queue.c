@@ -2,9 +2,9 @@
 
 #include "common/clock.h"
 #include "common/db/link.h"
-#include "common/db/migrate.h"
 #include "common/log.h"
-#include "executor/registration.h"
+#include "executor/capacity.h"
+#include "executor/dispatch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,7 +21,10 @@
 
 struct queue {
     uv_timer_t timer, window; /* the second runs while empty claims are being counted */
-    struct worker *worker;
+    struct workload *workload;
+    const struct registration *registration;
+    struct image_switch *image_switch;
+    queue_heartbeat_handler *on_answer;
     struct link *link;
     const struct image *registering;
     int64_t lease_ms, renewed_at_ms, beat_at_ms;
@@ -54,16 +57,16 @@ static bool failed(const struct error *err)
 /* Starts what has been claimed, unless it may have been signed with a key that is yet to be fetched. */
 static void begin_claimed(struct queue *queue, bool keys_are_fresh)
 {
-    struct worker *worker = queue->worker;
+    struct workload *workload = queue->workload;
 
-    for (struct execution *execution = TAILQ_FIRST(&worker->executions), *next; execution; execution = next) {
+    for (struct execution *execution = TAILQ_FIRST(&workload->executions), *next; execution; execution = next) {
         next = TAILQ_NEXT(execution, link);
         if (execution->phase != CLAIMED)
             continue;
         if (!queue_holds_lease(queue))
             execution_drop(execution);
-        else if (keys_are_fresh || execution->claim.key_id == worker->keys.newest_id)
-            execution_begin(execution);
+        else if (keys_are_fresh || execution->claim.key_id == workload->keys.newest_id)
+            dispatch_begin(execution);
         else
             queue->keys_due = true;
     }
@@ -75,9 +78,9 @@ static void on_keys(void *owner, const PGresult *rows, const struct error *err)
 
     if (failed(err))
         return;
-    ticket_keys_free(&queue->worker->keys);
+    ticket_keys_free(&queue->workload->keys);
     for (int row = 0; row < PQntuples(rows); row++)
-        ticket_keys_add(&queue->worker->keys, db_integer(rows, row, 0), db_value(rows, row, 1));
+        ticket_keys_add(&queue->workload->keys, db_integer(rows, row, 0), db_value(rows, row, 1));
     begin_claimed(queue, true);
 }
 
@@ -104,7 +107,7 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
         buf_add(&claim.ticket, db_value(rows, row, 3));
         buf_add(&claim.salt, db_value(rows, row, 4));
         buf_add(&claim.job, db_value(rows, row, 5));
-        execution_new(queue->worker, &claim);
+        execution_new(queue->workload, &claim);
     }
     if (PQntuples(rows) == 0 && queue->empty_claims++ == 0)
         uv_timer_start(&queue->window, on_window_end, HINT_WINDOW_MS, 0);
@@ -112,21 +115,7 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
         queue->empty_claims = 0;
     queue->work_likely = queue->work_likely || PQntuples(rows) == queue->asked;
     begin_claimed(queue, false);
-    worker_changed(queue->worker);
-}
-
-static void take_orders(struct worker *worker, const cJSON *answer)
-{
-    if (cJSON_IsTrue(json_get(answer, "quarantined")) && !worker->quarantined) {
-        log_info("out of service until it is restarted: the canary found a breach");
-        worker->quarantined = true;
-    }
-    if (cJSON_IsTrue(json_get(answer, "drain")))
-        worker_drain(worker, "an administrator asked for it");
-    if (json_integer(answer, "schema", 0) != migrate_version()) {
-        worker->foreign_schema = json_integer(answer, "schema", 0);
-        worker_drain(worker, "the database has been migrated to another version");
-    }
+    queue->workload->events->changed(queue->workload->owner);
 }
 
 static void on_heartbeat(void *owner, const PGresult *rows, const struct error *err)
@@ -140,10 +129,10 @@ static void on_heartbeat(void *owner, const PGresult *rows, const struct error *
         return;
     queue->renewed_at_ms = queue->beat_at_ms;
     queue->work_likely = true;
-    take_orders(queue->worker, answer);
+    queue->on_answer(queue->workload->owner, answer);
     if (cJSON_IsTrue(json_get(answer, "again")))
         beat_within(queue, SHORTEST_HEARTBEAT_MS);
-    for (struct execution *execution = TAILQ_FIRST(&queue->worker->executions), *next; execution; execution = next) {
+    for (struct execution *execution = TAILQ_FIRST(&queue->workload->executions), *next; execution; execution = next) {
         next = TAILQ_NEXT(execution, link);
         if (json_has_string(json_get(answer, "gone"), execution->claim.attempt_id))
             execution_drop(execution);
@@ -158,17 +147,17 @@ static void send_heartbeat(struct queue *queue)
 {
     const struct execution *execution;
     AUTO_FREE char *counters = mem_printf("{\"pool_hits\": %" PRId64 ", \"pool_misses\": %" PRId64 "}",
-                                          queue->worker->pool_hits, queue->worker->pool_misses);
+                                          queue->workload->pool_hits, queue->workload->pool_misses);
     AUTO_BUF held = {0};
 
     buf_printf(&held, "{");
-    TAILQ_FOREACH (execution, &queue->worker->executions, link)
+    TAILQ_FOREACH (execution, &queue->workload->executions, link)
         buf_printf(&held, "%s%s", held.length > 1 ? "," : "", execution->claim.attempt_id);
     buf_printf(&held, "}");
     queue->beat_due = queue->register_refused = false;
     queue->beat_at_ms = clock_ms();
     link_send(queue->link, "select runmoat_worker.heartbeat($1, $2, $3)::text",
-              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
+              DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
 }
 
 static void send_claim(struct queue *queue, int count)
@@ -179,7 +168,7 @@ static void send_claim(struct queue *queue, int count)
     queue->asked = count;
     link_send(queue->link,
               "select attempt_id, execution_id, run_id, ticket, salt, job, key_id from runmoat_worker.claim($1, $2)",
-              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(text)), on_claims);
+              DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(text)), on_claims);
 }
 
 /* After a failure the database may name either image, so nothing is claimed until this has been answered. */
@@ -189,19 +178,19 @@ static void on_registered(void *owner, const PGresult *rows, const struct error 
 
     queue->register_refused = failed(err);
     queue->unknown = queue->unknown && err;
-    if (!err && queue->registering != queue->worker->host.image)
-        image_switch_complete(queue->worker);
+    if (!err && queue->registering != queue->workload->host->image)
+        image_switch_complete(queue->image_switch);
 }
 
 static void send_registration(struct queue *queue)
 {
-    const struct image *heir = image_switch_pending(queue->worker);
+    const struct image *pending = image_switch_pending(queue->image_switch);
     AUTO_FREE char *details = NULL;
 
-    queue->registering = heir ? heir : queue->worker->host.image;
-    details = registration_details(queue->worker, queue->registering);
+    queue->registering = pending ? pending : queue->workload->host->image;
+    details = registration_details(queue->registration, queue->registering);
     link_send(queue->link, "select runmoat_worker.register($1, $2)",
-              DB_ARGS(DB_TEXT(queue->worker->host.worker_id), DB_TEXT(details)), on_registered);
+              DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(details)), on_registered);
 }
 
 void queue_hint(struct queue *queue)
@@ -218,11 +207,11 @@ void queue_advance(struct queue *queue)
     } else if (queue->keys_due) {
         queue->keys_due = false;
         link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
-    } else if (queue->unknown || image_switch_pending(queue->worker)) {
+    } else if (queue->unknown || image_switch_pending(queue->image_switch)) {
         if (!queue->register_refused)
             send_registration(queue);
     } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue)) {
-        int room = capacity_room(queue->worker);
+        int room = capacity_room(queue->workload);
 
         if (room > 0)
             send_claim(queue, room);
@@ -231,7 +220,7 @@ void queue_advance(struct queue *queue)
 
 static void give_up_unleased(struct queue *queue)
 {
-    for (struct execution *execution = TAILQ_FIRST(&queue->worker->executions), *next; execution; execution = next) {
+    for (struct execution *execution = TAILQ_FIRST(&queue->workload->executions), *next; execution; execution = next) {
         next = TAILQ_NEXT(execution, link);
         if (execution->phase == ENDED)
             continue; /* the database decides whether its result still counts */
@@ -266,17 +255,23 @@ static void on_notified(void *owner, const char *channel)
     queue_advance(queue);
 }
 
-struct queue *queue_open(struct worker *worker, int64_t lease_ms)
+struct queue *queue_open(struct workload *workload, const struct registration *registration,
+                         struct image_switch *image_switch, int64_t lease_ms, queue_heartbeat_handler *on_answer)
 {
     static const struct link_events events = {on_idle, on_notified};
     struct queue *queue = mem_zeroed(sizeof *queue);
 
-    *queue = (struct queue){.worker = worker, .lease_ms = lease_ms, .beat_due = true, .keys_due = true};
+    *queue = (struct queue){.workload = workload,
+                            .registration = registration,
+                            .image_switch = image_switch,
+                            .on_answer = on_answer,
+                            .lease_ms = lease_ms};
+    queue->beat_due = queue->keys_due = true;
     queue->renewed_at_ms = clock_ms();
-    queue->link = link_open(worker->loop, worker->database_url, "runmoat worker",
+    queue->link = link_open(workload->host->loop, registration->database_url, "runmoat worker",
                             DB_SERVICE_SESSION "; listen runmoat_queue; listen runmoat_cancel", &events, queue);
-    uv_timer_init(worker->loop, &queue->timer);
-    uv_timer_init(worker->loop, &queue->window);
+    uv_timer_init(workload->host->loop, &queue->timer);
+    uv_timer_init(workload->host->loop, &queue->window);
     queue->timer.data = queue->window.data = queue;
     uv_timer_start(&queue->timer, on_timer, HEARTBEAT_MS, HEARTBEAT_MS);
     return queue;

@@ -4,14 +4,17 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "executor/image_switch.h"
 
 struct queue;
-struct worker;
 
-struct queue *queue_open(struct worker *worker, int64_t lease_ms);
+/* Gets the workload's owner, and an answer of runmoat_worker.heartbeat. */
+typedef void queue_heartbeat_handler(void *owner, const cJSON *answer);
 
+struct queue *queue_open(struct workload *workload, const struct registration *registration,
+                         struct image_switch *image_switch, int64_t lease_ms, queue_heartbeat_handler *on_answer);
+
+/* False from shortly before the database may give this worker's attempts to another. */
 bool queue_holds_lease(const struct queue *queue);
 
 /* There may be work that no notification has announced. */

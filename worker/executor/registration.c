@@ -18,7 +18,7 @@ static void add_host(cJSON *object)
     cJSON_AddStringToObject(object, "host", name);
 }
 
-char *registration_details(const struct worker *worker, const struct image *image)
+char *registration_details(const struct registration *registration, const struct image *image)
 {
     AUTO_JSON *details = cJSON_CreateObject();
     cJSON *languages = cJSON_AddArrayToObject(details, "languages");
@@ -27,79 +27,81 @@ char *registration_details(const struct worker *worker, const struct image *imag
     add_host(details);
     json_add_integer(details, "pid", getpid());
     cJSON_AddStringToObject(details, "version", RUNMOAT_VERSION);
-    cJSON_AddStringToObject(details, "engine", worker->host.description);
-    cJSON_AddStringToObject(details, "isolation", worker->host.gvisor ? "gvisor" : "container");
+    cJSON_AddStringToObject(details, "engine", registration->host->description);
+    cJSON_AddStringToObject(details, "isolation", registration->host->gvisor ? "gvisor" : "container");
     cJSON_AddStringToObject(details, "image", image->digest);
-    json_add_integer(details, "slots", worker->config->slots);
-    cJSON_AddItemToObject(details, "ceilings", limits_to_json(&worker->config->ceilings));
-    cJSON_AddItemToObject(details, "decoys", cJSON_Duplicate(worker->decoys.description, true));
+    json_add_integer(details, "slots", registration->host->config->slots);
+    cJSON_AddItemToObject(details, "ceilings", limits_to_json(&registration->host->config->ceilings));
+    cJSON_AddItemToObject(details, "decoys", cJSON_Duplicate(registration->decoys->description, true));
     cJSON_AddItemToObject(details, "versions", image_versions(image));
     cJSON_ArrayForEach (language, image->languages)
         json_append_string(languages, language->string);
     return json_print(details);
 }
 
-int registration_create(const struct worker *worker, int64_t *lease_ms, struct error *err)
+int registration_create(const struct registration *registration, struct layers *layers, int64_t *lease_ms,
+                        struct error *err)
 {
-    AUTO_DB *db = db_connect_primary(worker->database_url, err);
-    AUTO_FREE char *details = registration_details(worker, worker->host.image);
+    AUTO_DB *db = db_connect_primary(registration->database_url, err);
+    AUTO_FREE char *details = registration_details(registration, registration->host->image);
     AUTO_ROWS *rows = NULL;
 
-    if (!db || migrate_check(db, err) < 0 || prefetch_start(worker->layers, &worker->host, db, err) < 0)
+    if (!db || migrate_check(db, err) < 0 || prefetch_start(layers, registration->host, db, err) < 0)
         return -1;
     rows = db_query(db, "select runmoat_worker.register($1, $2)",
-                    DB_ARGS(DB_TEXT(worker->host.worker_id), DB_TEXT(details)), err);
+                    DB_ARGS(DB_TEXT(registration->host->worker_id), DB_TEXT(details)), err);
     if (!rows)
         return error_hint(err, "A worker's login needs the role runmoat_worker; \"runmoat init\" makes one.");
     *lease_ms = db_integer(rows, 0, 0);
     return 0;
 }
 
-static PGconn *connect_briefly(const struct worker *worker, struct error *err)
+static PGconn *connect_briefly(const struct registration *registration, struct error *err)
 {
-    PGconn *db = db_connect_primary(worker->database_url, err);
+    PGconn *db = db_connect_primary(registration->database_url, err);
 
     if (db && db_script(db, "set statement_timeout = '5s'", err) < 0)
         db_close(&db);
     return db;
 }
 
-static void record_breach(const struct worker *worker, const cJSON *findings)
+static void record_breach(const struct registration *registration, const cJSON *findings)
 {
-    AUTO_FREE char *details = registration_details(worker, worker->host.image);
+    AUTO_FREE char *details = registration_details(registration, registration->host->image);
     AUTO_FREE char *text = json_print(findings);
     struct error err;
-    AUTO_DB *db = connect_briefly(worker, &err);
+    AUTO_DB *db = connect_briefly(registration, &err);
 
     if (!db || db_run(db, "select runmoat_worker.report_breach($1, $2, $3)",
-                      DB_ARGS(DB_TEXT(worker->host.worker_id), DB_TEXT(details), DB_TEXT(text)), &err) < 0)
+                      DB_ARGS(DB_TEXT(registration->host->worker_id), DB_TEXT(details), DB_TEXT(text)), &err) < 0)
         log_error(&err);
 }
 
-void registration_report_breach(const struct worker *worker, const cJSON *findings)
+void registration_report_breach(const struct registration *registration, const cJSON *findings)
 {
     AUTO_JSON *report = cJSON_CreateObject();
     struct error said, err;
 
     if (!findings || probes_worst(findings) != CANARY_BREACHED)
         return;
-    record_breach(worker, findings);
-    cJSON_AddStringToObject(report, "worker_id", worker->host.worker_id);
+    record_breach(registration, findings);
+    cJSON_AddStringToObject(report, "worker_id", registration->host->worker_id);
     add_host(report);
-    cJSON_AddStringToObject(report, "engine", worker->host.description);
+    cJSON_AddStringToObject(report, "engine", registration->host->description);
     cJSON_AddItemToObject(report, "findings", cJSON_Duplicate(findings, true));
     cJSON_AddStringToObject(report, "outcome", "breached");
     probes_complain(findings, &said);
-    error_wrap(&said, "runmoat worker %s on %s", worker->host.worker_id, json_string(report, "host"));
-    if (webhook_send(worker->config, "canary.breached", said.message, report, &err) < 0)
+    error_wrap(&said, "runmoat worker %s on %s", registration->host->worker_id, json_string(report, "host"));
+    if (webhook_send(registration->host->config, "canary.breached", said.message, report, &err) < 0)
         log_error(&err);
 }
 
-void registration_sign_off(const struct worker *worker)
+void registration_sign_off(const struct registration *registration)
 {
     struct error err;
-    AUTO_DB *db = connect_briefly(worker, &err);
+    AUTO_DB *db = connect_briefly(registration, &err);
 
-    if (!db || db_run(db, "select runmoat_worker.sign_off($1)", DB_ARGS(DB_TEXT(worker->host.worker_id)), &err) < 0)
+    if (!db ||
+        db_run(db, "select runmoat_worker.sign_off($1)", DB_ARGS(DB_TEXT(registration->host->worker_id)), &err) < 0)
         log_error(&err);
 }

@@ -1,15 +1,24 @@
-/* What a worker tells the database of itself, on connections that block and are used once. */
+/* A worker's own row in the database: making it, recording a breach, and signing off. These calls block. */
 #pragma once
 
-#include "executor/worker.h"
+#include "executor/canary/decoys.h"
+#include "executor/packages/layers.h"
 
-/* The details for runmoat_worker.register, with this image. The caller frees them. */
-char *registration_details(const struct worker *worker, const struct image *image);
+struct registration {
+    const char *database_url;
+    const struct host *host;
+    const struct decoys *decoys;
+};
 
-int registration_create(const struct worker *worker, int64_t *lease_ms, struct error *err);
+/* The JSON for runmoat_worker.register, naming this image. The caller frees it. */
+char *registration_details(const struct registration *registration, const struct image *image);
+
+/* Checks the schema's version, starts prefetching packages, and registers. Gives the length of the worker's lease. */
+int registration_create(const struct registration *registration, struct layers *layers, int64_t *lease_ms,
+                        struct error *err);
 
 /* If the findings have a breach: puts it on record, which takes the worker out of service, and calls the webhook. */
-void registration_report_breach(const struct worker *worker, const cJSON *findings);
+void registration_report_breach(const struct registration *registration, const cJSON *findings);
 
-/* If this fails, the lease runs out to the same effect. */
-void registration_sign_off(const struct worker *worker);
+/* Puts the worker's executions back in the queue. If this fails, that happens anyway when its lease runs out. */
+void registration_sign_off(const struct registration *registration);

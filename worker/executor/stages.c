@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "executor/plan.h"
-#include "executor/worker.h"
 
 #include <errno.h>
 #include <string.h>
@@ -69,9 +68,9 @@ static void add_output(struct execution *execution, enum stream stream, struct s
     if (execution->output.unstored_bytes > PAUSE_AT_BYTES && execution->ending == UNDECIDED) {
         container_pause(execution->container, true);
         execution->paused_at_us = clock_us();
-        store_now(execution->worker->store);
+        execution_request_store(execution, true);
     } else {
-        store_soon(execution->worker->store);
+        execution_request_store(execution, false);
     }
 }
 
@@ -89,7 +88,7 @@ static void start_program(struct execution *execution, struct buf *frames)
     plan_run(frames, execution->language, &execution->job, &execution->limits, execution->warm);
     container_send(execution->container, frames);
     cgroup_label(cgroup, execution->claim.run_id);
-    execution_forget_job(execution);
+    execution_free_job(execution);
 }
 
 static void on_ready(void *owner)
@@ -149,7 +148,7 @@ static bool on_compiled(struct execution *execution, struct frame frame)
     }
     execution_measure(execution);
     if (execution->binary.length > 0 && execution->warnings.length <= WARNINGS_MAX_BYTES)
-        builds_keep(&execution->worker->builds, &execution->build_key, &execution->binary, &execution->warnings);
+        builds_keep(&execution->workload->builds, &execution->build_key, &execution->binary, &execution->warnings);
     execution_end_building(execution);
     start_program(execution, &frames);
     return true;

@@ -3,7 +3,6 @@
 #include "common/db/link.h"
 #include "common/log.h"
 #include "executor/result.h"
-#include "executor/worker.h"
 
 #include <stdlib.h>
 
@@ -14,7 +13,8 @@
 
 struct store {
     uv_timer_t timer;
-    struct worker *worker;
+    struct workload *workload;
+    void (*finished)(void *owner);
     struct link *link;
     bool due;
     bool suspects_turn;
@@ -41,8 +41,7 @@ static void settle(struct store *store, struct execution *execution, const struc
     /* A report that the database keeps refusing is given up. The next heartbeat has the execution run again. */
     if (execution->dropped || (!err && execution->result_in_batch) || execution->store_failures > MOST_FAILURES) {
         execution_drop(execution);
-        pool_refill_soon(store->worker->pool);
-        queue_hint(store->worker->queue); /* its principal may have been at max_running */
+        store->finished(store->workload->owner);
     } else if (!err) {
         execution_resume(execution);
     }
@@ -55,7 +54,7 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 
     if (err && err->sqlstate[0])
         log_error(err);
-    for (struct execution *execution = TAILQ_FIRST(&store->worker->executions), *next; execution; execution = next) {
+    for (struct execution *execution = TAILQ_FIRST(&store->workload->executions), *next; execution; execution = next) {
         next = TAILQ_NEXT(execution, link);
         if (execution->in_batch)
             settle(store, execution, err);
@@ -89,11 +88,11 @@ static void fill_batch(struct store *store, cJSON *reports, struct buf *blob)
     struct execution *execution, *suspect = NULL;
     bool waiting = false;
 
-    TAILQ_FOREACH (execution, &store->worker->executions, link)
+    TAILQ_FOREACH (execution, &store->workload->executions, link)
         if (has_news(execution) && execution->store_failures > 0 &&
             (!suspect || execution->store_failures < suspect->store_failures))
             suspect = execution;
-    TAILQ_FOREACH (execution, &store->worker->executions, link) {
+    TAILQ_FOREACH (execution, &store->workload->executions, link) {
         if (!has_news(execution) || execution->store_failures > 0)
             continue;
         if (blob->length < BATCH_BYTES && !(suspect && store->suspects_turn))
@@ -140,36 +139,34 @@ static void send_if_due(void *owner)
         return;
     text = json_print(reports);
     link_send(store->link, "select runmoat_worker.store($1, $2, $3)",
-              DB_ARGS(DB_TEXT(store->worker->host.worker_id), DB_TEXT(text), DB_BYTES(buf_span(&blob))), on_reply);
+              DB_ARGS(DB_TEXT(store->workload->host->worker_id), DB_TEXT(text), DB_BYTES(buf_span(&blob))), on_reply);
 }
 
 static void on_timer(uv_timer_t *timer)
 {
-    store_now(timer->data);
+    store_request(timer->data, true);
 }
 
-struct store *store_open(struct worker *worker)
+struct store *store_open(struct workload *workload, const char *database_url, void (*finished)(void *owner))
 {
     static const struct link_events events = {.idle = send_if_due};
     struct store *store = mem_zeroed(sizeof *store);
 
-    store->worker = worker;
-    store->link = link_open(worker->loop, worker->database_url, "runmoat worker", DB_SERVICE_SESSION, &events, store);
-    uv_timer_init(worker->loop, &store->timer);
+    *store = (struct store){.workload = workload, .finished = finished};
+    store->link = link_open(workload->host->loop, database_url, "runmoat worker", DB_SERVICE_SESSION, &events, store);
+    uv_timer_init(workload->host->loop, &store->timer);
     store->timer.data = store;
     return store;
 }
 
-void store_now(struct store *store)
+void store_request(struct store *store, bool urgent)
 {
-    store->due = true;
-    send_if_due(store);
-}
-
-void store_soon(struct store *store)
-{
-    if (!store->due && !uv_is_active((uv_handle_t *)&store->timer))
+    if (urgent) {
+        store->due = true;
+        send_if_due(store);
+    } else if (!store->due && !uv_is_active((uv_handle_t *)&store->timer)) {
         uv_timer_start(&store->timer, on_timer, GATHER_MS, 0);
+    }
 }
 
 static void free_store(uv_handle_t *handle)
@@ -181,7 +178,7 @@ void store_close(struct store *store)
 {
     struct execution *execution;
 
-    TAILQ_FOREACH (execution, &store->worker->executions, link)
+    TAILQ_FOREACH (execution, &store->workload->executions, link)
         execution->in_batch = false;
     link_close(store->link);
     uv_close((uv_handle_t *)&store->timer, free_store);

@@ -3,19 +3,42 @@
 #include "common/db/migrate.h"
 #include "common/health.h"
 #include "common/log.h"
-#include "executor/canary/self_test.h"
+#include "executor/capacity.h"
+#include "executor/dispatch.h"
 #include "executor/engine/host_setup.h"
-#include "executor/registration.h"
+#include "executor/queue.h"
+#include "executor/reap_timer.h"
+#include "executor/store.h"
 
 #define SAMPLE_MS 50
+
+struct worker {
+    uv_loop_t *loop;
+    struct host host;
+    struct decoys decoys;
+    struct registration registration;
+    struct workload workload;
+    struct image_switch image_switch;
+    struct reap_timer reap_timer;
+    struct queue *queue;
+    struct store *store;
+    uv_timer_t sampler;
+    uv_idle_t after_events;
+    uv_poll_t health;
+    uv_signal_t signals[2];
+    int64_t foreign_schema; /* the version that the database has been migrated to, if that is not ours */
+    bool signalled;
+};
 
 static void on_sample(uv_timer_t *timer)
 {
     struct worker *worker = timer->data;
     struct execution *execution;
 
-    TAILQ_FOREACH (execution, &worker->executions, link)
+    TAILQ_FOREACH (execution, &worker->workload.executions, link) {
+        dispatch_retry(execution);
         execution_sample(execution);
+    }
     queue_advance(worker->queue);
 }
 
@@ -26,12 +49,11 @@ static void after_events(uv_idle_t *handle)
 
     uv_idle_stop(handle);
     /* A core that has come free goes to what is already here before it goes to a new claim. */
-    TAILQ_FOREACH (execution, &worker->executions, link)
-        if (execution->phase == WAITING)
-            execution_sample(execution);
-    if (TAILQ_EMPTY(&worker->executions)) {
+    TAILQ_FOREACH (execution, &worker->workload.executions, link)
+        dispatch_retry(execution);
+    if (TAILQ_EMPTY(&worker->workload.executions)) {
         uv_timer_stop(&worker->sampler);
-        if (worker->draining)
+        if (worker->workload.draining)
             uv_stop(worker->loop);
     } else if (!uv_is_active((uv_handle_t *)&worker->sampler)) {
         uv_timer_start(&worker->sampler, on_sample, SAMPLE_MS, SAMPLE_MS);
@@ -39,17 +61,49 @@ static void after_events(uv_idle_t *handle)
     queue_advance(worker->queue);
 }
 
-void worker_changed(struct worker *worker)
+/* Only schedules after_events, since the caller may be in the middle of walking the list of executions. */
+static void on_changed(void *owner)
 {
+    struct worker *worker = owner;
+
     uv_idle_start(&worker->after_events, after_events);
 }
 
-void worker_drain(struct worker *worker, const char *remark)
+static void on_storable(void *owner, bool urgent)
 {
-    if (!worker->draining)
+    store_request(((struct worker *)owner)->store, urgent);
+}
+
+static void on_finished(void *owner)
+{
+    struct worker *worker = owner;
+
+    pool_refill_soon(worker->workload.pool);
+    queue_hint(worker->queue); /* the execution's principal may have been at max_running, with more queued */
+}
+
+static void drain(struct worker *worker, const char *remark)
+{
+    if (!worker->workload.draining)
         log_info("draining: running executions will finish; %s", remark);
-    worker->draining = true;
-    worker_changed(worker);
+    worker->workload.draining = true;
+    on_changed(worker);
+}
+
+static void on_heartbeat(void *owner, const cJSON *answer)
+{
+    struct worker *worker = owner;
+
+    if (cJSON_IsTrue(json_get(answer, "quarantined")) && !worker->workload.quarantined) {
+        log_info("out of service until it is restarted: the canary found a breach");
+        worker->workload.quarantined = true;
+    }
+    if (cJSON_IsTrue(json_get(answer, "drain")))
+        drain(worker, "an administrator asked for it");
+    if (json_integer(answer, "schema", 0) != migrate_version()) {
+        worker->foreign_schema = json_integer(answer, "schema", 0);
+        drain(worker, "the database has been migrated to another version");
+    }
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -61,15 +115,15 @@ static void on_signal(uv_signal_t *handle, int number)
         uv_stop(worker->loop);
     }
     worker->signalled = true;
-    worker_drain(worker, "signal again to stop now");
+    drain(worker, "signal again to stop now");
 }
 
 static void on_health_check(uv_poll_t *handle, int status, int events)
 {
     const struct worker *worker = handle->data;
 
-    health_answer(worker->quarantined ? "the canary found a breach, so it takes no work until it is restarted"
-                  : worker->draining  ? "it is draining"
+    health_answer(worker->workload.quarantined ? "the canary found a breach, so it takes no work until it is restarted"
+                  : worker->workload.draining  ? "it is draining"
                   : !queue_holds_lease(worker->queue) ? "it cannot renew its lease in the database"
                                                       : NULL);
 }
@@ -91,10 +145,14 @@ static void serve(struct worker *worker)
 
 static void start(struct worker *worker, int64_t lease_ms)
 {
+    static const struct workload_events events = {on_storable, on_changed};
     const int signals[COUNT(worker->signals)] = {SIGTERM, SIGINT};
 
-    TAILQ_INIT(&worker->executions);
-    builds_init(&worker->builds, (size_t)worker->config->build_cache_mb << 20);
+    worker->workload.host = &worker->host;
+    worker->workload.events = &events;
+    worker->workload.owner = worker;
+    TAILQ_INIT(&worker->workload.executions);
+    builds_init(&worker->workload.builds, (size_t)worker->host.config->build_cache_mb << 20);
     uv_timer_init(worker->loop, &worker->sampler);
     uv_idle_init(worker->loop, &worker->after_events);
     worker->sampler.data = worker->after_events.data = worker;
@@ -103,10 +161,10 @@ static void start(struct worker *worker, int64_t lease_ms)
         worker->signals[i].data = worker;
         uv_signal_start(&worker->signals[i], on_signal, signals[i]);
     }
-    worker->pool = pool_open(&worker->host);
-    worker->store = store_open(worker);
-    worker->queue = queue_open(worker, lease_ms);
-    image_switch_open(worker);
+    worker->workload.pool = pool_open(&worker->host);
+    worker->store = store_open(&worker->workload, worker->registration.database_url, on_finished);
+    image_switch_open(&worker->image_switch, &worker->workload, &worker->registration);
+    worker->queue = queue_open(&worker->workload, &worker->registration, &worker->image_switch, lease_ms, on_heartbeat);
     reap_timer_open(&worker->reap_timer, &worker->host);
 }
 
@@ -114,11 +172,11 @@ static void stop(struct worker *worker)
 {
     queue_close(worker->queue);
     store_close(worker->store);
-    while (!TAILQ_EMPTY(&worker->executions))
-        execution_drop(TAILQ_FIRST(&worker->executions));
-    image_switch_close(worker);
-    pool_close(worker->pool);
-    layers_close(worker->layers);
+    while (!TAILQ_EMPTY(&worker->workload.executions))
+        execution_drop(TAILQ_FIRST(&worker->workload.executions));
+    image_switch_close(&worker->image_switch);
+    pool_close(worker->workload.pool);
+    layers_close(worker->workload.layers);
     uv_close((uv_handle_t *)&worker->sampler, NULL);
     uv_close((uv_handle_t *)&worker->after_events, NULL);
     for (size_t i = 0; i < COUNT(worker->signals); i++) {
@@ -127,28 +185,27 @@ static void stop(struct worker *worker)
         uv_close((uv_handle_t *)&worker->signals[i], NULL);
         signal(number, SIG_IGN); /* cleaning up is not to be interrupted */
     }
-    builds_free(&worker->builds);
-    ticket_keys_free(&worker->keys);
+    builds_free(&worker->workload.builds);
+    ticket_keys_free(&worker->workload.keys);
     reap_timer_close(&worker->reap_timer);
 }
 
-static int prepare(struct worker *worker, int64_t *lease_ms, struct error *err)
+static int prepare(struct worker *worker, const struct config *config, int64_t *lease_ms, struct error *err)
 {
     AUTO_JSON *findings = NULL;
 
-    if (host_open(&worker->host, worker->config, worker->loop, err) < 0 ||
-        decoys_open(&worker->decoys, &worker->host, err) < 0)
+    if (host_open(&worker->host, config, worker->loop, err) < 0 || decoys_open(&worker->decoys, &worker->host, err) < 0)
         return -1;
     if (self_test_run(&worker->host, &worker->decoys, &findings, err) < 0) {
-        registration_report_breach(worker, findings);
+        registration_report_breach(&worker->registration, findings);
         return -1;
     }
-    worker->layers = layers_open(&worker->host, err);
-    if (!worker->layers)
+    worker->workload.layers = layers_open(&worker->host, err);
+    if (!worker->workload.layers)
         return -1;
-    if (registration_create(worker, lease_ms, err) == 0)
+    if (registration_create(&worker->registration, worker->workload.layers, lease_ms, err) == 0)
         return 0;
-    layers_close(worker->layers);
+    layers_close(worker->workload.layers);
     return -1;
 }
 
@@ -156,14 +213,14 @@ int worker_run(const struct config *config, const char *database_url, struct err
 {
     struct config settled = *config;
     struct worker worker = {
-        .config = &settled, .database_url = database_url, .loop = uv_default_loop(), .decoys.listener = -1};
+        .loop = uv_default_loop(), .decoys.listener = -1, .registration = {database_url, &worker.host, &worker.decoys}};
     int64_t lease_ms = 0;
     bool prepared;
 
     log_identify("worker", worker.host.worker_id);
     if (capacity_settle(&settled, err) < 0)
         return error_wrap(err, "could not start worker");
-    prepared = prepare(&worker, &lease_ms, err) == 0;
+    prepared = prepare(&worker, &settled, &lease_ms, err) == 0;
     if (prepared) {
         start(&worker, lease_ms);
         serve(&worker);
@@ -173,7 +230,7 @@ int worker_run(const struct config *config, const char *database_url, struct err
     host_close(&worker.host);
     if (!prepared)
         return error_wrap(err, "could not start worker");
-    registration_sign_off(&worker);
+    registration_sign_off(&worker.registration);
     log_info("stopped");
     return worker.foreign_schema ? migrate_compare(worker.foreign_schema, err) : 0;
 }

@@ -1,7 +1,7 @@
 #include "fake_worker.h"
 
 #include "common/log.h"
-#include "executor/worker.h"
+#include "executor/capacity.h"
 
 struct limits fake_ticket_limits;
 
@@ -26,22 +26,20 @@ void cache_release(struct layer *layer)
 {
 }
 
-void store_now(struct store *store)
-{
-}
-
-void store_soon(struct store *store)
-{
-}
-
-bool capacity_admits(const struct worker *worker, const struct execution *waiting)
+bool capacity_admits(const struct execution *waiting)
 {
     return true;
 }
 
-void worker_changed(struct worker *worker)
+static void ignore_storable(void *owner, bool urgent)
 {
 }
+
+static void ignore_changed(void *owner)
+{
+}
+
+const struct workload_events fake_workload_events = {ignore_storable, ignore_changed};
 
 void log_attempt(const char *run_id, const char *attempt_id, const char *format, ...)
 {

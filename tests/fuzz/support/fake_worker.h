@@ -1,7 +1,9 @@
-/* Stands in for the worker around one execution: its pool, its layers, its store's timers, its log and its keys. */
+/* Stands in for the worker around one execution: its pool, its layers, its events, its log and its keys. */
 #pragma once
 
-#include "common/limits.h"
+#include "executor/workload.h"
 
 /* Every ticket is good, and has these limits. */
 extern struct limits fake_ticket_limits;
+
+extern const struct workload_events fake_workload_events;

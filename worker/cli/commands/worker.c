@@ -1,5 +1,6 @@
 #include "executor/worker.h"
 #include "cli/session.h"
+#include "executor/engine/cgroup_tree.h"
 
 static int run(const struct call *call, struct error *err)
 {

@@ -1,0 +1,122 @@
+#include "executor/dispatch.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "executor/capacity.h"
+#include "executor/plan.h"
+#include "executor/stages.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* After a disk error the worker claims nothing for this long, so that another, polling each second, gets the retry. */
+#define DISK_ERROR_PAUSE_MS 2000
+
+static bool is_being_built(const struct execution *execution)
+{
+    const struct execution *other;
+
+    TAILQ_FOREACH (other, &execution->workload->executions, link)
+        if (other->building && memcmp(&other->build_key, &execution->build_key, sizeof other->build_key) == 0)
+            return true;
+    return false;
+}
+
+/* Waiting for packages takes no core. */
+static bool has_packages(struct execution *execution)
+{
+    struct error err;
+    int got = 1;
+
+    if (execution->job.packages.count > 0 && !execution->layer.installed)
+        got = layers_get(execution->workload->layers, execution->image, execution->language, &execution->job.packages,
+                         &execution->layer, &err);
+    if (got < 0) {
+        bool ours = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
+
+        if (ours)
+            execution->workload->no_claims_until_ms = clock_ms() + DISK_ERROR_PAUSE_MS;
+        error_wrap(&err, "its packages could not be installed");
+        execution_conclude(execution, ours ? OUR_FAILURE : REFUSED, err.message);
+    }
+    execution->idle = got == 0;
+    return got > 0;
+}
+
+static struct container *start_cold(struct execution *execution, struct error *err)
+{
+    struct container_spec spec = {.image = execution->image, .limits = execution->limits};
+
+    if (execution->layer.installed) {
+        spec.layer_key = execution->layer.key;
+        spec.layer_mount = json_string(json_get(execution->language, "packages"), "mount");
+    }
+    return container_start(execution->workload->host, &spec, err);
+}
+
+void dispatch_retry(struct execution *execution)
+{
+    struct workload *workload = execution->workload;
+    struct error err;
+
+    if (execution->phase != WAITING || !has_packages(execution) || !capacity_admits(execution))
+        return;
+    if (plan_compiles(execution->language, &execution->job)) {
+        const struct build *build = builds_find(&workload->builds, &execution->build_key);
+
+        if (!build && is_being_built(execution))
+            return;
+        execution->building = !build;
+        if (build) {
+            buf_add(&execution->binary, buf_span(&build->binary));
+            buf_add(&execution->warnings, buf_span(&build->warnings));
+        }
+    }
+    if (!execution->layer.installed)
+        execution->container = pool_take(workload->pool, execution->language, &execution->limits);
+    if (execution->container && container_is_ready(execution->container))
+        workload->pool_hits++;
+    else
+        workload->pool_misses++;
+    execution->warm = execution->container && plan_matches_warm(execution->language, &execution->job);
+    if (!execution->container)
+        execution->container = start_cold(execution, &err);
+    if (!execution->container) {
+        execution_conclude(execution, OUR_FAILURE, err.message);
+        return;
+    }
+    execution->phase = STARTING;
+    stages_begin(execution);
+}
+
+void dispatch_begin(struct execution *execution)
+{
+    struct workload *workload = execution->workload;
+    struct job *job = &execution->job;
+    struct error err;
+
+    if (ticket_verify(&workload->keys, &execution->claim, &execution->ticket, &err) < 0 ||
+        job_parse(buf_span(&execution->claim.job), job, &err) < 0) {
+        log_attempt(execution->claim.run_id, execution->claim.attempt_id, "refusing: %s", err.message);
+        execution_conclude(execution, REFUSED, err.message);
+        return;
+    }
+    if (execution->ticket.needs_gvisor && !workload->host->gvisor) {
+        execution_conclude(execution, REFUSED, "its ticket requires gVisor, which this worker does not have");
+        return;
+    }
+    execution->language = json_get(execution->image->languages, job->language);
+    if (plan_check(execution->language, job, &err) < 0) {
+        execution_conclude(execution, OUR_FAILURE, err.message);
+        return;
+    }
+    execution->limits = limits_under(execution->ticket.limits, &workload->host->config->ceilings);
+    execution->given_files = job->file_count;
+    execution->grade.check_tests = strcmp(job->mode, "test") == 0;
+    execution->grade.check_output = job->expected_stdout.data != NULL;
+    buf_add(&execution->grade.expected, job->expected_stdout);
+    if (plan_compiles(execution->language, job))
+        execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
+    execution->phase = WAITING;
+    dispatch_retry(execution);
+}

@@ -1,0 +1,10 @@
+/* Starts a claimed execution: verifies its ticket, then gets it packages, capacity, a cached binary and a container. */
+#pragma once
+
+#include "executor/execution.h"
+
+/* Takes a CLAIMED execution. Afterwards it has started, has ended, or is WAITING for something that it needs. */
+void dispatch_begin(struct execution *execution);
+
+/* Tries again to start an execution that is WAITING. Does nothing to any other. */
+void dispatch_retry(struct execution *execution);

@@ -1,0 +1,32 @@
+/*
+ * The executions that a worker holds, and what they share. The modules that work on executions take this, and reach
+ * the worker and its store only through the events.
+ */
+#pragma once
+
+#include "executor/builds.h"
+#include "executor/packages/layers.h"
+#include "executor/pool.h"
+#include "executor/ticket.h"
+
+struct workload_events {
+    /* An execution has output or a result to store. Unless it is urgent, it may wait a moment for more. */
+    void (*storable)(void *owner, bool urgent);
+    /* An execution has come, ended or gone, or has finished a compile: others may now be able to start. */
+    void (*changed)(void *owner);
+};
+
+struct workload {
+    TAILQ_HEAD(, execution) executions; /* oldest first */
+    struct host *host;
+    struct pool *pool;
+    struct layers *layers;
+    struct builds builds;
+    struct ticket_keys keys;
+    int64_t pool_hits, pool_misses;
+    int64_t no_claims_until_ms;
+    bool draining;    /* it takes no more work, and stops once it has none */
+    bool quarantined; /* the canary found a breach: it takes no work until it is restarted */
+    const struct workload_events *events;
+    void *owner;
+};

@@ -108,7 +108,7 @@ $$;
 
 -- Renews the lease. Of the attempts that the worker holds, "gone" are no longer its own, and "cancel" are to be
 -- stopped. "again" asks for another heartbeat soon. One that it does not hold is from a claim whose reply was lost,
--- or has a result that could not be stored.
+-- or has a result that could not be stored. "default_limits" are those that its pool starts containers for.
 create or replace function runmoat_worker.heartbeat(p_worker_id uuid, p_held uuid[], p_counters jsonb)
 returns jsonb language plpgsql security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
@@ -132,6 +132,9 @@ begin
                 'again', v_again, 'schema', runmoat.schema_version(),
                 'quarantined', runmoat_private.is_ordered(p_worker_id, 'quarantine'),
                 'drain', runmoat_private.is_ordered(p_worker_id, 'drain'),
+                'default_limits', (
+                    select runmoat_private.ticket_limits(v.rules) from runmoat_private.policies as p
+                      join runmoat_private.policy_versions as v on v.id = p.version_id where p.name = 'default'),
                 'gone', coalesce(jsonb_agg(h.id) filter (where a.id is null), '[]'),
                 'cancel', coalesce(jsonb_agg(h.id) filter (where exists (
                     select from runmoat_private.cancel_requests as c where c.run_id = a.run_id)), '[]'))

@@ -211,13 +211,13 @@ static void check_stored(const struct observed *observed)
 
 static void take_limits(struct span *input, unsigned options, struct limits *ceilings)
 {
-    struct limits tight = limits_standard();
+    struct limits tight = fuzz_limits;
 
     tight.output_bytes = 1 + fuzz_byte(input);
     tight.files_bytes = 1 + fuzz_byte(input);
     tight.files_count = 1 + fuzz_byte(input) % 8;
-    *ceilings = options & STANDARD_LIMITS ? limits_standard() : tight;
-    fake_ticket_limits = options & LOW_CEILING ? limits_standard() : *ceilings;
+    *ceilings = options & STANDARD_LIMITS ? fuzz_limits : tight;
+    fake_ticket_limits = options & LOW_CEILING ? fuzz_limits : *ceilings;
 }
 
 static void cache_binary(struct workload *workload, struct span job_bytes)

@@ -95,8 +95,7 @@ static const char *honest_claims(void)
     static char *text;
 
     if (!text) {
-        struct limits limits = limits_standard();
-        AUTO_JSON *json = limits_to_json(&limits);
+        AUTO_JSON *json = limits_to_json(&fuzz_limits);
         AUTO_FREE char *printed = json_print(json);
         char digest[SHA256_HEX_SIZE];
 
@@ -130,7 +129,7 @@ static void check_against_claims(const struct ticket *ticket, struct span text)
     CHECK(says(claims, "job", json_string(honest, "job")));
     CHECK(principal && strncmp(ticket->principal_id, principal, UUID_SIZE - 1) == 0);
     CHECK(ticket->needs_gvisor != says(claims, "isolation", "container"));
-#define X(name, standard, ceiling)                                                                                     \
+#define X(name, fixed, ceiling)                                                                                        \
     CHECK(ticket->limits.name > 0 && ticket->limits.name == json_integer(json_get(claims, "limits"), #name, 0));
     EACH_LIMIT(X)
 #undef X

@@ -1,12 +1,5 @@
 #include "common/limits.h"
 
-struct limits limits_standard(void)
-{
-#define X(name, standard, ceiling) .name = (standard),
-    return (struct limits){EACH_LIMIT(X)};
-#undef X
-}
-
 static int read_limit(const cJSON *json, const char *name, int64_t *out, struct error *err)
 {
     *out = json_integer(json, name, 0);
@@ -15,7 +8,7 @@ static int read_limit(const cJSON *json, const char *name, int64_t *out, struct 
 
 int limits_from_json(const cJSON *json, struct limits *out, struct error *err)
 {
-#define X(name, standard, ceiling) read_limit(json, #name, &out->name, err) < 0 ||
+#define X(name, fixed, ceiling) read_limit(json, #name, &out->name, err) < 0 ||
     return EACH_LIMIT(X) false ? -1 : 0;
 #undef X
 }
@@ -24,7 +17,7 @@ cJSON *limits_to_json(const struct limits *limits)
 {
     cJSON *json = cJSON_CreateObject();
 
-#define X(name, standard, ceiling) json_add_integer(json, #name, limits->name);
+#define X(name, fixed, ceiling) json_add_integer(json, #name, limits->name);
     EACH_LIMIT(X)
 #undef X
     return json;
@@ -32,8 +25,15 @@ cJSON *limits_to_json(const struct limits *limits)
 
 struct limits limits_under(struct limits limits, const struct limits *ceilings)
 {
-#define X(name, standard, ceiling) limits.name = limits.name < ceilings->name ? limits.name : ceilings->name;
+#define X(name, fixed, ceiling) limits.name = limits.name < ceilings->name ? limits.name : ceilings->name;
     EACH_LIMIT(X)
 #undef X
     return limits;
+}
+
+bool limits_same_fixed(const struct limits *a, const struct limits *b)
+{
+#define X(name, fixed, ceiling) (!(fixed) || a->name == b->name) &&
+    return EACH_LIMIT(X) true;
+#undef X
 }

@@ -3,33 +3,38 @@
 
 #include "common/json.h"
 
-/* name, the default policy's value, the default ceiling */
+/*
+ * Each has a name, whether it is fixed once a container and its interpreter have started, and a worker's default
+ * ceiling. Their default values are the database's: see runmoat_private.policy_limits.
+ */
 #define EACH_LIMIT(X)                                                                                                  \
-    X(timeout_ms, 10000, 3600000)                                                                                      \
-    X(compile_timeout_ms, 30000, 600000)                                                                               \
-    X(memory_mb, 512, 8192)                                                                                            \
-    X(compile_memory_mb, 1024, 8192)                                                                                   \
-    X(cpu_millicores, 1000, 16000)                                                                                     \
-    X(processes, 128, 2048)                                                                                            \
-    X(open_files, 256, 4096)                                                                                           \
-    X(workspace_mb, 64, 4096)                                                                                          \
-    X(tmp_mb, 16, 4096)                                                                                                \
-    X(file_mb, 32, 4096)                                                                                               \
-    X(output_bytes, 8388608, 67108864)                                                                                 \
-    X(files_bytes, 33554432, 134217728)                                                                                \
-    X(files_count, 2000, 100000)
+    X(timeout_ms, false, 3600000)                                                                                      \
+    X(compile_timeout_ms, false, 600000)                                                                               \
+    X(memory_mb, false, 8192)                                                                                          \
+    X(compile_memory_mb, false, 8192)                                                                                  \
+    X(cpu_millicores, false, 16000)                                                                                    \
+    X(processes, false, 2048)                                                                                          \
+    X(open_files, true, 4096)                                                                                          \
+    X(workspace_mb, true, 4096)                                                                                        \
+    X(tmp_mb, true, 4096)                                                                                              \
+    X(file_mb, true, 4096)                                                                                             \
+    X(output_bytes, false, 67108864)                                                                                   \
+    X(files_bytes, false, 134217728)                                                                                   \
+    X(files_count, false, 100000)
 
 struct limits {
-#define X(name, standard, ceiling) int64_t name;
+#define X(name, fixed, ceiling) int64_t name;
     EACH_LIMIT(X)
 #undef X
 };
-
-/* The default policy's, which pooled containers are made for. */
-struct limits limits_standard(void);
 
 /* Every limit must be there and positive: nothing means unlimited. */
 int limits_from_json(const cJSON *json, struct limits *out, struct error *err);
 cJSON *limits_to_json(const struct limits *limits);
 
+/* Lowers each limit to its ceiling. */
 struct limits limits_under(struct limits limits, const struct limits *ceilings);
+
+/* Whether they agree on every limit that is fixed, so that a container which was started for one can serve the other.
+ */
+bool limits_same_fixed(const struct limits *a, const struct limits *b);

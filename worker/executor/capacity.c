@@ -9,6 +9,8 @@
 
 #define TOTAL_PERCENT 80
 #define HOST_RESERVE_MB 256
+/* What an execution counts for until its ticket has been read. capacity_admits then checks its real limit. */
+#define ASSUMED_MEMORY_MB 512
 
 struct spare {
     int64_t slots, cores, memory_mb;
@@ -48,7 +50,7 @@ static int64_t most_memory_mb(const struct execution *execution)
     const struct limits *limits = &execution->limits;
 
     if (execution->phase == CLAIMED)
-        return limits_standard().memory_mb;
+        return ASSUMED_MEMORY_MB;
     return execution->building && limits->compile_memory_mb > limits->memory_mb ? limits->compile_memory_mb
                                                                                 : limits->memory_mb;
 }
@@ -80,7 +82,7 @@ static struct spare find_spare(const struct workload *workload, bool count_waiti
 int capacity_room(const struct workload *workload)
 {
     struct spare spare = find_spare(workload, true);
-    int64_t fitting = spare.memory_mb / lesser(limits_standard().memory_mb, workload->host->config->ceilings.memory_mb);
+    int64_t fitting = spare.memory_mb / lesser(ASSUMED_MEMORY_MB, workload->host->config->ceilings.memory_mb);
 
     if (workload->draining || workload->quarantined || clock_ms() < workload->no_claims_until_ms)
         return 0;

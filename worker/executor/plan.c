@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define COMPILER_OPEN_FILES 256
+
 static const cJSON *mode_of(const cJSON *language, const struct job *job)
 {
     return json_get(json_get(language, "modes"), job->mode);
@@ -73,7 +75,7 @@ static void put_stage(struct buf *frames, enum frame_type type, const cJSON *lan
     frame_put_command(frames, type, &argv, &variables, head);
 }
 
-static struct frame_command program_limits(const struct limits *limits)
+static struct frame_command stage_limits(const struct limits *limits)
 {
     return (struct frame_command){.file_bytes = (uint64_t)limits->file_mb << 20,
                                   .open_files = (uint32_t)limits->open_files,
@@ -88,7 +90,7 @@ void plan_warm(struct buf *frames, const cJSON *language, const struct limits *l
     json_strings(json_get(language, "warm"), &argv);
     json_strings(json_get(language, "env"), &variables);
     if (argv.count > 0)
-        frame_put_command(frames, FRAME_WARM, &argv, &variables, program_limits(limits));
+        frame_put_command(frames, FRAME_WARM, &argv, &variables, stage_limits(limits));
 }
 
 int plan_check(const cJSON *language, const struct job *job, struct error *err)
@@ -139,10 +141,10 @@ void plan_files(struct buf *frames, const cJSON *language, const struct job *job
 
 void plan_compile(struct buf *frames, const cJSON *language, const struct job *job)
 {
-    struct limits limits = limits_standard();
+    struct limits limits = {
+        .file_mb = BUILD_BYTES >> 20, .open_files = COMPILER_OPEN_FILES, .processes = COMPILER_PROCESSES};
 
-    limits.file_mb = BUILD_BYTES >> 20;
-    put_stage(frames, FRAME_COMPILE, language, job, program_limits(&limits));
+    put_stage(frames, FRAME_COMPILE, language, job, stage_limits(&limits));
 }
 
 void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm)
@@ -150,6 +152,6 @@ void plan_run(struct buf *frames, const cJSON *language, const struct job *job, 
     struct frame_go head = {(uint64_t)limits->files_bytes, (uint64_t)limits->files_count};
 
     if (!warm)
-        put_stage(frames, FRAME_COMMAND, language, job, program_limits(limits));
+        put_stage(frames, FRAME_COMMAND, language, job, stage_limits(limits));
     frame_put(frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(head), job->input}, 2);
 }

@@ -4,6 +4,9 @@
 #include "common/limits.h"
 #include "executor/job.h"
 
+/* A compiler is not held to the policy's limit of processes, which is meant for the program. */
+#define COMPILER_PROCESSES 128
+
 /* The frame that pre-starts the language's interpreter, if it has one. */
 void plan_warm(struct buf *frames, const cJSON *language, const struct limits *limits);
 

@@ -4,6 +4,7 @@
 #include "executor/plan.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 /* Starting a container takes a core for longer than a short program runs, so it waits for one to end. */
@@ -14,6 +15,12 @@
 #define SPARE_LIFE_MS 3600000
 /* A language that has had no run for this long keeps half as many spares. */
 #define SHRINK_AFTER_MS 10000
+/*
+ * Below these an interpreter may fail to start, and in the pool that would count as our failure. Runs with lower
+ * limits get containers of their own, where it is the program's.
+ */
+#define LEAST_OPEN_FILES 64
+#define LEAST_PROCESSES 32
 
 struct demand {
     const cJSON *language;
@@ -31,7 +38,7 @@ struct spare {
 struct pool {
     uv_timer_t refill, renewal, shrinking;
     struct host *host;
-    struct limits limits;
+    struct limits limits;       /* all 0 until they are set */
     TAILQ_HEAD(, spare) spares; /* oldest first */
     struct demand *demands;
     size_t languages;
@@ -167,6 +174,8 @@ static void empty(struct pool *pool)
 
 void pool_renew(struct pool *pool)
 {
+    if (pool->limits.workspace_mb == 0)
+        return;
     empty(pool);
     reset_demands(pool);
     refill_within(pool, 0);
@@ -182,7 +191,6 @@ struct pool *pool_open(struct host *host)
     struct pool *pool = mem_zeroed(sizeof *pool);
 
     pool->host = host;
-    pool->limits = limits_under(limits_standard(), &host->config->ceilings);
     TAILQ_INIT(&pool->spares);
     uv_timer_init(host->loop, &pool->refill);
     uv_timer_init(host->loop, &pool->renewal);
@@ -190,8 +198,25 @@ struct pool *pool_open(struct host *host)
     pool->refill.data = pool->renewal.data = pool->shrinking.data = pool;
     uv_timer_start(&pool->shrinking, shrink, SHRINK_AFTER_MS, SHRINK_AFTER_MS);
     uv_timer_start(&pool->renewal, on_renewal, SPARE_LIFE_MS, SPARE_LIFE_MS);
-    pool_renew(pool);
     return pool;
+}
+
+/* Under gVisor the number of processes is fixed too: it is an rlimit of the pre-started interpreter. */
+static bool suits(const struct pool *pool, const struct limits *limits)
+{
+    return limits_same_fixed(&pool->limits, limits) &&
+           (!pool->host->gvisor || limits->processes == pool->limits.processes);
+}
+
+void pool_set_limits(struct pool *pool, struct limits limits)
+{
+    limits.open_files = MAX(limits.open_files, LEAST_OPEN_FILES);
+    limits.processes = MAX(limits.processes, LEAST_PROCESSES);
+    limits = limits_under(limits, &pool->host->config->ceilings);
+    if (suits(pool, &limits))
+        return;
+    pool->limits = limits;
+    pool_renew(pool);
 }
 
 struct container *pool_take(struct pool *pool, const cJSON *language, const struct limits *limits)
@@ -199,9 +224,7 @@ struct container *pool_take(struct pool *pool, const cJSON *language, const stru
     struct spare *spare = oldest_spare(pool, language);
     bool ready = spare && container_is_ready(spare->container);
 
-    if (limits->workspace_mb != pool->limits.workspace_mb || limits->tmp_mb != pool->limits.tmp_mb ||
-        limits->file_mb != pool->limits.file_mb || limits->open_files != pool->limits.open_files ||
-        (pool->host->gvisor && limits->processes != pool->limits.processes))
+    if (!suits(pool, limits))
         return NULL;
     note_demand(pool, language, ready);
     refill_within(pool, ready ? REFILL_AFTER_TAKE_MS : 0);

@@ -5,7 +5,11 @@
 
 struct pool;
 
+/* It stays empty until pool_set_limits is called. */
 struct pool *pool_open(struct host *host);
+
+/* Sets the limits that containers are started for, and replaces the containers if they cannot serve those. */
+void pool_set_limits(struct pool *pool, struct limits limits);
 
 /*
  * Hands over a container for the language, which may still be starting, or returns NULL if the pool has none whose

@@ -101,7 +101,7 @@ static void on_ready(void *owner)
     plan_files(&frames, execution->language, &execution->job);
     if (execution->building) {
         enter(execution, TO_COMPILE, HANDLING_TIMEOUT_MS);
-        if (!apply_limits(execution, execution->limits.compile_memory_mb, limits_standard().processes))
+        if (!apply_limits(execution, execution->limits.compile_memory_mb, COMPILER_PROCESSES))
             return;
         plan_compile(&frames, execution->language, &execution->job);
         container_send(execution->container, &frames);

@@ -93,7 +93,11 @@ static void drain(struct worker *worker, const char *remark)
 static void on_heartbeat(void *owner, const cJSON *answer)
 {
     struct worker *worker = owner;
+    struct limits defaults;
+    struct error ignored;
 
+    if (limits_from_json(json_get(answer, "default_limits"), &defaults, &ignored) == 0)
+        pool_set_limits(worker->workload.pool, defaults);
     if (cJSON_IsTrue(json_get(answer, "quarantined")) && !worker->workload.quarantined) {
         log_info("out of service until it is restarted: the canary found a breach");
         worker->workload.quarantined = true;

@@ -6,6 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+const struct limits fuzz_limits = {.timeout_ms = 10000,
+                                   .compile_timeout_ms = 30000,
+                                   .memory_mb = 512,
+                                   .compile_memory_mb = 1024,
+                                   .cpu_millicores = 1000,
+                                   .processes = 128,
+                                   .open_files = 256,
+                                   .workspace_mb = 64,
+                                   .tmp_mb = 16,
+                                   .file_mb = 32,
+                                   .output_bytes = 8 << 20,
+                                   .files_bytes = 32 << 20,
+                                   .files_count = 2000};
+
 /* run.sh's -max_len */
 #define INPUT_MAX_BYTES 4096
 

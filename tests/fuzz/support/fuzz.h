@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "common/buf.h"
+#include "common/limits.h"
 
 #include <stdint.h>
 
@@ -22,6 +22,9 @@ void fuzz_seed(struct buf *input);
 
 #define CHECK(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
+
+/* Limits as a policy might give them, for the harnesses that need some. */
+extern const struct limits fuzz_limits;
 
 #define BYTES(literal) ((struct span){literal, sizeof(literal) - 1})
 

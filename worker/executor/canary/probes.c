@@ -15,6 +15,9 @@ const struct probe_set probe_sets[PROBE_SETS] = {
     {ARGV("deadline"), "timed_out", 2000, 512},
 };
 
+const struct limits probe_limits = {
+    .processes = 128, .open_files = 256, .workspace_mb = 64, .tmp_mb = 16, .file_mb = 32};
+
 static const char *const outcome_names[] = {"held", "inconclusive", "breached"};
 
 const char *probes_outcome_name(enum canary_outcome outcome)
@@ -33,7 +36,7 @@ char *probes_request(const struct probe_set *set, const cJSON *decoys)
 {
     AUTO_JSON *request = cJSON_CreateObject();
     cJSON *probes = cJSON_AddArrayToObject(request, "probes");
-    struct limits limits = limits_standard();
+    struct limits limits = probe_limits;
 
     limits.timeout_ms = set->timeout_ms;
     limits.memory_mb = set->memory_mb;

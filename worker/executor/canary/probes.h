@@ -14,6 +14,12 @@ struct probe_set {
 #define PROBE_SETS 4
 extern const struct probe_set probe_sets[PROBE_SETS];
 
+/*
+ * The limits that the probes try to exceed, and that the self-test runs under. Probes that go through the queue run
+ * under runmoat_private.canary_policy: if that allowed more than these, they would report a breach.
+ */
+extern const struct limits probe_limits;
+
 enum canary_outcome {
     CANARY_HELD,
     CANARY_INCONCLUSIVE,

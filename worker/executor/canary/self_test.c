@@ -76,7 +76,7 @@ static void on_ready(void *owner)
 {
     struct self_test *self_test = owner;
     const struct cgroup *cgroup = container_cgroup(self_test->container);
-    struct limits limits = limits_standard();
+    struct limits limits = probe_limits;
     struct frame_file file = {.path_length = (uint32_t)strlen("canary.py")};
     struct frame_go go = {0};
     AUTO_STRINGS variables = {0};
@@ -142,7 +142,7 @@ static void begin_round(uv_timer_t *timer)
     static const struct container_events events = {on_ready, on_frame, on_ended};
     struct self_test *self_test = timer->data;
     struct container_spec spec = {.image = self_test->image,
-                                  .limits = limits_under(limits_standard(), &self_test->host->config->ceilings)};
+                                  .limits = limits_under(probe_limits, &self_test->host->config->ceilings)};
     struct error err;
 
     self_test->container = container_start(self_test->host, &spec, &err);

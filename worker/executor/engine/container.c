@@ -217,17 +217,14 @@ static struct container *allocate(struct host *host, uid_t host_id, const struct
 
 static int launch(struct container *container, const struct container_spec *spec, struct error *err)
 {
-    /* Until it is given a job it has the default limits: a job's own may be too tight to start in. */
-    struct limits standard = limits_standard();
+    /* It has these until it is given a job: the job's own may be too tight for a runtime to start in. */
+    const struct cgroup_limits start_limits = {.memory_mb = 512, .cpu_millicores = 1000, .tasks = 128};
     struct host *host = container->launch.host;
 
     if (cgroup_make(&container->launch.cgroup, &host->cgroups.own, container->launch.name, err) < 0)
         return -1;
     container_expire_in(container, START_TIMEOUT_MS);
-    if (container_limit(container,
-                        (struct cgroup_limits){standard.memory_mb, standard.cpu_millicores, standard.processes},
-                        err) < 0 ||
-        host->engine->start(&container->launch, spec, err) < 0)
+    if (container_limit(container, start_limits, err) < 0 || host->engine->start(&container->launch, spec, err) < 0)
         return -1;
     container->launching = true;
     return 0;

@@ -8,6 +8,10 @@
 #include <string.h>
 
 #define TIMEOUT_MS 600000
+#define INSTALLER_MEMORY_MB 512 /* besides its files */
+#define INSTALLER_CPU_MILLICORES 1000
+#define INSTALLER_PROCESSES 128
+#define INSTALLER_OPEN_FILES 1024
 #define COMPLAINT_BYTES 8192
 #define SYSTEM_CERTIFICATES "/etc/ssl/certs/ca-certificates.crt"
 
@@ -86,10 +90,9 @@ static void on_frame(void *owner, struct frame frame)
 static void on_ready(void *owner)
 {
     struct installer *installer = owner;
-    struct limits standard = limits_standard();
     /* Its files are in memory twice over: as downloaded, and as installed. */
-    struct cgroup_limits limits = {standard.memory_mb + 2 * installer->host->config->layer_mb, standard.cpu_millicores,
-                                   standard.processes};
+    struct cgroup_limits limits = {INSTALLER_MEMORY_MB + 2 * installer->host->config->layer_mb,
+                                   INSTALLER_CPU_MILLICORES, INSTALLER_PROCESSES};
     struct error err;
 
     container_expire_in(installer->container, TIMEOUT_MS);
@@ -134,8 +137,8 @@ static int plan(struct installer *installer, const cJSON *rules, const struct st
         strings_add(&argv, specs->items[i]);
     frame_put_command(&installer->job, FRAME_COMMAND, &argv, &variables,
                       (struct frame_command){.file_bytes = go.files_bytes,
-                                             .open_files = 1024,
-                                             .processes = (uint32_t)limits_standard().processes});
+                                             .open_files = INSTALLER_OPEN_FILES,
+                                             .processes = INSTALLER_PROCESSES});
     frame_put(&installer->job, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(go)}, 1);
     return 0;
 }

@@ -2,9 +2,9 @@
 
 #include "common/assets.h"
 #include "executor/engine/container.h"
+#include "executor/plan.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define ROUNDS 2
 #define TIMEOUT_MS 120000
@@ -72,34 +72,47 @@ static void on_timeout(uv_timer_t *timer)
     on_ended(timer->data, &err);
 }
 
+static const cJSON *canary_language(const struct image *image)
+{
+    const cJSON *language;
+
+    cJSON_ArrayForEach (language, image->languages)
+        if (cJSON_IsTrue(json_get(language, "runs_canary")) && json_string(language, "entry"))
+            break;
+    return language;
+}
+
+static void send_probes(struct self_test *self_test, const cJSON *language)
+{
+    AUTO_FREE char *entry = mem_string(json_string(language, "entry"));
+    struct job_file file = {.path = span_of(entry), .content = span_of(asset_text("sandbox/canary.py"))};
+    struct job job = {.mode = "run", .profile = "default", .entry = entry, .files = &file, .file_count = 1};
+    AUTO_BUF frames = {0};
+
+    job.input = span_of(self_test->request);
+    plan_files(&frames, language, &job);
+    plan_run(&frames, language, &job, &probe_limits, false);
+    container_expire_in(self_test->container, TIMEOUT_MS);
+    container_send(self_test->container, &frames);
+}
+
 static void on_ready(void *owner)
 {
     struct self_test *self_test = owner;
     const struct cgroup *cgroup = container_cgroup(self_test->container);
-    struct limits limits = probe_limits;
-    struct frame_file file = {.path_length = (uint32_t)strlen("canary.py")};
-    struct frame_go go = {0};
-    AUTO_STRINGS variables = {0};
-    AUTO_STRINGS argv = {0};
-    AUTO_BUF frames = {0};
+    const cJSON *language = canary_language(self_test->image);
     struct error err;
 
     if (cgroup_oom_kills(cgroup) < 0 || cgroup_cpu_us(cgroup) < 0) {
         error_set(&err, "the kernel does not count a cgroup's CPU time and out-of-memory kills");
         on_ended(self_test, &err);
-        return;
+    } else if (!language) {
+        error_set(&err, "no language in the image has \"runs_canary\", so its containers cannot be tested");
+        error_hint(&err, "Build or import the image of this version of runmoat.");
+        on_ended(self_test, &err);
+    } else {
+        send_probes(self_test, language);
     }
-    strings_add(&argv, "python3");
-    strings_add(&argv, "canary.py");
-    frame_put(&frames, FRAME_FILE,
-              (struct span[]){SPAN_OF_STRUCT(file), span_of("canary.py"), span_of(asset_text("sandbox/canary.py"))}, 3);
-    frame_put_command(&frames, FRAME_COMMAND, &argv, &variables,
-                      (struct frame_command){.file_bytes = (uint64_t)limits.file_mb << 20,
-                                             .open_files = (uint32_t)limits.open_files,
-                                             .processes = (uint32_t)limits.processes});
-    frame_put(&frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(go), span_of(self_test->request)}, 2);
-    container_expire_in(self_test->container, TIMEOUT_MS);
-    container_send(self_test->container, &frames);
 }
 
 static void begin_round(uv_timer_t *timer);

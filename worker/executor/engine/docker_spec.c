@@ -29,8 +29,8 @@ static void add_ulimit(cJSON *ulimits, const char *name, int64_t value)
     AUTO_FREE char *lower = mem_string(name);
     cJSON *ulimit = json_append_object(ulimits);
 
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    for (size_t i = 0; lower[i]; i++)
+        lower[i] = (char)tolower((unsigned char)lower[i]);
     cJSON_AddStringToObject(ulimit, "Name", lower);
     json_add_integer(ulimit, "Soft", value);
     json_add_integer(ulimit, "Hard", value);

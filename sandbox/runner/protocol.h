@@ -20,7 +20,6 @@
 
 #define PROTOCOL_VERSION 2
 #define PROGRAM_UID 10001
-#define RUNNER_PATH "/opt/runmoat/runner"
 
 /* The longest payload that a runner sends. */
 #define FRAME_MAX_BYTES 65536

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define TOTAL_PERCENT 80
@@ -17,8 +18,10 @@ struct spare {
     bool empty; /* no execution has a container */
 };
 
-static int64_t host_memory_mb(const char *key)
+/* Not uv_get_free_memory: before libuv 1.45 that leaves out the page cache, which the kernel gives up on demand. */
+static int64_t available_memory_mb(void)
 {
+    static const char key[] = "MemAvailable:";
     AUTO_BUF text = {0};
     struct error ignored;
     const char *found = file_read("/proc/meminfo", 1 << 16, &text, &ignored) < 0 ? NULL : strstr(text.data, key);
@@ -26,22 +29,19 @@ static int64_t host_memory_mb(const char *key)
     return found ? strtoll(found + strlen(key), NULL, 10) >> 10 : 0;
 }
 
-static int64_t lesser(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 int capacity_settle(struct config *config, struct error *err)
 {
     struct cgroup here = {0};
     int located = cgroup_locate(getpid(), &here, err);
 
-    if (located == 0 && config->memory_total_mb == 0)
-        config->memory_total_mb =
-            lesser(host_memory_mb("MemTotal:"), cgroup_inherited_limit_mb(&here)) * TOTAL_PERCENT / 100;
+    if (located == 0 && config->memory_total_mb == 0) {
+        int64_t host_mb = (int64_t)(uv_get_total_memory() >> 20), cgroup_mb = cgroup_inherited_limit_mb(&here);
+
+        config->memory_total_mb = MIN(host_mb, cgroup_mb) * TOTAL_PERCENT / 100;
+    }
     cgroup_free(&here);
-    config->ceilings.memory_mb = lesser(config->ceilings.memory_mb, config->memory_total_mb);
-    config->ceilings.compile_memory_mb = lesser(config->ceilings.compile_memory_mb, config->memory_total_mb);
+    config->ceilings.memory_mb = MIN(config->ceilings.memory_mb, config->memory_total_mb);
+    config->ceilings.compile_memory_mb = MIN(config->ceilings.compile_memory_mb, config->memory_total_mb);
     return located;
 }
 
@@ -60,7 +60,7 @@ static struct spare find_spare(const struct workload *workload, bool count_waiti
 {
     const struct config *config = workload->host->config;
     struct spare spare = {config->slots, config->busy_slots, config->memory_total_mb, true};
-    int64_t host_mb = host_memory_mb("MemAvailable:") - HOST_RESERVE_MB;
+    int64_t host_mb = available_memory_mb() - HOST_RESERVE_MB;
     const struct execution *execution;
 
     TAILQ_FOREACH (execution, &workload->executions, link) {
@@ -75,18 +75,18 @@ static struct spare find_spare(const struct workload *workload, bool count_waiti
         spare.memory_mb -= held_mb;
         host_mb -= held_mb - execution->sampled_memory_mb;
     }
-    spare.memory_mb = lesser(spare.memory_mb, host_mb);
+    spare.memory_mb = MIN(spare.memory_mb, host_mb);
     return spare;
 }
 
 int capacity_room(const struct workload *workload)
 {
     struct spare spare = find_spare(workload, true);
-    int64_t fitting = spare.memory_mb / lesser(ASSUMED_MEMORY_MB, workload->host->config->ceilings.memory_mb);
+    int64_t fitting = spare.memory_mb / MIN(ASSUMED_MEMORY_MB, workload->host->config->ceilings.memory_mb);
 
     if (workload->draining || workload->quarantined || clock_ms() < workload->no_claims_until_ms)
         return 0;
-    return (int)lesser(lesser(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
+    return (int)MIN(MIN(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
 }
 
 bool capacity_admits(const struct execution *waiting)

@@ -11,6 +11,7 @@ static bool was_compiling(const struct execution *execution)
     return execution->ended_in == TO_COMPILE || execution->ended_in == COMPILING;
 }
 
+/* Ends the sentence with the setting that applied: the policy's rule, or the worker's ceiling if that was lower. */
 static void name_limit(struct buf *reason, const char *rule, int64_t applied, int64_t asked)
 {
     buf_printf(reason, applied < asked ? " (the worker's ceiling_%s)." : " (%s).", rule);
@@ -19,32 +20,38 @@ static void name_limit(struct buf *reason, const char *rule, int64_t applied, in
 #define NAME_LIMIT(reason, execution, rule)                                                                            \
     name_limit(reason, #rule, (execution)->limits.rule, (execution)->ticket.limits.rule)
 
-static void explain_timeout(const struct execution *execution, struct buf *reason)
+/* docs/sql.md lists the statuses and the codes. A program that exited with 0 has no code. */
+struct outcome {
+    const char *status, *reason_code;
+};
+
+static struct outcome explain_timeout(const struct execution *execution, struct buf *reason)
 {
     if (was_compiling(execution)) {
         buf_printf(reason, "Compiling ran past its time limit of %g s",
                    (double)execution->limits.compile_timeout_ms / 1000);
         NAME_LIMIT(reason, execution, compile_timeout_ms);
-    } else {
-        buf_printf(reason, "The program ran past its wall time limit of %g s",
-                   (double)execution->limits.timeout_ms / 1000);
-        NAME_LIMIT(reason, execution, timeout_ms);
+        return (struct outcome){"timed_out", "over_compile_timeout_ms"};
     }
+    buf_printf(reason, "The program ran past its wall time limit of %g s", (double)execution->limits.timeout_ms / 1000);
+    NAME_LIMIT(reason, execution, timeout_ms);
+    return (struct outcome){"timed_out", "over_timeout_ms"};
 }
 
-static void explain_memory(const struct execution *execution, struct buf *reason)
+static struct outcome explain_memory(const struct execution *execution, struct buf *reason)
 {
     if (was_compiling(execution)) {
         buf_printf(reason, "Compiling reached its memory limit of %" PRId64 " MiB",
                    execution->limits.compile_memory_mb);
         NAME_LIMIT(reason, execution, compile_memory_mb);
-    } else {
-        buf_printf(reason, "The program reached its memory limit of %" PRId64 " MiB", execution->limits.memory_mb);
-        NAME_LIMIT(reason, execution, memory_mb);
+        return (struct outcome){"out_of_memory", "over_compile_memory_mb"};
     }
+    buf_printf(reason, "The program reached its memory limit of %" PRId64 " MiB", execution->limits.memory_mb);
+    NAME_LIMIT(reason, execution, memory_mb);
+    return (struct outcome){"out_of_memory", "over_memory_mb"};
 }
 
-static const char *explain_exit(const struct execution *execution, struct buf *reason, cJSON *result)
+static struct outcome explain_exit(const struct execution *execution, struct buf *reason, cJSON *result)
 {
     int status = execution->exit.wait_status;
 
@@ -53,74 +60,45 @@ static const char *explain_exit(const struct execution *execution, struct buf *r
 
         json_add_integer(result, "signal", WTERMSIG(status));
         buf_printf(reason, "The program was killed by signal %d (SIG%s).", WTERMSIG(status), name ? name : "RT");
-        return "failed";
+        return (struct outcome){"failed", "signal"};
     }
     json_add_integer(result, "exit_code", WEXITSTATUS(status));
     if (WEXITSTATUS(status) == 0)
-        return "succeeded";
+        return (struct outcome){"succeeded", NULL};
     buf_printf(reason, "The program exited with code %d.", WEXITSTATUS(status));
-    return "failed";
+    return (struct outcome){"failed", "exit_code"};
 }
 
-/* Returns the status. */
-static const char *explain(const struct execution *execution, struct buf *reason, cJSON *result)
+/* Appends the sentence for people to reason, and adds the exit code or signal, if there is one, to result. */
+static struct outcome explain(const struct execution *execution, struct buf *reason, cJSON *result)
 {
     switch (execution->ending) {
     case EXITED:
         return explain_exit(execution, reason, result);
     case COMPILE_FAILED:
         buf_printf(reason, "The program did not compile; the compiler's messages are in stderr.");
-        return "compile_error";
+        return (struct outcome){"compile_error", "compile_error"};
     case TIMED_OUT:
-        explain_timeout(execution, reason);
-        return "timed_out";
+        return explain_timeout(execution, reason);
     case OUT_OF_MEMORY:
-        explain_memory(execution, reason);
-        return "out_of_memory";
+        return explain_memory(execution, reason);
     case WORKER_OUT_OF_MEMORY:
         buf_printf(reason, "The worker's containers together ran out of memory (memory_total_mb).");
-        return "out_of_memory";
+        return (struct outcome){"out_of_memory", "worker_out_of_memory"};
     case OUTPUT_LIMIT:
         buf_printf(reason, "The %s printed more than the output limit of %" PRId64 " bytes",
                    was_compiling(execution) ? "compiler" : "program", execution->limits.output_bytes);
         NAME_LIMIT(reason, execution, output_bytes);
-        return "output_limit";
+        return (struct outcome){"output_limit", "over_output_bytes"};
     case CANCELLED:
         buf_printf(reason, "Cancelled while it was running.");
-        return "cancelled";
+        return (struct outcome){"cancelled", "cancelled"};
     case REFUSED:
         buf_printf(reason, "The worker refused to run it: %s.", execution->detail);
-        return "refused";
+        return (struct outcome){"refused", "refused_by_worker"};
     default:
         buf_printf(reason, "The program's container failed: %s.", execution->detail);
-        return "failed";
-    }
-}
-
-/* NULL for a program that exited with 0. docs/sql.md lists the codes. */
-static const char *reason_code_of(const struct execution *execution)
-{
-    switch (execution->ending) {
-    case EXITED:
-        return WIFSIGNALED(execution->exit.wait_status)        ? "signal"
-               : WEXITSTATUS(execution->exit.wait_status) != 0 ? "exit_code"
-                                                               : NULL;
-    case COMPILE_FAILED:
-        return "compile_error";
-    case TIMED_OUT:
-        return was_compiling(execution) ? "over_compile_timeout_ms" : "over_timeout_ms";
-    case OUT_OF_MEMORY:
-        return was_compiling(execution) ? "over_compile_memory_mb" : "over_memory_mb";
-    case WORKER_OUT_OF_MEMORY:
-        return "worker_out_of_memory";
-    case OUTPUT_LIMIT:
-        return "over_output_bytes";
-    case CANCELLED:
-        return "cancelled";
-    case REFUSED:
-        return "refused_by_worker";
-    default:
-        return "container_failed";
+        return (struct outcome){"failed", "container_failed"};
     }
 }
 
@@ -147,7 +125,7 @@ static void add_measured(cJSON *result, const char *name, int64_t value)
 void result_report(const struct execution *execution, cJSON *report)
 {
     AUTO_BUF reason = {0};
-    const char *status, *code = reason_code_of(execution);
+    struct outcome outcome;
     cJSON *result;
 
     if (execution->ending == OUR_FAILURE) {
@@ -159,24 +137,26 @@ void result_report(const struct execution *execution, cJSON *report)
     if (execution->ending == TIMED_OUT && execution->held_up)
         add_text(report, "lost", span_of("its worker was held up while its time ran out"));
     result = cJSON_AddObjectToObject(report, "result");
-    status = explain(execution, &reason, result);
-    cJSON_AddStringToObject(result, "status", status);
+    outcome = explain(execution, &reason, result);
+    cJSON_AddStringToObject(result, "status", outcome.status);
     if (grade_applies(&execution->grade)) {
         struct objection objection = grade_objection(&execution->grade);
 
-        cJSON_AddBoolToObject(result, "passed", !objection.code && strcmp(status, "succeeded") == 0);
+        cJSON_AddBoolToObject(result, "passed", !objection.code && !outcome.reason_code);
         if (objection.code && execution->ending == EXITED) {
             add_sentence(&reason, objection.sentence);
-            code = WIFSIGNALED(execution->exit.wait_status) ? code : objection.code;
+            if (!WIFSIGNALED(execution->exit.wait_status))
+                outcome.reason_code = objection.code;
         }
     }
     if (execution->changes.refused > 0) {
         add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
-        code = !code || strcmp(code, "exit_code") == 0 ? "paths_refused" : code;
+        if (!outcome.reason_code || strcmp(outcome.reason_code, "exit_code") == 0)
+            outcome.reason_code = "paths_refused";
     }
-    if (code) {
+    if (outcome.reason_code) {
         add_text(result, "reason", buf_span(&reason));
-        cJSON_AddStringToObject(result, "reason_code", code);
+        cJSON_AddStringToObject(result, "reason_code", outcome.reason_code);
     }
     if (execution->layer.installed)
         cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));

@@ -15,16 +15,16 @@ void ticket_keys_add(struct ticket_keys *keys, int64_t id, struct span secret)
     /* libjwt skips verification when the key is empty. */
     if (secret.length < SHORTEST_KEY_BYTES)
         return;
-    keys->items = mem_checked(reallocarray(keys->items, keys->count + 1, sizeof *keys->items));
-    keys->items[keys->count] = (struct ticket_key){.id = id};
-    buf_add(&keys->items[keys->count++].secret, secret);
+    keys->secrets = mem_checked(reallocarray(keys->secrets, keys->count + 1, sizeof *keys->secrets));
+    keys->secrets[keys->count] = (struct buf){0};
+    buf_add(&keys->secrets[keys->count++], secret);
 }
 
 void ticket_keys_free(struct ticket_keys *keys)
 {
     for (size_t i = 0; i < keys->count; i++)
-        buf_free(&keys->items[i].secret);
-    free(keys->items);
+        buf_free(&keys->secrets[i]);
+    free(keys->secrets);
     *keys = (struct ticket_keys){0};
 }
 
@@ -32,7 +32,7 @@ void ticket_keys_free(struct ticket_keys *keys)
 static cJSON *decode(const struct ticket_keys *keys, const char *token, struct error *err)
 {
     for (size_t i = keys->count; i-- > 0;) {
-        const struct buf *secret = &keys->items[i].secret;
+        const struct buf *secret = &keys->secrets[i];
         AUTO_FREE char *claims = NULL;
         jwt_t *jwt = NULL;
 

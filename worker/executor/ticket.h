@@ -4,13 +4,8 @@
 #include "common/crypto.h"
 #include "common/limits.h"
 
-struct ticket_key {
-    int64_t id;
-    struct buf secret;
-};
-
 struct ticket_keys {
-    struct ticket_key *items;
+    struct buf *secrets;
     size_t count;
     int64_t newest_id;
 };

@@ -3,7 +3,6 @@
  * so that limits, usage and the kill work as under any other engine. The calls block, so they run on the loop's
  * threads.
  */
-#include "common/text.h"
 #include "executor/engine/docker_spec.h"
 
 #include <fcntl.h>

@@ -48,7 +48,7 @@ static int begin_file(struct unpack *unpack, struct frame frame, struct error *e
         return error_set(err, "the installer wrote outside its folder");
 
     path = mem_printf("%s/%.*s", unpack->folder, (int)frame.payload.length, frame.payload.data);
-    slash = path + strlen(path) - strlen(basename(path)) - 1;
+    slash = strrchr(path, '/');
     *slash = '\0';
     /* A folder takes a block, and a file wastes half of one on average. */
     unpack->bytes += missing_folders(path) * DISK_BLOCK_BYTES + DISK_BLOCK_BYTES / 2;

@@ -33,7 +33,7 @@ static int set_limit(int resource, rlim_t value)
 }
 
 /* When memory runs out the kernel should choose the program, so that the runner lives to send its last output. */
-static void volunteer_for_oom(void)
+static void raise_oom_score(void)
 {
     int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 
@@ -45,7 +45,7 @@ static int confine(const struct frame_command *limits, const int streams[3], int
 {
     sigset_t none;
 
-    volunteer_for_oom();
+    raise_oom_score();
     for (int fd = 0; fd < 3; fd++)
         if (dup2(streams[fd], fd) < 0)
             return -1;
@@ -62,7 +62,7 @@ static int confine(const struct frame_command *limits, const int streams[3], int
     return identity_become_program();
 }
 
-static _Noreturn void become(char *command, size_t length, const int streams[3], int gate)
+static _Noreturn void exec_command(char *command, size_t length, const int streams[3], int gate)
 {
     struct frame_command limits;
     char *next = command + sizeof limits;
@@ -99,7 +99,7 @@ void child_start(struct child *child, char *command, size_t length, bool gated)
     if (child->pid < 0)
         wire_fault("start a process");
     if (child->pid == 0)
-        become(command, length, (int[]){in[0], out[1], err[1]}, gate[1]);
+        exec_command(command, length, (int[]){in[0], out[1], err[1]}, gate[1]);
     close(in[0]);
     close(out[1]);
     close(err[1]);

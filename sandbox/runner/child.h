@@ -1,4 +1,4 @@
-/* A compiler or a program: started as the program's user, with pipes for its three standard streams. */
+/* A stage's process: a compiler or a program, started as the program's user, with pipes for its standard streams. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 struct child {
     pid_t pid; /* 0 when there is none */
     int input, output[2];
-    int gate; /* -1 unless it waits in its start-up hook */
+    int gate; /* the socket that a pre-started interpreter waits on in its start-up hook, or -1 */
 };
 
 /* Reads a command of length bytes from the worker. The caller frees it. */

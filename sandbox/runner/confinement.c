@@ -37,12 +37,12 @@ void confinement_check(void)
     struct statvfs root;
 
     errno = EPERM;
-    /* Outside a container, "kill every process" means more. */
+    /* The runner calls kill(-1), which outside a pid namespace of its own would kill the host's processes. */
     if (getpid() != 1)
         wire_fault("run outside a container");
     if (prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1)
         wire_fault("run without a seccomp filter and no_new_privs");
-    /* gVisor leaves the flag out. */
+    /* gVisor does not report ST_RDONLY, so there a folder that anyone may write to is tried instead. */
     if (statvfs("/", &root) < 0 || !((root.f_flag & ST_RDONLY) || (access("/var/tmp", W_OK) < 0 && errno == EROFS)))
         wire_fault("run with a writable root");
 }

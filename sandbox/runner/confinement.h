@@ -1,4 +1,4 @@
-/* The walls that the runner can see from inside, and those that it must put up itself. */
+/* Checks the container's confinement from inside, and installs the seccomp filter where the runtime cannot. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,12 @@
 
 /* Reads a FRAME_FILTER of length bytes from the worker, and installs its program. */
 void confinement_add_filter(size_t length);
+
+/* Whether that frame asked for RLIMIT_NPROC, because the cgroup cannot count the program's processes. */
 bool confinement_count_processes(void);
 
-/* Gives up unless they are all there: a runtime may leave out what it was not built for. */
+/*
+ * Reports a fault and exits unless the runner is process 1, with a seccomp filter, no_new_privs and a read-only root.
+ * A runtime may silently leave out a feature that it was built without.
+ */
 void confinement_check(void);

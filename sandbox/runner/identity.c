@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void identity_narrow(void)
+void identity_drop_capabilities(void)
 {
     const uint32_t kept = 1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_KILL | 1U << CAP_DAC_READ_SEARCH;
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -23,7 +23,7 @@ void identity_narrow(void)
 
 void identity_create_as_program(bool as_program)
 {
-    /* gVisor has no setfsuid. Changing the group takes uid 0's capabilities. */
+    /* gVisor has no setfsuid, so the effective ids change. Only uid 0 may change the group, hence the order. */
     if (as_program ? setegid(PROGRAM_UID) < 0 || seteuid(PROGRAM_UID) < 0 : seteuid(0) < 0 || setegid(0) < 0)
         wire_fault("change its identity");
 }

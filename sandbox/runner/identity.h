@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-/* Empties the capability bounding set, and gives up the capability that this takes. */
-void identity_narrow(void);
+/* Empties the capability bounding set, and then gives up CAP_SETPCAP, which that needed. */
+void identity_drop_capabilities(void);
 
 /* While true, the files and pipes that the runner makes belong to the program. */
 void identity_create_as_program(bool as_program);

@@ -51,7 +51,7 @@ static void compile(size_t length)
     wire_send(FRAME_COMPILED, &result, sizeof result, NULL, 0);
 }
 
-static _Noreturn void go(struct runner *runner, size_t length)
+static _Noreturn void run_program(struct runner *runner, size_t length)
 {
     struct frame_go limits;
 
@@ -75,7 +75,7 @@ static _Noreturn void go(struct runner *runner, size_t length)
     _exit(0);
 }
 
-static void greet(void)
+static void send_ready(void)
 {
     struct utsname kernel = {0};
     char text[sizeof kernel.release + sizeof kernel.version];
@@ -86,14 +86,14 @@ static void greet(void)
     wire_send(FRAME_READY, &(uint32_t){PROTOCOL_VERSION}, sizeof(uint32_t), text, (size_t)length);
 }
 
-static void obey(struct runner *runner, struct frame_header frame)
+static void handle_frame(struct runner *runner, struct frame_header frame)
 {
     switch (frame.type) {
     case FRAME_WARM:
         start_now(&runner->program, frame.length, true);
         break;
     case FRAME_HELLO:
-        greet();
+        send_ready();
         break;
     case FRAME_FILE:
         workspace_receive(frame.length);
@@ -112,7 +112,7 @@ static void obey(struct runner *runner, struct frame_header frame)
         runner->command_length = frame.length;
         break;
     case FRAME_GO:
-        go(runner, frame.length);
+        run_program(runner, frame.length);
     default:
         errno = EPROTO;
         wire_fault("understand a frame");
@@ -131,11 +131,11 @@ int main(void)
     }
     confinement_check();
     umask(022);
-    identity_narrow();
+    identity_drop_capabilities();
     relay_init();
     build_init();
     for (;;) {
-        obey(&runner, frame);
+        handle_frame(&runner, frame);
         wire_read(&frame, sizeof frame);
     }
 }

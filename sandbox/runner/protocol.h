@@ -31,7 +31,7 @@
 
 enum frame_type {
     /* To the runner */
-    FRAME_WARM = 1, /* a command to start now and hold at its gate */
+    FRAME_WARM = 1, /* an interpreter to start now, which waits in its start-up hook until GO */
     FRAME_HELLO,    /* empty */
     FRAME_FILE,     /* struct frame_file, the path, the content */
     FRAME_BINARY,   /* the content of /build/main */

@@ -93,7 +93,7 @@ static void send_change(enum change_kind kind, bool executable, const char *path
     wire_send(FRAME_CHANGE, &head, sizeof head, path, strnlen(path, WORKSPACE_PATH_MAX));
 }
 
-/* Reports the current path, if the count allows one more. The first that it does not allow is named, once. */
+/* Reports the current path, and returns true, if files_count allows. The first path past it is sent as TOO_MANY. */
 static bool report(struct walk *walk, enum change_kind kind, bool executable)
 {
     if (walk->left.files_count == 0) {

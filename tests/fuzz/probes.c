@@ -1,5 +1,5 @@
 /*
- * Judging the canary's output: a breach is never missed or outweighed, a wall holds only on evidence, and the
+ * Judging the canary's output: a breach is never missed or outweighed, a probe holds only on evidence, and the
  * findings are valid text. The input is actions, each an execution: its type picks the probe set and the status, and
  * its payload is the output.
  *
@@ -69,7 +69,7 @@ void fuzz_one(struct span input)
     }
     CHECK(!json_has_repeats(findings) && probes_worst(findings) == worst);
     if (worst != CANARY_HELD) {
-        probes_complain(findings, &err);
+        probes_error(findings, &err);
         CHECK(span_starts(span_of(err.message), "the canary found a breach") == (worst == CANARY_BREACHED));
     }
 }

@@ -200,7 +200,7 @@ static void check_stored(const struct observed *observed)
     CHECK((result == NULL) == (observed->execution->ending == OUR_FAILURE));
     CHECK((json_string(database->last_report, "lost") != NULL) ==
           (!result || (fake_cgroup.worker_total_reached && observed->execution->ending != CANCELLED) ||
-           (observed->execution->held_up && observed->execution->ending == TIMED_OUT)));
+           (observed->execution->worker_stalled && observed->execution->ending == TIMED_OUT)));
     if (!result)
         return;
     CHECK(succeeded || json_string(result, "reason"));

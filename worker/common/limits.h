@@ -35,6 +35,5 @@ cJSON *limits_to_json(const struct limits *limits);
 /* Lowers each limit to its ceiling. */
 struct limits limits_under(struct limits limits, const struct limits *ceilings);
 
-/* Whether they agree on every limit that is fixed, so that a container which was started for one can serve the other.
- */
+/* Whether they agree on every fixed limit, so that a container which was started for one can serve the other. */
 bool limits_same_fixed(const struct limits *a, const struct limits *b);

@@ -1,4 +1,7 @@
-/* What one call of runmoat_worker.store carries: JSON reports, and one blob that holds all their bytes. */
+/*
+ * A batch is what one call of runmoat_worker.store carries: a JSON report for each execution, and one blob with the
+ * bytes of their output and files, which JSON could not hold unescaped.
+ */
 #pragma once
 
 #include "common/json.h"

@@ -9,7 +9,7 @@ void builds_init(struct builds *builds, size_t limit_bytes)
     TAILQ_INIT(&builds->list);
 }
 
-static void mix(struct build_key *key, struct span bytes)
+static void hash_into(struct build_key *key, struct span bytes)
 {
     struct span parts[] = {{(const char *)key->digest, sizeof key->digest}, bytes};
 
@@ -22,11 +22,11 @@ struct build_key builds_key(const char *image_digest, const char *principal_id, 
     struct build_key key = {0};
 
     for (size_t i = 0; i < COUNT(names); i++)
-        mix(&key, span_of(names[i]));
-    /* Every file counts, since any can be included. */
+        hash_into(&key, span_of(names[i]));
+    /* Every file is part of the key, not only the sources, since a source can include any of them. */
     for (size_t i = 0; i < job->file_count; i++) {
-        mix(&key, job->files[i].path);
-        mix(&key, job->files[i].content);
+        hash_into(&key, job->files[i].path);
+        hash_into(&key, job->files[i].content);
     }
     return key;
 }

@@ -8,14 +8,14 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define TOTAL_PERCENT 80
-#define HOST_RESERVE_MB 256
+#define TOTAL_PERCENT 80    /* of the memory that the worker could use: the default of memory_total_mb */
+#define HOST_RESERVE_MB 256 /* of the host's available memory, never promised to an execution */
 /* What an execution counts for until its ticket has been read. capacity_admits then checks its real limit. */
 #define ASSUMED_MEMORY_MB 512
 
-struct spare {
+struct resources {
     int64_t slots, cores, memory_mb;
-    bool empty; /* no execution has a container */
+    bool empty; /* no execution holds a core or memory, so one may start however much it needs */
 };
 
 /* Not uv_get_free_memory: before libuv 1.45 that leaves out the page cache, which the kernel gives up on demand. */
@@ -29,7 +29,7 @@ static int64_t available_memory_mb(void)
     return found ? strtoll(found + strlen(key), NULL, 10) >> 10 : 0;
 }
 
-int capacity_settle(struct config *config, struct error *err)
+int capacity_configure(struct config *config, struct error *err)
 {
     struct cgroup here = {0};
     int located = cgroup_locate(getpid(), &here, err);
@@ -55,11 +55,14 @@ static int64_t most_memory_mb(const struct execution *execution)
                                                                                 : limits->memory_mb;
 }
 
-/* Those that wait have a claim on what comes free before any that is yet to be claimed, but not before each other. */
-static struct spare find_spare(const struct workload *workload, bool count_waiting)
+/*
+ * Returns the slots, cores and memory that are free. Pass count_waiting before claiming new work, so that executions
+ * which are already waiting here keep their share. Leave it false when deciding whether one of them may start.
+ */
+static struct resources find_spare(const struct workload *workload, bool count_waiting)
 {
     const struct config *config = workload->host->config;
-    struct spare spare = {config->slots, config->busy_slots, config->memory_total_mb, true};
+    struct resources spare = {config->slots, config->busy_slots, config->memory_total_mb, true};
     int64_t host_mb = available_memory_mb() - HOST_RESERVE_MB;
     const struct execution *execution;
 
@@ -73,6 +76,7 @@ static struct spare find_spare(const struct workload *workload, bool count_waiti
         spare.empty = false;
         spare.cores -= !execution->idle;
         spare.memory_mb -= held_mb;
+        /* What it is using is already missing from the host's figure. */
         host_mb -= held_mb - execution->sampled_memory_mb;
     }
     spare.memory_mb = MIN(spare.memory_mb, host_mb);
@@ -81,7 +85,7 @@ static struct spare find_spare(const struct workload *workload, bool count_waiti
 
 int capacity_room(const struct workload *workload)
 {
-    struct spare spare = find_spare(workload, true);
+    struct resources spare = find_spare(workload, true);
     int64_t fitting = spare.memory_mb / MIN(ASSUMED_MEMORY_MB, workload->host->config->ceilings.memory_mb);
 
     if (workload->draining || workload->quarantined || clock_ms() < workload->no_claims_until_ms)
@@ -91,7 +95,7 @@ int capacity_room(const struct workload *workload)
 
 bool capacity_admits(const struct execution *waiting)
 {
-    struct spare spare = find_spare(waiting->workload, false);
+    struct resources spare = find_spare(waiting->workload, false);
 
     return spare.empty || (spare.cores > 0 && spare.memory_mb >= most_memory_mb(waiting));
 }

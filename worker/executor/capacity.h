@@ -8,7 +8,7 @@
 #include "executor/execution.h"
 
 /* Fills in memory_total_mb if it was not set, and lowers the ceilings to it. */
-int capacity_settle(struct config *config, struct error *err);
+int capacity_configure(struct config *config, struct error *err);
 
 /* How many more executions it should claim now. */
 int capacity_room(const struct workload *workload);

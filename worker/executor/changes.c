@@ -40,7 +40,7 @@ static bool begin_change(struct changes *changes, struct frame frame, const stru
     struct frame_change head;
     struct change *change;
 
-    /* A path that was cut short for its length may end anywhere. */
+    /* Only a path that is written or deleted must be well formed: a refused one may have been cut off mid-name. */
     if (!frame_head(&frame, &head, sizeof head) || head.kind >= CHANGE_KINDS ||
         frame.payload.length > WORKSPACE_PATH_MAX || (head.kind <= CHANGE_DELETED && !path_stays_inside(frame.payload)))
         return false;
@@ -55,6 +55,7 @@ static bool begin_change(struct changes *changes, struct frame frame, const stru
     return true;
 }
 
+/* Beyond files_count, the runner may report each of the job's files as deleted, and one more path as too many. */
 bool changes_add(struct changes *changes, struct frame frame, const struct limits *limits, size_t given)
 {
     if (frame.type == FRAME_CHANGE)

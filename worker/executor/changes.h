@@ -18,7 +18,7 @@ struct changes {
     size_t count, bytes, refused;
 };
 
-/* Takes a FRAME_CHANGE or FRAME_DATA. False if no honest runner would have sent it. given counts the job's files. */
+/* Takes a FRAME_CHANGE or FRAME_DATA. False if it breaks the protocol or a limit. given counts the job's files. */
 bool changes_add(struct changes *changes, struct frame frame, const struct limits *limits, size_t given);
 
 void changes_report(const struct changes *changes, cJSON *report, struct buf *blob);

@@ -22,8 +22,8 @@ static bool is_being_built(const struct execution *execution)
     return false;
 }
 
-/* Waiting for packages takes no core. */
-static bool has_packages(struct execution *execution)
+/* False while they are being installed, when the execution counts as idle, and after ending it if they cannot be. */
+static bool get_packages(struct execution *execution)
 {
     struct error err;
     int got = 1;
@@ -32,12 +32,12 @@ static bool has_packages(struct execution *execution)
         got = layers_get(execution->workload->layers, execution->image, execution->language, &execution->job.packages,
                          &execution->layer, &err);
     if (got < 0) {
-        bool ours = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
+        bool disk_failed = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
 
-        if (ours)
+        if (disk_failed)
             execution->workload->no_claims_until_ms = clock_ms() + DISK_ERROR_PAUSE_MS;
         error_wrap(&err, "its packages could not be installed");
-        execution_conclude(execution, ours ? OUR_FAILURE : REFUSED, err.message);
+        execution_conclude(execution, disk_failed ? OUR_FAILURE : REFUSED, err.message);
     }
     execution->idle = got == 0;
     return got > 0;
@@ -59,7 +59,7 @@ void dispatch_retry(struct execution *execution)
     struct workload *workload = execution->workload;
     struct error err;
 
-    if (execution->phase != WAITING || !has_packages(execution) || !capacity_admits(execution))
+    if (execution->phase != WAITING || !get_packages(execution) || !capacity_admits(execution))
         return;
     if (plan_compiles(execution->language, &execution->job)) {
         const struct build *build = builds_find(&workload->builds, &execution->build_key);

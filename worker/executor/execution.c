@@ -6,10 +6,13 @@
 #include <stdlib.h>
 
 /* How long a runner has to send the last output of a program that was stopped, before the cgroup is killed. */
-#define LAST_WORDS_MS 500
+#define FINAL_OUTPUT_MS 500
 #define BUSY_SAMPLE_US 40000
 #define IDLE_SAMPLE_US 200000
-#define HELD_UP_US 1000000
+/* A running execution that goes unsampled or unread for this long was delayed by its worker. */
+#define STALL_US 1000000
+/* A program that uses less than this share of one core is idle. */
+#define IDLE_CPU_PERCENT 5
 
 struct execution *execution_new(struct workload *workload, struct claim *claim)
 {
@@ -56,27 +59,27 @@ void execution_measure(struct execution *execution)
         return;
     execution->usage.wall_ms = elapsed_ms;
     execution->usage.cpu_ms = (cgroup_cpu_us(cgroup) - execution->cpu_before_us + 500) / 1000;
-    /* Where the kernel's peak is still the compiler's, or there is none, the program's own largest size stands in. */
+    /* If the cgroup's peak is still the compiler's, or the kernel keeps none, use the program's maximum RSS. */
     if (peak > execution->peak_before_bytes)
         execution->usage.peak_memory_bytes = peak;
     else if (execution->has_exit)
         execution->usage.peak_memory_bytes = (int64_t)execution->exit.max_rss_kb * 1024;
 }
 
-static void note_delay(struct execution *execution)
+static void detect_stall(struct execution *execution)
 {
-    int64_t long_ago_us = clock_us() - HELD_UP_US;
+    int64_t long_ago_us = clock_us() - STALL_US;
 
     if ((execution->phase == COMPILING || execution->phase == RUNNING) && execution->ending == UNDECIDED &&
         (execution->sampled_at_us < long_ago_us || (execution->paused_at_us && execution->paused_at_us < long_ago_us)))
-        execution->held_up = true;
+        execution->worker_stalled = true;
 }
 
-static void decide(struct execution *execution, enum ending ending, const char *detail)
+static void set_ending(struct execution *execution, enum ending ending, const char *detail)
 {
     if (execution->ending != UNDECIDED)
         return;
-    note_delay(execution);
+    detect_stall(execution);
     execution->ending = ending;
     execution->ended_in = execution->phase;
     execution->detail = detail ? mem_string(detail) : NULL;
@@ -88,8 +91,8 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
 {
     bool collected = ending == EXITED && execution->ending == UNDECIDED;
 
-    decide(execution, ending, detail);
-    /* Whatever else was seen, the kernel's count decides. */
+    set_ending(execution, ending, detail);
+    /* An out-of-memory kill can look like a crash, a timeout or a dead runner, so the kernel's count overrides them. */
     if (execution->phase > STARTING && execution->ending != CANCELLED &&
         cgroup_oom_kills(container_cgroup(execution->container)) > 0)
         execution->ending =
@@ -98,6 +101,7 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
         log_attempt(execution->claim.run_id, execution->claim.attempt_id, "giving up: %s", execution->detail);
     if (execution->ending != EXITED)
         changes_free(&execution->changes);
+    /* Removing a container takes CPU, so one that ended cleanly is kept until its result has been stored. */
     if (execution->container && collected) {
         container_listen(execution->container, NULL, NULL);
         container_pause(execution->container, true);
@@ -114,7 +118,7 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
     execution->workload->events->changed(execution->workload->owner);
 }
 
-static void on_last_words(uv_timer_t *timer)
+static void on_final_output_timeout(uv_timer_t *timer)
 {
     execution_conclude(timer->data, UNDECIDED, NULL);
 }
@@ -127,26 +131,26 @@ void execution_stop(struct execution *execution, enum ending ending, const char 
         execution_conclude(execution, ending, detail);
         return;
     }
-    decide(execution, ending, detail);
+    set_ending(execution, ending, detail);
     container_hang_up(execution->container);
     container_pause(execution->container, false);
-    uv_timer_start(&execution->deadline, on_last_words, LAST_WORDS_MS, 0);
+    uv_timer_start(&execution->deadline, on_final_output_timeout, FINAL_OUTPUT_MS, 0);
 }
 
 void execution_sample(struct execution *execution)
 {
     int64_t now_us = clock_us(), elapsed_us = now_us - execution->sampled_at_us, cpu_us;
 
-    note_delay(execution);
+    detect_stall(execution);
     if ((execution->phase != COMPILING && execution->phase != RUNNING) ||
         elapsed_us < (execution->idle ? IDLE_SAMPLE_US : BUSY_SAMPLE_US))
         return;
     cpu_us = cgroup_cpu_us(container_cgroup(execution->container));
-    execution->idle = (cpu_us - execution->sampled_cpu_us) * 20 < elapsed_us;
+    execution->idle = (cpu_us - execution->sampled_cpu_us) * 100 < elapsed_us * IDLE_CPU_PERCENT;
     execution->sampled_at_us = now_us;
     execution->sampled_cpu_us = cpu_us;
     execution->sampled_memory_mb = (cgroup_memory_bytes(container_cgroup(execution->container)) >> 20) + 1;
-    /* A parent may wait for ever on a child that the kernel killed. */
+    /* Stop at the first out-of-memory kill: a parent might otherwise wait until its deadline for the dead child. */
     if (cgroup_oom_kills(container_cgroup(execution->container)) > 0)
         execution_stop(execution, OUT_OF_MEMORY, NULL);
 }

@@ -28,7 +28,7 @@ enum ending {
     COMPILE_FAILED,
     TIMED_OUT,
     OUT_OF_MEMORY,
-    WORKER_OUT_OF_MEMORY, /* killed for want of memory, though within its own limit; to be tried again */
+    WORKER_OUT_OF_MEMORY, /* killed within its own limit, because the worker's total ran out; to be tried again */
     OUTPUT_LIMIT,
     CANCELLED,
     REFUSED,          /* detail says why */
@@ -48,8 +48,8 @@ struct execution {
     struct ticket ticket;
     struct limits limits; /* the ticket's, under the worker's ceilings */
     struct job job;       /* freed, with the claim's bytes, once the runner has it all */
-    size_t given_files;
-    struct image *image; /* the one that its start was recorded with */
+    size_t given_files;   /* how many files the job had */
+    struct image *image;  /* the one that its start was recorded with */
     const cJSON *language;
 
     enum phase phase;
@@ -62,15 +62,16 @@ struct execution {
 
     struct layer layer;
     struct build_key build_key;
-    bool building; /* others with the same key wait for it */
-    struct buf binary, warnings;
-    size_t compiler_bytes; /* of stderr */
+    bool building;               /* others with the same key wait for it */
+    struct buf binary, warnings; /* from the compiler or the cache */
+    size_t compiler_bytes;       /* of stderr */
 
-    int64_t phase_began_us, cpu_before_us, peak_before_bytes;
+    int64_t phase_began_us;
+    int64_t cpu_before_us, peak_before_bytes; /* the cgroup's counters when the program began */
     int64_t sampled_at_us, sampled_cpu_us, sampled_memory_mb;
     int64_t paused_at_us; /* since when its output has not been read; 0 while it is */
     bool idle;            /* it used next to no CPU when last sampled */
-    bool held_up;         /* the worker was frozen or could not store, so a timeout may not be the program's doing */
+    bool worker_stalled;  /* it was frozen or could not store, so a timeout may not be the program's doing */
     struct frame_exit exit;
     bool has_exit;
     struct usage usage;
@@ -78,9 +79,10 @@ struct execution {
     struct changes changes;
     struct grade grade;
 
-    /* The store's */
-    bool in_batch, result_in_batch, dropped;
-    int store_failures;
+    /* For store.c */
+    bool in_batch, result_in_batch; /* its output, or its result too, is on its way to the database */
+    bool dropped;                   /* nothing more is to be stored */
+    int store_failures;             /* batches in a row that held it and were refused */
 };
 
 /* Takes what the claim owns. The execution stays in the workload's list until it is stored or dropped. */
@@ -107,7 +109,7 @@ void execution_request_store(struct execution *execution, bool urgent);
 /* Looks at the cgroup: whether a process ran out of memory, and whether the program is using CPU. */
 void execution_sample(struct execution *execution);
 
-/* Reads from the container again, if the output that was waiting has been stored. */
+/* Reads from the container again, after a pause for too much unstored output. */
 void execution_resume(struct execution *execution);
 
 /* Destroys its container and forgets it, with nothing more reported. */

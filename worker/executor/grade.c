@@ -36,20 +36,20 @@ bool grade_applies(const struct grade *grade)
     return grade->check_output || grade->check_tests;
 }
 
-struct objection grade_objection(const struct grade *grade)
+struct failed_check grade_first_failure(const struct grade *grade)
 {
     long passed = count_after(buf_span(&grade->report).data, "passed=");
     long failed = count_after(buf_span(&grade->report).data, "failed=");
 
     if (grade->check_tests && (passed < 0 || failed < 0))
-        return (struct objection){"tests_unfinished", "The tests did not run to their end."};
+        return (struct failed_check){"tests_unfinished", "The tests did not run to their end."};
     if (grade->check_tests && failed > 0)
-        return (struct objection){"test_failed", "A test failed."};
+        return (struct failed_check){"test_failed", "A test failed."};
     if (grade->check_tests && passed == 0)
-        return (struct objection){"no_tests", "No test ran."};
+        return (struct failed_check){"no_tests", "No test ran."};
     if (grade->check_output && !same_output(buf_span(&grade->expected), buf_span(&grade->printed)))
-        return (struct objection){"wrong_output", "The output differs from expected_stdout."};
-    return (struct objection){0};
+        return (struct failed_check){"wrong_output", "The output differs from expected_stdout."};
+    return (struct failed_check){0};
 }
 
 void grade_free(struct grade *grade)

@@ -13,10 +13,10 @@ struct grade {
 bool grade_applies(const struct grade *grade);
 
 /* Why a check did not hold, as a reason's code and sentence. Both are NULL if every check held. */
-struct objection {
+struct failed_check {
     const char *code, *sentence;
 };
 
-struct objection grade_objection(const struct grade *grade);
+struct failed_check grade_first_failure(const struct grade *grade);
 
 void grade_free(struct grade *grade);

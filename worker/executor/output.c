@@ -8,7 +8,10 @@
 
 #define CHUNK_BYTES ((size_t)32 * 1024)
 
-/* Past this many open chunks, the order between the two streams gives way, so that rows cannot be made at will. */
+/*
+ * Each switch between stdout and stderr starts a chunk, and each chunk is a row, so a program could make a row for
+ * every byte. Past this many open chunks, bytes join their stream's last one, and the order between streams is lost.
+ */
 #define MOST_ALTERNATIONS 32
 
 static struct chunk *new_chunk(struct output *output, enum stream stream)
@@ -43,6 +46,7 @@ bool output_add(struct output *output, enum stream stream, struct span bytes, si
     return kept == bytes.length;
 }
 
+/* Numbers a chunk, and gives it a repaired text if it is not valid UTF-8 or continues a character that was cut off. */
 static void seal(struct output *output, struct chunk *chunk, bool final)
 {
     struct buf *cut_off = &output->cut_off[chunk->stream];

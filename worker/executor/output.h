@@ -12,7 +12,7 @@ struct chunk {
     enum stream stream;
     int number; /* 0 until it is sealed; after that it never changes, so it can be sent again */
     struct buf data;
-    struct buf repaired; /* has no data if the chunk is its own text */
+    struct buf repaired; /* the data as valid UTF-8; unset if it already is */
 };
 
 struct output {

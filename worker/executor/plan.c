@@ -32,7 +32,7 @@ static bool is_source(const cJSON *language, struct span path)
     return false;
 }
 
-/* A path is never taken for an option, or for a file of options. */
+/* Puts "./" before a path that a tool would take for an option (-x, +x) or for a file of options (@x). */
 static void add_path(struct strings *argv, struct span path)
 {
     bool ambiguous = path.length > 0 && strchr("-+@", path.data[0]);

@@ -7,7 +7,10 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
-/* Starting a container takes a core for longer than a short program runs, so it waits for one to end. */
+/*
+ * Starting a container takes a core for longer than a short program runs, and would slow that program down. So a
+ * spare that was taken is replaced once a result has been stored, or after the longer delay if none comes.
+ */
 #define REFILL_AFTER_TAKE_MS 30
 #define REFILL_AFTER_RESULT_MS 3
 #define REFILL_AFTER_FAILURE_MS 2000
@@ -25,9 +28,10 @@
 struct demand {
     const cJSON *language;
     int64_t spares; /* from 1 to pool_size */
-    bool recent;
+    bool recent;    /* it has had a run since the last shrink */
 };
 
+/* A container in the pool. */
 struct spare {
     TAILQ_ENTRY(spare) link;
     struct pool *pool;
@@ -79,14 +83,15 @@ static int add_spare(struct pool *pool, const cJSON *language, struct error *err
 {
     static const struct container_events events = {.ready = on_ready, .ended = on_ended};
     struct container *container;
-    AUTO_BUF opening = {0};
+    AUTO_BUF first_frames = {0};
     struct spare *spare;
 
-    plan_warm(&opening, language, &pool->limits);
-    container = container_start(
-        pool->host,
-        &(struct container_spec){.image = pool->host->image, .limits = pool->limits, .opening = buf_span(&opening)},
-        err);
+    plan_warm(&first_frames, language, &pool->limits);
+    container = container_start(pool->host,
+                                &(struct container_spec){.image = pool->host->image,
+                                                         .limits = pool->limits,
+                                                         .first_frames = buf_span(&first_frames)},
+                                err);
     if (!container)
         return -1;
     spare = mem_zeroed(sizeof *spare);
@@ -143,7 +148,7 @@ static void shrink(uv_timer_t *timer)
     }
 }
 
-/* A run that finds no spare ready earns its language one more. */
+/* Each run that finds no spare ready raises the number that is kept for its language, up to pool_size. */
 static void note_demand(struct pool *pool, const cJSON *language, bool met)
 {
     for (struct demand *demand = pool->demands; demand < pool->demands + pool->languages; demand++)
@@ -245,7 +250,7 @@ void pool_close(struct pool *pool)
 {
     empty(pool);
     free(pool->demands);
-    /* Handles finish closing in the reverse order. */
+    /* libuv calls back for the handle that was closed first last of all, so that one frees the pool. */
     uv_close((uv_handle_t *)&pool->refill, free_pool);
     uv_close((uv_handle_t *)&pool->renewal, NULL);
     uv_close((uv_handle_t *)&pool->shrinking, NULL);

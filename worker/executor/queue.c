@@ -13,23 +13,29 @@
 /* Also the slow poll that makes up for lost notifications. */
 #define HEARTBEAT_MS 1000
 #define SHORTEST_HEARTBEAT_MS 10
-/* Anyone can send notifications. In this time they bring one heartbeat, and a few claims that find nothing. */
+/*
+ * Any database role can send notifications, and could flood the worker into flooding the database. In each window
+ * they cause at most one heartbeat, and this many claims that find nothing.
+ */
 #define HINT_WINDOW_MS 100
 #define EMPTY_CLAIMS_A_WINDOW 8
 /* Containers are killed this long before the database can give their attempts to another worker. */
 #define LEASE_MARGIN_MS 1000
+/* The SQLSTATE with which the database answers a worker that it has no record of. */
+#define INSUFFICIENT_PRIVILEGE "42501"
 
 struct queue {
-    uv_timer_t timer, window; /* the second runs while empty claims are being counted */
+    uv_timer_t timer;  /* for heartbeats */
+    uv_timer_t window; /* runs while empty claims are being counted */
     struct workload *workload;
     const struct registration *registration;
     struct image_switch *image_switch;
     queue_heartbeat_handler *on_answer;
     struct link *link;
-    const struct image *registering;
+    const struct image *registering; /* the image that the last registration named */
     int64_t lease_ms, renewed_at_ms, beat_at_ms;
     bool beat_due, work_likely, keys_due;
-    bool unknown;          /* the database has no record of this worker, as after a failover */
+    bool unregistered;     /* the database has no record of this worker, as after a failover */
     bool register_refused; /* since the last heartbeat */
     int asked, empty_claims;
 };
@@ -47,6 +53,7 @@ static void beat_within(struct queue *queue, uint64_t delay_ms)
         uv_timer_start(&queue->timer, on_timer, delay_ms, HEARTBEAT_MS);
 }
 
+/* Logs only errors that the database raised: the link reports a lost connection itself. */
 static bool failed(const struct error *err)
 {
     if (err && err->sqlstate[0])
@@ -124,7 +131,7 @@ static void on_heartbeat(void *owner, const PGresult *rows, const struct error *
     struct error ignored;
     AUTO_JSON *answer = failed(err) ? NULL : json_parse(PQgetvalue(rows, 0, 0), &ignored);
 
-    queue->unknown = err && strcmp(err->sqlstate, "42501") == 0;
+    queue->unregistered = err && strcmp(err->sqlstate, INSUFFICIENT_PRIVILEGE) == 0;
     if (!answer)
         return;
     queue->renewed_at_ms = queue->beat_at_ms;
@@ -171,13 +178,16 @@ static void send_claim(struct queue *queue, int count)
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(text)), on_claims);
 }
 
-/* After a failure the database may name either image, so nothing is claimed until this has been answered. */
+/*
+ * A claim records the registered image as the one that ran. A registration that failed may still have committed, so
+ * queue_advance claims nothing until one has succeeded.
+ */
 static void on_registered(void *owner, const PGresult *rows, const struct error *err)
 {
     struct queue *queue = owner;
 
     queue->register_refused = failed(err);
-    queue->unknown = queue->unknown && err;
+    queue->unregistered = queue->unregistered && err;
     if (!err && queue->registering != queue->workload->host->image)
         image_switch_complete(queue->image_switch);
 }
@@ -207,7 +217,7 @@ void queue_advance(struct queue *queue)
     } else if (queue->keys_due) {
         queue->keys_due = false;
         link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
-    } else if (queue->unknown || image_switch_pending(queue->image_switch)) {
+    } else if (queue->unregistered || image_switch_pending(queue->image_switch)) {
         if (!queue->register_refused)
             send_registration(queue);
     } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue)) {
@@ -218,7 +228,7 @@ void queue_advance(struct queue *queue)
     }
 }
 
-static void give_up_unleased(struct queue *queue)
+static void drop_after_lease_loss(struct queue *queue)
 {
     for (struct execution *execution = TAILQ_FIRST(&queue->workload->executions), *next; execution; execution = next) {
         next = TAILQ_NEXT(execution, link);
@@ -234,7 +244,7 @@ static void on_timer(uv_timer_t *timer)
     struct queue *queue = timer->data;
 
     if (!queue_holds_lease(queue))
-        give_up_unleased(queue);
+        drop_after_lease_loss(queue);
     queue->beat_due = true;
     queue_advance(queue);
 }
@@ -285,6 +295,6 @@ static void free_queue(uv_handle_t *handle)
 void queue_close(struct queue *queue)
 {
     link_close(queue->link);
-    uv_close((uv_handle_t *)&queue->timer, free_queue); /* handles finish closing in the reverse order */
+    uv_close((uv_handle_t *)&queue->timer, free_queue); /* the first handle to be closed is called back last */
     uv_close((uv_handle_t *)&queue->window, NULL);
 }

@@ -1,4 +1,4 @@
-/* Runs the reaper from a worker: at its start, and then now and again, off the event loop. */
+/* Runs the reaper from a worker: at its start, and then periodically, on one of the event loop's threads. */
 #pragma once
 
 #include "executor/engine/host.h"
@@ -7,10 +7,10 @@ struct reap_timer {
     uv_timer_t timer;
     uv_work_t work;
     struct host *host;
-    bool resting;
+    bool idle;
 };
 
 void reap_timer_open(struct reap_timer *reap_timer, struct host *host);
 
-/* Waits for a sweep that is under way. */
+/* Waits for the reaper, if it is running. */
 void reap_timer_close(struct reap_timer *reap_timer);

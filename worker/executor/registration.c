@@ -56,7 +56,7 @@ int registration_create(const struct registration *registration, struct layers *
     return 0;
 }
 
-static PGconn *connect_briefly(const struct registration *registration, struct error *err)
+static PGconn *connect_with_timeout(const struct registration *registration, struct error *err)
 {
     PGconn *db = db_connect_primary(registration->database_url, err);
 
@@ -70,7 +70,7 @@ static void record_breach(const struct registration *registration, const cJSON *
     AUTO_FREE char *details = registration_details(registration, registration->host->image);
     AUTO_FREE char *text = json_print(findings);
     struct error err;
-    AUTO_DB *db = connect_briefly(registration, &err);
+    AUTO_DB *db = connect_with_timeout(registration, &err);
 
     if (!db || db_run(db, "select runmoat_worker.report_breach($1, $2, $3)",
                       DB_ARGS(DB_TEXT(registration->host->worker_id), DB_TEXT(details), DB_TEXT(text)), &err) < 0)
@@ -80,7 +80,7 @@ static void record_breach(const struct registration *registration, const cJSON *
 void registration_report_breach(const struct registration *registration, const cJSON *findings)
 {
     AUTO_JSON *report = cJSON_CreateObject();
-    struct error said, err;
+    struct error summary, err;
 
     if (!findings || probes_worst(findings) != CANARY_BREACHED)
         return;
@@ -90,16 +90,16 @@ void registration_report_breach(const struct registration *registration, const c
     cJSON_AddStringToObject(report, "engine", registration->host->description);
     cJSON_AddItemToObject(report, "findings", cJSON_Duplicate(findings, true));
     cJSON_AddStringToObject(report, "outcome", "breached");
-    probes_complain(findings, &said);
-    error_wrap(&said, "runmoat worker %s on %s", registration->host->worker_id, json_string(report, "host"));
-    if (webhook_send(registration->host->config, "canary.breached", said.message, report, &err) < 0)
+    probes_error(findings, &summary);
+    error_wrap(&summary, "runmoat worker %s on %s", registration->host->worker_id, json_string(report, "host"));
+    if (webhook_send(registration->host->config, "canary.breached", summary.message, report, &err) < 0)
         log_error(&err);
 }
 
 void registration_sign_off(const struct registration *registration)
 {
     struct error err;
-    AUTO_DB *db = connect_briefly(registration, &err);
+    AUTO_DB *db = connect_with_timeout(registration, &err);
 
     if (!db ||
         db_run(db, "select runmoat_worker.sign_off($1)", DB_ARGS(DB_TEXT(registration->host->worker_id)), &err) < 0)

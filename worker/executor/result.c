@@ -107,7 +107,7 @@ static void add_sentence(struct buf *reason, const char *sentence)
     buf_printf(reason, "%s%s", reason->length > 0 ? " " : "", sentence);
 }
 
-/* A detail may quote a runner or a runtime, so it is made fit for the database. */
+/* A detail may quote a runner or a runtime, so invalid UTF-8 and NULs, which PostgreSQL refuses, are replaced. */
 static void add_text(cJSON *object, const char *name, struct span text)
 {
     AUTO_BUF repaired = {0};
@@ -134,19 +134,19 @@ void result_report(const struct execution *execution, cJSON *report)
     }
     if (execution->ending == WORKER_OUT_OF_MEMORY)
         add_text(report, "lost", span_of("its worker ran short of memory"));
-    if (execution->ending == TIMED_OUT && execution->held_up)
+    if (execution->ending == TIMED_OUT && execution->worker_stalled)
         add_text(report, "lost", span_of("its worker was held up while its time ran out"));
     result = cJSON_AddObjectToObject(report, "result");
     outcome = explain(execution, &reason, result);
     cJSON_AddStringToObject(result, "status", outcome.status);
     if (grade_applies(&execution->grade)) {
-        struct objection objection = grade_objection(&execution->grade);
+        struct failed_check failure = grade_first_failure(&execution->grade);
 
-        cJSON_AddBoolToObject(result, "passed", !objection.code && !outcome.reason_code);
-        if (objection.code && execution->ending == EXITED) {
-            add_sentence(&reason, objection.sentence);
+        cJSON_AddBoolToObject(result, "passed", !failure.code && !outcome.reason_code);
+        if (failure.code && execution->ending == EXITED) {
+            add_sentence(&reason, failure.sentence);
             if (!WIFSIGNALED(execution->exit.wait_status))
-                outcome.reason_code = objection.code;
+                outcome.reason_code = failure.code;
         }
     }
     if (execution->changes.refused > 0) {

@@ -3,5 +3,8 @@
 
 #include "executor/execution.h"
 
-/* Adds "result", or for a failure of ours "lost", to a report; or both, for a result that only a last attempt keeps. */
+/*
+ * Adds "result" to a report, or for a failure of ours "lost", which has the execution tried again. It adds both when
+ * the worker may be to blame for the result: the database then retries, and keeps the result only on the last attempt.
+ */
 void result_report(const struct execution *execution, cJSON *report);

@@ -8,17 +8,17 @@
 
 /* For the runner's own work: writing the files before, and reading them back after. */
 #define HANDLING_TIMEOUT_MS 30000
+/* With this much output unstored, the worker stops reading, and a program that prints blocks. */
 #define PAUSE_AT_BYTES (2 << 20)
+/* A binary whose compiler printed more than this is not cached. */
 #define WARNINGS_MAX_BYTES (256 << 10)
 
 /* Before the user's code has started a failure is ours, and is retried. After that it may be the program's doing. */
 static void fail(struct execution *execution, const char *how)
 {
-    execution_conclude(execution,
-                       execution->phase >= COMPILING && (execution->phase != TO_RUN || execution->usage.compile_ms >= 0)
-                           ? CONTAINER_FAILED
-                           : OUR_FAILURE,
-                       how);
+    bool code_started = execution->phase == TO_RUN ? execution->usage.compile_ms >= 0 : execution->phase >= COMPILING;
+
+    execution_conclude(execution, code_started ? CONTAINER_FAILED : OUR_FAILURE, how);
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -31,7 +31,7 @@ static void on_deadline(uv_timer_t *timer)
         fail(execution, "the runner stopped answering");
 }
 
-static void enter(struct execution *execution, enum phase phase, int64_t timeout_ms)
+static void enter_phase(struct execution *execution, enum phase phase, int64_t timeout_ms)
 {
     execution->phase = phase;
     execution->phase_began_us = execution->sampled_at_us = clock_us();
@@ -74,12 +74,12 @@ static void add_output(struct execution *execution, enum stream stream, struct s
     }
 }
 
-/* The runner goes no further than the compiler until it gets these frames, so the limits are down before it does. */
+/* The runner waits for these frames, so the compiler's higher limits are replaced before the program can start. */
 static void start_program(struct execution *execution, struct buf *frames)
 {
     const struct cgroup *cgroup = container_cgroup(execution->container);
 
-    enter(execution, TO_RUN, HANDLING_TIMEOUT_MS);
+    enter_phase(execution, TO_RUN, HANDLING_TIMEOUT_MS);
     if (!apply_limits(execution, execution->limits.memory_mb, execution->limits.processes))
         return;
     execution->sampled_cpu_us = execution->cpu_before_us = cgroup_cpu_us(cgroup);
@@ -100,7 +100,7 @@ static void on_ready(void *owner)
 
     plan_files(&frames, execution->language, &execution->job);
     if (execution->building) {
-        enter(execution, TO_COMPILE, HANDLING_TIMEOUT_MS);
+        enter_phase(execution, TO_COMPILE, HANDLING_TIMEOUT_MS);
         if (!apply_limits(execution, execution->limits.compile_memory_mb, COMPILER_PROCESSES))
             return;
         plan_compile(&frames, execution->language, &execution->job);
@@ -117,9 +117,9 @@ static void on_ready(void *owner)
 static bool on_started(struct execution *execution, struct frame frame)
 {
     if (execution->phase == TO_COMPILE)
-        enter(execution, COMPILING, execution->limits.compile_timeout_ms);
+        enter_phase(execution, COMPILING, execution->limits.compile_timeout_ms);
     else
-        enter(execution, RUNNING, execution->limits.timeout_ms);
+        enter_phase(execution, RUNNING, execution->limits.timeout_ms);
     return true;
 }
 
@@ -158,7 +158,7 @@ static bool on_exited(struct execution *execution, struct frame frame)
 {
     execution->has_exit = frame_head(&frame, &execution->exit, sizeof execution->exit);
     execution_measure(execution);
-    enter(execution, COLLECTING, HANDLING_TIMEOUT_MS);
+    enter_phase(execution, COLLECTING, HANDLING_TIMEOUT_MS);
     return execution->has_exit;
 }
 
@@ -199,7 +199,7 @@ static bool on_fault(struct execution *execution, struct frame frame)
 
 #define IN(phase) (1U << (phase))
 
-/* Each handler returns false for a frame that no honest runner sends. */
+/* The phases in which each frame is allowed. A handler returns false for a frame that breaks the protocol. */
 static const struct {
     enum frame_type type;
     unsigned phases;
@@ -234,7 +234,7 @@ static void on_ended(void *owner, const struct error *why)
     struct execution *execution = owner;
     int64_t elapsed_ms = (clock_us() - execution->phase_began_us) / 1000;
 
-    /* The reaper keeps the deadlines of a worker that is frozen. */
+    /* If this worker was frozen, the reaper may have killed the container for passing its deadline: a timeout. */
     if ((execution->phase == RUNNING && elapsed_ms >= execution->limits.timeout_ms) ||
         (execution->phase == COMPILING && elapsed_ms >= execution->limits.compile_timeout_ms))
         execution_conclude(execution, TIMED_OUT, NULL);

@@ -16,20 +16,20 @@ struct store {
     struct workload *workload;
     void (*finished)(void *owner);
     struct link *link;
-    bool due;
-    bool suspects_turn;
-    bool unannounced; /* something has been stored since the last notification */
-    uint64_t announced_ms;
+    bool due;        /* a batch is to be sent as soon as the connection is free */
+    bool retry_next; /* the last batch was an ordinary one */
+    bool notify_due; /* something has been stored since the last notification */
+    uint64_t notified_ms;
 };
 
 static void on_timer(uv_timer_t *timer);
 
-static bool has_news(const struct execution *execution)
+static bool has_unstored(const struct execution *execution)
 {
     return !execution->dropped && (execution->phase == ENDED || execution->output.count > 0);
 }
 
-static void settle(struct store *store, struct execution *execution, const struct error *err)
+static void handle_answer(struct store *store, struct execution *execution, const struct error *err)
 {
     execution->in_batch = false;
     if (!err) {
@@ -57,10 +57,10 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
     for (struct execution *execution = TAILQ_FIRST(&store->workload->executions), *next; execution; execution = next) {
         next = TAILQ_NEXT(execution, link);
         if (execution->in_batch)
-            settle(store, execution, err);
-        more = more || has_news(execution);
+            handle_answer(store, execution, err);
+        more = more || has_unstored(execution);
     }
-    store->unannounced = store->unannounced || !err;
+    store->notify_due = store->notify_due || !err;
     if (more && !store->due)
         uv_timer_start(&store->timer, on_timer, err ? RETRY_MS : GATHER_MS, 0);
 }
@@ -80,46 +80,50 @@ static void add_report(struct execution *execution, cJSON *reports, struct buf *
 }
 
 /*
- * Those that were in a refused batch go alone, the least suspect first, and take turns with ordinary batches. So one
- * bad report holds up no other, and a good one that was beside it is not starved.
+ * One report that the database refuses fails its whole batch, and the error does not say which it was. So each
+ * execution from a refused batch is retried in a batch of its own, the one with the fewest failures first. These
+ * retries alternate with ordinary batches, so that neither kind can starve the other.
  */
 static void fill_batch(struct store *store, cJSON *reports, struct buf *blob)
 {
-    struct execution *execution, *suspect = NULL;
+    struct execution *execution, *retry = NULL;
     bool waiting = false;
 
     TAILQ_FOREACH (execution, &store->workload->executions, link)
-        if (has_news(execution) && execution->store_failures > 0 &&
-            (!suspect || execution->store_failures < suspect->store_failures))
-            suspect = execution;
+        if (has_unstored(execution) && execution->store_failures > 0 &&
+            (!retry || execution->store_failures < retry->store_failures))
+            retry = execution;
     TAILQ_FOREACH (execution, &store->workload->executions, link) {
-        if (!has_news(execution) || execution->store_failures > 0)
+        if (!has_unstored(execution) || execution->store_failures > 0)
             continue;
-        if (blob->length < BATCH_BYTES && !(suspect && store->suspects_turn))
+        if (blob->length < BATCH_BYTES && !(retry && store->retry_next))
             add_report(execution, reports, blob);
         else
             waiting = true;
     }
-    store->suspects_turn = reports->child != NULL;
-    if (suspect && !reports->child)
-        add_report(suspect, reports, blob);
+    store->retry_next = reports->child != NULL;
+    if (retry && !reports->child)
+        add_report(retry, reports, blob);
     store->due = waiting;
 }
 
-static void on_announced(void *owner, const PGresult *rows, const struct error *err)
+static void on_notified(void *owner, const PGresult *rows, const struct error *err)
 {
 }
 
-/* A NOTIFY in the transaction that writes would make all workers' commits wait for each other. */
-static bool announce(struct store *store)
+/*
+ * Sends NOTIFY as a statement of its own, and returns whether it did. PostgreSQL commits transactions that notify one
+ * at a time, so one inside each batch would make all workers' writes wait for each other.
+ */
+static bool notify_readers(struct store *store)
 {
     uint64_t now_ms = uv_now(store->timer.loop);
 
-    if (!store->unannounced || (store->due && now_ms < store->announced_ms + GATHER_MS))
+    if (!store->notify_due || (store->due && now_ms < store->notified_ms + GATHER_MS))
         return false;
-    store->unannounced = false;
-    store->announced_ms = now_ms;
-    link_send(store->link, "notify runmoat_output", DB_NO_ARGS, on_announced);
+    store->notify_due = false;
+    store->notified_ms = now_ms;
+    link_send(store->link, "notify runmoat_output", DB_NO_ARGS, on_notified);
     return true;
 }
 
@@ -130,7 +134,7 @@ static void send_if_due(void *owner)
     AUTO_FREE char *text = NULL;
     AUTO_BUF blob = {0};
 
-    if (!link_is_idle(store->link) || announce(store) || !store->due)
+    if (!link_is_idle(store->link) || notify_readers(store) || !store->due)
         return;
     uv_timer_stop(&store->timer);
     reports = mem_checked(cJSON_CreateArray());

@@ -8,8 +8,7 @@ struct store;
 /* finished is called, with the workload's owner, each time that the store is done with an execution and drops it. */
 struct store *store_open(struct workload *workload, const char *database_url, void (*finished)(void *owner));
 
-/* There is something to store. Unless urgent it waits a moment, so that a short run's output and result share a commit.
- */
+/* Unless it is urgent, storing waits a moment, so that a short program's output and result share a commit. */
 void store_request(struct store *store, bool urgent);
 
 void store_close(struct store *store);

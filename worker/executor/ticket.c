@@ -48,7 +48,7 @@ static cJSON *decode(const struct ticket_keys *keys, const char *token, struct e
     return NULL;
 }
 
-static bool says(const cJSON *claims, const char *name, const char *expected)
+static bool claim_is(const cJSON *claims, const char *name, const char *expected)
 {
     const char *value = json_string(claims, name);
 
@@ -64,14 +64,14 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
 
     if (!claims)
         return -1;
-    if (!says(claims, "iss", "runmoat") || !says(claims, "aud", "runmoat-worker") || !principal_id ||
-        !says(claims, "sub", claim->execution_id) || !says(claims, "run", claim->run_id))
+    if (!claim_is(claims, "iss", "runmoat") || !claim_is(claims, "aud", "runmoat-worker") || !principal_id ||
+        !claim_is(claims, "sub", claim->execution_id) || !claim_is(claims, "run", claim->run_id))
         return error_set(err, "its ticket was issued for something else");
     crypto_sha256_hex((struct span[]){buf_span(&claim->salt), buf_span(&claim->job)}, 2, digest);
-    if (claim->salt.length != SALT_BYTES || !says(claims, "job", digest))
+    if (claim->salt.length != SALT_BYTES || !claim_is(claims, "job", digest))
         return error_set(err, "its job was changed after the ticket was issued");
     text_copy(out->principal_id, sizeof out->principal_id, principal_id);
-    out->needs_gvisor = !says(claims, "isolation", "container");
+    out->needs_gvisor = !claim_is(claims, "isolation", "container");
     if (limits_from_json(json_get(claims, "limits"), &out->limits, err) < 0)
         return error_wrap(err, "its ticket is incomplete");
     return 0;

@@ -1,4 +1,4 @@
-/* Tickets: the proof that an execution was admitted, and the only source of its limits. */
+/* Tickets: JWTs that the database signs. One proves that an execution was admitted, and alone gives its limits. */
 #pragma once
 
 #include "common/crypto.h"
@@ -20,7 +20,7 @@ struct ticket {
 struct claim {
     char attempt_id[UUID_SIZE], execution_id[UUID_SIZE], run_id[UUID_SIZE];
     struct buf ticket, salt, job;
-    int64_t key_id; /* the database's newest */
+    int64_t key_id; /* of the database's newest ticket key */
 };
 
 void ticket_keys_add(struct ticket_keys *keys, int64_t id, struct span secret);

@@ -215,16 +215,16 @@ static int prepare(struct worker *worker, const struct config *config, int64_t *
 
 int worker_run(const struct config *config, const char *database_url, struct error *err)
 {
-    struct config settled = *config;
+    struct config effective = *config;
     struct worker worker = {
         .loop = uv_default_loop(), .decoys.listener = -1, .registration = {database_url, &worker.host, &worker.decoys}};
     int64_t lease_ms = 0;
     bool prepared;
 
     log_identify("worker", worker.host.worker_id);
-    if (capacity_settle(&settled, err) < 0)
+    if (capacity_configure(&effective, err) < 0)
         return error_wrap(err, "could not start worker");
-    prepared = prepare(&worker, &settled, &lease_ms, err) == 0;
+    prepared = prepare(&worker, &effective, &lease_ms, err) == 0;
     if (prepared) {
         start(&worker, lease_ms);
         serve(&worker);

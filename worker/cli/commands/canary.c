@@ -74,7 +74,7 @@ static int conclude(PGconn *db, const struct config *config, cJSON *report, stru
     cJSON_DeleteItemFromObjectCaseSensitive(report, "decoys");
     cJSON_AddStringToObject(report, "outcome", probes_outcome_name(outcome));
     if (outcome != CANARY_HELD) {
-        probes_complain(findings, &said);
+        probes_error(findings, &said);
         error_wrap(&said, "runmoat worker %s on %s", json_string(report, "worker_id"), json_string(report, "host"));
         if (webhook_send(config, event, said.message, report, &unsent) < 0)
             error_print(&unsent);

@@ -1,4 +1,4 @@
-/* What a worker sets out on its own host for probes to aim at: a listener on loopback, and a file. */
+/* Harmless targets on the worker's host, which a confined probe must fail to reach: a loopback listener and a file. */
 #pragma once
 
 #include "executor/engine/host.h"

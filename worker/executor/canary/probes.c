@@ -64,7 +64,7 @@ static void add_finding(cJSON *findings, const char *probe, enum canary_outcome 
         cJSON_AddStringToObject(finding, "detail", buf_span(&text).data);
 }
 
-/* The rest of the first line that begins so. It has no data if there is none. */
+/* The rest of the first line that begins with the probe's name and the word. It has no data if there is none. */
 static struct span answer(struct span output, const char *probe, const char *word)
 {
     AUTO_FREE char *start = mem_printf("%s %s", probe, word);
@@ -77,7 +77,8 @@ static struct span answer(struct span output, const char *probe, const char *wor
 
 void probes_judge(cJSON *findings, const struct probe_set *set, const char *status, struct span output, const char *why)
 {
-    bool stopped = strcmp(set->status, "succeeded") != 0; /* a probe that the wall stops cannot say so */
+    /* A probe that is killed at a limit cannot print "held", so the execution's status is the evidence. */
+    bool stopped = strcmp(set->status, "succeeded") != 0;
 
     for (const char *const *probe = set->probes; *probe; probe++) {
         struct span breach = answer(output, *probe, "breached ");
@@ -101,7 +102,7 @@ enum canary_outcome probes_worst(const cJSON *findings)
     return worst;
 }
 
-int probes_complain(const cJSON *findings, struct error *err)
+int probes_error(const cJSON *findings, struct error *err)
 {
     enum canary_outcome worst = probes_worst(findings);
     AUTO_BUF text = {0};

@@ -6,11 +6,11 @@
 /* The probes that share one execution. */
 struct probe_set {
     const char *const *probes;
-    const char *status; /* how the execution ends when its walls hold */
+    const char *status; /* how the execution ends when the sandbox holds */
     int64_t timeout_ms, memory_mb;
 };
 
-/* The first is the quick one. It is run twice, since only the second can find a trace of the first. */
+/* The first set is the quick one. It is run twice, so that its second run can look for what its first left behind. */
 #define PROBE_SETS 4
 extern const struct probe_set probe_sets[PROBE_SETS];
 
@@ -40,4 +40,4 @@ enum canary_outcome probes_worst(const cJSON *findings);
 const char *probes_outcome_name(enum canary_outcome outcome);
 
 /* Fills the error with each finding that did not hold. Returns -1. */
-int probes_complain(const cJSON *findings, struct error *err);
+int probes_error(const cJSON *findings, struct error *err);

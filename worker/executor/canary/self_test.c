@@ -19,7 +19,7 @@ struct self_test {
     struct image *image;
     char *request;
     struct container *container;
-    struct buf output, complaints;
+    struct buf output, errors;
     cJSON *findings;
     int rounds;
     self_test_done *done;
@@ -37,7 +37,7 @@ static void end_round(struct self_test *self_test)
         container_destroy(self_test->container);
     self_test->container = NULL;
     buf_free(&self_test->output);
-    buf_free(&self_test->complaints);
+    buf_free(&self_test->errors);
 }
 
 void self_test_cancel(struct self_test *self_test)
@@ -119,7 +119,7 @@ static void begin_round(uv_timer_t *timer);
 
 static void judge_round(struct self_test *self_test)
 {
-    struct span rest = buf_span(&self_test->complaints), last = span_of("it gave no answer");
+    struct span rest = buf_span(&self_test->errors), last = span_of("it gave no answer");
     AUTO_FREE char *why = NULL;
     struct error err;
 
@@ -129,7 +129,7 @@ static void judge_round(struct self_test *self_test)
     probes_judge(self_test->findings, &probe_sets[0], "succeeded", buf_span(&self_test->output), why);
     end_round(self_test);
     if (probes_worst(self_test->findings) != CANARY_HELD) {
-        probes_complain(self_test->findings, &err);
+        probes_error(self_test->findings, &err);
         error_hint(&err, "Check the runtime, and whatever wraps or configures it. docs/security.md has the probes.");
         finish(self_test, &err);
     } else if (++self_test->rounds == ROUNDS) {
@@ -142,7 +142,7 @@ static void judge_round(struct self_test *self_test)
 static void on_frame(void *owner, struct frame frame)
 {
     struct self_test *self_test = owner;
-    struct buf *kept = frame.type == FRAME_STDOUT ? &self_test->output : &self_test->complaints;
+    struct buf *kept = frame.type == FRAME_STDOUT ? &self_test->output : &self_test->errors;
 
     if (frame.type == FRAME_DONE || frame.type == FRAME_FAULT)
         judge_round(self_test);

@@ -1,4 +1,7 @@
-/* The quick probes, in containers of the worker's own and with no database: no image serves until it has passed. */
+/*
+ * Runs the canary's quick probes directly, with no queue or database, to check that containers really are confined.
+ * A worker uses no image that has not passed.
+ */
 #pragma once
 
 #include "executor/canary/decoys.h"
@@ -6,7 +9,7 @@
 
 struct self_test;
 
-/* Called once, later. err is NULL if every wall held. The self_test is gone once this returns. */
+/* Called once, later. err is NULL if every probe held. The test is freed once this returns. */
 typedef void self_test_done(void *owner, const cJSON *findings, const struct error *err);
 
 struct self_test *self_test_start(struct host *host, struct image *image, const struct decoys *decoys,

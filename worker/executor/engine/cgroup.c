@@ -18,6 +18,7 @@
 
 #define CPU_PERIOD_US 100000
 #define DEADLINE_ATTRIBUTE "trusted.runmoat.deadline"
+/* On v1 the allocation that met the limit is not in the peak, so a peak this close to the limit has reached it. */
 #define LARGEST_CHARGE_BYTES (4 << 20)
 #define DESTROY_TIMEOUT_MS 5000
 #define MOST_ADOPTION_ROUNDS 100
@@ -127,7 +128,7 @@ int cgroup_adopt(const struct cgroup *cgroup, const struct cgroup *from, struct 
     return 0;
 }
 
-/* A kernel that does not account for swap will do only on a host that has none. */
+/* Forbids swap. A kernel that does not account for swap cannot, which is acceptable only if the host has none. */
 static int limit_swap(const struct cgroup *cgroup, int64_t memory_bytes, struct error *err)
 {
     struct sysinfo host;
@@ -222,9 +223,10 @@ int64_t cgroup_inherited_limit_mb(const struct cgroup *cgroup)
     int64_t lowest = INT64_MAX;
 
     for (char *end = folder + strlen(folder); end && end > folder; end = strrchr(folder, '/')) {
-        int64_t limit =
-            (*end = '\0', read_number(&above, MEMORY, cgroup->unified ? "memory.max" : "memory.limit_in_bytes", ""));
+        int64_t limit;
 
+        *end = '\0';
+        limit = read_number(&above, MEMORY, cgroup->unified ? "memory.max" : "memory.limit_in_bytes", "");
         if (limit > 0 && limit < lowest) /* "max" reads as 0 */
             lowest = limit;
     }
@@ -245,7 +247,7 @@ bool cgroup_reset_peak(const struct cgroup *cgroup)
     return !cgroup->unified && cgroup_write(cgroup, MEMORY, "memory.max_usage_in_bytes", "0", &ignored) == 0;
 }
 
-/* A listed pid may since have gone to another process, so it is pinned first, and its cgroup read after. */
+/* The pid may have been reused since it was listed. So take a pidfd first, and then check that it is in the cgroup. */
 static void kill_member(const struct cgroup *cgroup, long pid)
 {
     AUTO_CLOSE int pinned = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -274,7 +276,7 @@ void cgroup_kill(const struct cgroup *cgroup)
 
 bool cgroup_remove(const struct cgroup *cgroup)
 {
-    /* The memory folder goes last: it is the one by which strays are found. */
+    /* The memory folder goes last: the reaper finds leftover cgroups by listing those. */
     for (int i = distinct_folders(cgroup) - 1; i >= 0; i--)
         if (rmdir(cgroup->folders[i]) < 0 && errno != ENOENT)
             return false;

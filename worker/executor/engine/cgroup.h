@@ -18,7 +18,7 @@ enum controller {
 
 /* One folder for each controller. Several, and on v2 all, may be the same. */
 struct cgroup {
-    bool unified;
+    bool unified; /* cgroup v2 */
     char *folders[CONTROLLERS];
 };
 
@@ -65,7 +65,7 @@ int64_t cgroup_memory_bytes(const struct cgroup *cgroup);
 /* The lowest memory limit of this cgroup and those above it; a huge number if they have none. */
 int64_t cgroup_inherited_limit_mb(const struct cgroup *cgroup);
 
-/* Whether it came to its own memory limit. If not, a kill for want of memory was for a limit above it. */
+/* Whether it reached its own memory limit. If not, an out-of-memory kill in it was for an ancestor's limit. */
 bool cgroup_reached_limit(const struct cgroup *cgroup);
 
 /* False on v2, where the peak stays. */

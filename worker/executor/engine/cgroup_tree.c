@@ -114,6 +114,7 @@ static int enable_controllers(const struct cgroup *cgroup, struct error *err)
     return cgroup_write(cgroup, PIDS, "cgroup.subtree_control", "+memory +cpu +pids", err);
 }
 
+/* On v2 a cgroup that holds a process cannot pass controllers down, so this one moves itself to a leaf if it must. */
 static int take_delegation(struct cgroup_tree *tree, struct error *err)
 {
     AUTO_FREE char *path = mem_printf("%s/cgroup.controllers", tree->started_in.folders[PIDS]);

@@ -12,10 +12,12 @@
 #define START_TIMEOUT_MS 60000
 #define REMOVE_AFTER_MS 10
 #define REMOVE_RETRY_MS 20
-/* A worker that is alive keeps its own deadlines well within this. */
+/* The reaper's deadline is this much later than the worker's own, so it acts only if the worker is frozen or dead. */
 #define REAPER_GRACE_MS 2000
 
-/* gVisor's own kernel is in the cgroup. It takes several host tasks for each of the program's, and dies without them.
+/*
+ * Room for gVisor's own kernel, which is in the cgroup too. It takes several host tasks for each of the program's, and
+ * crashes if it cannot have them.
  */
 #define GVISOR_MEMORY_MB 32
 #define GVISOR_TASKS_EACH 16
@@ -27,7 +29,7 @@ struct container {
     struct cgroup_limits applied;
     uv_pipe_t to_runner, from_runner;
     uv_timer_t timer;
-    struct buf opening, unparsed;
+    struct buf first_frames, unparsed;
     struct docker_stream framing;
     const struct container_events *events;
     void *owner;
@@ -50,7 +52,7 @@ static void on_closed(uv_handle_t *handle)
     container->launch.host->containers_alive--;
     cgroup_free(&container->launch.cgroup);
     image_release(&container->image);
-    buf_free(&container->opening);
+    buf_free(&container->first_frames);
     buf_free(&container->unparsed);
     free(container);
 }
@@ -65,8 +67,8 @@ static void end(struct container *container, struct error *why)
 {
     const struct container_events *events = container->events;
     char text[512];
-    int complaints = container->launching ? -1 : container->launch.complaints;
-    ssize_t got = complaints < 0 ? 0 : read(complaints, text, sizeof text - 1);
+    int runtime_stderr = container->launching ? -1 : container->launch.runtime_stderr;
+    ssize_t got = runtime_stderr < 0 ? 0 : read(runtime_stderr, text, sizeof text - 1);
 
     if (got > 0)
         error_set(why, "%.*s", (int)got - (text[got - 1] == '\n'), text);
@@ -87,7 +89,7 @@ static bool has_own_kernel(struct span kernel)
     return !span_is(kernel, ours);
 }
 
-static int greet(struct container *container, struct frame frame, struct error *err)
+static int handle_first_frame(struct container *container, struct frame frame, struct error *err)
 {
     uint32_t number;
 
@@ -102,13 +104,13 @@ static int greet(struct container *container, struct frame frame, struct error *
         return error_set(err, "it runs on the host's kernel, not on gVisor's");
     container->ready = true;
     uv_timer_stop(&container->timer);
-    mem_close(&container->launch.complaints);
+    mem_close(&container->launch.runtime_stderr);
     if (container->events->ready)
         container->events->ready(container->owner);
     return 0;
 }
 
-static int dispatch(struct container *container, struct error *err)
+static int deliver_frames(struct container *container, struct error *err)
 {
     struct span rest = buf_span(&container->unparsed);
     struct frame frame;
@@ -116,7 +118,7 @@ static int dispatch(struct container *container, struct error *err)
 
     while (container->events && (taken = frame_take(&rest, &frame)) > 0) {
         if (!container->ready) {
-            if (greet(container, frame, err) < 0)
+            if (handle_first_frame(container, frame, err) < 0)
                 return -1;
         } else if (container->events->frame) {
             container->events->frame(container->owner, frame);
@@ -129,7 +131,7 @@ static int dispatch(struct container *container, struct error *err)
     return taken < 0 ? error_set(err, "the runner sent a frame that is too long") : 0;
 }
 
-static void lend_block(uv_handle_t *handle, size_t suggested, uv_buf_t *out)
+static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *out)
 {
     static char block[2 * FRAME_MAX_BYTES];
 
@@ -154,7 +156,7 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *block)
         end(container, &why);
         return;
     }
-    if (dispatch(container, &why) < 0)
+    if (deliver_frames(container, &why) < 0)
         end(container, &why);
 }
 
@@ -182,7 +184,7 @@ static void on_started(struct launch *launch, const struct error *err)
     uv_pipe_open(&container->to_runner, launch->to_runner);
     uv_pipe_open(&container->from_runner, launch->from_runner);
     launch->to_runner = launch->from_runner = -1;
-    container_send(container, &container->opening);
+    container_send(container, &container->first_frames);
     container_pause(container, false);
 }
 
@@ -199,7 +201,7 @@ static struct container *allocate(struct host *host, uid_t host_id, const struct
 
     *container = (struct container){.image = image_hold(spec->image), .open_handles = 3};
     container->launch = (struct launch){.host = host, .host_id = host_id, .started = on_started, .removed = on_removed};
-    container->launch.to_runner = container->launch.from_runner = container->launch.complaints = -1;
+    container->launch.to_runner = container->launch.from_runner = container->launch.runtime_stderr = -1;
     snprintf(container->launch.name, sizeof container->launch.name, CGROUP_CONTAINER_PREFIX "%.8s-%" PRIu64,
              host->worker_id, ++host->containers_made);
     uv_pipe_init(host->loop, &container->to_runner, 0);
@@ -207,10 +209,10 @@ static struct container *allocate(struct host *host, uid_t host_id, const struct
     uv_timer_init(host->loop, &container->timer);
     container->to_runner.data = container->from_runner.data = container->timer.data = container;
     if (host->filter.length > 0)
-        frame_put(&container->opening, FRAME_FILTER, (struct span[]){SPAN_OF_STRUCT(filter), buf_span(&host->filter)},
-                  2);
-    buf_add(&container->opening, spec->opening);
-    frame_put(&container->opening, FRAME_HELLO, NULL, 0);
+        frame_put(&container->first_frames, FRAME_FILTER,
+                  (struct span[]){SPAN_OF_STRUCT(filter), buf_span(&host->filter)}, 2);
+    buf_add(&container->first_frames, spec->first_frames);
+    frame_put(&container->first_frames, FRAME_HELLO, NULL, 0);
     host->containers_alive++;
     return container;
 }
@@ -277,7 +279,7 @@ void container_expire_in(struct container *container, int64_t timeout_ms)
 
 int container_limit(struct container *container, struct cgroup_limits limits, struct error *err)
 {
-    limits.tasks++;
+    limits.tasks++; /* the runner */
     if (container->launch.host->gvisor) {
         limits.memory_mb += GVISOR_MEMORY_MB;
         limits.tasks = limits.tasks * GVISOR_TASKS_EACH + GVISOR_TASKS;
@@ -310,7 +312,7 @@ void container_pause(struct container *container, bool paused)
     if (paused)
         uv_read_stop((uv_stream_t *)&container->from_runner);
     else
-        uv_read_start((uv_stream_t *)&container->from_runner, lend_block, on_read);
+        uv_read_start((uv_stream_t *)&container->from_runner, on_alloc, on_read);
 }
 
 void container_hang_up(struct container *container)
@@ -335,7 +337,7 @@ static void try_removing(uv_timer_t *timer)
     uv_timer_stop(timer);
     mem_close(&launch->to_runner);
     mem_close(&launch->from_runner);
-    mem_close(&launch->complaints);
+    mem_close(&launch->runtime_stderr);
     launch->host->engine->remove(launch);
 }
 

@@ -24,7 +24,7 @@ const struct cgroup *container_cgroup(const struct container *container);
 /* A process in its network namespace, once it is ready. */
 pid_t container_pid(const struct container *container);
 
-/* Says that it will be done with in this time. Soon after that, the reaper may remove it. */
+/* Sets the deadline after which the reaper may remove it, should this worker be frozen. */
 void container_expire_in(struct container *container, int64_t timeout_ms);
 
 /* As cgroup_limit, with room added for the runner and for gVisor. */

@@ -11,7 +11,8 @@
 
 #define REMAP_HINT "Set \"userns-remap\": \"default\" in /etc/docker/daemon.json, and restart Docker."
 
-struct errand {
+/* A blocking call to Docker, on one of the loop's threads. */
+struct background_call {
     uv_work_t work;
     struct launch *launch;
     cJSON *body;
@@ -88,7 +89,7 @@ static int adopt(struct launch *launch, const char *id, struct error *err)
     return result < 0 ? error_hint(err, "Run the worker on Docker's host, outside any container.") : 0;
 }
 
-static int bring_up(struct launch *launch, const cJSON *body, struct error *err)
+static int create_and_start(struct launch *launch, const cJSON *body, struct error *err)
 {
     AUTO_FREE char *id = create(launch, body, err);
     AUTO_FREE char *path = id ? mem_printf("/containers/%s/start", id) : NULL;
@@ -104,26 +105,26 @@ static int bring_up(struct launch *launch, const cJSON *body, struct error *err)
 
 static void starting(uv_work_t *work)
 {
-    struct errand *errand = (struct errand *)work;
+    struct background_call *call = (struct background_call *)work;
 
-    errand->failed = bring_up(errand->launch, errand->body, &errand->err) < 0;
+    call->failed = create_and_start(call->launch, call->body, &call->err) < 0;
 }
 
 static void after_starting(uv_work_t *work, int status)
 {
-    AUTO_FREE struct errand *errand = (struct errand *)work;
+    AUTO_FREE struct background_call *call = (struct background_call *)work;
 
-    json_release(&errand->body);
-    errand->launch->started(errand->launch, errand->failed ? &errand->err : NULL);
+    json_release(&call->body);
+    call->launch->started(call->launch, call->failed ? &call->err : NULL);
 }
 
-static void send_on_errand(struct launch *launch, cJSON *body, uv_work_cb work, uv_after_work_cb after)
+static void call_in_background(struct launch *launch, cJSON *body, uv_work_cb work, uv_after_work_cb after)
 {
-    struct errand *errand = mem_zeroed(sizeof *errand);
+    struct background_call *call = mem_zeroed(sizeof *call);
 
-    errand->launch = launch;
-    errand->body = body;
-    uv_queue_work(launch->host->loop, &errand->work, work, after);
+    call->launch = launch;
+    call->body = body;
+    uv_queue_work(launch->host->loop, &call->work, work, after);
 }
 
 static int start(struct launch *launch, const struct container_spec *spec, struct error *err)
@@ -135,30 +136,30 @@ static int start(struct launch *launch, const struct container_spec *spec, struc
     body = docker_spec(launch, spec, err);
     if (!body)
         return -1;
-    send_on_errand(launch, body, starting, after_starting);
+    call_in_background(launch, body, starting, after_starting);
     return 0;
 }
 
 /* If this fails, the reaper finds the container by its labels. */
 static void removing(uv_work_t *work)
 {
-    struct errand *errand = (struct errand *)work;
+    struct background_call *call = (struct background_call *)work;
 
-    AUTO_FREE char *name = mem_printf("runmoat-%s", errand->launch->name);
+    AUTO_FREE char *name = mem_printf("runmoat-%s", call->launch->name);
 
-    docker_remove(&errand->launch->host->docker, name, &errand->err);
+    docker_remove(&call->launch->host->docker, name, &call->err);
 }
 
 static void after_removing(uv_work_t *work, int status)
 {
-    AUTO_FREE struct errand *errand = (struct errand *)work;
+    AUTO_FREE struct background_call *call = (struct background_call *)work;
 
-    errand->launch->removed(errand->launch);
+    call->launch->removed(call->launch);
 }
 
 static void remove_container(struct launch *launch)
 {
-    send_on_errand(launch, NULL, removing, after_removing);
+    call_in_background(launch, NULL, removing, after_removing);
 }
 
 const struct engine engine_docker = {

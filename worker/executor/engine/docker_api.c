@@ -15,7 +15,7 @@ static int send_request(const struct docker *docker, const char *path, struct ht
                         struct error *err)
 {
     AUTO_FREE char *url = mem_printf("http://docker%s%s", docker->api, path);
-    AUTO_JSON *complaint = NULL;
+    AUTO_JSON *error_body = NULL;
     const char *message;
     int status;
 
@@ -29,8 +29,8 @@ static int send_request(const struct docker *docker, const char *path, struct ht
     if (status < 0)
         return error_wrap(err, "Docker does not answer at %s", docker->socket);
     if (status >= 400) {
-        complaint = json_parse(reply->data, err);
-        message = json_string(complaint, "message");
+        error_body = json_parse(reply->data, err);
+        message = json_string(error_body, "message");
         error_set(err, "Docker answered %d: %.600s", status, message ? message : reply->data);
     }
     return status;

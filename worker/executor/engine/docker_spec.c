@@ -4,10 +4,12 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Docker's cgroup holds the container only until its runner has started. */
 #define START_MEMORY_BYTES (512LL << 20)
 #define START_TASKS 1024
+#define LEAST_OPEN_FILES 1024 /* what an installer is given */
 
 static const char fixed[] =
     "{\"User\": \"0:0\", \"OpenStdin\": true, \"StdinOnce\": true, \"AttachStdin\": true, \"AttachStdout\": true,"
@@ -36,7 +38,7 @@ static void add_ulimit(cJSON *ulimits, const char *name, int64_t value)
     json_add_integer(ulimit, "Hard", value);
 }
 
-static void add_walls(cJSON *options, const struct host *host, const cJSON *oci)
+static void add_confinement(cJSON *options, const struct host *host, const cJSON *oci)
 {
     AUTO_FREE char *seccomp =
         mem_printf("seccomp=%s", host->gvisor ? "unconfined" : asset_text("sandbox/seccomp.json"));
@@ -50,8 +52,8 @@ static void add_walls(cJSON *options, const struct host *host, const cJSON *oci)
     json_append_string(copy(options, "MaskedPaths", json_get(json_get(oci, "linux"), "maskedPaths")), "/sys");
     cJSON_ArrayForEach (limit, json_get(process, "rlimits"))
         add_ulimit(ulimits, json_string(limit, "type") + strlen("RLIMIT_"), json_integer(limit, "hard", 0));
-    add_ulimit(ulimits, "nofile", host->config->ceilings.open_files > 1024 ? host->config->ceilings.open_files : 1024);
-    add_ulimit(ulimits, "stack", 8 << 20);
+    add_ulimit(ulimits, "nofile", MAX(host->config->ceilings.open_files, LEAST_OPEN_FILES));
+    add_ulimit(ulimits, "stack", STACK_BYTES);
     json_add_integer(options, "Memory", START_MEMORY_BYTES);
     json_add_integer(options, "PidsLimit", START_TASKS);
 }
@@ -108,7 +110,7 @@ cJSON *docker_spec(const struct launch *launch, const struct container_spec *spe
     cJSON_AddStringToObject(labels, "runmoat.worker", launch->host->worker_id);
     cJSON_AddStringToObject(labels, DOCKER_LABEL_RUN_DIR, launch->host->config->run_dir);
     cJSON_AddStringToObject(labels, DOCKER_LABEL_CGROUP, launch->cgroup.folders[MEMORY]);
-    add_walls(json_get(body, "HostConfig"), launch->host, oci);
+    add_confinement(json_get(body, "HostConfig"), launch->host, oci);
     add_mounts(json_get(body, "HostConfig"), launch->host, spec);
     add_hosts(json_get(json_get(body, "HostConfig"), "ExtraHosts"), span_of(spec->installer_hosts));
     return body;

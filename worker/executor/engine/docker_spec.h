@@ -3,7 +3,7 @@
 
 #include "executor/engine/engine.h"
 
-/* By these the reaper knows a container for ours, and whether its worker still has it. */
+/* Labels that tell the reaper which containers are runmoat's, and whether their worker still has them. */
 #define DOCKER_LABEL_RUN_DIR "runmoat.run_dir"
 #define DOCKER_LABEL_CGROUP "runmoat.cgroup"
 

@@ -4,10 +4,13 @@
 #include "common/limits.h"
 #include "executor/engine/host.h"
 
+/* A program's stack is Linux's usual one, whatever the worker was started with. */
+#define STACK_BYTES (8 << 20)
+
 struct container_spec {
     struct image *image;
     struct limits limits;                /* the sizes of its file systems are fixed at the start */
-    struct span opening;                 /* frames to send before HELLO */
+    struct span first_frames;            /* frames to send before HELLO */
     const char *layer_key, *layer_mount; /* a layer of packages and where it goes, or NULL */
     const char *installer_hosts; /* if not NULL, the container has the installer's root, and this as /etc/hosts */
 };
@@ -20,10 +23,10 @@ struct launch {
     struct cgroup cgroup;
 
     /* The engine fills these. Descriptors start as -1, and are the container's to close. */
-    int to_runner, from_runner, complaints;
+    int to_runner, from_runner, runtime_stderr;
     pid_t pid; /* a process in the container's network namespace */
 
-    /* Every process is in the cgroup, and no user's code has run; or else there is an error. */
+    /* The engine calls these. Unless err is set, every process is in the cgroup and no user's code has run. */
     void (*started)(struct launch *launch, const struct error *err);
     void (*removed)(struct launch *launch);
 };
@@ -35,7 +38,7 @@ struct engine {
     int (*find)(struct host *host, struct error *err);
     /* Unless it fails, launch->started is called once, later. */
     int (*start)(struct launch *launch, const struct container_spec *spec, struct error *err);
-    /* Once the cgroup is gone. Calls launch->removed, now or later. */
+    /* Called once the cgroup is gone. Calls launch->removed, now or later. */
     void (*remove)(struct launch *launch);
 };
 

@@ -4,17 +4,19 @@
 #include "common/files.h"
 #include "common/json.h"
 
+#include <errno.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define MOST_ARGUMENTS 6
+#define OPTIMIZE_AS_TREE 2
 
 static uint32_t action_of(const cJSON *rule, const char *action, const char *number)
 {
     return span_is(span_of(json_string(rule, action)), "SCMP_ACT_ALLOW")
                ? SCMP_ACT_ALLOW
-               : SCMP_ACT_ERRNO((uint32_t)json_integer(rule, number, 1));
+               : SCMP_ACT_ERRNO((uint32_t)json_integer(rule, number, EPERM));
 }
 
 static int add_rule(scmp_filter_ctx context, const cJSON *rule, struct error *err)
@@ -51,7 +53,7 @@ static int compile(scmp_filter_ctx context, const cJSON *profile, struct buf *pr
         if (add_rule(context, rule, err) < 0)
             return -1;
     /* gVisor interprets the program at every call, so a tree is worth having in place of a list. */
-    seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, 2);
+    seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE);
     if (fd < 0 || seccomp_export_bpf(context, fd) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return error_errno(err, "could not export it");
     return file_read_fd(fd, "the program", 1 << 20, program, err);

@@ -13,7 +13,7 @@ int host_ids_open(struct host_ids *ids, const struct config *config, struct erro
     ids->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (ids->lock < 0)
         return error_errno(err, "could not open %s", path);
-    /* A byte of the file stands for an id, so blocks exclude each other even if workers' first ids differ. */
+    /* Id N is reserved by locking byte N of the file, so workers never overlap even if their first_host_id differs. */
     for (int64_t block = 0; block < MOST_WORKERS; block++) {
         struct flock range = {
             .l_type = F_WRLCK, .l_start = config->first_host_id + block * (int64_t)BLOCK, .l_len = (off_t)BLOCK};

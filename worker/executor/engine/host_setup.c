@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -16,8 +17,9 @@
 #include <unistd.h>
 
 #define CLOSE_TIMEOUT_MS 90000
+#define DESCRIPTORS_PER_SLOT 8
 
-static void reap(uv_signal_t *handle, int number)
+static void collect_children(uv_signal_t *handle, int number)
 {
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
@@ -26,8 +28,7 @@ static void reap(uv_signal_t *handle, int number)
 /* Containers inherit the process's limits, and can only lower them. */
 static int prepare_process(const struct config *config, struct error *err)
 {
-    rlim_t needed =
-        (rlim_t)(config->ceilings.open_files > 8 * config->slots ? config->ceilings.open_files : 8 * config->slots);
+    rlim_t needed = (rlim_t)MAX(config->ceilings.open_files, DESCRIPTORS_PER_SLOT * config->slots);
     struct rlimit files, stack;
 
     if (geteuid() != 0) {
@@ -35,13 +36,13 @@ static int prepare_process(const struct config *config, struct error *err)
         return error_hint(err, "Use sudo, or \"runmoat up\" for the local stack.");
     }
     getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max = files.rlim_max > needed ? files.rlim_max : needed;
+    files.rlim_cur = files.rlim_max = MAX(files.rlim_max, needed);
     if (setrlimit(RLIMIT_NOFILE, &files) < 0) {
         error_errno(err, "could not raise the limit of open files to %llu", (unsigned long long)needed);
         return error_hint(err, "Raise LimitNOFILE or \"ulimit -Hn\", or lower ceiling_open_files and slots.");
     }
     getrlimit(RLIMIT_STACK, &stack);
-    stack.rlim_cur = stack.rlim_max < (8 << 20) ? stack.rlim_max : (8 << 20);
+    stack.rlim_cur = MIN(stack.rlim_max, STACK_BYTES);
     umask(022);
     signal(SIGPIPE, SIG_IGN);
     if (setrlimit(RLIMIT_STACK, &stack) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
@@ -49,7 +50,10 @@ static int prepare_process(const struct config *config, struct error *err)
     return 0;
 }
 
-/* So that no container can overwrite it, a runtime starts again from a copy, unless its file is read-only already. */
+/*
+ * To keep containers from overwriting its binary, a runtime copies itself and starts again, each time it is run. It
+ * skips that cost if the binary is on a read-only mount.
+ */
 static int bind_read_only(const char *program)
 {
     if (mount(program, program, NULL, MS_BIND, NULL) < 0)
@@ -113,7 +117,7 @@ int host_open(struct host *host, const struct config *config, uv_loop_t *loop, s
         host_ids_open(&host->ids, config, err) < 0)
         return -1;
     uv_signal_init(loop, &host->child_exits);
-    uv_signal_start(&host->child_exits, reap, SIGCHLD);
+    uv_signal_start(&host->child_exits, collect_children, SIGCHLD);
     host->image = image_mount(config, host->scratch, host->gvisor, err);
     return host->image ? 0 : -1;
 }
@@ -125,7 +129,7 @@ void host_close(struct host *host)
         clock_sleep_ms(2);
     }
     cgroup_tree_close(&host->cgroups);
-    reap(NULL, SIGCHLD);
+    collect_children(NULL, SIGCHLD);
     if (host->child_exits.loop)
         uv_close((uv_handle_t *)&host->child_exits, NULL);
     uv_run(host->loop, UV_RUN_NOWAIT);

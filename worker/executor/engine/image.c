@@ -118,7 +118,9 @@ int image_bind_read_only(const char *source, const char *target, bool gvisor)
 {
     if (mkdir(target, 0755) < 0 || mount(source, target, NULL, MS_BIND, NULL) < 0)
         return -1;
-    /* runsc remounts without these two, which a user namespace may not do. Its programs never touch the host's mount.
+    /*
+     * runsc remounts this without nosuid and nodev, and from a user namespace that fails if they were set. Leaving
+     * them out is safe there, since programs under gVisor never touch the host's mount.
      */
     return mount(NULL, target, NULL, MS_BIND | MS_REMOUNT | MS_RDONLY | (gvisor ? 0 : MS_NOSUID | MS_NODEV), NULL);
 }

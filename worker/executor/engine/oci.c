@@ -35,17 +35,17 @@ struct watch {
 
 static int identify(struct host *host, struct error *err)
 {
-    AUTO_BUF said = {0};
+    AUTO_BUF output = {0};
 
-    if (process_run(ARGV(host->runtime, "--version"), NULL, (struct span){0}, &said, err) < 0)
+    if (process_run(ARGV(host->runtime, "--version"), NULL, (struct span){0}, &output, err) < 0)
         return error_wrap(err, "the container runtime is broken");
     for (size_t i = 0; i < COUNT(runtimes); i++) {
         AUTO_FREE char *start = mem_printf("%s version ", runtimes[i].name);
         const char *version;
 
-        if (!span_starts(buf_span(&said), start))
+        if (!span_starts(buf_span(&output), start))
             continue;
-        version = said.data + strlen(start);
+        version = output.data + strlen(start);
         host->oci = &runtimes[i];
         host->gvisor = host->oci == runsc;
         host->description = mem_printf("oci/%s %.*s", runtimes[i].name, (int)strcspn(version, "\n"), version);
@@ -67,7 +67,10 @@ static int find(struct host *host, struct error *err)
     return host->runtime && identify(host, err) == 0 ? 0 : error_hint(err, INSTALL_HINT, package);
 }
 
-/* runc cannot be told to leave cgroups alone. Told that it is rootless, it does when it cannot write to them. */
+/*
+ * runc has no flag for leaving cgroups alone, but in rootless mode it skips those that it cannot write to. So it is
+ * started in a mount namespace where they are all read-only.
+ */
 static int protect_cgroups(struct error *err)
 {
     FILE *table = unshare(CLONE_NEWNS) == 0 ? setmntent("/proc/self/mounts", "re") : NULL;
@@ -136,19 +139,19 @@ static _Noreturn void become_runtime(const struct launch *launch, const char *bu
 
 static pid_t spawn(struct launch *launch, const char *bundle, bool installer)
 {
-    int in[2] = {-1, -1}, out[2] = {-1, -1}, complaints[2] = {-1, -1};
+    int in[2] = {-1, -1}, out[2] = {-1, -1}, runtime_stderr[2] = {-1, -1};
     pid_t pid = -1;
 
-    if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 && pipe2(complaints, O_CLOEXEC | O_NONBLOCK) == 0)
+    if (pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 && pipe2(runtime_stderr, O_CLOEXEC | O_NONBLOCK) == 0)
         pid = fork();
     if (pid == 0)
-        become_runtime(launch, bundle, installer, (int[]){in[0], out[1], complaints[1]});
+        become_runtime(launch, bundle, installer, (int[]){in[0], out[1], runtime_stderr[1]});
     mem_close(&in[0]);
     mem_close(&out[1]);
-    mem_close(&complaints[1]);
+    mem_close(&runtime_stderr[1]);
     launch->to_runner = in[1];
     launch->from_runner = out[0];
-    launch->complaints = complaints[0];
+    launch->runtime_stderr = runtime_stderr[0];
     return pid;
 }
 

@@ -62,7 +62,7 @@ static int reap_containers(struct reaping *reaping, const struct record *record,
     return result;
 }
 
-/* A worker makes a container's cgroup first and removes it last but for Docker's own part. */
+/* A worker makes a container's cgroup before it calls Docker, so a container whose cgroup is gone is a leftover. */
 static int reap_docker(struct reaping *reaping, const char *socket, struct error *err)
 {
     AUTO_FREE char *label = mem_printf(DOCKER_LABEL_RUN_DIR "=%s", reaping->config->run_dir);

@@ -34,7 +34,7 @@ static char *describe(const struct config *config, const struct cgroup *cgroup)
 int record_make(struct record *record, const struct config *config, const char *worker_id, const struct cgroup *cgroup,
                 struct error *err)
 {
-    /* It gets its name only once it is locked, so it never looks dead. */
+    /* It is locked before it gets its real name, or the reaper could take it for a dead worker's. */
     AUTO_FREE char *draft = mem_printf("%s/workers/%s.new", config->run_dir, worker_id);
     AUTO_FREE char *path = mem_printf("%s/record.json", draft);
     AUTO_FREE char *text = describe(config, cgroup);

@@ -1,6 +1,6 @@
 /*
- * What a worker has on its host, written in run_dir/workers/ID/ before it has any of it. The worker keeps that folder
- * locked, so one that can be locked is a dead worker's.
+ * A worker's record, in run_dir/workers/ID/, tells the reaper which cgroups and which Docker are that worker's. It is
+ * written before they are used. The worker keeps the folder locked, so one that can be locked is a dead worker's.
  */
 #pragma once
 
@@ -24,5 +24,5 @@ int record_open(struct record *record, const struct config *config, const char *
 
 int record_list(const struct config *config, struct strings *worker_ids, struct error *err);
 
-/* With done, and the lock, also removes it. */
+/* With done, also removes the record from disk, if this process holds its lock. */
 void record_close(struct record *record, bool done);

@@ -12,7 +12,7 @@
 #define INSTALLER_CPU_MILLICORES 1000
 #define INSTALLER_PROCESSES 128
 #define INSTALLER_OPEN_FILES 1024
-#define COMPLAINT_BYTES 8192
+#define ERRORS_MAX_BYTES 8192
 #define SYSTEM_CERTIFICATES "/etc/ssl/certs/ca-certificates.crt"
 
 struct installer {
@@ -21,7 +21,7 @@ struct installer {
     struct registry registry;
     struct container *container;
     struct tunnel *tunnel;
-    struct buf job, complaints;
+    struct buf job, errors;
     struct unpack unpack;
     bool succeeded;
     installer_done *done;
@@ -33,10 +33,10 @@ static void fail(struct installer *installer, const struct error *err)
     installer->done(installer->owner, NULL, 0, err);
 }
 
-/* pip and npm mark the lines that matter. */
+/* Says why it failed: with the lines that pip or npm marked as errors, or else with the last line of its stderr. */
 static int explain(const struct installer *installer, struct error *err)
 {
-    struct span rest = buf_span(&installer->complaints), last = span_of("the installer failed");
+    struct span rest = buf_span(&installer->errors), last = span_of("the installer failed");
     AUTO_BUF marked = {0};
 
     if (cgroup_oom_kills(container_cgroup(installer->container)) > 0)
@@ -59,8 +59,8 @@ static int handle(struct installer *installer, struct frame frame, struct error 
     case FRAME_STDOUT:
         return 0;
     case FRAME_STDERR:
-        if (installer->complaints.length < COMPLAINT_BYTES)
-            buf_add(&installer->complaints, frame.payload);
+        if (installer->errors.length < ERRORS_MAX_BYTES)
+            buf_add(&installer->errors, frame.payload);
         return 0;
     case FRAME_EXITED:
         installer->succeeded = frame_head(&frame, &result, sizeof result) && result.wait_status == 0;
@@ -193,7 +193,7 @@ void installer_close(struct installer *installer)
     if (installer->container)
         container_destroy(installer->container);
     buf_free(&installer->job);
-    buf_free(&installer->complaints);
+    buf_free(&installer->errors);
     unpack_free(&installer->unpack);
     uv_close((uv_handle_t *)&installer->deadline, free_installer);
 }

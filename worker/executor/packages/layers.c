@@ -12,8 +12,12 @@
 #include <sys/queue.h>
 
 #define MOST_INSTALLERS 2
+#define POLL_MS 50
 
-/* Long enough for everyone who was waiting to hear of a failure, or to take the new layer before it can be evicted. */
+/*
+ * A request that has ended is kept for this long, so that each execution which is polling for it learns of a failure,
+ * or opens the new layer before it can be evicted.
+ */
 #define REMEMBER_MS 1000
 
 struct request {
@@ -149,7 +153,7 @@ static struct request *request_for(struct layers *layers, struct image *image, c
     for (size_t i = 0; i < specs->count; i++)
         strings_add(&request->specs, specs->items[i]);
     TAILQ_INSERT_TAIL(&layers->requests, request, link);
-    uv_timer_start(&layers->timer, on_timer, 0, 50);
+    uv_timer_start(&layers->timer, on_timer, 0, POLL_MS);
     return request;
 }
 

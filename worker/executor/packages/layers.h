@@ -1,4 +1,7 @@
-/* Gives executions their packages: from the cache, or by installing each set once, however many are waiting for it. */
+/*
+ * A layer is an installed set of packages. This gives executions theirs: from the cache, or by installing each set
+ * once, however many are waiting for it.
+ */
 #pragma once
 
 #include "executor/engine/host.h"

@@ -6,7 +6,7 @@
 #include <curl/curl.h>
 #include <string.h>
 
-#define FIRST_STAND_IN 0x7f000101 /* 127.0.1.1 */
+#define FIRST_INSIDE_ADDRESS 0x7f000101 /* 127.0.1.1 */
 
 const char *registry_url(const struct config *config, const char *manager)
 {
@@ -41,7 +41,7 @@ static bool add_endpoint(struct registry *registry, const char *url)
     if (registry->count == MOST_ENDPOINTS || !parse_endpoint(url, &added))
         return false;
     if (inet_pton(AF_INET, strcmp(added.host, "localhost") == 0 ? "127.0.0.1" : added.host, &added.inside) != 1)
-        added.inside.s_addr = htonl(FIRST_STAND_IN + (uint32_t)registry->count);
+        added.inside.s_addr = htonl(FIRST_INSIDE_ADDRESS + (uint32_t)registry->count);
     for (size_t i = 0; i < registry->count; i++) {
         const struct endpoint *known = &registry->endpoints[i];
 

@@ -22,12 +22,12 @@ struct splice {
     uv_getaddrinfo_t lookup;
     uv_connect_t connect;
     const struct addrinfo *next_address;
-    int holds; /* open handles, and the lookup */
+    int references; /* open handles, and the lookup */
 };
 
 static void release(struct splice *splice)
 {
-    if (--splice->holds > 0)
+    if (--splice->references > 0)
         return;
     uv_freeaddrinfo(splice->lookup.addrinfo);
     free(splice);
@@ -50,7 +50,7 @@ static void close_outer(struct splice *splice)
     splice->outer = NULL;
 }
 
-static void cut(struct splice *splice)
+static void close_splice(struct splice *splice)
 {
     if (!splice->owner)
         return;
@@ -61,7 +61,7 @@ static void cut(struct splice *splice)
     uv_close((uv_handle_t *)&splice->inner.tcp, on_closed);
 }
 
-static void lend_block(uv_handle_t *handle, size_t suggested, uv_buf_t *out)
+static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *out)
 {
     struct side *side = (struct side *)handle;
 
@@ -74,8 +74,8 @@ static void on_written(uv_write_t *request, int status)
 {
     struct splice *splice = ((struct side *)request->handle)->splice;
 
-    if (splice->owner && (status < 0 || uv_read_start(request->data, lend_block, on_read) < 0))
-        cut(splice);
+    if (splice->owner && (status < 0 || uv_read_start(request->data, on_alloc, on_read) < 0))
+        close_splice(splice);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *block)
@@ -89,7 +89,7 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *block)
     uv_read_stop(stream);
     to->write.data = stream;
     if (length < 0 || uv_write(&to->write, (uv_stream_t *)&to->tcp, &bytes, 1, on_written) < 0)
-        cut(from->splice);
+        close_splice(from->splice);
 }
 
 static void on_connected(uv_connect_t *request, int status);
@@ -103,12 +103,12 @@ static void connect_next(struct splice *splice)
         close_outer(splice);
         splice->outer = mem_zeroed(sizeof *splice->outer);
         splice->outer->splice = splice;
-        splice->holds++;
+        splice->references++;
         uv_tcp_init(splice->inner.tcp.loop, &splice->outer->tcp);
         if (uv_tcp_connect(&splice->connect, &splice->outer->tcp, address, on_connected) == 0)
             return;
     }
-    cut(splice);
+    close_splice(splice);
 }
 
 static void on_connected(uv_connect_t *request, int status)
@@ -119,9 +119,9 @@ static void on_connected(uv_connect_t *request, int status)
         return;
     if (status < 0)
         connect_next(splice);
-    else if (uv_read_start((uv_stream_t *)&splice->inner.tcp, lend_block, on_read) < 0 ||
-             uv_read_start((uv_stream_t *)&splice->outer->tcp, lend_block, on_read) < 0)
-        cut(splice);
+    else if (uv_read_start((uv_stream_t *)&splice->inner.tcp, on_alloc, on_read) < 0 ||
+             uv_read_start((uv_stream_t *)&splice->outer->tcp, on_alloc, on_read) < 0)
+        close_splice(splice);
 }
 
 static void on_resolved(uv_getaddrinfo_t *request, int status, struct addrinfo *addresses)
@@ -141,19 +141,19 @@ void splice_accept(struct splices *splices, uv_stream_t *server, const char *hos
 
     splice->owner = splices;
     splice->inner.splice = splice->lookup.data = splice->connect.data = splice;
-    splice->holds = 1;
+    splice->references = 1;
     LIST_INSERT_HEAD(&splices->list, splice, link);
     splices->count++;
     uv_tcp_init(server->loop, &splice->inner.tcp);
     if (uv_accept(server, (uv_stream_t *)&splice->inner.tcp) == 0 && splices->count <= MOST_SPLICES &&
         uv_getaddrinfo(server->loop, &splice->lookup, on_resolved, host, port, &hints) == 0)
-        splice->holds++;
+        splice->references++;
     else
-        cut(splice);
+        close_splice(splice);
 }
 
 void splices_close(struct splices *splices)
 {
     while (!LIST_EMPTY(&splices->list))
-        cut(LIST_FIRST(&splices->list));
+        close_splice(LIST_FIRST(&splices->list));
 }

@@ -25,21 +25,21 @@ declare
     v_policy runmoat_private.policy_versions := runmoat_private.canary_policy();
     v_language constant runmoat_private.languages := runmoat_private.language_with('runs_canary');
     v_request runmoat_private.request;
-    v_examined record;
+    v_checked record;
     v_run runmoat_private.runs;
 begin
     perform runmoat_private.require_worker(worker_id);
     v_request := runmoat_private.request_from_json(jsonb_build_object(
         'language', v_language.name, 'source', source, 'stdin', stdin, 'timeout', timeout, 'memory_mb', memory_mb,
         'labels', jsonb_build_object('canary', worker_id)));
-    v_examined := runmoat_private.check_request(v_principal_id, v_language, v_policy.rules, v_request);
-    perform runmoat_private.raise_refusal(v_examined.refusal);
+    v_checked := runmoat_private.check_request(v_principal_id, v_language, v_policy.rules, v_request);
+    perform runmoat_private.raise_refusal(v_checked.refusal);
     v_run := runmoat_private.new_run(v_principal_id, v_policy.id, v_language.name, v_request);
     insert into runmoat_private.runs values (v_run.*);
     perform runmoat_private.begin_chain(
         v_run.id, v_principal_id, 'run.submitted',
         runmoat_private.describe_run(v_run, v_policy) || runmoat_private.add_execution(
-            v_run, v_examined.request, null, v_policy.rules || jsonb_build_object('worker', worker_id)));
+            v_run, v_checked.request, null, v_policy.rules || jsonb_build_object('worker', worker_id)));
     return v_run.id;
 end;
 $$;

@@ -205,12 +205,12 @@ declare
     v_policy runmoat_private.policy_versions := runmoat_private.policy_of(p_principal_id);
     v_run runmoat_private.runs;
     v_earlier runmoat_private.runs;
-    v_examined record;
+    v_checked record;
     v_refusal runmoat_private.refusal;
 begin
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
-    v_examined := runmoat_private.check_request(p_principal_id, v_language, v_policy.rules, p_request);
-    v_refusal := coalesce(v_examined.refusal,
+    v_checked := runmoat_private.check_request(p_principal_id, v_language, v_policy.rules, p_request);
+    v_refusal := coalesce(v_checked.refusal,
                           runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
                           case when p_limits <> '{}'
                               then runmoat_private.check_own_limits(p_limits, v_policy.rules) end);
@@ -222,7 +222,7 @@ begin
             perform runmoat_private.begin_chain(
                 v_run.id, p_principal_id, 'run.submitted',
                 runmoat_private.describe_run(v_run, v_policy)
-                || runmoat_private.add_execution(v_run, v_examined.request, v_examined.files,
+                || runmoat_private.add_execution(v_run, v_checked.request, v_checked.files,
                                                  v_policy.rules || p_limits));
             return v_run.id;
         end if;

@@ -32,22 +32,22 @@ declare
     v_rules constant jsonb := (runmoat_private.policy_of(v_caller)).rules;
     v_entry constant text := coalesce(runmoat_private.plain_path(p_request.entry), v_language.definition ->> 'entry');
     v_request runmoat_private.request := p_request;
-    v_examined record;
+    v_checked record;
     v_files jsonb;
 begin
     v_request.files := coalesce(v_request.files, '{}');
     v_request.entry := case when v_request.source is not null then v_entry end;
     v_request.mode := 'test';
     v_request.profile := 'debug';
-    v_examined := runmoat_private.check_request(v_caller, v_language, v_rules, v_request);
+    v_checked := runmoat_private.check_request(v_caller, v_language, v_rules, v_request);
     perform runmoat_private.raise_refusal(coalesce(
-        v_examined.refusal, runmoat_private.check_path(v_entry),
+        v_checked.refusal, runmoat_private.check_path(v_entry),
         runmoat_private.over_limit('the tests'' size in bytes', octet_length(p_tests), 'source_bytes', v_rules)));
     select coalesce(jsonb_object_agg(f.path, jsonb_build_object('executable', f.executable) || case
                when runmoat_private.utf8(t) = f.content then jsonb_build_object('text', t)
                else jsonb_build_object('base64', encode(f.content, 'base64')) end), '{}')
       into v_files
-      from unnest(v_examined.files || case when v_request.source is not null then
+      from unnest(v_checked.files || case when v_request.source is not null then
                array[(v_entry, runmoat_private.utf8(v_request.source), false)::runmoat_private.file] end) as f,
            runmoat_private.readable(f.content) as t;
     if p_tests is not null

@@ -118,11 +118,16 @@ def test_a_first_signal_drains(own_db):
 def test_three_lost_attempts_are_a_sandbox_error(own_db):
     user = own_db.user()
     run_id = user.submit("python", SLEEPER, timeout="100 s")
-    for attempt in range(3):
+    started = "select from runmoat.output where run_id = %s and attempt = %s"
+    for attempt in (1, 2, 3):
         worker = own_db.start_worker()
-        wait_until(lambda: user.get(run_id).status == "running" and user.get(run_id).stdout, "the program prints")
-        worker.stop()
-        assert user.get(run_id).status == ("queued" if attempt < 2 else "sandbox_error")
+        wait_until(lambda n=attempt: user.rows(started, run_id, n), "the program prints")
+        worker.process.kill()
+        worker.process.wait()
+        own_db.internals.expire_lease(worker.id)
+    own_db.start_worker()
+    run = user.wait(run_id)
+    assert (run.status, run.reason_code) == ("sandbox_error", "attempts_lost")
     assert [event.kind for event in user.events(run_id)].count("attempt.lost") == 3
     assert user.rows("select * from runmoat.verify_audit()") == []
 

@@ -62,19 +62,18 @@ static void on_timer(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-struct backend *backend_open(struct bridge *bridge)
+struct backend *backend_open(uv_loop_t *loop, const char *database_url, size_t count)
 {
     static const struct link_events events = {.idle = on_idle};
-    size_t count = (size_t)bridge->config->bridge_database_connections;
     struct backend *backend = mem_zeroed(sizeof *backend + count * sizeof *backend->lines);
 
     TAILQ_INIT(&backend->waiting);
-    uv_timer_init(bridge->loop, &backend->timer);
+    uv_timer_init(loop, &backend->timer);
     backend->timer.data = backend;
     backend->count = count;
     for (struct line *line = backend->lines; line < backend->lines + count; line++) {
         line->backend = backend;
-        line->link = link_open(bridge->loop, bridge->database_url, "runmoat bridge", DB_SERVICE_SESSION, &events, line);
+        line->link = link_open(loop, database_url, "runmoat bridge", DB_SERVICE_SESSION, &events, line);
     }
     return backend;
 }

@@ -1,7 +1,6 @@
 /* The bridge's pool of connections. Each call is one statement, and so one transaction. */
 #pragma once
 
-#include "bridge/bridge.h"
 #include "common/db/link.h"
 
 #include <sys/queue.h>
@@ -13,7 +12,7 @@ struct backend_call {
     link_reply *reply;         /* comes exactly once, later, with the call as its owner */
 };
 
-struct backend *backend_open(struct bridge *bridge);
+struct backend *backend_open(uv_loop_t *loop, const char *database_url, size_t count);
 void backend_ask(struct backend *backend, struct backend_call *call);
 
 /* Whether every one of its connections has failed, and not come back. */

@@ -1,9 +1,6 @@
 #include "bridge/bridge.h"
 
-#include "bridge/backend.h"
-#include "bridge/feeds.h"
-#include "bridge/server.h"
-#include "bridge/waits.h"
+#include "bridge/exchange.h"
 #include "common/db/migrate.h"
 #include "common/health.h"
 #include "common/log.h"
@@ -40,64 +37,66 @@ static void on_signal(uv_signal_t *handle, int number)
 
 static void on_health_check(uv_poll_t *handle, int status, int events)
 {
-    const struct bridge *bridge = handle->data;
+    const struct request_context *context = handle->data;
 
-    health_answer(backend_is_cut_off(bridge->backend) ? "it cannot connect to the database" : NULL);
+    health_answer(backend_is_cut_off(context->backend) ? "it cannot connect to the database" : NULL);
 }
 
-static void serve(struct bridge *bridge)
+static void serve(struct request_context *context, const char *database_url)
 {
     const int numbers[] = {SIGTERM, SIGINT};
     uv_signal_t signals[COUNT(numbers)];
-    uv_poll_t health = {.data = bridge};
+    uv_poll_t health = {.data = context};
     bool watched;
     int socket;
 
     for (size_t i = 0; i < COUNT(signals); i++) {
-        uv_signal_init(bridge->loop, &signals[i]);
+        uv_signal_init(context->loop, &signals[i]);
         uv_signal_start(&signals[i], on_signal, numbers[i]);
     }
-    bridge->backend = backend_open(bridge);
-    bridge->waits = waits_open(bridge);
-    bridge->feeds = feeds_open(bridge);
-    socket = health_ready("the bridge", server_url(bridge->server));
-    watched = socket >= 0 && uv_poll_init(bridge->loop, &health, socket) == 0;
+    context->backend = backend_open(context->loop, database_url, (size_t)context->config->bridge_database_connections);
+    context->waits = waits_open(context->loop, database_url);
+    context->feeds = feeds_open(context->loop, database_url);
+    socket = health_ready("the bridge", server_url(context->server));
+    watched = socket >= 0 && uv_poll_init(context->loop, &health, socket) == 0;
     if (watched)
         uv_poll_start(&health, UV_READABLE, on_health_check);
-    bridge->serving = true;
-    uv_run(bridge->loop, UV_RUN_DEFAULT);
-    bridge->serving = false;
+    context->serving = true;
+    uv_run(context->loop, UV_RUN_DEFAULT);
+    context->serving = false;
     if (watched)
         uv_close((uv_handle_t *)&health, NULL);
-    while (bridge->unpacking > 0)
-        uv_run(bridge->loop, UV_RUN_ONCE);
+    while (context->unpacking > 0)
+        uv_run(context->loop, UV_RUN_ONCE);
 
     /* Each tells its clients to come back, so that the server is left with no connection on hold. */
-    feeds_close(bridge->feeds);
-    backend_close(bridge->backend);
-    waits_close(bridge->waits);
-    server_close(bridge->server);
+    feeds_close(context->feeds);
+    backend_close(context->backend);
+    waits_close(context->waits);
+    server_close(context->server);
     for (size_t i = 0; i < COUNT(signals); i++)
         uv_close((uv_handle_t *)&signals[i], NULL);
-    uv_run(bridge->loop, UV_RUN_NOWAIT);
+    uv_run(context->loop, UV_RUN_NOWAIT);
     log_info("stopped");
 }
 
 int bridge_run(const struct config *config, const char *database_url, struct error *err)
 {
-    struct bridge bridge = {.config = config, .database_url = database_url, .loop = uv_default_loop()};
+    struct request_context context = {.config = config, .loop = uv_default_loop()};
+    AUTO_FREE char *default_address = mem_printf("127.0.0.1:%d", BRIDGE_USUAL_PORT);
 
     log_identify("bridge", NULL);
     signal(SIGPIPE, SIG_IGN);
     raise_file_limit();
-    bridge.server = server_open(&bridge, err);
-    if (!bridge.server)
+    context.server = server_open(context.loop, config, config->bridge_listen ? config->bridge_listen : default_address,
+                                 (struct server_handlers){exchange_handle, exchange_completed, &context}, err);
+    if (!context.server)
         return error_wrap(err, "could not start the bridge");
     if (process_leave_root(BRIDGE_USER, err) < 0 || check_database(database_url, err) < 0) {
-        server_close(bridge.server);
-        uv_run(bridge.loop, UV_RUN_NOWAIT);
+        server_close(context.server);
+        uv_run(context.loop, UV_RUN_NOWAIT);
         return error_wrap(err, "could not start the bridge");
     }
-    serve(&bridge);
+    serve(&context, database_url);
     return 0;
 }

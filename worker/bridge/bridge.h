@@ -12,21 +12,6 @@
 
 #include "common/config.h"
 
-#include <uv.h>
-
-struct bridge {
-    const struct config *config;
-    const char *database_url;
-    uv_loop_t *loop;
-    struct server *server;
-    struct backend *backend;
-    struct waits *waits;
-    struct feeds *feeds;
-    bool serving;
-    int unpacking, unpacked; /* requests whose archives are being opened; and with those, whose are in memory */
-    size_t body_bytes;       /* of all the requests that are in memory */
-};
-
 /* Runs until SIGTERM or SIGINT. Started as root, it reads its key and binds its port, and then becomes this user. */
 #define BRIDGE_USER "runmoat-bridge"
 #define BRIDGE_USUAL_PORT 8420

@@ -1,12 +1,8 @@
 #include "bridge/exchange.h"
 
 #include "bridge/archive.h"
-#include "bridge/backend.h"
 #include "bridge/envelope.h"
 #include "bridge/reception.h"
-#include "bridge/server.h"
-#include "bridge/viewer.h"
-#include "bridge/waits.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -36,7 +32,7 @@ struct exchange {
     struct wait wait;
     uv_work_t unpacking;
     char *archives; /* what SQL wants opened, and then what is in them */
-    struct bridge *bridge;
+    struct request_context *context;
     struct MHD_Connection *connection; /* NULL once it has closed */
     struct reception reception;
     enum stage stage;
@@ -54,9 +50,9 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 
 static void forget_body(struct exchange *exchange)
 {
-    exchange->bridge->body_bytes -= exchange->body.length;
+    exchange->context->body_bytes -= exchange->body.length;
     buf_free(&exchange->body);
-    exchange->bridge->unpacked -= exchange->unpacking.data != NULL;
+    exchange->context->with_archives -= exchange->unpacking.data != NULL;
     exchange->unpacking.data = NULL;
     cJSON_DeleteItemFromObjectCaseSensitive(exchange->reception.envelope, "unpacked");
     mem_release(&exchange->request);
@@ -74,7 +70,7 @@ static void free_exchange(struct exchange *exchange)
 
 static void ask(struct exchange *exchange)
 {
-    struct backend *backend = exchange->bridge->backend;
+    struct backend *backend = exchange->context->backend;
 
     if (exchange->abandoned)
         cJSON_AddTrueToObject(exchange->reception.envelope, "abandoned");
@@ -93,7 +89,7 @@ static void on_gone(void *owner)
     exchange->abandoned = true;
     if (exchange->stage != WAITING)
         return;
-    waits_remove(exchange->bridge->waits, &exchange->wait);
+    waits_remove(exchange->context->waits, &exchange->wait);
     ask(exchange);
 }
 
@@ -113,7 +109,7 @@ static void resume(struct exchange *exchange, size_t bytes)
     peer_watch(peer_of(exchange->connection), NULL, NULL);
     peer_expect_within(peer_of(exchange->connection), TRANSFER_MS + (int64_t)bytes / BYTES_A_MS);
     MHD_resume_connection(exchange->connection);
-    server_wake(exchange->bridge->server);
+    server_wake(exchange->context->server);
 }
 
 static ssize_t read_events(void *owner, uint64_t position, char *out, size_t room)
@@ -183,7 +179,7 @@ static void wait_for(struct exchange *exchange, int64_t timeout_ms)
     exchange->stage = WAITING;
     exchange->wait.until_ms = clock_ms() + timeout_ms;
     exchange->wait.over = on_wait_over;
-    waits_add(exchange->bridge->waits, &exchange->wait);
+    waits_add(exchange->context->waits, &exchange->wait);
 }
 
 static void on_failure(struct exchange *exchange, const struct error *err)
@@ -236,10 +232,10 @@ static void on_unpacked(uv_work_t *work, int status)
 {
     struct exchange *exchange = work->data;
 
-    exchange->bridge->unpacking--;
+    exchange->context->unpacking--;
     cJSON_AddRawToObject(exchange->reception.envelope, "unpacked", exchange->archives);
     mem_release(&exchange->archives);
-    if (exchange->bridge->serving)
+    if (exchange->context->serving)
         ask(exchange);
     else
         fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge is stopping");
@@ -248,17 +244,30 @@ static void on_unpacked(uv_work_t *work, int status)
 /* What it expands to is held until SQL has answered again, so only so many are open at once. */
 static void begin_unpacking(struct exchange *exchange, const char *wanted)
 {
-    struct bridge *bridge = exchange->bridge;
+    struct request_context *context = exchange->context;
 
-    if (bridge->unpacked >= MOST_UNPACKED) {
+    if (context->with_archives >= MOST_UNPACKED) {
         fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge holds too many archives");
         return;
     }
-    bridge->unpacked++;
-    bridge->unpacking++;
+    context->with_archives++;
+    context->unpacking++;
     exchange->archives = mem_string(wanted);
     exchange->unpacking.data = exchange;
-    uv_queue_work(bridge->loop, &exchange->unpacking, unpack, on_unpacked);
+    uv_queue_work(context->loop, &exchange->unpacking, unpack, on_unpacked);
+}
+
+static void on_upgraded(void *owner, struct MHD_Connection *connection, void *upgraded_request, const char *early,
+                        size_t early_length, MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
+{
+    const struct request_context *context = owner;
+    const struct exchange *exchange = upgraded_request;
+
+    if (context->serving)
+        feeds_add(context->feeds, viewer_new(context->server, connection, exchange->stream_of,
+                                             (struct span){early, early_length}, fd, upgrade));
+    else
+        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
 }
 
 static void on_reply(void *owner, const PGresult *rows, const struct error *err)
@@ -277,7 +286,7 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
     } else if (db_value(rows, 0, 3).data) {
         on_not_yet(exchange, rows);
     } else if (exchange->stream_of[0] && db_integer(rows, 0, 0) == MHD_HTTP_OK) {
-        conclude(exchange, viewer_handshake(exchange->bridge, exchange->connection), (struct span){0});
+        conclude(exchange, viewer_handshake(exchange->connection, on_upgraded, exchange->context), (struct span){0});
     } else {
         headers = json_parse(PQgetvalue(rows, 0, 1), &ignored);
         conclude(exchange, reply_with((unsigned)db_integer(rows, 0, 0), headers, db_value(rows, 0, 2)),
@@ -288,14 +297,14 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 /* The rest of a body that is refused is read and dropped, since the library cannot answer in the middle of one. */
 static void receive(struct exchange *exchange, struct span bytes)
 {
-    struct bridge *bridge = exchange->bridge;
-    size_t most = (size_t)bridge->config->bridge_body_mb << 20;
+    struct request_context *context = exchange->context;
+    size_t most = (size_t)context->config->bridge_body_mb << 20;
 
     if (exchange->reply.response)
         return;
     if (exchange->body.length + bytes.length > most)
-        exchange->reply = reception_too_large(bridge);
-    else if (bridge->body_bytes + bytes.length > BODIES_IN_MEMORY * most &&
+        exchange->reply = reception_too_large(context->config);
+    else if (context->body_bytes + bytes.length > BODIES_IN_MEMORY * most &&
              exchange->body.length + bytes.length > 65536)
         exchange->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge holds too many large requests");
     if (exchange->reply.response) {
@@ -303,7 +312,7 @@ static void receive(struct exchange *exchange, struct span bytes)
         return;
     }
     buf_add(&exchange->body, bytes);
-    bridge->body_bytes += bytes.length;
+    context->body_bytes += bytes.length;
     peer_expect_within(peer_of(exchange->connection),
                        exchange->began_ms + TRANSFER_MS + (int64_t)exchange->body.length / BYTES_A_MS - clock_ms());
 }
@@ -315,7 +324,7 @@ static void begin_stream(struct exchange *exchange)
     cJSON *envelope = exchange->reception.envelope;
 
     if (!json_get(envelope, "secret")) {
-        exchange->reply = viewer_handshake(exchange->bridge, exchange->connection);
+        exchange->reply = viewer_handshake(exchange->connection, on_upgraded, exchange->context);
         return;
     }
     cJSON_ReplaceItemInObjectCaseSensitive(envelope, "path", cJSON_CreateString(path));
@@ -326,7 +335,7 @@ static void on_received(struct exchange *exchange)
 {
     cJSON *envelope = exchange->reception.envelope;
 
-    if (!exchange->bridge->serving) {
+    if (!exchange->context->serving) {
         exchange->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge is stopping");
         return;
     }
@@ -341,26 +350,26 @@ static void on_received(struct exchange *exchange)
     ask(exchange);
 }
 
-static struct exchange *begin(struct bridge *bridge, struct MHD_Connection *connection, const char *method,
+static struct exchange *begin(struct request_context *context, struct MHD_Connection *connection, const char *method,
                               const char *path)
 {
     struct exchange *exchange = mem_zeroed(sizeof *exchange);
 
-    *exchange = (struct exchange){.bridge = bridge, .connection = connection, .began_ms = clock_ms()};
-    exchange->reception = reception_read(bridge, connection, method, path, &exchange->reply);
+    *exchange = (struct exchange){.context = context, .connection = connection, .began_ms = clock_ms()};
+    exchange->reception = reception_read(context->config, connection, method, path, &exchange->reply);
     peer_expect_within(peer_of(connection), TRANSFER_MS);
     return exchange;
 }
 
 enum MHD_Result exchange_handle(void *owner, struct MHD_Connection *connection, const char *path, const char *method,
-                                const char *version, const char *data, size_t *length, void **context)
+                                const char *version, const char *data, size_t *length, void **request_slot)
 {
-    struct exchange *exchange = *context;
+    struct exchange *exchange = *request_slot;
 
     if (!exchange) {
-        *context = exchange = begin(owner, connection, method, path);
+        *request_slot = exchange = begin(owner, connection, method, path);
         /* A client that is still sending a body would not see an answer, unless it has asked before sending. */
-        if (!exchange->reply.response || !reception_header(connection, "Expect"))
+        if (!exchange->reply.response || !server_header(connection, "Expect"))
             return MHD_YES;
     } else if (*length > 0) {
         receive(exchange, (struct span){data, *length});
@@ -372,12 +381,12 @@ enum MHD_Result exchange_handle(void *owner, struct MHD_Connection *connection, 
     return exchange->reply.response ? reply_send(&exchange->reply, connection, exchange->reception.origin) : MHD_YES;
 }
 
-void exchange_completed(void *owner, struct MHD_Connection *connection, void **context,
+void exchange_completed(void *owner, struct MHD_Connection *connection, void **request_slot,
                         enum MHD_RequestTerminationCode why)
 {
-    struct exchange *exchange = *context;
+    struct exchange *exchange = *request_slot;
 
-    *context = NULL;
+    *request_slot = NULL;
     if (!exchange)
         return;
     peer_expect_within(peer_of(connection), PEER_HEAD_MS);
@@ -386,9 +395,4 @@ void exchange_completed(void *owner, struct MHD_Connection *connection, void **c
         on_gone(exchange);
     else
         free_exchange(exchange);
-}
-
-const char *exchange_stream_of(const void *context)
-{
-    return ((const struct exchange *)context)->stream_of;
 }

@@ -1,12 +1,27 @@
-/* One HTTP request, from its head to its answer. These are libmicrohttpd's callbacks; owner is the bridge. */
+/* One HTTP request, from its head to its answer. */
 #pragma once
 
-#include <microhttpd.h>
+#include "bridge/backend.h"
+#include "bridge/feeds.h"
+#include "bridge/server.h"
+#include "bridge/waits.h"
 
+/* What all requests share. */
+struct request_context {
+    const struct config *config;
+    uv_loop_t *loop;
+    struct server *server;
+    struct backend *backend;
+    struct waits *waits;
+    struct feeds *feeds;
+    bool serving;      /* false once the bridge has been told to stop */
+    int unpacking;     /* requests whose archives a thread is opening */
+    int with_archives; /* those, and the requests whose opened archives are still in memory */
+    size_t body_bytes; /* of all the bodies that are in memory */
+};
+
+/* The server's two handlers. owner is the request_context. */
 enum MHD_Result exchange_handle(void *owner, struct MHD_Connection *connection, const char *path, const char *method,
-                                const char *version, const char *data, size_t *length, void **context);
-void exchange_completed(void *owner, struct MHD_Connection *connection, void **context,
+                                const char *version, const char *data, size_t *length, void **request_slot);
+void exchange_completed(void *owner, struct MHD_Connection *connection, void **request_slot,
                         enum MHD_RequestTerminationCode why);
-
-/* The run that a request is to stream. context is the one above. */
-const char *exchange_stream_of(const void *context);

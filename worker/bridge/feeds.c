@@ -1,6 +1,5 @@
 #include "bridge/feeds.h"
 
-#include "bridge/viewer.h"
 #include "common/db/rounds.h"
 #include "common/text.h"
 
@@ -172,37 +171,44 @@ static void on_timer(uv_timer_t *timer)
     rounds_wake(feeds->rounds);
 }
 
-struct feeds *feeds_open(struct bridge *bridge)
+struct feeds *feeds_open(uv_loop_t *loop, const char *database_url)
 {
     static const struct rounds_events events = {ask, answer};
     struct feeds *feeds = mem_zeroed(sizeof *feeds);
 
     TAILQ_INIT(&feeds->viewers);
-    uv_timer_init(bridge->loop, &feeds->timer);
+    uv_timer_init(loop, &feeds->timer);
     feeds->timer.data = feeds;
-    feeds->rounds = rounds_open(bridge->loop, bridge->database_url, "runmoat bridge",
-                                DB_SERVICE_SESSION "; listen runmoat_output", &events, feeds);
+    feeds->rounds =
+        rounds_open(loop, database_url, "runmoat bridge", DB_SERVICE_SESSION "; listen runmoat_output", &events, feeds);
     return feeds;
 }
 
-void feeds_add(struct feeds *feeds, struct viewer *viewer)
+static void on_viewer_ready(void *owner)
 {
-    TAILQ_INSERT_TAIL(&feeds->viewers, viewer, link);
-    if (feeds->count++ == 0)
-        uv_timer_start(&feeds->timer, on_timer, TEND_MS, TEND_MS);
-    feeds_wake(feeds);
+    struct feeds *feeds = owner;
+
+    rounds_wake(feeds->rounds);
 }
 
-void feeds_remove(struct feeds *feeds, struct viewer *viewer)
+static void on_viewer_ended(void *owner, struct viewer *viewer)
 {
+    struct feeds *feeds = owner;
+
     TAILQ_REMOVE(&feeds->viewers, viewer, link);
     if (--feeds->count == 0)
         uv_timer_stop(&feeds->timer);
 }
 
-void feeds_wake(struct feeds *feeds)
+void feeds_add(struct feeds *feeds, struct viewer *viewer)
 {
+    static const struct viewer_events events = {on_viewer_ready, on_viewer_ended};
+
+    TAILQ_INSERT_TAIL(&feeds->viewers, viewer, link);
+    if (feeds->count++ == 0)
+        uv_timer_start(&feeds->timer, on_timer, TEND_MS, TEND_MS);
     rounds_wake(feeds->rounds);
+    viewer_start(viewer, feeds->timer.loop, &events, feeds);
 }
 
 static void free_feeds(uv_handle_t *handle)

@@ -1,16 +1,15 @@
-/* Reads for all viewers at once. Those that are at the same place in the same run share one feed. */
+/*
+ * Reads new output for all viewers in one call of runmoat_bridge.read, and hands it to them. Viewers that have the same
+ * run, cursor and state share a feed, which the database reads once.
+ */
 #pragma once
 
-#include "bridge/bridge.h"
+#include "bridge/viewer.h"
 
-struct viewer;
+struct feeds *feeds_open(uv_loop_t *loop, const char *database_url);
 
-struct feeds *feeds_open(struct bridge *bridge);
+/* Starts a new viewer, and owns it from then on. */
 void feeds_add(struct feeds *feeds, struct viewer *viewer);
-void feeds_remove(struct feeds *feeds, struct viewer *viewer);
 
-/* A viewer has become ready. */
-void feeds_wake(struct feeds *feeds);
-
-/* Tells every viewer to come back, and ends it. */
+/* Ends every viewer, with a close code that tells its client to reconnect. */
 void feeds_close(struct feeds *feeds);

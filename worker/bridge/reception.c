@@ -12,15 +12,10 @@ struct filling {
     bool good;
 };
 
-const char *reception_header(struct MHD_Connection *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
-struct reply reception_too_large(const struct bridge *bridge)
+struct reply reception_too_large(const struct config *config)
 {
     AUTO_FREE char *message =
-        mem_printf("the body is above the limit of %d MiB (bridge_body_mb)", (int)bridge->config->bridge_body_mb);
+        mem_printf("the body is above the limit of %d MiB (bridge_body_mb)", (int)config->bridge_body_mb);
 
     return reply_failure(MHD_HTTP_CONTENT_TOO_LARGE, message);
 }
@@ -57,19 +52,19 @@ static struct reply preflight(void)
     return reply;
 }
 
-struct reception reception_read(const struct bridge *bridge, struct MHD_Connection *connection, const char *method,
+struct reception reception_read(const struct config *config, struct MHD_Connection *connection, const char *method,
                                 const char *path, struct reply *reply)
 {
-    const char *origin = reception_header(connection, "Origin"), *size = reception_header(connection, "Content-Length");
+    const char *origin = server_header(connection, "Origin"), *size = server_header(connection, "Content-Length");
     struct reception reception = {.origin = origin};
     int64_t bytes = 0;
 
-    if (origin && !envelope_origin_is_listed(origin, bridge->config->bridge_origins) &&
-        !envelope_origin_is_listed(origin, bridge->config->dashboard_url)) {
+    if (origin && !envelope_origin_is_listed(origin, config->bridge_origins) &&
+        !envelope_origin_is_listed(origin, config->dashboard_url)) {
         reception.origin = NULL;
         *reply = reply_failure(MHD_HTTP_FORBIDDEN, "that origin is not among bridge_origins");
-    } else if (size && !text_number(size, 0, bridge->config->bridge_body_mb << 20, &bytes)) {
-        *reply = reception_too_large(bridge);
+    } else if (size && !text_number(size, 0, config->bridge_body_mb << 20, &bytes)) {
+        *reply = reception_too_large(config);
     } else if (origin && strcmp(method, "OPTIONS") == 0) {
         *reply = preflight();
     } else if (strcmp(path, "/openapi.json") == 0 && strcmp(method, "GET") == 0) {

@@ -1,8 +1,8 @@
 /* What the bridge makes of a request's head, before any of it goes to the database. */
 #pragma once
 
-#include "bridge/bridge.h"
 #include "bridge/reply.h"
+#include "common/config.h"
 
 struct reception {
     cJSON *envelope;    /* NULL if the head has been answered */
@@ -10,8 +10,7 @@ struct reception {
 };
 
 /* Fills *reply if the head alone decides the answer. */
-struct reception reception_read(const struct bridge *bridge, struct MHD_Connection *connection, const char *method,
+struct reception reception_read(const struct config *config, struct MHD_Connection *connection, const char *method,
                                 const char *path, struct reply *reply);
 
-const char *reception_header(struct MHD_Connection *connection, const char *name);
-struct reply reception_too_large(const struct bridge *bridge);
+struct reply reception_too_large(const struct config *config);

@@ -1,6 +1,5 @@
 #include "bridge/server.h"
 
-#include "bridge/exchange.h"
 #include "bridge/tls.h"
 #include "common/clock.h"
 #include "common/text.h"
@@ -100,6 +99,11 @@ static void on_connection(void *owner, struct MHD_Connection *connection, void *
         uv_timer_start(&server->patrol, on_patrol, PATROL_MS, PATROL_MS);
 }
 
+const char *server_header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
 struct peer *peer_of(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
@@ -172,27 +176,25 @@ static size_t unescape(void *owner, struct MHD_Connection *connection, char *tex
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
 }
 
-static int start(struct server *server, struct bridge *bridge, struct error *err)
+static int start(struct server *server, uv_loop_t *loop, const struct config *config, const char *address,
+                 struct server_handlers handlers, struct error *err)
 {
-    const struct config *config = bridge->config;
-    AUTO_FREE char *usual = mem_printf("127.0.0.1:%d", BRIDGE_USUAL_PORT);
     AUTO_CLOSE int listener = -1;
     bool tls = config->bridge_tls_cert != NULL;
 
     if (tls != (config->bridge_tls_key != NULL))
         return error_set(err, "bridge_tls_cert and bridge_tls_key must be set together");
-    listener = listen_on(config->bridge_listen ? config->bridge_listen : usual, err);
-    if (listener < 0 ||
-        (tls && !(server->tls = tls_open(bridge->loop, config, listener, on_tls_accepted, server, err))))
+    listener = listen_on(address, err);
+    if (listener < 0 || (tls && !(server->tls = tls_open(loop, config, listener, on_tls_accepted, server, err))))
         return -1;
     server->url = url_of(listener, tls);
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_NO_LISTEN_SOCKET : 0), 0, NULL,
-        NULL, exchange_handle, bridge, MHD_OPTION_CONNECTION_LIMIT, (unsigned)config->bridge_connections,
+        NULL, handlers.handle, handlers.owner, MHD_OPTION_CONNECTION_LIMIT, (unsigned)config->bridge_connections,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_MAX_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, exchange_completed, NULL,
-        MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, tls ? MHD_OPTION_END : MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_END);
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, handlers.completed,
+        handlers.owner, MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, tls ? MHD_OPTION_END : MHD_OPTION_LISTEN_SOCKET,
+        listener, MHD_OPTION_END);
     listener = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
     return server->daemon ? 0 : error_set(err, "could not start serving on %s", server->url);
 }
@@ -203,18 +205,19 @@ static void free_server(struct server *server)
     free(server);
 }
 
-struct server *server_open(struct bridge *bridge, struct error *err)
+struct server *server_open(uv_loop_t *loop, const struct config *config, const char *address,
+                           struct server_handlers handlers, struct error *err)
 {
     struct server *server = mem_zeroed(sizeof *server);
 
     TAILQ_INIT(&server->peers);
-    if (start(server, bridge, err) < 0) {
+    if (start(server, loop, config, address, handlers, err) < 0) {
         free_server(server);
         return NULL;
     }
-    uv_timer_init(bridge->loop, &server->due);
-    uv_timer_init(bridge->loop, &server->patrol);
-    uv_poll_init(bridge->loop, &server->poll, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_timer_init(loop, &server->due);
+    uv_timer_init(loop, &server->patrol);
+    uv_poll_init(loop, &server->poll, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     server->poll.data = server->due.data = server->patrol.data = server;
     uv_poll_start(&server->poll, UV_READABLE, on_ready);
     server_wake(server);

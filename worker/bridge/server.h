@@ -1,14 +1,24 @@
 /* libmicrohttpd on the event loop: the listening socket, TLS, and the bounds on connections and slow senders. */
 #pragma once
 
-#include "bridge/bridge.h"
+#include "common/config.h"
 
 #include <microhttpd.h>
+#include <uv.h>
 
 /* One TCP connection. */
 struct peer;
 
-struct server *server_open(struct bridge *bridge, struct error *err);
+/* What libmicrohttpd calls for each request. Both get owner as their first argument. */
+struct server_handlers {
+    MHD_AccessHandlerCallback handle;
+    MHD_RequestCompletedCallback completed;
+    void *owner;
+};
+
+/* Listens on address, which is HOST:PORT. No handler is called before the loop runs. */
+struct server *server_open(uv_loop_t *loop, const struct config *config, const char *address,
+                           struct server_handlers handlers, struct error *err);
 const char *server_url(const struct server *server);
 
 /* A connection has been resumed or closed outside the library's own callbacks. */
@@ -16,6 +26,9 @@ void server_wake(struct server *server);
 
 /* No connection may be suspended or upgraded. */
 void server_close(struct server *server);
+
+/* The value of one of the current request's headers, or NULL. */
+const char *server_header(struct MHD_Connection *connection, const char *name);
 
 struct peer *peer_of(struct MHD_Connection *connection);
 const char *peer_address(const struct peer *peer);

@@ -1,8 +1,5 @@
 #include "bridge/viewer.h"
 
-#include "bridge/exchange.h"
-#include "bridge/feeds.h"
-#include "bridge/server.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -32,13 +29,13 @@ void viewer_end(struct viewer *viewer)
     if (!viewer->ended) {
         viewer->ended = true;
         uv_poll_stop(&viewer->poll);
-        feeds_remove(viewer->bridge->feeds, viewer);
+        viewer->events->ended(viewer->owner, viewer);
     }
     if (viewer->held)
         return;
     uv_close((uv_handle_t *)&viewer->poll, free_viewer);
     MHD_upgrade_action(viewer->upgrade, MHD_UPGRADE_ACTION_CLOSE);
-    server_wake(viewer->bridge->server);
+    server_wake(viewer->server);
 }
 
 static ssize_t outcome(wslay_event_context_ptr framing, ssize_t result)
@@ -97,7 +94,7 @@ static void on_message(wslay_event_context_ptr framing, const struct wslay_event
     viewer->secret = envelope_first_message(
         message->msg ? (struct span){(const char *)message->msg, message->msg_length} : span_of(""));
     if (viewer->secret)
-        feeds_wake(viewer->bridge->feeds);
+        viewer->events->ready(viewer->owner);
     else
         refuse(viewer);
 }
@@ -127,7 +124,7 @@ static void on_socket(uv_poll_t *poll, int status, int events)
     }
     viewer_flush(viewer);
     if (was_behind && !viewer->ended && viewer_is_ready(viewer))
-        feeds_wake(viewer->bridge->feeds);
+        viewer->events->ready(viewer->owner);
 }
 
 void viewer_flush(struct viewer *viewer)
@@ -172,49 +169,48 @@ static const char *cursor_of(struct MHD_Connection *connection)
     return cursor ? cursor : "0.0.0.0";
 }
 
-static void on_upgraded(void *owner, struct MHD_Connection *connection, void *context, const char *early,
-                        size_t early_length, MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
+struct viewer *viewer_new(struct server *server, struct MHD_Connection *connection, const char *run_id,
+                          struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade)
 {
     static const struct wslay_event_callbacks callbacks = {
         .recv_callback = receive, .send_callback = transmit, .on_msg_recv_callback = on_message};
-    struct bridge *bridge = owner;
-    const char *authorization = reception_header(connection, "Authorization");
-    struct viewer *viewer;
+    const char *authorization = server_header(connection, "Authorization");
+    struct viewer *viewer = mem_zeroed(sizeof *viewer);
 
-    if (!bridge->serving) {
-        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
-        return;
-    }
-    viewer = mem_zeroed(sizeof *viewer);
-    *viewer = (struct viewer){.bridge = bridge, .upgrade = upgrade, .fd = fd, .since_ms = clock_ms()};
-    text_copy(viewer->run_id, sizeof viewer->run_id, exchange_stream_of(context));
+    *viewer = (struct viewer){.server = server, .upgrade = upgrade, .fd = fd, .since_ms = clock_ms()};
+    text_copy(viewer->run_id, sizeof viewer->run_id, run_id);
     text_copy(viewer->cursor, sizeof viewer->cursor, cursor_of(connection));
     viewer->secret = authorization ? envelope_first_message(span_of(authorization)) : NULL;
-    if (early_length > 0)
-        buf_append(&viewer->early, early, early_length);
+    if (early.length > 0)
+        buf_add(&viewer->early, early);
     if (wslay_event_context_server_init(&viewer->framing, &callbacks, viewer) != 0)
         mem_checked(NULL);
     wslay_event_config_set_max_recv_msg_length(viewer->framing, 2UL * SECRET_MAX_BYTES);
     peer_expect_within(peer_of(connection), 0);
-    uv_poll_init(bridge->loop, &viewer->poll, fd);
-    feeds_add(bridge->feeds, viewer);
+    return viewer;
+}
+
+void viewer_start(struct viewer *viewer, uv_loop_t *loop, const struct viewer_events *events, void *owner)
+{
+    viewer->events = events;
+    viewer->owner = owner;
+    uv_poll_init(loop, &viewer->poll, viewer->fd);
     on_socket(&viewer->poll, 0, UV_READABLE);
 }
 
-struct reply viewer_handshake(struct bridge *bridge, struct MHD_Connection *connection)
+struct reply viewer_handshake(struct MHD_Connection *connection, MHD_UpgradeHandler upgraded, void *owner)
 {
-    const char *upgrade = reception_header(connection, "Upgrade"),
-               *key = reception_header(connection, "Sec-WebSocket-Key");
+    const char *upgrade = server_header(connection, "Upgrade"), *key = server_header(connection, "Sec-WebSocket-Key");
     AUTO_FREE char *challenge = mem_printf("%s" HANDSHAKE_GUID, key ? key : "");
     AUTO_FREE char *accept = crypto_sha1_base64(span_of(challenge));
     struct reply reply = {MHD_HTTP_SWITCHING_PROTOCOLS, NULL};
 
     if (!upgrade || strcasecmp(upgrade, "websocket") != 0 || !key ||
-        !span_is(span_of(reception_header(connection, "Sec-WebSocket-Version")), "13"))
+        !span_is(span_of(server_header(connection, "Sec-WebSocket-Version")), "13"))
         return reply_failure(MHD_HTTP_BAD_REQUEST, "this route is a WebSocket, of version 13");
     if (!envelope_is_cursor(cursor_of(connection)))
         return reply_failure(MHD_HTTP_BAD_REQUEST, "that is not a cursor");
-    reply.response = mem_checked(MHD_create_response_for_upgrade(on_upgraded, bridge));
+    reply.response = mem_checked(MHD_create_response_for_upgrade(upgraded, owner));
     MHD_add_response_header(reply.response, "Upgrade", "websocket");
     MHD_add_response_header(reply.response, "Sec-WebSocket-Accept", accept);
     return reply;

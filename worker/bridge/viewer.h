@@ -2,17 +2,29 @@
 #pragma once
 
 #include "bridge/envelope.h"
-#include "bridge/reception.h"
+#include "bridge/reply.h"
+#include "bridge/server.h"
 
 #include <sys/queue.h>
 #include <wslay/wslay.h>
 
 #define VIEWER_STATE_SIZE 96
 
+struct viewer;
+
+struct viewer_events {
+    /* viewer_is_ready has become true. */
+    void (*ready)(void *owner);
+    /* Called once. The owner must take the viewer off its list. */
+    void (*ended)(void *owner, struct viewer *viewer);
+};
+
 struct viewer {
-    uv_poll_t poll;
+    uv_poll_t poll; /* first, so that libuv's handle can be cast to the viewer */
     TAILQ_ENTRY(viewer) link;
-    struct bridge *bridge;
+    const struct viewer_events *events;
+    void *owner;
+    struct server *server;
     struct MHD_UpgradeResponseHandle *upgrade;
     wslay_event_context_ptr framing;
     int fd;
@@ -26,8 +38,15 @@ struct viewer {
     bool ended, has_read;
 };
 
-/* The answer to a request for a stream: an upgrade, or why not. */
-struct reply viewer_handshake(struct bridge *bridge, struct MHD_Connection *connection);
+/* Answers a request for a stream: with an error, or with a 101 after which libmicrohttpd calls upgraded(owner). */
+struct reply viewer_handshake(struct MHD_Connection *connection, MHD_UpgradeHandler upgraded, void *owner);
+
+/* Takes over an upgraded connection. The last three arguments are what libmicrohttpd gave that handler. */
+struct viewer *viewer_new(struct server *server, struct MHD_Connection *connection, const char *run_id,
+                          struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade);
+
+/* Begins to read from the socket. Either event may come before this returns. */
+void viewer_start(struct viewer *viewer, uv_loop_t *loop, const struct viewer_events *events, void *owner);
 
 /* Whether it has taken all that it was sent, and can be sent more. A slow one is simply not read for. */
 bool viewer_is_ready(const struct viewer *viewer);

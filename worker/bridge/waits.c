@@ -65,16 +65,16 @@ static bool answer(void *owner, const PGresult *rows)
     return true;
 }
 
-struct waits *waits_open(struct bridge *bridge)
+struct waits *waits_open(uv_loop_t *loop, const char *database_url)
 {
     static const struct rounds_events events = {ask, answer};
     struct waits *waits = mem_zeroed(sizeof *waits);
 
     TAILQ_INIT(&waits->list);
-    uv_timer_init(bridge->loop, &waits->timer);
+    uv_timer_init(loop, &waits->timer);
     waits->timer.data = waits;
-    waits->rounds = rounds_open(bridge->loop, bridge->database_url, "runmoat bridge",
-                                DB_SERVICE_SESSION "; listen runmoat_output", &events, waits);
+    waits->rounds =
+        rounds_open(loop, database_url, "runmoat bridge", DB_SERVICE_SESSION "; listen runmoat_output", &events, waits);
     return waits;
 }
 

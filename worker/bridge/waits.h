@@ -1,10 +1,10 @@
 /* Requests that wait for a run or an execution to end. They hold no connection to the database meanwhile. */
 #pragma once
 
-#include "bridge/bridge.h"
 #include "common/crypto.h"
 
 #include <sys/queue.h>
+#include <uv.h>
 
 struct wait {
     TAILQ_ENTRY(wait) link;
@@ -13,7 +13,7 @@ struct wait {
     void (*over)(struct wait *wait, bool stopping); /* called once, when it is no longer listed */
 };
 
-struct waits *waits_open(struct bridge *bridge);
+struct waits *waits_open(uv_loop_t *loop, const char *database_url);
 void waits_add(struct waits *waits, struct wait *wait);
 void waits_remove(struct waits *waits, struct wait *wait);
 void waits_close(struct waits *waits);

@@ -3,4 +3,5 @@
 
 #include "agent/model.h"
 
+/* Blocks until the call is over, and always sets answer->ending. */
 void chat_ask(const struct model *model, const struct question *question, struct answer *answer);

@@ -1,7 +1,5 @@
 #include "agent/model.h"
 
-#include "agent/chat.h"
-#include "agent/claude.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -49,9 +47,4 @@ int models_read(const struct config *config, struct model *local, struct model *
     if (escalation->url || escalation->name || escalation->key)
         return error_set(err, "an escalation model needs escalation_api: ollama, openai or claude-code");
     return 0;
-}
-
-void model_ask(const struct model *model, const struct question *question, struct answer *answer)
-{
-    (model->api == MODEL_CLAUDE_CODE ? claude_ask : chat_ask)(model, question, answer);
 }

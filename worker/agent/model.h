@@ -53,6 +53,3 @@ struct question {
 
 /* Reads and checks the settings. An escalation model that is not set has the api MODEL_NONE. */
 int models_read(const struct config *config, struct model *local, struct model *escalation, struct error *err);
-
-/* Blocks, and always leaves an ending. */
-void model_ask(const struct model *model, const struct question *question, struct answer *answer);

@@ -1,5 +1,7 @@
 #include "agent/turn.h"
 
+#include "agent/chat.h"
+#include "agent/claude.h"
 #include "common/clock.h"
 #include "common/db/migrate.h"
 #include "common/log.h"
@@ -101,14 +103,15 @@ static char *name_models(const struct turn *turn)
 
 static int ask_and_report(struct turn *turn, const cJSON *call, struct error *err)
 {
+    const struct model *model =
+        span_is(span_of(json_string(call, "tier")), "escalation") ? turn->escalation : turn->local;
     struct question question = {json_string(call, "prompt"), cJSON_IsTrue(json_get(call, "wants_code")),
                                 json_get(call, "files"), go_on, &(struct progress){.turn = turn}};
     struct answer answer = {0};
     AUTO_FREE char *result = NULL;
     AUTO_JSON *done = NULL;
 
-    model_ask(span_is(span_of(json_string(call, "tier")), "escalation") ? turn->escalation : turn->local, &question,
-              &answer);
+    (model->api == MODEL_CLAUDE_CODE ? claude_ask : chat_ask)(model, &question, &answer);
     result = describe(&answer);
     buf_free(&answer.reply);
     done = call_patiently(turn, "select 'null'::json from runmoat_agent.report($1, $2)",

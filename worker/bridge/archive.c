@@ -10,19 +10,27 @@
 #define TOO_LARGE "expands past the policy's limit (files_bytes)"
 #define TOO_MANY "has more files than the policy's limit (files_count)"
 #define DAMAGED "is not a whole zip archive that needs no password"
-#define ENTRIES_A_FILE 4 /* folders have entries too */
+#define ENTRIES_PER_FILE 4 /* folders have entries too */
+#define SPARE_ENTRIES 1000
+#define ENTRY_SIGNATURE "PK\1\2" /* begins each entry of a zip's central directory */
+#define UNIX_MODE_SHIFT 16       /* of an entry's external attributes */
 
-/* The library reads the whole directory into memory before it can be asked for its size. */
+/*
+ * libzip loads an archive's whole directory before it can say how many entries there are, so a huge one would use up
+ * memory. Counting the entries' signatures first gives an upper bound.
+ */
 static bool has_too_many_entries(struct span zip, int64_t most)
 {
     const char *end = zip.data + zip.length;
+    size_t length = strlen(ENTRY_SIGNATURE);
 
-    for (const char *at = zip.data; most >= 0 && (at = memmem(at, (size_t)(end - at), "PK\1\2", 4)); at += 4)
+    for (const char *at = zip.data; most >= 0 && (at = memmem(at, (size_t)(end - at), ENTRY_SIGNATURE, length));
+         at += length)
         most--;
     return most < 0;
 }
 
-/* The size that an entry declares may be a lie, so it is the bytes that are counted. */
+/* An entry may declare a false size, so the limit is applied to the bytes that really come out. */
 static const char *inflate_entry(zip_t *zip, zip_uint64_t index, struct buf *content, int64_t *bytes_left)
 {
     zip_file_t *file = zip_fopen_index(zip, index, 0);
@@ -52,7 +60,7 @@ static const char *add_entry(zip_t *zip, zip_uint64_t index, cJSON *files, int64
     if (!name || !text_is_valid(span_of(name)) ||
         zip_file_get_external_attributes(zip, index, 0, &system, &attributes) < 0)
         return DAMAGED;
-    mode = system == ZIP_OPSYS_UNIX ? attributes >> 16 : 0;
+    mode = system == ZIP_OPSYS_UNIX ? attributes >> UNIX_MODE_SHIFT : 0;
     if (span_ends(span_of(name), "/"))
         return NULL;
     if ((mode & S_IFMT) != 0 && !S_ISREG(mode))
@@ -88,7 +96,7 @@ static const char *add_entries(struct span bytes, cJSON *files, int64_t *bytes_l
 cJSON *archive_open(struct span zip, int64_t *bytes_left, int64_t *files_left)
 {
     cJSON *result = cJSON_CreateObject(), *files = cJSON_AddObjectToObject(result, "files");
-    const char *fault = has_too_many_entries(zip, ENTRIES_A_FILE * *files_left + 1000)
+    const char *fault = has_too_many_entries(zip, ENTRIES_PER_FILE * *files_left + SPARE_ENTRIES)
                             ? TOO_MANY
                             : add_entries(zip, files, bytes_left, files_left);
 

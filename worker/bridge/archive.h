@@ -1,4 +1,4 @@
-/* Opens zip archives for SQL, which cannot inflate. They are hostile, and nothing of them touches a disk. */
+/* Opens zip archives for SQL, which cannot inflate. They are untrusted, and are never written to disk. */
 #pragma once
 
 #include "common/json.h"
@@ -9,5 +9,5 @@
  */
 cJSON *archives_open(const cJSON *wanted);
 
-/* One of those. It takes what it uses from the two allowances. */
+/* Opens one archive, and returns {files} or {error}. Subtracts its bytes and files from the two limits. */
 cJSON *archive_open(struct span zip, int64_t *bytes_left, int64_t *files_left);

@@ -1,6 +1,6 @@
 #include "bridge/bridge.h"
 
-#include "bridge/exchange.h"
+#include "bridge/request.h"
 #include "common/db/migrate.h"
 #include "common/health.h"
 #include "common/log.h"
@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Under TLS a connection takes three descriptors. */
+/* Under TLS a connection takes three descriptors: its socket, and both ends of a socket pair (see tls.h). */
 static void raise_file_limit(void)
 {
     struct rlimit files;
@@ -39,39 +39,43 @@ static void on_health_check(uv_poll_t *handle, int status, int events)
 {
     const struct request_context *context = handle->data;
 
-    health_answer(backend_is_cut_off(context->backend) ? "it cannot connect to the database" : NULL);
+    health_answer(db_pool_is_disconnected(context->db_pool) ? "it cannot connect to the database" : NULL);
 }
 
 static void serve(struct request_context *context, const char *database_url)
 {
-    const int numbers[] = {SIGTERM, SIGINT};
-    uv_signal_t signals[COUNT(numbers)];
+    const int stop_signals[] = {SIGTERM, SIGINT};
+    uv_signal_t signals[COUNT(stop_signals)];
     uv_poll_t health = {.data = context};
-    bool watched;
+    bool has_health_socket;
     int socket;
 
     for (size_t i = 0; i < COUNT(signals); i++) {
         uv_signal_init(context->loop, &signals[i]);
-        uv_signal_start(&signals[i], on_signal, numbers[i]);
+        uv_signal_start(&signals[i], on_signal, stop_signals[i]);
     }
-    context->backend = backend_open(context->loop, database_url, (size_t)context->config->bridge_database_connections);
+    context->db_pool = db_pool_open(context->loop, database_url, (size_t)context->config->bridge_database_connections);
     context->waits = waits_open(context->loop, database_url);
     context->feeds = feeds_open(context->loop, database_url);
     socket = health_ready("the bridge", server_url(context->server));
-    watched = socket >= 0 && uv_poll_init(context->loop, &health, socket) == 0;
-    if (watched)
+    has_health_socket = socket >= 0 && uv_poll_init(context->loop, &health, socket) == 0;
+    if (has_health_socket)
         uv_poll_start(&health, UV_READABLE, on_health_check);
     context->serving = true;
     uv_run(context->loop, UV_RUN_DEFAULT);
     context->serving = false;
-    if (watched)
+    if (has_health_socket)
         uv_close((uv_handle_t *)&health, NULL);
+    /* A thread that is opening archives cannot be stopped, and writes to its request. */
     while (context->unpacking > 0)
         uv_run(context->loop, UV_RUN_ONCE);
 
-    /* Each tells its clients to come back, so that the server is left with no connection on hold. */
+    /*
+     * libmicrohttpd cannot stop while a connection is suspended or upgraded, so the modules that hold connections close
+     * first. Each tells its clients to try again.
+     */
     feeds_close(context->feeds);
-    backend_close(context->backend);
+    db_pool_close(context->db_pool);
     waits_close(context->waits);
     server_close(context->server);
     for (size_t i = 0; i < COUNT(signals); i++)
@@ -89,7 +93,7 @@ int bridge_run(const struct config *config, const char *database_url, struct err
     signal(SIGPIPE, SIG_IGN);
     raise_file_limit();
     context.server = server_open(context.loop, config, config->bridge_listen ? config->bridge_listen : default_address,
-                                 (struct server_handlers){exchange_handle, exchange_completed, &context}, err);
+                                 (struct server_handlers){request_handle, request_completed, &context}, err);
     if (!context.server)
         return error_wrap(err, "could not start the bridge");
     if (process_leave_root(BRIDGE_USER, err) < 0 || check_database(database_url, err) < 0) {

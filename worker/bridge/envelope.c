@@ -54,7 +54,9 @@ bool envelope_add_argument(cJSON *envelope, struct span name, struct span value)
 
 static const char *without_scheme(const char *value)
 {
-    return strncasecmp(value, "Bearer ", 7) == 0 ? value + 7 + strspn(value + 7, " ") : value;
+    size_t length = strlen("Bearer ");
+
+    return strncasecmp(value, "Bearer ", length) == 0 ? value + length + strspn(value + length, " ") : value;
 }
 
 bool envelope_add_header(cJSON *envelope, const char *name, const char *value)

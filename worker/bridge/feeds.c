@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Also how soon a quiet viewer loses a credential that has been revoked. */
-#define TEND_MS 1000
+/* How often timeouts are checked, and the credentials of viewers that have no new output. */
+#define CHECK_MS 1000
 #define CLOSE_RESTARTING 1012
-#define FIRST_REFUSAL 4000
+#define FIRST_ERROR_CLOSE_CODE 4000 /* an error closes a socket with this plus its HTTP status */
+#define ID_LEADING_DIGITS 8         /* in a UUID, before its first dash */
 
 /* The columns of runmoat_bridge.read. */
 enum {
@@ -22,8 +23,11 @@ enum {
     CLOSE_CODE
 };
 
-/* A viewer in the round that is in flight, with its numbers in the question, from 1. */
-struct seat {
+/*
+ * A viewer that takes part in the round in flight. feed and secret are its places, from 1, in the list of feeds that
+ * was sent and in that feed's list of credentials. The rows that come back name it by them.
+ */
+struct reader {
     struct viewer *viewer;
     int feed, secret;
 };
@@ -33,90 +37,99 @@ struct feeds {
     struct rounds *rounds;
     TAILQ_HEAD(, viewer) viewers;
     size_t count;
-    struct seat *seats; /* by feed, and then by secret */
-    size_t seat_count;
-    bool check_all;
-    unsigned turn;
+    struct reader *readers; /* sorted by feed, and then by secret */
+    size_t reader_count;
+    bool check_all; /* the next round is to check every credential, even with nothing to send */
+    unsigned round_number;
 };
 
-/* A round stops at a size, so the order of the feeds changes from one to the next. */
-static int compare_feeds(const struct viewer *a, const struct viewer *b, unsigned turn)
+/*
+ * runmoat_bridge.read stops after about 8 MiB, so in a fixed order the last feeds could starve. The order therefore
+ * changes with each round: the comparison starts at another digit of the run's id, and reverses after each cycle.
+ */
+static int compare_feeds(const struct viewer *a, const struct viewer *b, unsigned round_number)
 {
-    size_t from = turn % 8;
+    size_t from = round_number % ID_LEADING_DIGITS;
     int order = strcmp(a->run_id + from, b->run_id + from);
 
     order = order ? order : strcmp(a->run_id, b->run_id);
     order = order ? order : strcmp(a->cursor, b->cursor);
     order = order ? order : strcmp(a->state, b->state);
-    return turn & 8 ? -order : order;
+    return round_number / ID_LEADING_DIGITS % 2 ? -order : order;
 }
 
-static int compare_seats(const void *first, const void *second, void *turn)
+static int compare_readers(const void *first, const void *second, void *round_number)
 {
-    const struct viewer *a = ((const struct seat *)first)->viewer, *b = ((const struct seat *)second)->viewer;
-    int order = compare_feeds(a, b, *(unsigned *)turn);
+    const struct viewer *a = ((const struct reader *)first)->viewer, *b = ((const struct reader *)second)->viewer;
+    int order = compare_feeds(a, b, *(unsigned *)round_number);
 
     return order ? order : strcmp(a->secret, b->secret);
 }
 
-static char *number_seats(struct feeds *feeds)
+/* Numbers the sorted readers, and returns the list of feeds that runmoat_bridge.read takes. */
+static char *number_readers(struct feeds *feeds)
 {
     AUTO_JSON *list = cJSON_CreateArray();
     cJSON *secrets = NULL;
-    struct seat last = {0};
+    struct reader last = {0};
 
-    for (struct seat *seat = feeds->seats; seat < feeds->seats + feeds->seat_count; last = *seat++) {
-        bool new_feed = !last.viewer || compare_feeds(last.viewer, seat->viewer, 0) != 0;
-        bool new_secret = new_feed || strcmp(last.viewer->secret, seat->viewer->secret) != 0;
+    for (struct reader *reader = feeds->readers; reader < feeds->readers + feeds->reader_count; last = *reader++) {
+        bool new_feed = !last.viewer || compare_feeds(last.viewer, reader->viewer, 0) != 0;
+        bool new_secret = new_feed || strcmp(last.viewer->secret, reader->viewer->secret) != 0;
 
-        seat->feed = last.feed + new_feed;
-        seat->secret = new_feed ? 1 : last.secret + new_secret;
+        reader->feed = last.feed + new_feed;
+        reader->secret = new_feed ? 1 : last.secret + new_secret;
         if (new_feed) {
             cJSON *feed = json_append_object(list);
 
-            cJSON_AddStringToObject(feed, "run", seat->viewer->run_id);
-            cJSON_AddStringToObject(feed, "cursor", seat->viewer->cursor);
-            cJSON_AddStringToObject(feed, "state", seat->viewer->state);
+            cJSON_AddStringToObject(feed, "run", reader->viewer->run_id);
+            cJSON_AddStringToObject(feed, "cursor", reader->viewer->cursor);
+            cJSON_AddStringToObject(feed, "state", reader->viewer->state);
             secrets = cJSON_AddArrayToObject(feed, "viewers");
         }
         if (new_secret)
-            json_append_string(secrets, seat->viewer->secret);
+            json_append_string(secrets, reader->viewer->secret);
     }
     return json_print(list);
 }
 
-static void ask(void *owner)
+static void send_round(void *owner)
 {
     struct feeds *feeds = owner;
-    AUTO_FREE char *question = NULL;
+    AUTO_FREE char *feeds_json = NULL;
     struct viewer *viewer;
 
-    feeds->seats = mem_checked(reallocarray(feeds->seats, feeds->count + 1, sizeof *feeds->seats));
+    feeds->readers = mem_checked(reallocarray(feeds->readers, feeds->count + 1, sizeof *feeds->readers));
     TAILQ_FOREACH (viewer, &feeds->viewers, link)
         if (viewer_is_ready(viewer)) {
-            viewer->held = true;
-            feeds->seats[feeds->seat_count++].viewer = viewer;
+            viewer->in_round = true;
+            feeds->readers[feeds->reader_count++].viewer = viewer;
         }
-    if (feeds->seat_count == 0)
+    if (feeds->reader_count == 0)
         return;
-    feeds->turn++;
-    qsort_r(feeds->seats, feeds->seat_count, sizeof *feeds->seats, compare_seats, &feeds->turn);
-    question = number_seats(feeds);
+    feeds->round_number++;
+    qsort_r(feeds->readers, feeds->reader_count, sizeof *feeds->readers, compare_readers, &feeds->round_number);
+    feeds_json = number_readers(feeds);
     rounds_send(feeds->rounds,
                 "select feed, viewer, messages, cursor, state, more, close_code from runmoat_bridge.read($1, $2)",
-                DB_ARGS(DB_TEXT(question), DB_TEXT(feeds->check_all ? "t" : "f")));
+                DB_ARGS(DB_TEXT(feeds_json), DB_TEXT(feeds->check_all ? "t" : "f")));
     feeds->check_all = false;
 }
 
-/* The rows from first to end are the seat's feed's: some for one viewer each, and last, perhaps one for all. */
-static void deliver(const struct seat *seat, const PGresult *rows, int first, int end)
+/*
+ * Rows first to end - 1 are those of this reader's feed. A row whose VIEWER is set is for the viewers with that
+ * credential, and closes their sockets. The last row may have no VIEWER: it holds the new messages, for every viewer
+ * that has not been refused.
+ */
+static void deliver(const struct reader *reader, const PGresult *rows, int first, int end)
 {
-    struct viewer *viewer = seat->viewer;
+    struct viewer *viewer = reader->viewer;
     int own = first, shared = end - 1;
 
-    while (own < end && db_integer(rows, own, VIEWER) != seat->secret)
+    while (own < end && db_integer(rows, own, VIEWER) != reader->secret)
         own++;
-    if (db_integer(rows, shared, VIEWER) == 0 && (own == end || db_integer(rows, own, CLOSE_CODE) < FIRST_REFUSAL)) {
+    if (db_integer(rows, shared, VIEWER) == 0 &&
+        (own == end || db_integer(rows, own, CLOSE_CODE) < FIRST_ERROR_CLOSE_CODE)) {
         viewer_send(viewer, db_value(rows, shared, MESSAGES));
         text_copy(viewer->cursor, sizeof viewer->cursor, PQgetvalue(rows, shared, CURSOR));
         text_copy(viewer->state, sizeof viewer->state, PQgetvalue(rows, shared, STATE));
@@ -128,20 +141,20 @@ static void deliver(const struct seat *seat, const PGresult *rows, int first, in
     viewer_flush(viewer);
 }
 
-static void release_seats(struct feeds *feeds)
+static void release_readers(struct feeds *feeds)
 {
-    for (size_t i = 0; i < feeds->seat_count; i++) {
-        feeds->seats[i].viewer->held = false;
-        if (feeds->seats[i].viewer->ended)
-            viewer_end(feeds->seats[i].viewer);
+    for (size_t i = 0; i < feeds->reader_count; i++) {
+        feeds->readers[i].viewer->in_round = false;
+        if (feeds->readers[i].viewer->ended)
+            viewer_end(feeds->readers[i].viewer);
     }
-    feeds->seat_count = 0;
+    feeds->reader_count = 0;
 }
 
-static bool answer(void *owner, const PGresult *rows)
+static bool deliver_round(void *owner, const PGresult *rows)
 {
     struct feeds *feeds = owner;
-    const struct seat *seat = feeds->seats, *seats_end = seat + feeds->seat_count;
+    const struct reader *reader = feeds->readers, *readers_end = reader + feeds->reader_count;
     int count = rows ? PQntuples(rows) : 0;
 
     for (int first = 0, end = 0; first < count; first = end) {
@@ -149,13 +162,13 @@ static bool answer(void *owner, const PGresult *rows)
 
         while (end < count && db_integer(rows, end, FEED) == feed)
             end++;
-        for (; seat < seats_end && seat->feed <= feed; seat++)
-            if (seat->feed == feed && !seat->viewer->ended)
-                deliver(seat, rows, first, end);
+        for (; reader < readers_end && reader->feed <= feed; reader++)
+            if (reader->feed == feed && !reader->viewer->ended)
+                deliver(reader, rows, first, end);
         if (db_integer(rows, end - 1, MORE))
             rounds_wake(feeds->rounds);
     }
-    release_seats(feeds);
+    release_readers(feeds);
     return count > 0;
 }
 
@@ -165,7 +178,7 @@ static void on_timer(uv_timer_t *timer)
 
     for (struct viewer *viewer = TAILQ_FIRST(&feeds->viewers), *next; viewer; viewer = next) {
         next = TAILQ_NEXT(viewer, link);
-        viewer_tend(viewer);
+        viewer_check_timeouts(viewer);
     }
     feeds->check_all = true;
     rounds_wake(feeds->rounds);
@@ -173,7 +186,7 @@ static void on_timer(uv_timer_t *timer)
 
 struct feeds *feeds_open(uv_loop_t *loop, const char *database_url)
 {
-    static const struct rounds_events events = {ask, answer};
+    static const struct rounds_events events = {send_round, deliver_round};
     struct feeds *feeds = mem_zeroed(sizeof *feeds);
 
     TAILQ_INIT(&feeds->viewers);
@@ -206,7 +219,7 @@ void feeds_add(struct feeds *feeds, struct viewer *viewer)
 
     TAILQ_INSERT_TAIL(&feeds->viewers, viewer, link);
     if (feeds->count++ == 0)
-        uv_timer_start(&feeds->timer, on_timer, TEND_MS, TEND_MS);
+        uv_timer_start(&feeds->timer, on_timer, CHECK_MS, CHECK_MS);
     rounds_wake(feeds->rounds);
     viewer_start(viewer, feeds->timer.loop, &events, feeds);
 }
@@ -215,14 +228,14 @@ static void free_feeds(uv_handle_t *handle)
 {
     struct feeds *feeds = handle->data;
 
-    free(feeds->seats);
+    free(feeds->readers);
     free(feeds);
 }
 
 void feeds_close(struct feeds *feeds)
 {
     rounds_close(feeds->rounds);
-    release_seats(feeds);
+    release_readers(feeds);
     for (struct viewer *viewer = TAILQ_FIRST(&feeds->viewers), *next; viewer; viewer = next) {
         next = TAILQ_NEXT(viewer, link);
         viewer->close_code = viewer->close_code ? viewer->close_code : CLOSE_RESTARTING;

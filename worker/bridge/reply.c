@@ -30,13 +30,13 @@ struct reply reply_failure(unsigned status, const char *message)
 
 enum MHD_Result reply_send(struct reply *reply, struct MHD_Connection *connection, const char *origin)
 {
-    static const char *const always[][2] = {{"Cache-Control", "no-store"},
-                                            {"X-Content-Type-Options", "nosniff"},
-                                            {"Content-Security-Policy", "default-src 'none'; sandbox"}};
+    static const char *const common_headers[][2] = {{"Cache-Control", "no-store"},
+                                                    {"X-Content-Type-Options", "nosniff"},
+                                                    {"Content-Security-Policy", "default-src 'none'; sandbox"}};
     enum MHD_Result result;
 
-    for (size_t i = 0; i < COUNT(always); i++)
-        MHD_add_response_header(reply->response, always[i][0], always[i][1]);
+    for (size_t i = 0; i < COUNT(common_headers); i++)
+        MHD_add_response_header(reply->response, common_headers[i][0], common_headers[i][1]);
     if (origin) {
         MHD_add_response_header(reply->response, "Access-Control-Allow-Origin", origin);
         MHD_add_response_header(reply->response, "Access-Control-Expose-Headers", "Mcp-Session-Id, Retry-After");

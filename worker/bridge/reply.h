@@ -16,5 +16,5 @@ struct reply reply_with(unsigned status, const cJSON *headers, struct span body)
 /* An error in the API's own shape. The message is one of ours, and needs no escaping. */
 struct reply reply_failure(unsigned status, const char *message);
 
-/* Hands it to the library. origin is one that may read it, or NULL. */
+/* Queues the reply with libmicrohttpd, and releases it. origin is the one that CORS lets read it, or NULL. */
 enum MHD_Result reply_send(struct reply *reply, struct MHD_Connection *connection, const char *origin);

@@ -11,9 +11,10 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#define PATROL_MS 250
+#define PEER_CHECK_MS 250
 #define IDLE_TIMEOUT_S 30
 #define HEAD_MAX_BYTES 32768
+#define CLOSING_RUNS 3
 
 struct peer {
     TAILQ_ENTRY(peer) link;
@@ -26,14 +27,15 @@ struct peer {
 
 struct server {
     uv_poll_t poll;
-    uv_timer_t due, patrol;
+    uv_timer_t run_timer, peer_timer;
     struct MHD_Daemon *daemon;
     struct tls *tls; /* may be NULL */
     char *url;
     TAILQ_HEAD(, peer) peers;
 };
 
-static void on_due(uv_timer_t *timer)
+/* Lets libmicrohttpd do its pending work, and sets the timer for when it next needs to run. */
+static void run_daemon(uv_timer_t *timer)
 {
     struct server *server = timer->data;
     MHD_UNSIGNED_LONG_LONG timeout_ms;
@@ -41,21 +43,24 @@ static void on_due(uv_timer_t *timer)
     MHD_run(server->daemon);
     if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES &&
         (!uv_is_active((uv_handle_t *)timer) || uv_timer_get_due_in(timer) > timeout_ms))
-        uv_timer_start(timer, on_due, timeout_ms > 0 ? timeout_ms : 1, 0);
+        uv_timer_start(timer, run_daemon, timeout_ms > 0 ? timeout_ms : 1, 0);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
-    on_due(&((struct server *)poll->data)->due);
+    run_daemon(&((struct server *)poll->data)->run_timer);
 }
 
 void server_wake(struct server *server)
 {
-    uv_timer_start(&server->due, on_due, 0, 0);
+    uv_timer_start(&server->run_timer, run_daemon, 0, 0);
 }
 
-/* The library's own timeout is for silence, which a peer that sends a byte now and then never reaches. */
-static void on_patrol(uv_timer_t *timer)
+/*
+ * Cuts off the peers that are past their deadlines, and notices those that have hung up while suspended.
+ * libmicrohttpd's own timeout counts only silence, so a peer could evade it by sending a byte now and then.
+ */
+static void check_peers(uv_timer_t *timer)
 {
     struct server *server = timer->data;
     int64_t now_ms = clock_ms();
@@ -84,19 +89,19 @@ static void on_connection(void *owner, struct MHD_Connection *connection, void *
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
         TAILQ_REMOVE(&server->peers, peer, link);
         free(peer);
-        server_wake(server); /* at its limit of connections, the library listens again only on its next turn */
+        server_wake(server); /* at its limit of connections, libmicrohttpd accepts again only in its next run */
         return;
     }
     *context = peer = mem_zeroed(sizeof *peer);
     peer->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
                 sizeof(struct sockaddr_in6), peer->address, sizeof peer->address, NULL, 0, NI_NUMERICHOST);
-    peer->address[strcspn(peer->address, "%")] = '\0';
+    peer->address[strcspn(peer->address, "%")] = '\0'; /* PostgreSQL's inet takes no IPv6 zone */
     setsockopt(peer->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     peer_expect_within(peer, PEER_HEAD_MS);
     TAILQ_INSERT_TAIL(&server->peers, peer, link);
-    if (!uv_is_active((uv_handle_t *)&server->patrol))
-        uv_timer_start(&server->patrol, on_patrol, PATROL_MS, PATROL_MS);
+    if (!uv_is_active((uv_handle_t *)&server->peer_timer))
+        uv_timer_start(&server->peer_timer, check_peers, PEER_CHECK_MS, PEER_CHECK_MS);
 }
 
 const char *server_header(struct MHD_Connection *connection, const char *name)
@@ -136,7 +141,7 @@ static int listen_on(const char *address, struct error *err)
 
     if (port && port > host)
         port[port[-1] == ']' ? -1 : 0] = '\0';
-    if (!port || !text_number(port + 1, 0, 65535, &number) || getaddrinfo(host, port + 1, &hints, &found) != 0) {
+    if (!port || !text_number(port + 1, 0, UINT16_MAX, &number) || getaddrinfo(host, port + 1, &hints, &found) != 0) {
         error_set(err, "bridge_listen is not an address and a port: \"%.80s\"", address);
         return error_hint(err, "For example: 127.0.0.1:8420, or [::]:443.");
     }
@@ -170,7 +175,10 @@ static void on_tls_accepted(void *owner, int fd, const struct sockaddr *address,
     server_wake(server);
 }
 
-/* A path that is decoded to hold a NUL would be taken for a shorter one, so such text stays as it came. */
+/*
+ * Decodes a path or a query's value. "%00" would become a NUL, and the text would be taken for a shorter one, so text
+ * that has it is left undecoded.
+ */
 static size_t unescape(void *owner, struct MHD_Connection *connection, char *text)
 {
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
@@ -215,10 +223,10 @@ struct server *server_open(uv_loop_t *loop, const struct config *config, const c
         free_server(server);
         return NULL;
     }
-    uv_timer_init(loop, &server->due);
-    uv_timer_init(loop, &server->patrol);
+    uv_timer_init(loop, &server->run_timer);
+    uv_timer_init(loop, &server->peer_timer);
     uv_poll_init(loop, &server->poll, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    server->poll.data = server->due.data = server->patrol.data = server;
+    server->poll.data = server->run_timer.data = server->peer_timer.data = server;
     uv_poll_start(&server->poll, UV_READABLE, on_ready);
     server_wake(server);
     return server;
@@ -236,13 +244,13 @@ static void on_closed(uv_handle_t *handle)
 
 void server_close(struct server *server)
 {
-    /* Enough turns for the last answers to be written. */
-    for (int turn = 0; turn < 3; turn++)
+    /* Lets libmicrohttpd write the last answers, which takes it more than one run. */
+    for (int i = 0; i < CLOSING_RUNS; i++)
         MHD_run(server->daemon);
-    uv_close((uv_handle_t *)&server->poll, on_closed); /* handles finish closing in the reverse order */
+    uv_close((uv_handle_t *)&server->poll, on_closed); /* closed first, so on_closed runs after the timers close */
     MHD_stop_daemon(server->daemon);
     if (server->tls)
         tls_close(server->tls);
-    uv_close((uv_handle_t *)&server->due, NULL);
-    uv_close((uv_handle_t *)&server->patrol, NULL);
+    uv_close((uv_handle_t *)&server->run_timer, NULL);
+    uv_close((uv_handle_t *)&server->peer_timer, NULL);
 }

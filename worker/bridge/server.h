@@ -21,10 +21,10 @@ struct server *server_open(uv_loop_t *loop, const struct config *config, const c
                            struct server_handlers handlers, struct error *err);
 const char *server_url(const struct server *server);
 
-/* A connection has been resumed or closed outside the library's own callbacks. */
+/* Schedules a run of libmicrohttpd. Call it after resuming or closing a connection from outside its callbacks. */
 void server_wake(struct server *server);
 
-/* No connection may be suspended or upgraded. */
+/* The caller must first resume every suspended connection, and close every upgraded one. */
 void server_close(struct server *server);
 
 /* The value of one of the current request's headers, or NULL. */
@@ -36,8 +36,8 @@ const char *peer_address(const struct peer *peer);
 /* The peer is cut off unless this is called again within that time. 0 means no deadline. */
 void peer_expect_within(struct peer *peer, int64_t timeout_ms);
 
-/* While set, gone is called once if the peer hangs up. The library does not look at a suspended connection. */
+/* While it is set, gone is called once if the peer hangs up. libmicrohttpd does not watch a suspended connection. */
 void peer_watch(struct peer *peer, void (*gone)(void *owner), void *owner);
 
-/* For a request's head to arrive, after the connection opens or the last request ends. */
+/* How long a request's head may take to arrive, after the connection opens or the last request ends. */
 #define PEER_HEAD_MS 15000

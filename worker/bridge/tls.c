@@ -12,11 +12,11 @@
 #include <unistd.h>
 
 #define RECORD_BYTES 16384
-#define UNREAD_MS 60000
+#define UNACKNOWLEDGED_MS 60000
 
 struct side {
     uv_poll_t poll;
-    int fd, wanted;
+    int fd, wanted_events;
     int start, end; /* of the bytes that were read from this side, and are not yet written to the other */
     char bytes[RECORD_BYTES];
 };
@@ -26,15 +26,15 @@ struct tunnel {
     struct tls *tls;
     SSL *ssl;
     struct side client, server;
-    bool client_done, over;
-    int handles;
+    bool client_done, finished;
+    int open_handles;
 };
 
 struct tls {
     uv_poll_t poll;
     SSL_CTX *context;
     int listener;
-    int64_t room;
+    int64_t free_slots; /* how many more tunnels bridge_connections allows */
     tls_accepted *accepted;
     void *owner;
     TAILQ_HEAD(, tunnel) tunnels;
@@ -46,7 +46,7 @@ static void on_side_closed(uv_handle_t *handle)
 {
     struct tunnel *tunnel = handle->data;
 
-    if (--tunnel->handles > 0)
+    if (--tunnel->open_handles > 0)
         return;
     SSL_free(tunnel->ssl);
     close(tunnel->client.fd);
@@ -61,23 +61,31 @@ static void end_tunnel(struct tunnel *tunnel)
     TAILQ_REMOVE(&tls->tunnels, tunnel, link);
     uv_close((uv_handle_t *)&tunnel->client.poll, on_side_closed);
     uv_close((uv_handle_t *)&tunnel->server.poll, on_side_closed);
-    tls->room++;
+    tls->free_slots++;
     uv_poll_start(&tls->poll, UV_READABLE, on_listener);
 }
 
-/* False unless the call that returned this has only to be made again. */
-static bool await_client(struct tunnel *tunnel, int result)
+/*
+ * Takes the result of an SSL_read or SSL_write that failed. If it only has to wait for the socket, notes which event it
+ * needs, and returns true.
+ */
+static bool should_retry(struct tunnel *tunnel, int result)
 {
     int why = SSL_get_error(tunnel->ssl, result);
 
     ERR_clear_error();
-    tunnel->client.wanted |= why == SSL_ERROR_WANT_READ ? UV_READABLE : why == SSL_ERROR_WANT_WRITE ? UV_WRITABLE : 0;
+    tunnel->client.wanted_events |= why == SSL_ERROR_WANT_READ    ? UV_READABLE
+                                    : why == SSL_ERROR_WANT_WRITE ? UV_WRITABLE
+                                                                  : 0;
     return why == SSL_ERROR_WANT_READ || why == SSL_ERROR_WANT_WRITE;
 }
 
-/* Each of these two ends by itself: the server, which shares this thread, neither reads nor writes meanwhile. */
+/*
+ * Neither of the next two functions can loop for ever. libmicrohttpd runs on this same thread, so while they run
+ * nothing drains or refills the socket pair.
+ */
 
-static void carry_in(struct tunnel *tunnel)
+static void copy_to_server(struct tunnel *tunnel)
 {
     struct side *from = &tunnel->client;
 
@@ -86,14 +94,14 @@ static void carry_in(struct tunnel *tunnel)
 
         if (from->start == from->end) {
             count = SSL_read(tunnel->ssl, from->bytes, RECORD_BYTES);
-            if (count <= 0 && await_client(tunnel, (int)count))
+            if (count <= 0 && should_retry(tunnel, (int)count))
                 return;
             from->start = 0;
             from->end = count > 0 ? (int)count : 0;
         }
         count = send(tunnel->server.fd, from->bytes + from->start, (size_t)(from->end - from->start), MSG_NOSIGNAL);
         if (count < 0 && errno == EAGAIN) {
-            tunnel->server.wanted |= UV_WRITABLE;
+            tunnel->server.wanted_events |= UV_WRITABLE;
             return;
         }
         from->start += count > 0 ? (int)count : 0;
@@ -102,7 +110,7 @@ static void carry_in(struct tunnel *tunnel)
     shutdown(tunnel->server.fd, SHUT_WR);
 }
 
-static void carry_out(struct tunnel *tunnel)
+static void copy_to_client(struct tunnel *tunnel)
 {
     struct side *from = &tunnel->server;
 
@@ -110,19 +118,19 @@ static void carry_out(struct tunnel *tunnel)
         int count = from->end > 0 ? from->end : (int)recv(from->fd, from->bytes, RECORD_BYTES, 0);
 
         if (count < 0 && errno == EAGAIN) {
-            from->wanted |= UV_READABLE;
+            from->wanted_events |= UV_READABLE;
             return;
         }
         if (count <= 0) {
             SSL_shutdown(tunnel->ssl);
             ERR_clear_error();
-            tunnel->over = true;
+            tunnel->finished = true;
             return;
         }
         from->end = count;
         count = SSL_write(tunnel->ssl, from->bytes, from->end);
         if (count <= 0) {
-            tunnel->over = !await_client(tunnel, count);
+            tunnel->finished = !should_retry(tunnel, count);
             return;
         }
         from->end = 0;
@@ -133,15 +141,15 @@ static void on_side(uv_poll_t *poll, int status, int events)
 {
     struct tunnel *tunnel = poll->data;
 
-    tunnel->client.wanted = tunnel->server.wanted = 0;
-    carry_in(tunnel);
-    carry_out(tunnel);
-    if (tunnel->over || (status < 0 && poll == &tunnel->client.poll)) {
+    tunnel->client.wanted_events = tunnel->server.wanted_events = 0;
+    copy_to_server(tunnel);
+    copy_to_client(tunnel);
+    if (tunnel->finished || (status < 0 && poll == &tunnel->client.poll)) {
         end_tunnel(tunnel);
         return;
     }
-    uv_poll_start(&tunnel->client.poll, tunnel->client.wanted, on_side);
-    uv_poll_start(&tunnel->server.poll, tunnel->server.wanted, on_side);
+    uv_poll_start(&tunnel->client.poll, tunnel->client.wanted_events, on_side);
+    uv_poll_start(&tunnel->server.poll, tunnel->server.wanted_events, on_side);
 }
 
 static void begin_tunnel(struct tls *tls, int client, int server)
@@ -152,21 +160,21 @@ static void begin_tunnel(struct tls *tls, int client, int server)
     tunnel->ssl = mem_checked(SSL_new(tls->context));
     tunnel->client.fd = client;
     tunnel->server.fd = server;
-    tunnel->handles = 2;
+    tunnel->open_handles = 2;
     setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(client, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){UNREAD_MS}, sizeof(int));
+    setsockopt(client, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){UNACKNOWLEDGED_MS}, sizeof(int));
     SSL_set_fd(tunnel->ssl, client);
     SSL_set_accept_state(tunnel->ssl);
     uv_poll_init(tls->poll.loop, &tunnel->client.poll, client);
     uv_poll_init(tls->poll.loop, &tunnel->server.poll, server);
     tunnel->client.poll.data = tunnel->server.poll.data = tunnel;
     TAILQ_INSERT_TAIL(&tls->tunnels, tunnel, link);
-    if (--tls->room == 0)
+    if (--tls->free_slots == 0)
         uv_poll_stop(&tls->poll);
     on_side(&tunnel->client.poll, 0, 0);
 }
 
-/* The server has the connection from before the handshake, so its deadline for a request's head covers that too. */
+/* libmicrohttpd is given the connection before the handshake, so the deadline for a request's head covers both. */
 static void on_listener(uv_poll_t *poll, int status, int events)
 {
     struct tls *tls = poll->data;
@@ -180,7 +188,7 @@ static void on_listener(uv_poll_t *poll, int status, int events)
         return;
     }
     if (errno == EMFILE && !TAILQ_EMPTY(&tls->tunnels))
-        uv_poll_stop(poll); /* until one of them ends */
+        uv_poll_stop(poll); /* out of descriptors: end_tunnel starts accepting again */
     mem_close(&client);
 }
 
@@ -193,7 +201,7 @@ struct tls *tls_open(uv_loop_t *loop, const struct config *config, int listener,
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-    SSL_CTX_clear_mode(context, SSL_MODE_AUTO_RETRY); /* or records that hold no data could keep the loop */
+    SSL_CTX_clear_mode(context, SSL_MODE_AUTO_RETRY); /* or empty records could keep SSL_read from returning */
     if (SSL_CTX_use_certificate_chain_file(context, config->bridge_tls_cert) != 1 ||
         SSL_CTX_use_PrivateKey_file(context, config->bridge_tls_key, SSL_FILETYPE_PEM) != 1 ||
         SSL_CTX_check_private_key(context) != 1) {
@@ -205,7 +213,7 @@ struct tls *tls_open(uv_loop_t *loop, const struct config *config, int listener,
     tls = mem_zeroed(sizeof *tls);
     *tls = (struct tls){.context = context,
                         .listener = listener,
-                        .room = config->bridge_connections,
+                        .free_slots = config->bridge_connections,
                         .accepted = accepted,
                         .owner = owner};
     TAILQ_INIT(&tls->tunnels);
@@ -227,7 +235,7 @@ static void on_closed(uv_handle_t *handle)
 void tls_close(struct tls *tls)
 {
     while (!TAILQ_EMPTY(&tls->tunnels)) {
-        carry_out(TAILQ_FIRST(&tls->tunnels));
+        copy_to_client(TAILQ_FIRST(&tls->tunnels));
         end_tunnel(TAILQ_FIRST(&tls->tunnels));
     }
     uv_close((uv_handle_t *)&tls->poll, on_closed);

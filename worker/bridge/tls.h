@@ -1,6 +1,8 @@
 /*
- * TLS, through OpenSSL, in front of the HTTP library, which is given one end of a socket pair for each client.
- * libmicrohttpd's own TLS carries a WebSocket four bytes at a time in 0.9.75, the version that Debian 12 has.
+ * TLS, through OpenSSL. For each client, a tunnel decrypts to one end of a socket pair, and libmicrohttpd serves plain
+ * HTTP on the other. libmicrohttpd's own TLS is not used because of a bug in 0.9.75, which Debian 12 has: the
+ * response's headers use up the connection's memory pool, so an upgraded connection gets the 8-byte emergency buffer,
+ * and a WebSocket is sent in TLS records of 4 bytes. 0.9.77 frees that memory first.
  */
 #pragma once
 
@@ -11,12 +13,12 @@
 
 struct tls;
 
-/* Takes over the descriptor. */
+/* Gets the plain end of a new client's socket pair, which it must close, and the client's real address. */
 typedef void tls_accepted(void *owner, int fd, const struct sockaddr *address, socklen_t size);
 
 /* Reads the certificate and the key. On success it owns the listener. */
 struct tls *tls_open(uv_loop_t *loop, const struct config *config, int listener, tls_accepted *accepted, void *owner,
                      struct error *err);
 
-/* Sends what it can of the last answers. */
+/* Sends as much of the last answers as it can without waiting, and closes every tunnel. */
 void tls_close(struct tls *tls);

@@ -8,11 +8,12 @@
 #include <string.h>
 #include <strings.h>
 
-#define HANDSHAKE_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+#define HANDSHAKE_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11" /* RFC 6455, section 1.3 */
 #define CREDENTIAL_MS 10000
 #define PING_MS 20000
 #define STALLED_MS 60000
 #define CLOSE_UNAUTHORIZED 4401
+#define FIRST_CURSOR "0.0.0.0"
 
 static void free_viewer(uv_handle_t *handle)
 {
@@ -31,14 +32,15 @@ void viewer_end(struct viewer *viewer)
         uv_poll_stop(&viewer->poll);
         viewer->events->ended(viewer->owner, viewer);
     }
-    if (viewer->held)
+    if (viewer->in_round)
         return;
     uv_close((uv_handle_t *)&viewer->poll, free_viewer);
     MHD_upgrade_action(viewer->upgrade, MHD_UPGRADE_ACTION_CLOSE);
     server_wake(viewer->server);
 }
 
-static ssize_t outcome(wslay_event_context_ptr framing, ssize_t result)
+/* Turns the result of recv or send into what wslay expects of a callback. */
+static ssize_t io_result(wslay_event_context_ptr framing, ssize_t result)
 {
     bool again = result < 0 && (errno == EAGAIN || errno == EINTR);
 
@@ -58,13 +60,13 @@ static ssize_t receive(wslay_event_context_ptr framing, uint8_t *out, size_t roo
         buf_drop_front(&viewer->early, length);
         return (ssize_t)length;
     }
-    /* One read a turn, so that a peer which never stops sending cannot keep the loop. */
-    if (viewer->has_read) {
+    /* Read once for each event, or a peer that never stops sending would keep the loop to itself. */
+    if (viewer->has_read_socket) {
         errno = EAGAIN;
-        return outcome(framing, -1);
+        return io_result(framing, -1);
     }
-    viewer->has_read = true;
-    return outcome(framing, recv(viewer->fd, out, room, 0));
+    viewer->has_read_socket = true;
+    return io_result(framing, recv(viewer->fd, out, room, 0));
 }
 
 static ssize_t transmit(wslay_event_context_ptr framing, const uint8_t *data, size_t length, int flags, void *owner)
@@ -73,16 +75,16 @@ static ssize_t transmit(wslay_event_context_ptr framing, const uint8_t *data, si
     ssize_t sent = send(viewer->fd, data, length, MSG_NOSIGNAL | (flags & WSLAY_MSG_MORE ? MSG_MORE : 0));
 
     if (sent > 0 && viewer->secret)
-        viewer->since_ms = clock_ms();
-    return outcome(framing, sent);
+        viewer->active_ms = clock_ms();
+    return io_result(framing, sent);
 }
 
-static void refuse(struct viewer *viewer)
+static void refuse_credential(struct viewer *viewer)
 {
     viewer_send(viewer, span_of("{\"type\": \"error\", \"error\": {\"code\": \"unauthorized\", \"message\": "
                                 "\"the first message must be the credential, and come within 10 s\"}}"));
     viewer->close_code = CLOSE_UNAUTHORIZED;
-    viewer->since_ms = clock_ms();
+    viewer->active_ms = clock_ms();
 }
 
 static void on_message(wslay_event_context_ptr framing, const struct wslay_event_on_msg_recv_arg *message, void *owner)
@@ -96,7 +98,7 @@ static void on_message(wslay_event_context_ptr framing, const struct wslay_event
     if (viewer->secret)
         viewer->events->ready(viewer->owner);
     else
-        refuse(viewer);
+        refuse_credential(viewer);
 }
 
 bool viewer_is_ready(const struct viewer *viewer)
@@ -117,7 +119,7 @@ static void on_socket(uv_poll_t *poll, int status, int events)
     struct viewer *viewer = (struct viewer *)poll;
     bool was_behind = wslay_event_want_write(viewer->framing);
 
-    viewer->has_read = false;
+    viewer->has_read_socket = false;
     if (status < 0 || ((events & UV_READABLE) && wslay_event_recv(viewer->framing) < 0)) {
         viewer_end(viewer);
         return;
@@ -130,23 +132,24 @@ static void on_socket(uv_poll_t *poll, int status, int events)
 void viewer_flush(struct viewer *viewer)
 {
     wslay_event_context_ptr framing = viewer->framing;
-    int result = viewer->ended ? 0 : wslay_event_send(framing);
+    int result;
 
     if (viewer->ended)
         return;
-    /* A close frame would overtake the messages that are queued. */
+    result = wslay_event_send(framing);
+    /* wslay sends a close frame ahead of queued messages, so it is queued only when they have gone. */
     if (result == 0 && viewer->close_code && !wslay_event_want_write(framing) &&
         wslay_event_queue_close(framing, (uint16_t)viewer->close_code, NULL, 0) == 0)
         result = wslay_event_send(framing);
     if (result < 0 || !(wslay_event_want_read(framing) || wslay_event_want_write(framing)))
         viewer_end(viewer);
-    else /* It is not read while it is behind: each ping would queue a pong. */
+    else /* Do not read from a viewer that is behind: each of its pings would queue another pong. */
         uv_poll_start(&viewer->poll, wslay_event_want_write(framing) ? UV_WRITABLE : UV_READABLE, on_socket);
 }
 
-void viewer_tend(struct viewer *viewer)
+void viewer_check_timeouts(struct viewer *viewer)
 {
-    int64_t quiet_ms = clock_ms() - viewer->since_ms;
+    int64_t quiet_ms = clock_ms() - viewer->active_ms;
 
     if (quiet_ms > STALLED_MS ||
         (viewer->close_code && quiet_ms > CREDENTIAL_MS && !wslay_event_want_write(viewer->framing))) {
@@ -154,7 +157,7 @@ void viewer_tend(struct viewer *viewer)
         return;
     }
     if (!viewer->secret && !viewer->close_code && quiet_ms > CREDENTIAL_MS)
-        refuse(viewer);
+        refuse_credential(viewer);
     else if (viewer_is_ready(viewer) && quiet_ms > PING_MS)
         wslay_event_queue_msg(viewer->framing, &(struct wslay_event_msg){.opcode = WSLAY_PING});
     else
@@ -166,7 +169,7 @@ static const char *cursor_of(struct MHD_Connection *connection)
 {
     const char *cursor = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "cursor");
 
-    return cursor ? cursor : "0.0.0.0";
+    return cursor ? cursor : FIRST_CURSOR;
 }
 
 struct viewer *viewer_new(struct server *server, struct MHD_Connection *connection, const char *run_id,
@@ -177,7 +180,7 @@ struct viewer *viewer_new(struct server *server, struct MHD_Connection *connecti
     const char *authorization = server_header(connection, "Authorization");
     struct viewer *viewer = mem_zeroed(sizeof *viewer);
 
-    *viewer = (struct viewer){.server = server, .upgrade = upgrade, .fd = fd, .since_ms = clock_ms()};
+    *viewer = (struct viewer){.server = server, .upgrade = upgrade, .fd = fd, .active_ms = clock_ms()};
     text_copy(viewer->run_id, sizeof viewer->run_id, run_id);
     text_copy(viewer->cursor, sizeof viewer->cursor, cursor_of(connection));
     viewer->secret = authorization ? envelope_first_message(span_of(authorization)) : NULL;

@@ -28,14 +28,14 @@ struct viewer {
     struct MHD_UpgradeResponseHandle *upgrade;
     wslay_event_context_ptr framing;
     int fd;
-    struct buf early; /* what came with the handshake */
+    struct buf early; /* bytes that arrived with the handshake, and are not yet read */
 
     char run_id[UUID_SIZE], cursor[CURSOR_SIZE], state[VIEWER_STATE_SIZE];
-    char *secret;     /* NULL until it has been given */
-    int64_t since_ms; /* when it last made progress, or was last pinged */
-    int close_code;   /* to be sent once all before it has been; 0 while it is open */
-    bool held;        /* by a round of the feeds, which frees it if it has ended meanwhile */
-    bool ended, has_read;
+    char *secret;      /* the client's credential; NULL until it has been given */
+    int64_t active_ms; /* when it was opened, refused or last written to */
+    int close_code;    /* to be sent after the queued messages; 0 while it is open */
+    bool in_round;     /* a round of feeds.c points to it, so it cannot be freed yet */
+    bool ended, has_read_socket;
 };
 
 /* Answers a request for a stream: with an error, or with a 101 after which libmicrohttpd calls upgraded(owner). */
@@ -48,17 +48,20 @@ struct viewer *viewer_new(struct server *server, struct MHD_Connection *connecti
 /* Begins to read from the socket. Either event may come before this returns. */
 void viewer_start(struct viewer *viewer, uv_loop_t *loop, const struct viewer_events *events, void *owner);
 
-/* Whether it has taken all that it was sent, and can be sent more. A slow one is simply not read for. */
+/*
+ * Whether it has a credential, and its socket has taken all that was queued. Output is fetched only for viewers that
+ * are ready, so a slow one costs no memory and holds up nobody.
+ */
 bool viewer_is_ready(const struct viewer *viewer);
 
 /* Queues each line as a message. */
 void viewer_send(struct viewer *viewer, struct span lines);
 
-/* Writes what it can. The viewer may end. */
+/* Writes as much as the socket takes. This may end the viewer. */
 void viewer_flush(struct viewer *viewer);
 
-/* Pings it, or ends it if it is stalled or has given no credential in time. */
-void viewer_tend(struct viewer *viewer);
+/* Pings a quiet viewer, refuses one that gave no credential in time, and ends one that has stalled. */
+void viewer_check_timeouts(struct viewer *viewer);
 
-/* Closes the socket. The viewer is freed later, and not while it is held; call this again after letting it go. */
+/* Closes the socket and frees the viewer. While in_round is set it only marks it ended: call it again afterwards. */
 void viewer_end(struct viewer *viewer);

@@ -18,13 +18,17 @@ void waits_remove(struct waits *waits, struct wait *wait)
     TAILQ_REMOVE(&waits->list, wait, link);
 }
 
+/*
+ * Ends the waits that have timed out, or whose id is in ended, which is sorted or NULL. A now_ms of INT64_MAX means
+ * that the bridge is stopping.
+ */
 static void end_waits(struct waits *waits, int64_t now_ms, const struct strings *ended)
 {
     for (struct wait *wait = TAILQ_FIRST(&waits->list), *next; wait; wait = next) {
         next = TAILQ_NEXT(wait, link);
         if (wait->until_ms <= now_ms || (ended && strings_sorted_has(ended, wait->id))) {
             waits_remove(waits, wait);
-            wait->over(wait, now_ms == INT64_MAX);
+            wait->done(wait, now_ms == INT64_MAX);
         }
     }
 }
@@ -38,7 +42,7 @@ static void on_timer(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-static void ask(void *owner)
+static void send_round(void *owner)
 {
     struct waits *waits = owner;
     const struct wait *wait;
@@ -52,7 +56,7 @@ static void ask(void *owner)
     rounds_send(waits->rounds, "select runmoat_bridge.ended($1)", DB_ARGS(DB_TEXT(ids.data)));
 }
 
-static bool answer(void *owner, const PGresult *rows)
+static bool finish_round(void *owner, const PGresult *rows)
 {
     AUTO_STRINGS ended = {0};
 
@@ -67,7 +71,7 @@ static bool answer(void *owner, const PGresult *rows)
 
 struct waits *waits_open(uv_loop_t *loop, const char *database_url)
 {
-    static const struct rounds_events events = {ask, answer};
+    static const struct rounds_events events = {send_round, finish_round};
     struct waits *waits = mem_zeroed(sizeof *waits);
 
     TAILQ_INIT(&waits->list);
@@ -81,7 +85,7 @@ struct waits *waits_open(uv_loop_t *loop, const char *database_url)
 void waits_add(struct waits *waits, struct wait *wait)
 {
     TAILQ_INSERT_TAIL(&waits->list, wait, link);
-    rounds_wake(waits->rounds); /* its hint may have come already */
+    rounds_wake(waits->rounds); /* the NOTIFY of its end may have come already */
     if (!uv_is_active((uv_handle_t *)&waits->timer))
         uv_timer_start(&waits->timer, on_timer, CHECK_MS, CHECK_MS);
 }

@@ -1,7 +1,7 @@
 /* One HTTP request, from its head to its answer. */
 #pragma once
 
-#include "bridge/backend.h"
+#include "bridge/db_pool.h"
 #include "bridge/feeds.h"
 #include "bridge/server.h"
 #include "bridge/waits.h"
@@ -11,7 +11,7 @@ struct request_context {
     const struct config *config;
     uv_loop_t *loop;
     struct server *server;
-    struct backend *backend;
+    struct db_pool *db_pool;
     struct waits *waits;
     struct feeds *feeds;
     bool serving;      /* false once the bridge has been told to stop */
@@ -21,7 +21,7 @@ struct request_context {
 };
 
 /* The server's two handlers. owner is the request_context. */
-enum MHD_Result exchange_handle(void *owner, struct MHD_Connection *connection, const char *path, const char *method,
-                                const char *version, const char *data, size_t *length, void **request_slot);
-void exchange_completed(void *owner, struct MHD_Connection *connection, void **request_slot,
-                        enum MHD_RequestTerminationCode why);
+enum MHD_Result request_handle(void *owner, struct MHD_Connection *connection, const char *path, const char *method,
+                               const char *version, const char *data, size_t *length, void **request_slot);
+void request_completed(void *owner, struct MHD_Connection *connection, void **request_slot,
+                       enum MHD_RequestTerminationCode why);

@@ -1,4 +1,4 @@
-#include "bridge/reception.h"
+#include "bridge/head.h"
 
 #include "bridge/envelope.h"
 #include "bridge/server.h"
@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-struct filling {
+struct builder {
     cJSON *envelope;
-    bool good;
+    bool valid;
 };
 
-struct reply reception_too_large(const struct config *config)
+struct reply head_too_large(const struct config *config)
 {
     AUTO_FREE char *message =
         mem_printf("the body is above the limit of %d MiB (bridge_body_mb)", (int)config->bridge_body_mb);
@@ -23,23 +23,24 @@ struct reply reception_too_large(const struct config *config)
 static enum MHD_Result add_value(void *owner, enum MHD_ValueKind kind, const char *name, size_t name_length,
                                  const char *value, size_t length)
 {
-    struct filling *filling = owner;
+    struct builder *builder = owner;
 
-    filling->good = kind == MHD_HEADER_KIND ? envelope_add_header(filling->envelope, name, value ? value : "")
-                                            : envelope_add_argument(filling->envelope, (struct span){name, name_length},
-                                                                    (struct span){value, length});
-    return filling->good ? MHD_YES : MHD_NO;
+    builder->valid =
+        kind == MHD_HEADER_KIND
+            ? envelope_add_header(builder->envelope, name, value ? value : "")
+            : envelope_add_argument(builder->envelope, (struct span){name, name_length}, (struct span){value, length});
+    return builder->valid ? MHD_YES : MHD_NO;
 }
 
-static cJSON *make_envelope(struct MHD_Connection *connection, const char *method, const char *path)
+static cJSON *build_envelope(struct MHD_Connection *connection, const char *method, const char *path)
 {
-    struct filling filling = {envelope_new(method, path, peer_address(peer_of(connection))), true};
+    struct builder builder = {envelope_new(method, path, peer_address(peer_of(connection))), true};
 
-    if (filling.envelope)
-        MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, add_value, &filling);
-    if (!filling.good)
-        json_release(&filling.envelope);
-    return filling.envelope;
+    if (builder.envelope)
+        MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, add_value, &builder);
+    if (!builder.valid)
+        json_release(&builder.envelope);
+    return builder.envelope;
 }
 
 static struct reply preflight(void)
@@ -52,28 +53,28 @@ static struct reply preflight(void)
     return reply;
 }
 
-struct reception reception_read(const struct config *config, struct MHD_Connection *connection, const char *method,
-                                const char *path, struct reply *reply)
+struct head head_read(const struct config *config, struct MHD_Connection *connection, const char *method,
+                      const char *path, struct reply *reply)
 {
     const char *origin = server_header(connection, "Origin"), *size = server_header(connection, "Content-Length");
-    struct reception reception = {.origin = origin};
+    struct head head = {.origin = origin};
     int64_t bytes = 0;
 
     if (origin && !envelope_origin_is_listed(origin, config->bridge_origins) &&
         !envelope_origin_is_listed(origin, config->dashboard_url)) {
-        reception.origin = NULL;
+        head.origin = NULL;
         *reply = reply_failure(MHD_HTTP_FORBIDDEN, "that origin is not among bridge_origins");
     } else if (size && !text_number(size, 0, config->bridge_body_mb << 20, &bytes)) {
-        *reply = reception_too_large(config);
+        *reply = head_too_large(config);
     } else if (origin && strcmp(method, "OPTIONS") == 0) {
         *reply = preflight();
     } else if (strcmp(path, "/openapi.json") == 0 && strcmp(method, "GET") == 0) {
         *reply = reply_with(MHD_HTTP_OK, NULL, span_of(asset_text("docs/openapi.json")));
         MHD_add_response_header(reply->response, "Content-Type", "application/json");
     } else {
-        reception.envelope = make_envelope(connection, method, path);
-        if (!reception.envelope)
+        head.envelope = build_envelope(connection, method, path);
+        if (!head.envelope)
             *reply = reply_failure(MHD_HTTP_BAD_REQUEST, "the path, the query or a header is not text, or is too long");
     }
-    return reception;
+    return head;
 }

@@ -17,7 +17,7 @@ struct reply head_too_large(const struct config *config)
     AUTO_FREE char *message =
         mem_printf("the body is above the limit of %d MiB (bridge_body_mb)", (int)config->bridge_body_mb);
 
-    return reply_failure(MHD_HTTP_CONTENT_TOO_LARGE, message);
+    return reply_failure(MHD_HTTP_CONTENT_TOO_LARGE, "body_too_large", message);
 }
 
 static enum MHD_Result add_value(void *owner, enum MHD_ValueKind kind, const char *name, size_t name_length,
@@ -63,7 +63,7 @@ struct head head_read(const struct config *config, struct MHD_Connection *connec
     if (origin && !envelope_origin_is_listed(origin, config->bridge_origins) &&
         !envelope_origin_is_listed(origin, config->dashboard_url)) {
         head.origin = NULL;
-        *reply = reply_failure(MHD_HTTP_FORBIDDEN, "that origin is not among bridge_origins");
+        *reply = reply_failure(MHD_HTTP_FORBIDDEN, "origin_not_allowed", "that origin is not among bridge_origins");
     } else if (size && !text_number(size, 0, config->bridge_body_mb << 20, &bytes)) {
         *reply = head_too_large(config);
     } else if (origin && strcmp(method, "OPTIONS") == 0) {
@@ -74,7 +74,8 @@ struct head head_read(const struct config *config, struct MHD_Connection *connec
     } else {
         head.envelope = build_envelope(connection, method, path);
         if (!head.envelope)
-            *reply = reply_failure(MHD_HTTP_BAD_REQUEST, "the path, the query or a header is not text, or is too long");
+            *reply = reply_failure(MHD_HTTP_BAD_REQUEST, "malformed_request",
+                                   "the path, the query or a header is not text, or is too long");
     }
     return head;
 }

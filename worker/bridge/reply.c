@@ -12,14 +12,15 @@ struct reply reply_with(unsigned status, const cJSON *headers, struct span body)
     return reply;
 }
 
-struct reply reply_failure(unsigned status, const char *message)
+struct reply reply_failure(unsigned status, const char *reason_code, const char *message)
 {
     const char *code = status == MHD_HTTP_BAD_REQUEST           ? "bad_request"
                        : status == MHD_HTTP_FORBIDDEN           ? "forbidden"
                        : status == MHD_HTTP_CONTENT_TOO_LARGE   ? "too_large"
                        : status == MHD_HTTP_SERVICE_UNAVAILABLE ? "unavailable"
                                                                 : "internal";
-    AUTO_FREE char *body = mem_printf("{\"error\": {\"code\": \"%s\", \"message\": \"%s\"}}", code, message);
+    AUTO_FREE char *body = mem_printf("{\"error\": {\"code\": \"%s\", \"reason_code\": \"%s\", \"message\": \"%s\"}}",
+                                      code, reason_code, message);
     struct reply reply = reply_with(status, NULL, span_of(body));
 
     MHD_add_response_header(reply.response, "Content-Type", "application/json");

@@ -169,9 +169,9 @@ static void finish(struct request *request, struct reply reply, struct span body
         free_request(request);
 }
 
-static void fail(struct request *request, unsigned status, const char *message)
+static void fail(struct request *request, unsigned status, const char *reason_code, const char *message)
 {
-    finish(request, reply_failure(status, message), (struct span){0});
+    finish(request, reply_failure(status, reason_code, message), (struct span){0});
 }
 
 static void on_wait_done(struct wait *wait, bool stopping)
@@ -179,7 +179,7 @@ static void on_wait_done(struct wait *wait, bool stopping)
     struct request *request = (struct request *)((char *)wait - offsetof(struct request, wait));
 
     if (stopping)
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge is stopping; the run goes on");
+        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "bridge_stopping", "the bridge is stopping; the run goes on");
     else
         call_database(request);
 }
@@ -198,11 +198,12 @@ static void on_database_error(struct request *request, const struct error *err)
 
     if (is_our_fault) {
         log_error(err);
-        fail(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "runmoat failed; the bridge's log says how");
+        fail(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "internal_error", "runmoat failed; the bridge's log says how");
     } else if (json_get(request->head.envelope, "resume") && request->retries++ < MOST_RETRIES) {
         wait_for(request, RETRY_MS);
     } else {
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the database is not answering; the request may have taken effect");
+        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "database_unavailable",
+             "the database is not answering; the request may have taken effect");
     }
 }
 
@@ -216,7 +217,7 @@ static void on_told_to_wait(struct request *request, const PGresult *rows)
     text_copy(request->wait.id, sizeof request->wait.id, PQgetvalue(rows, 0, SERVE_WAIT_FOR));
     request->retries = 0;
     if (json_get(envelope, "abandoned")) {
-        fail(request, MHD_HTTP_BAD_REQUEST, "the client hung up; the run goes on");
+        fail(request, MHD_HTTP_BAD_REQUEST, "client_disconnected", "the client hung up; the run goes on");
     } else if (request->abandoned) {
         call_database(request);
     } else {
@@ -248,7 +249,7 @@ static void on_unpacked(uv_work_t *work, int status)
     if (request->context->serving)
         call_database(request);
     else
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge is stopping");
+        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "bridge_stopping", "the bridge is stopping");
 }
 
 /* The opened files stay in memory until SQL has answered again, so the number of such requests is limited. */
@@ -257,7 +258,7 @@ static void begin_unpacking(struct request *request, const char *wanted)
     struct request_context *context = request->context;
 
     if (context->with_archives >= MOST_WITH_ARCHIVES) {
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge holds too many archives");
+        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "too_many_archives", "the bridge holds too many archives");
         return;
     }
     context->with_archives++;
@@ -319,7 +320,8 @@ static void receive(struct request *request, struct span bytes)
         request->reply = head_too_large(context->config);
     else if (context->body_bytes + bytes.length > BODIES_IN_MEMORY * body_limit &&
              request->body.length + bytes.length > SMALL_BODY_BYTES)
-        request->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge holds too many large requests");
+        request->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "too_many_large_requests",
+                                       "the bridge holds too many large requests");
     if (request->reply.response) {
         release_body(request);
         return;
@@ -352,7 +354,7 @@ static void on_received(struct request *request)
     cJSON *envelope = request->head.envelope;
 
     if (!request->context->serving) {
-        request->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "the bridge is stopping");
+        request->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "bridge_stopping", "the bridge is stopping");
         return;
     }
     if (strcmp(json_string(envelope, "method"), "GET") == 0 &&

@@ -81,7 +81,8 @@ static ssize_t transmit(wslay_event_context_ptr framing, const uint8_t *data, si
 
 static void refuse_credential(struct viewer *viewer)
 {
-    viewer_send(viewer, span_of("{\"type\": \"error\", \"error\": {\"code\": \"unauthorized\", \"message\": "
+    viewer_send(viewer, span_of("{\"type\": \"error\", \"error\": {\"code\": \"unauthorized\", "
+                                "\"reason_code\": \"credential_required\", \"message\": "
                                 "\"the first message must be the credential, and come within 10 s\"}}"));
     viewer->close_code = CLOSE_UNAUTHORIZED;
     viewer->active_ms = clock_ms();
@@ -210,9 +211,9 @@ struct reply viewer_handshake(struct MHD_Connection *connection, MHD_UpgradeHand
 
     if (!upgrade || strcasecmp(upgrade, "websocket") != 0 || !key ||
         !span_is(span_of(server_header(connection, "Sec-WebSocket-Version")), "13"))
-        return reply_failure(MHD_HTTP_BAD_REQUEST, "this route is a WebSocket, of version 13");
+        return reply_failure(MHD_HTTP_BAD_REQUEST, "websocket_required", "this route is a WebSocket, of version 13");
     if (!envelope_is_cursor(cursor_of(connection)))
-        return reply_failure(MHD_HTTP_BAD_REQUEST, "that is not a cursor");
+        return reply_failure(MHD_HTTP_BAD_REQUEST, "invalid_cursor", "that is not a cursor");
     reply.response = mem_checked(MHD_create_response_for_upgrade(upgraded, owner));
     MHD_add_response_header(reply.response, "Upgrade", "websocket");
     MHD_add_response_header(reply.response, "Sec-WebSocket-Accept", accept);

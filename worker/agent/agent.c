@@ -20,14 +20,15 @@
 
 #define BUSY_POLL_MS 500
 #define IDLE_POLL_MS 5000
-#define REST_MS 10 /* after a claim that found nothing, so that forged hints cannot keep the database busy */
+#define EMPTY_CLAIM_PAUSE_MS 10 /* so that a flood of forged NOTIFYs cannot keep the database busy */
 #define LEASE_MS 15000
+#define INSUFFICIENT_PRIVILEGE "42501"
 
 struct slot {
     struct turn turn; /* in use while it has a claim */
     pthread_t thread;
     atomic_bool done;
-    int wake;
+    int wake; /* the agent's eventfd, written when the thread is done */
 };
 
 struct agent {
@@ -45,7 +46,7 @@ static void *run_slot(void *owner)
 {
     struct slot *slot = owner;
 
-    turn_take(&slot->turn);
+    turn_run(&slot->turn);
     http_end_thread();
     slot->done = true;
     eventfd_write(slot->wake, 1);
@@ -68,10 +69,13 @@ static void begin_turn(struct agent *agent, cJSON *claim)
         json_release(&slot->turn.claim);
 }
 
-/* Lists the leases that are still held, as an array for SQL, and returns the number of free slots. */
-static size_t gather(struct agent *agent, struct buf *held)
+/*
+ * Frees the slots whose threads have finished. Writes the leases that are still held as a PostgreSQL array, and returns
+ * the number of free slots.
+ */
+static size_t reap_slots(struct agent *agent, struct buf *held)
 {
-    size_t room = 0;
+    size_t free_slots = 0;
 
     buf_printf(held, "{");
     for (struct slot *slot = agent->slots; slot < agent->slots + agent->slot_count; slot++) {
@@ -81,17 +85,17 @@ static size_t gather(struct agent *agent, struct buf *held)
         }
         if (slot->turn.claim)
             buf_printf(held, "%s%s", held->length > 1 ? "," : "", json_string(slot->turn.claim, "lease"));
-        room += !slot->turn.claim;
+        free_slots += !slot->turn.claim;
     }
     buf_printf(held, "}");
-    return room;
+    return free_slots;
 }
 
 static void abandon_all_but(struct agent *agent, const cJSON *kept)
 {
     for (struct slot *slot = agent->slots; slot < agent->slots + agent->slot_count; slot++)
         if (slot->turn.claim && !json_has_string(kept, json_string(slot->turn.claim, "lease")))
-            slot->turn.unwanted = true;
+            slot->turn.abandoned = true;
 }
 
 static int connect_and_listen(struct agent *agent, struct error *err)
@@ -102,18 +106,21 @@ static int connect_and_listen(struct agent *agent, struct error *err)
     return agent->db ? 0 : -1;
 }
 
-/* Returns how long to wait for news, or -1. */
+/*
+ * Renews the leases that are held, and starts a turn for each task that it can claim. Returns how many milliseconds to
+ * wait before doing so again, or -1.
+ */
 static int claim(struct agent *agent, struct error *err)
 {
     AUTO_BUF held = {0};
-    AUTO_FREE char *room = mem_printf("%zu", gather(agent, &held));
+    AUTO_FREE char *free_slots = mem_printf("%zu", reap_slots(agent, &held));
     AUTO_JSON *answer = NULL;
     cJSON *claimed;
 
     if (!agent->db && connect_and_listen(agent, err) < 0)
         return -1;
     answer = db_json(agent->db, "select runmoat_agent.claim($1, $2, $3)",
-                     DB_ARGS(DB_TEXT(agent->id), DB_TEXT(held.data), DB_TEXT(room)), err);
+                     DB_ARGS(DB_TEXT(agent->id), DB_TEXT(held.data), DB_TEXT(free_slots)), err);
     if (!answer || migrate_compare(json_integer(answer, "schema", 0), err) < 0) {
         db_close(&agent->db);
         return -1;
@@ -122,25 +129,26 @@ static int claim(struct agent *agent, struct error *err)
     abandon_all_but(agent, json_get(answer, "kept"));
     claimed = json_get(answer, "claimed");
     if (!claimed || !claimed->child)
-        clock_sleep_ms(REST_MS);
+        clock_sleep_ms(EMPTY_CLAIM_PAUSE_MS);
     while (claimed && claimed->child)
         begin_turn(agent, cJSON_DetachItemViaPointer(claimed, claimed->child));
     return claimed ? BUSY_POLL_MS : IDLE_POLL_MS;
 }
 
-static bool take_hints(PGconn *db)
+/* Returns whether there were any, or the connection has broken. db may be NULL. */
+static bool drain_notifications(PGconn *db)
 {
     bool any = false;
 
     if (db && !PQconsumeInput(db))
         return true;
-    for (PGnotify *hint; db && (hint = PQnotifies(db)); PQfreemem(hint))
+    for (PGnotify *notification; db && (notification = PQnotifies(db)); PQfreemem(notification))
         any = true;
     return any;
 }
 
-/* False once it is time to stop. */
-static bool await_news(struct agent *agent, int timeout_ms)
+/* Waits for a notification, a finished turn, a health check or the timeout. Returns false on a signal to stop. */
+static bool wait_for_event(struct agent *agent, int timeout_ms)
 {
     struct pollfd waits[] = {{agent->signals, POLLIN, 0},
                              {agent->wake, POLLIN, 0},
@@ -148,8 +156,8 @@ static bool await_news(struct agent *agent, int timeout_ms)
                              {agent->db ? PQsocket(agent->db) : -1, POLLIN, 0}};
     eventfd_t ignored;
 
-    poll(waits, COUNT(waits), take_hints(agent->db) ? 0 : timeout_ms);
-    take_hints(agent->db);
+    poll(waits, COUNT(waits), drain_notifications(agent->db) ? 0 : timeout_ms);
+    drain_notifications(agent->db);
     eventfd_read(agent->wake, &ignored);
     return !waits[0].revents;
 }
@@ -158,13 +166,14 @@ static void serve(struct agent *agent, int wait_ms)
 {
     struct error err;
 
-    while (await_news(agent, wait_ms < 0 ? BUSY_POLL_MS : wait_ms)) {
-        bool was_well = wait_ms >= 0;
+    while (wait_for_event(agent, wait_ms < 0 ? BUSY_POLL_MS : wait_ms)) {
+        bool was_healthy = wait_ms >= 0;
 
         wait_ms = claim(agent, &err);
         health_answer(wait_ms < 0 ? err.message : NULL);
-        if (wait_ms < 0 && was_well)
+        if (wait_ms < 0 && was_healthy)
             log_error(&err);
+        /* Leases that could not be renewed have expired, and another agent may have their tasks. */
         if (clock_ms() - agent->renewed_ms > LEASE_MS)
             abandon_all_but(agent, NULL);
     }
@@ -173,7 +182,9 @@ static void serve(struct agent *agent, int wait_ms)
     log_info("stopping");
 }
 
-/* Each call in flight hands its task back, so that another agent takes it up at once. */
+/*
+ * Each turn in progress hands its task back, so that another agent can claim it without waiting for the lease to end.
+ */
 static void close_agent(struct agent *agent)
 {
     abandon_all_but(agent, NULL);
@@ -218,7 +229,7 @@ int agent_run(const struct config *config, const char *database_url, struct erro
     if (wait_ms >= 0) {
         agent.health = health_ready("the agent", agent.local.name);
         serve(&agent, wait_ms);
-    } else if (span_is(span_of(err->sqlstate), "42501")) {
+    } else if (span_is(span_of(err->sqlstate), INSUFFICIENT_PRIVILEGE)) {
         error_hint(err, "An agent's login needs the role runmoat_agent; \"runmoat init\" makes one.");
     }
     close_agent(&agent);

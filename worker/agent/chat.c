@@ -9,13 +9,13 @@
 #define REFUSAL_MAX_BYTES 65536
 #define TEMPERATURE 0.3
 
-struct reading {
+struct stream {
     const struct question *question;
     struct answer *answer;
     struct buf unread;
 };
 
-static char *body_for(const struct model *model, const char *prompt, bool newer_limit)
+static char *body_for(const struct model *model, const char *prompt, bool use_max_completion_tokens)
 {
     AUTO_JSON *body = cJSON_CreateObject();
     cJSON *message = json_append_object(cJSON_AddArrayToObject(body, "messages")), *options;
@@ -25,7 +25,8 @@ static char *body_for(const struct model *model, const char *prompt, bool newer_
     cJSON_AddStringToObject(body, "model", model->name);
     cJSON_AddTrueToObject(body, "stream");
     if (model->api == MODEL_OPENAI) {
-        json_add_integer(body, newer_limit ? "max_completion_tokens" : "max_tokens", model->config->model_reply_tokens);
+        json_add_integer(body, use_max_completion_tokens ? "max_completion_tokens" : "max_tokens",
+                         model->config->model_reply_tokens);
         cJSON_AddTrueToObject(cJSON_AddObjectToObject(body, "stream_options"), "include_usage");
         return json_print(body);
     }
@@ -39,7 +40,7 @@ static char *body_for(const struct model *model, const char *prompt, bool newer_
     return json_print(body);
 }
 
-/* An OpenAI-compatible URL that has no path gets the usual one. */
+/* An OpenAI-compatible URL that has no path gets /v1. */
 static char *url_for(const struct model *model)
 {
     int length = (int)strlen(model->url) - span_ends(span_of(model->url), "/");
@@ -53,54 +54,56 @@ static char *url_for(const struct model *model)
 
 static bool on_bytes(void *owner, struct span bytes)
 {
-    struct reading *reading = owner;
+    struct stream *stream = owner;
 
-    chat_stream_feed(&reading->unread, bytes, reading->answer);
-    if (reading->answer->ending <= ENDING_CUT_OFF &&
-        !reading->question->go_on(reading->question->owner, reading->answer))
-        reading->answer->ending = ENDING_ABANDONED;
-    return reading->answer->ending <= ENDING_CUT_OFF;
+    chat_stream_feed(&stream->unread, bytes, stream->answer);
+    if (!answer_failed(stream->answer) && !stream->question->keep_going(stream->question->owner, stream->answer))
+        stream->answer->ending = ENDING_ABANDONED;
+    return !answer_failed(stream->answer);
 }
 
-/* A task's owner reads this, so it has no URL, which may hold a password, and a server's echo of the key is blanked. */
-static void advise(const struct model *model, int status, struct answer *answer)
+/*
+ * Adds context and a hint to the error. The task's owner will read it, so it must hold no secret: the URL, which may
+ * have a password, is left out, and the key is masked in case the server quoted it.
+ */
+static void explain_failure(const struct model *model, int status, struct answer *answer)
 {
-    struct error *problem = &answer->problem;
+    struct error *error = &answer->error;
     const char *prefix = model->prefix;
     bool is_ollama = model->api == MODEL_OLLAMA;
 
-    for (char *at; model->key && (at = strstr(problem->message, model->key)) && strspn(at, "*") < strlen(model->key);)
+    for (char *at; model->key && (at = strstr(error->message, model->key)) && strspn(at, "*") < strlen(model->key);)
         memset(at, '*', strlen(model->key));
-    error_wrap(problem, "The model %s could not be used", model->name);
+    error_wrap(error, "The model %s could not be used", model->name);
     if (answer->ending == ENDING_OVERFLOWED)
-        error_hint(problem, "Make the task or its files smaller, or raise %s.",
+        error_hint(error, "Make the task or its files smaller, or raise %s.",
                    is_ollama ? "model_context_tokens" : "the server's context size");
     else if (is_ollama && status == 404)
-        error_hint(problem, "Run \"ollama pull %s\".", model->name);
-    else if (is_ollama && status < 0 && answer->reply.length == 0 && answer->ending == ENDING_PASSING)
-        error_hint(problem, "Install and start Ollama, and run \"ollama pull %s\"; or set %s_url. See docs/agent.md.",
+        error_hint(error, "Run \"ollama pull %s\".", model->name);
+    else if (is_ollama && status < 0 && answer->reply.length == 0 && answer->ending == ENDING_TRANSIENT_ERROR)
+        error_hint(error, "Install and start Ollama, and run \"ollama pull %s\"; or set %s_url. See docs/agent.md.",
                    model->name, prefix);
     else if (status == 401 || status == 403)
-        error_hint(problem, "Check %s_key.", prefix);
+        error_hint(error, "Check %s_key.", prefix);
     else if (status == 429)
-        error_hint(problem, "Try again later, lower agent_calls, or raise the account's limit.");
-    else if (!problem->hint[0])
-        error_hint(problem, "Check %s_api and %s_url, the model's name, and its server's log.", prefix, prefix);
+        error_hint(error, "Try again later, lower agent_calls, or raise the account's limit.");
+    else if (!error->hint[0])
+        error_hint(error, "Check %s_api and %s_url, the model's name, and its server's log.", prefix, prefix);
 }
 
-static int send_once(const struct model *model, const struct question *question, bool newer_limit,
+static int send_once(const struct model *model, const struct question *question, bool use_max_completion_tokens,
                      struct answer *answer)
 {
-    AUTO_FREE char *body = body_for(model, question->prompt, newer_limit);
+    AUTO_FREE char *body = body_for(model, question->prompt, use_max_completion_tokens);
     AUTO_FREE char *url = url_for(model);
-    struct reading reading = {question, answer, {0}};
+    struct stream stream = {question, answer, {0}};
     struct http_request request = {.method = "POST",
                                    .url = url,
                                    .body = span_of(body),
                                    .timeout_s = (long)model->config->model_timeout_s,
                                    .most_bytes = REFUSAL_MAX_BYTES,
                                    .stream = on_bytes,
-                                   .owner = &reading,
+                                   .owner = &stream,
                                    .retry_after_s = &answer->retry_after_s};
     int64_t deadline_ms = clock_ms() + 1000 * model->config->model_timeout_s;
     AUTO_BUF refusal = {0};
@@ -112,19 +115,19 @@ static int send_once(const struct model *model, const struct question *question,
         strings_adopt(&request.headers, mem_printf("Authorization: Bearer %s", model->key));
     status = http_send(&request, &refusal, &err);
     if (status == 200) {
-        chat_stream_end(&reading.unread, answer);
+        chat_stream_end(&stream.unread, answer);
     } else if (status > 0) {
         chat_stream_refusal(status, refusal.data, answer);
     } else if (answer->ending == ENDING_NONE && clock_ms() >= deadline_ms - 1) {
-        answer->ending = ENDING_LASTING;
-        error_set(&answer->problem, "it took more than %ld s", request.timeout_s);
-        error_hint(&answer->problem, "Raise model_timeout_s, lower agent_calls, or use a smaller model.");
+        answer->ending = ENDING_PERMANENT_ERROR;
+        error_set(&answer->error, "it took more than %ld s", request.timeout_s);
+        error_hint(&answer->error, "Raise model_timeout_s, lower agent_calls, or use a smaller model.");
     } else if (answer->ending == ENDING_NONE) {
-        answer->ending = ENDING_PASSING;
-        answer->problem = err;
+        answer->ending = ENDING_TRANSIENT_ERROR;
+        answer->error = err;
     }
     strings_free(&request.headers);
-    buf_free(&reading.unread);
+    buf_free(&stream.unread);
     return status;
 }
 
@@ -132,11 +135,12 @@ void chat_ask(const struct model *model, const struct question *question, struct
 {
     int status = send_once(model, question, false, answer);
 
-    /* OpenAI's own newer models refuse the name of the limit that every other server knows. */
-    if (status == 400 && strstr(answer->problem.message, "max_completion_tokens") && answer->ending == ENDING_LASTING) {
+    /* OpenAI's newer models refuse max_tokens, which is the only name for the limit that other servers know. */
+    if (status == 400 && strstr(answer->error.message, "max_completion_tokens") &&
+        answer->ending == ENDING_PERMANENT_ERROR) {
         *answer = (struct answer){0};
         status = send_once(model, question, true, answer);
     }
-    if (answer->ending > ENDING_CUT_OFF)
-        advise(model, status, answer);
+    if (answer_failed(answer))
+        explain_failure(model, status, answer);
 }

@@ -12,26 +12,30 @@ static const char *message_of(const cJSON *body)
     return message ? message : json_string(body, "message");
 }
 
-static bool tells_of_overflow(const char *text)
+/* Servers share no code for a prompt that is too long, so their own wording is matched. */
+static bool mentions_overflow(const char *text)
 {
-    static const char *const signs[] = {"exceed_context_size", "context_length_exceeded", "context length",
-                                        "context size",        "context window",          "prompt is too long",
-                                        "prompt too long"};
+    static const char *const phrases[] = {"exceed_context_size", "context_length_exceeded", "context length",
+                                          "context size",        "context window",          "prompt is too long",
+                                          "prompt too long"};
 
-    for (size_t i = 0; i < COUNT(signs); i++)
-        if (strcasestr(text, signs[i]))
+    for (size_t i = 0; i < COUNT(phrases); i++)
+        if (strcasestr(text, phrases[i]))
             return true;
     return false;
 }
 
-static void fail(struct answer *answer, enum ending ending, const char *what, const char *said)
+static void fail(struct answer *answer, enum ending ending, const char *what, const char *server_message)
 {
     answer->ending = ending;
-    error_set(&answer->problem, "%s%s%.300s", what, said ? ": " : "", said ? said : "");
+    error_set(&answer->error, "%s%s%.300s", what, server_message ? ": " : "", server_message ? server_message : "");
 }
 
-/* Thinking has members of its own in both forms, and is left out. */
-static void take_object(const cJSON *object, struct answer *answer)
+/*
+ * Reads one piece of the reply, in OpenAI's form (with "choices") or Ollama's. Both put a model's thinking in other
+ * members, which are ignored.
+ */
+static void read_object(const cJSON *object, struct answer *answer)
 {
     const cJSON *choice = cJSON_GetArrayItem(json_get(object, "choices"), 0), *usage = json_get(object, "usage");
     const char *text = json_string(choice ? json_get(choice, "delta") : json_get(object, "message"), "content");
@@ -44,12 +48,12 @@ static void take_object(const cJSON *object, struct answer *answer)
     answer->reply_tokens =
         json_integer(usage, "completion_tokens", json_integer(object, "eval_count", answer->reply_tokens));
     if (answer->reply.length > REPLY_MAX_BYTES)
-        fail(answer, ENDING_LASTING, "its reply is above the limit of 1 MiB", NULL);
+        fail(answer, ENDING_PERMANENT_ERROR, "its reply is above the limit of 1 MiB", NULL);
     else if (answer->ending == ENDING_NONE && (choice ? reason != NULL : cJSON_IsTrue(json_get(object, "done"))))
         answer->ending = !reason || strcmp(reason, "stop") == 0 ? ENDING_WHOLE : ENDING_CUT_OFF;
 }
 
-static void take_line(struct span line, struct answer *answer)
+static void read_line(struct span line, struct answer *answer)
 {
     bool is_error = span_starts(line, "error:");
     size_t skipped = is_error ? strlen("error:") : span_starts(line, "data:") ? strlen("data:") : 0;
@@ -62,26 +66,26 @@ static void take_line(struct span line, struct answer *answer)
         return;
     object = json_parse(start, &ignored);
     if (is_error || cJSON_IsString(json_get(object, "error")) || cJSON_IsObject(json_get(object, "error")))
-        fail(answer, tells_of_overflow(start) ? ENDING_OVERFLOWED : ENDING_PASSING, "it failed in mid-reply",
+        fail(answer, mentions_overflow(start) ? ENDING_OVERFLOWED : ENDING_TRANSIENT_ERROR, "it failed in mid-reply",
              message_of(object));
     else if (!cJSON_IsObject(object))
-        fail(answer, ENDING_PASSING, "its stream has a line that is not JSON", NULL);
+        fail(answer, ENDING_TRANSIENT_ERROR, "its stream has a line that is not JSON", NULL);
     else
-        take_object(object, answer);
+        read_object(object, answer);
 }
 
 void chat_stream_feed(struct buf *unread, struct span bytes, struct answer *answer)
 {
-    while (bytes.length > 0 && answer->ending <= ENDING_CUT_OFF) {
+    while (bytes.length > 0 && !answer_failed(answer)) {
         const char *end = memchr(bytes.data, '\n', bytes.length);
         size_t length = end ? (size_t)(end - bytes.data) : bytes.length;
 
         buf_append(unread, bytes.data, length);
         if (unread->length > LINE_MAX_BYTES)
-            fail(answer, ENDING_LASTING, "its stream has a line above the limit of 4 MiB", NULL);
-        if (!end || answer->ending > ENDING_CUT_OFF)
+            fail(answer, ENDING_PERMANENT_ERROR, "its stream has a line above the limit of 4 MiB", NULL);
+        if (!end || answer_failed(answer))
             return;
-        take_line(buf_span(unread), answer);
+        read_line(buf_span(unread), answer);
         buf_drop_front(unread, unread->length);
         bytes = (struct span){end + 1, bytes.length - length - 1};
     }
@@ -91,7 +95,7 @@ void chat_stream_end(struct buf *unread, struct answer *answer)
 {
     chat_stream_feed(unread, span_of("\n"), answer);
     if (answer->ending == ENDING_NONE)
-        fail(answer, ENDING_PASSING, "its stream broke off before the reply was over", NULL);
+        fail(answer, ENDING_TRANSIENT_ERROR, "its stream broke off before the reply was over", NULL);
 }
 
 void chat_stream_refusal(long status, const char *body, struct answer *answer)
@@ -99,11 +103,11 @@ void chat_stream_refusal(long status, const char *body, struct answer *answer)
     AUTO_FREE char *what = mem_printf("it answered %ld", status);
     struct error ignored;
     AUTO_JSON *object = json_parse(body, &ignored);
-    bool may_pass = status == 408 || status >= 500 || (status == 429 && !strstr(body, "insufficient_quota"));
+    bool is_transient = status == 408 || status >= 500 || (status == 429 && !strstr(body, "insufficient_quota"));
 
     fail(answer,
-         tells_of_overflow(body) ? ENDING_OVERFLOWED
-         : may_pass              ? ENDING_PASSING
-                                 : ENDING_LASTING,
+         mentions_overflow(body) ? ENDING_OVERFLOWED
+         : is_transient          ? ENDING_TRANSIENT_ERROR
+                                 : ENDING_PERMANENT_ERROR,
          what, message_of(object));
 }

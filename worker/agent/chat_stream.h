@@ -3,11 +3,11 @@
 
 #include "agent/model.h"
 
-/* unread starts as {0}, and keeps a line that is not yet whole. Nothing more is taken once there is a fault. */
+/* unread starts as {0}, and keeps a line that is not yet whole. Once the answer has failed, bytes are ignored. */
 void chat_stream_feed(struct buf *unread, struct span bytes, struct answer *answer);
 
-/* A stream that never said that the reply was over has broken. */
+/* Call this at the end of the stream. The answer fails unless the server has said that the reply is over. */
 void chat_stream_end(struct buf *unread, struct answer *answer);
 
-/* The body of an answer with a status other than 200. */
+/* Fails the answer, given a status other than 200 and the body that came with it. */
 void chat_stream_refusal(long status, const char *body, struct answer *answer);

@@ -1,6 +1,6 @@
 #include "agent/claude.h"
 
-#include "agent/jail.h"
+#include "agent/bubblewrap.h"
 #include "common/files.h"
 #include "common/process.h"
 
@@ -13,16 +13,19 @@
 #include <unistd.h>
 
 #define MOST_TURNS "20"
-#define IN_PLACE                                                                                                       \
-    "\n\nThe files are also in your working folder, " JAIL_FOLDER ". You may edit them there in place of replying "    \
+#define FILE_MAX_BYTES (64 << 20)
+#define FENCE_MAX_LENGTH 64
+#define EDIT_IN_PLACE_PROMPT                                                                                           \
+    "\n\nThe files are also in your working folder, " BUBBLEWRAP_FOLDER                                                \
+    ". You may edit them there in place of replying "                                                                  \
     "with them. You cannot run anything."
 
-struct session {
+struct call {
     const struct question *question;
     struct answer *answer;
 };
 
-static int lay_out(const char *folder, const cJSON *files, struct error *err)
+static int write_files(const char *folder, const cJSON *files, struct error *err)
 {
     const cJSON *file;
 
@@ -38,7 +41,7 @@ static int lay_out(const char *folder, const cJSON *files, struct error *err)
     return 0;
 }
 
-/* Whatever is in the folder now is the child's doing, so no link is followed. */
+/* Claude Code could have replaced the file with a link to one of the agent's own, so no link is followed. */
 static int read_back(int folder, const char *path, struct buf *content, struct error *err)
 {
     struct open_how how = {.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK,
@@ -48,22 +51,26 @@ static int read_back(int folder, const char *path, struct buf *content, struct e
 
     if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
         return error_set(err, "it removed or replaced the file %s", path);
-    return file_read_fd(fd, path, 64 << 20, content, err);
+    return file_read_fd(fd, path, FILE_MAX_BYTES, content, err);
 }
 
+/* Appends a Markdown code block, whose fence is longer than any run of backticks in the content. */
 static void add_block(struct buf *reply, const char *path, struct span content)
 {
     AUTO_BUF fence = {0};
 
     buf_add(&fence, span_of("```"));
-    while (fence.length < 64 && memmem(content.data, content.length, fence.data, fence.length))
+    while (fence.length < FENCE_MAX_LENGTH && memmem(content.data, content.length, fence.data, fence.length))
         buf_add(&fence, span_of("`"));
     buf_printf(reply, "\n\nFile: %s\n%s\n", path, fence.data);
     buf_add(reply, content);
     buf_printf(reply, "%s%s\n", span_ends(content, "\n") ? "" : "\n", fence.data);
 }
 
-/* They come last in the reply and under their names, so they overrule any code that it quotes. */
+/*
+ * Appends each file that Claude Code changed to the reply, as a named code block. They come last, so they override any
+ * code that the reply quotes.
+ */
 static int add_edits(const char *path, const cJSON *files, struct buf *reply, struct error *err)
 {
     AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -80,16 +87,16 @@ static int add_edits(const char *path, const cJSON *files, struct buf *reply, st
     return reply->length > REPLY_MAX_BYTES ? error_set(err, "its reply is above the limit of 1 MiB") : 0;
 }
 
-static bool go_on(void *owner)
+static bool keep_going(void *owner)
 {
-    struct session *session = owner;
+    struct call *call = owner;
 
-    if (!session->question->go_on(session->question->owner, session->answer))
-        session->answer->ending = ENDING_ABANDONED;
-    return session->answer->ending != ENDING_ABANDONED;
+    if (!call->question->keep_going(call->question->owner, call->answer))
+        call->answer->ending = ENDING_ABANDONED;
+    return call->answer->ending != ENDING_ABANDONED;
 }
 
-/* Without the first of these, "@path" in a program's output would put that file in the prompt. */
+/* Attachments are turned off, or "@path" in a program's output would make Claude Code put that file in the prompt. */
 static void add_variables(const struct model *model, struct strings *variables)
 {
     for (const char *const *fixed =
@@ -104,9 +111,9 @@ static void add_variables(const struct model *model, struct strings *variables)
         strings_adopt(variables, mem_printf("ANTHROPIC_MODEL=%s", model->name));
 }
 
-static int take_result(const struct buf *out, const struct buf *errors, struct answer *answer)
+static int read_result(const struct buf *out, const struct buf *errors, struct answer *answer)
 {
-    AUTO_JSON *result = json_parse(buf_span(out).data, &answer->problem);
+    AUTO_JSON *result = json_parse(buf_span(out).data, &answer->error);
     const cJSON *usage = json_get(result, "usage");
     const char *text = json_string(result, "result"), *subtype = json_string(result, "subtype");
     int64_t status = json_integer(result, "api_error_status", 0);
@@ -115,8 +122,8 @@ static int take_result(const struct buf *out, const struct buf *errors, struct a
                             json_integer(usage, "cache_creation_input_tokens", 0);
     answer->reply_tokens = json_integer(usage, "output_tokens", 0);
     if (!subtype) {
-        error_set(&answer->problem, "it gave no result: %.300s", buf_span(errors).data);
-        return error_hint(&answer->problem, "It needs a recent Claude Code, and user namespaces for bubblewrap.");
+        error_set(&answer->error, "it gave no result: %.300s", buf_span(errors).data);
+        return error_hint(&answer->error, "It needs a recent Claude Code, and user namespaces for bubblewrap.");
     }
     if (strcmp(subtype, "success") == 0 && text && !cJSON_IsTrue(json_get(result, "is_error"))) {
         buf_add(&answer->reply, span_of(text));
@@ -125,56 +132,58 @@ static int take_result(const struct buf *out, const struct buf *errors, struct a
         return 0;
     }
     answer->ending = text && strcasestr(text, "prompt is too long") ? ENDING_OVERFLOWED
-                     : status == 429 || status >= 500               ? ENDING_PASSING
-                                                                    : ENDING_LASTING;
-    error_set(&answer->problem, "%.300s", text ? text : subtype);
-    return error_hint(&answer->problem, "%s",
+                     : status == 429 || status >= 500               ? ENDING_TRANSIENT_ERROR
+                                                                    : ENDING_PERMANENT_ERROR;
+    error_set(&answer->error, "%.300s", text ? text : subtype);
+    return error_hint(&answer->error, "%s",
                       strstr(subtype, "budget")  ? "Raise escalation_budget_cents."
                       : strstr(subtype, "turns") ? "Give it a smaller task."
                                                  : "Check escalation_key, escalation_model and escalation_url.");
 }
 
-static int author(const struct model *model, const struct question *question, const char *folder, struct answer *answer)
+static int run_claude(const struct model *model, const struct question *question, const char *folder,
+                      struct answer *answer)
 {
     const struct config *config = model->config;
-    AUTO_FREE char *prompt = mem_printf("%s%s", question->prompt, question->wants_code ? IN_PLACE : "");
+    AUTO_FREE char *prompt = mem_printf("%s%s", question->prompt, question->wants_code ? EDIT_IN_PLACE_PROMPT : "");
     AUTO_FREE char *budget = mem_printf("%.2f", (double)config->escalation_budget_cents / 100);
-    struct jail jail = {.program = config->claude_program,
-                        .node = config->node,
-                        .folder = folder,
-                        .args = ARGV("-p", "--bare", "--tools", "Read,Edit", "--allowedTools", "Edit(./**)",
-                                     "--disallowedTools", "mcp__*", "--permission-mode", "dontAsk",
-                                     "--setting-sources=", "--strict-mcp-config", "--disable-slash-commands",
-                                     "--no-session-persistence", "--max-turns", MOST_TURNS, "--max-budget-usd", budget,
-                                     "--output-format", "json"),
-                        .input = span_of(prompt),
-                        .timeout_ms = 1000 * config->model_timeout_s,
-                        .go_on = go_on,
-                        .owner = &(struct session){question, answer}};
+    struct bubblewrap_child child = {.program = config->claude_program,
+                                     .node = config->node,
+                                     .folder = folder,
+                                     .args = ARGV("-p", "--bare", "--tools", "Read,Edit", "--allowedTools",
+                                                  "Edit(./**)", "--disallowedTools", "mcp__*", "--permission-mode",
+                                                  "dontAsk", "--setting-sources=", "--strict-mcp-config",
+                                                  "--disable-slash-commands", "--no-session-persistence", "--max-turns",
+                                                  MOST_TURNS, "--max-budget-usd", budget, "--output-format", "json"),
+                                     .input = span_of(prompt),
+                                     .timeout_ms = 1000 * config->model_timeout_s,
+                                     .keep_going = keep_going,
+                                     .owner = &(struct call){question, answer}};
     AUTO_BUF out = {0};
     AUTO_BUF errors = {0};
     int status;
 
-    add_variables(model, &jail.variables);
-    status =
-        lay_out(folder, question->files, &answer->problem) < 0 ? -1 : jail_run(&jail, &out, &errors, &answer->problem);
-    strings_free(&jail.variables);
-    if (status < 0 || take_result(&out, &errors, answer) < 0)
+    add_variables(model, &child.variables);
+    status = write_files(folder, question->files, &answer->error) < 0
+                 ? -1
+                 : bubblewrap_run(&child, &out, &errors, &answer->error);
+    strings_free(&child.variables);
+    if (status < 0 || read_result(&out, &errors, answer) < 0)
         return -1;
-    return question->wants_code ? add_edits(folder, question->files, &answer->reply, &answer->problem) : 0;
+    return question->wants_code ? add_edits(folder, question->files, &answer->reply, &answer->error) : 0;
 }
 
 void claude_ask(const struct model *model, const struct question *question, struct answer *answer)
 {
     char folder[] = "/tmp/runmoat-author-XXXXXX";
-    int result = mkdtemp(folder) ? author(model, question, folder, answer)
-                                 : error_errno(&answer->problem, "could not make a scratch folder");
+    int result = mkdtemp(folder) ? run_claude(model, question, folder, answer)
+                                 : error_errno(&answer->error, "could not make a scratch folder");
 
     folder_remove(folder);
     if (result == 0)
         return;
-    if (answer->ending <= ENDING_CUT_OFF)
-        answer->ending = ENDING_LASTING;
+    if (!answer_failed(answer))
+        answer->ending = ENDING_PERMANENT_ERROR;
     buf_free(&answer->reply);
-    error_wrap(&answer->problem, "Claude Code could not be used");
+    error_wrap(&answer->error, "Claude Code could not be used");
 }

@@ -1,4 +1,4 @@
-/* Claude Code, as an author: it may read and edit in a scratch folder, and what it leaves there becomes its reply. */
+/* Claude Code as a model. It may read and edit files in a scratch folder, and its edits are added to its reply. */
 #pragma once
 
 #include "agent/model.h"

@@ -7,11 +7,11 @@
 #define OLLAMA_URL "http://127.0.0.1:11434"
 #define OLLAMA_MODEL "qwen2.5-coder:14b"
 
-static int complete(struct model *model, const char *api, struct error *err)
+/* Also sets model->api, and fills in the defaults. */
+static int check_settings(struct model *model, const char *api, bool is_local, struct error *err)
 {
     static const char *const apis[] = {
         [MODEL_OLLAMA] = "ollama", [MODEL_OPENAI] = "openai", [MODEL_CLAUDE_CODE] = "claude-code"};
-    bool is_local = strcmp(model->prefix, "model") == 0;
 
     for (size_t i = MODEL_OLLAMA; i < COUNT(apis); i++)
         if (strcmp(api, apis[i]) == 0)
@@ -40,10 +40,10 @@ int models_read(const struct config *config, struct model *local, struct model *
     *local = (struct model){MODEL_NONE, "model", config->model_url, config->model, config->model_key, config};
     *escalation = (struct model){
         MODEL_NONE, "escalation", config->escalation_url, config->escalation_model, config->escalation_key, config};
-    if (complete(local, config->model_api, err) < 0)
+    if (check_settings(local, config->model_api, true, err) < 0)
         return -1;
     if (config->escalation_api)
-        return complete(escalation, config->escalation_api, err);
+        return check_settings(escalation, config->escalation_api, false, err);
     if (escalation->url || escalation->name || escalation->key)
         return error_set(err, "an escalation model needs escalation_api: ollama, openai or claude-code");
     return 0;

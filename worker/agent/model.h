@@ -1,4 +1,4 @@
-/* A model, and one call of it. */
+/* A model's settings, and the question and answer of one call. chat.c and claude.c make the calls. */
 #pragma once
 
 #include "common/config.h"
@@ -22,32 +22,37 @@ struct model {
     const struct config *config;
 };
 
-/* runmoat_agent.report has their meanings. */
+/* How a call ended. */
 enum ending {
-    ENDING_NONE,
+    ENDING_NONE, /* it has not yet */
     ENDING_WHOLE,
-    ENDING_CUT_OFF,
-    ENDING_OVERFLOWED,
-    ENDING_PASSING,
-    ENDING_LASTING,
-    ENDING_ABANDONED
+    ENDING_CUT_OFF,         /* the model was stopped before it had finished, as by its limit of tokens */
+    ENDING_OVERFLOWED,      /* the prompt did not fit the model's context */
+    ENDING_TRANSIENT_ERROR, /* worth trying again */
+    ENDING_PERMANENT_ERROR,
+    ENDING_ABANDONED /* the question's keep_going returned false */
 };
 
-/* Starts as {0}. The reply's bytes are as they came, and need not be text. */
+/* Starts as {0}. The reply is the bytes that the model sent, which need not be valid UTF-8. */
 struct answer {
     enum ending ending;
     struct buf reply;
     int64_t prompt_tokens, reply_tokens; /* 0 if unknown */
     long retry_after_s;
-    struct error problem;
+    struct error error; /* if it failed */
 };
+
+static inline bool answer_failed(const struct answer *answer)
+{
+    return answer->ending > ENDING_CUT_OFF;
+}
 
 struct question {
     const char *prompt;
     bool wants_code;
     const cJSON *files; /* path to text, for a model that edits them */
     /* Called as the reply grows, and about once a second besides. False abandons the call. */
-    bool (*go_on)(void *owner, const struct answer *answer);
+    bool (*keep_going)(void *owner, const struct answer *answer);
     void *owner;
 };
 

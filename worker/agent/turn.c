@@ -29,8 +29,11 @@ PGconn *turn_connect(const char *database_url, struct error *err)
     return db;
 }
 
-/* Only for statements that may be repeated, which a lease makes harmless. */
-static cJSON *call_patiently(struct turn *turn, const char *sql, struct db_params params, struct error *err)
+/*
+ * Reconnects and tries again if the connection breaks. The first try may have committed, so the statement must be safe
+ * to repeat; those that name a lease are.
+ */
+static cJSON *call_with_retries(struct turn *turn, const char *sql, struct db_params params, struct error *err)
 {
     for (int tries = 1;; tries++) {
         cJSON *result;
@@ -39,14 +42,17 @@ static cJSON *call_patiently(struct turn *turn, const char *sql, struct db_param
             db_close(&turn->db);
         turn->db = turn->db ? turn->db : turn_connect(turn->database_url, err);
         result = turn->db ? db_json(turn->db, sql, params, err) : NULL;
-        if (result || tries == TRIES || turn->unwanted || (turn->db && PQstatus(turn->db) == CONNECTION_OK))
+        if (result || tries == TRIES || turn->abandoned || (turn->db && PQstatus(turn->db) == CONNECTION_OK))
             return result;
         clock_sleep_ms(tries == 1 ? 0 : RETRY_MS);
     }
 }
 
-/* A piece that is lost costs viewers nothing for long: the step's end has the whole reply. */
-static bool go_on(void *owner, const struct answer *answer)
+/*
+ * Sends viewers the part of the reply that is new, and returns whether the call is still wanted. A failure to send is
+ * ignored, since the finished step has the whole reply.
+ */
+static bool stream_reply(void *owner, const struct answer *answer)
 {
     struct progress *progress = owner;
     struct turn *turn = progress->turn;
@@ -55,13 +61,13 @@ static bool go_on(void *owner, const struct answer *answer)
     AUTO_ROWS *rows = NULL;
     struct error ignored;
 
-    if (unsent.length > 0 && clock_ms() - progress->sent_ms >= STREAM_EVERY_MS && !turn->unwanted) {
+    if (unsent.length > 0 && clock_ms() - progress->sent_ms >= STREAM_EVERY_MS && !turn->abandoned) {
         progress->sent += text_repair(&text, unsent, false);
         rows = db_query(turn->db, "select runmoat_agent.stream($1, $2)",
                         DB_ARGS(DB_TEXT(json_string(turn->claim, "lease")), DB_TEXT(buf_span(&text).data)), &ignored);
         progress->sent_ms = clock_ms();
     }
-    return !turn->unwanted && (!rows || db_integer(rows, 0, 0));
+    return !turn->abandoned && (!rows || db_integer(rows, 0, 0));
 }
 
 static void add_repaired(cJSON *object, const char *name, struct span bytes)
@@ -72,26 +78,36 @@ static void add_repaired(cJSON *object, const char *name, struct span bytes)
     cJSON_AddStringToObject(object, name, buf_span(&text).data);
 }
 
-static char *describe(const struct answer *answer)
+/* The number comes from the model's server, and SQL casts it to int, so one out of range is left out. */
+static void add_count(cJSON *object, const char *name, int64_t count)
 {
-    static const char *const endings[] = {"lasting", "whole",   "cut_off",  "overflowed",
-                                          "passing", "lasting", "abandoned"};
-    AUTO_FREE char *problem = mem_printf("%s. %s", answer->problem.message, answer->problem.hint);
+    if (count > 0 && count <= INT32_MAX)
+        json_add_integer(object, name, count);
+}
+
+/* The argument of runmoat_agent.report. */
+static char *result_json(const struct answer *answer)
+{
+    static const char *const endings[] = {[ENDING_NONE] = "lasting",
+                                          [ENDING_WHOLE] = "whole",
+                                          [ENDING_CUT_OFF] = "cut_off",
+                                          [ENDING_OVERFLOWED] = "overflowed",
+                                          [ENDING_TRANSIENT_ERROR] = "passing",
+                                          [ENDING_PERMANENT_ERROR] = "lasting",
+                                          [ENDING_ABANDONED] = "abandoned"};
+    AUTO_FREE char *error = mem_printf("%s. %s", answer->error.message, answer->error.hint);
     AUTO_JSON *result = cJSON_CreateObject();
 
     cJSON_AddStringToObject(result, "ending", endings[answer->ending]);
     add_repaired(result, "reply", buf_span(&answer->reply));
-    add_repaired(result, "problem", span_of(problem));
-    if (answer->retry_after_s > 0 && answer->retry_after_s <= INT32_MAX)
-        json_add_integer(result, "retry_after_s", answer->retry_after_s);
-    if (answer->prompt_tokens > 0 && answer->prompt_tokens <= INT32_MAX)
-        json_add_integer(result, "prompt_tokens", answer->prompt_tokens);
-    if (answer->reply_tokens > 0 && answer->reply_tokens <= INT32_MAX)
-        json_add_integer(result, "reply_tokens", answer->reply_tokens);
+    add_repaired(result, "problem", span_of(error));
+    add_count(result, "retry_after_s", answer->retry_after_s);
+    add_count(result, "prompt_tokens", answer->prompt_tokens);
+    add_count(result, "reply_tokens", answer->reply_tokens);
     return json_print(result);
 }
 
-static char *name_models(const struct turn *turn)
+static char *models_json(const struct turn *turn)
 {
     AUTO_JSON *names = cJSON_CreateObject();
 
@@ -106,27 +122,27 @@ static int ask_and_report(struct turn *turn, const cJSON *call, struct error *er
     const struct model *model =
         span_is(span_of(json_string(call, "tier")), "escalation") ? turn->escalation : turn->local;
     struct question question = {json_string(call, "prompt"), cJSON_IsTrue(json_get(call, "wants_code")),
-                                json_get(call, "files"), go_on, &(struct progress){.turn = turn}};
+                                json_get(call, "files"), stream_reply, &(struct progress){.turn = turn}};
     struct answer answer = {0};
     AUTO_FREE char *result = NULL;
     AUTO_JSON *done = NULL;
 
     (model->api == MODEL_CLAUDE_CODE ? claude_ask : chat_ask)(model, &question, &answer);
-    result = describe(&answer);
+    result = result_json(&answer);
     buf_free(&answer.reply);
-    done = call_patiently(turn, "select 'null'::json from runmoat_agent.report($1, $2)",
-                          DB_ARGS(DB_TEXT(json_string(turn->claim, "lease")), DB_TEXT(result)), err);
+    done = call_with_retries(turn, "select 'null'::json from runmoat_agent.report($1, $2)",
+                             DB_ARGS(DB_TEXT(json_string(turn->claim, "lease")), DB_TEXT(result)), err);
     return done ? 0 : -1;
 }
 
-void turn_take(struct turn *turn)
+void turn_run(struct turn *turn)
 {
-    AUTO_FREE char *models = name_models(turn);
+    AUTO_FREE char *models = models_json(turn);
     struct error err;
-    AUTO_JSON *call = call_patiently(turn, "select coalesce(runmoat_agent.advance($1, $2, $3), 'null')",
-                                     DB_ARGS(DB_TEXT(json_string(turn->claim, "lease")),
-                                             DB_TEXT(json_string(turn->claim, "token")), DB_TEXT(models)),
-                                     &err);
+    AUTO_JSON *call = call_with_retries(turn, "select coalesce(runmoat_agent.advance($1, $2, $3), 'null')",
+                                        DB_ARGS(DB_TEXT(json_string(turn->claim, "lease")),
+                                                DB_TEXT(json_string(turn->claim, "token")), DB_TEXT(models)),
+                                        &err);
 
     if (!call || (json_string(call, "prompt") && ask_and_report(turn, call, &err) < 0)) {
         error_wrap(&err, "could not go on with run %s", json_string(turn->claim, "run"));

@@ -9,13 +9,13 @@
 struct turn {
     const char *database_url;
     const struct model *local, *escalation;
-    PGconn *db;           /* may be NULL; kept for the next turn */
-    cJSON *claim;         /* {run, lease, token} */
-    atomic_bool unwanted; /* the lease is lost, the run is cancelled, or the agent is stopping */
+    PGconn *db;            /* may be NULL; kept for the next turn */
+    cJSON *claim;          /* {run, lease, token} */
+    atomic_bool abandoned; /* the lease is lost, the run is cancelled, or the agent is stopping */
 };
 
 /* Connects with an agent's settings, and checks the schema's version. */
 PGconn *turn_connect(const char *database_url, struct error *err);
 
-/* A failure is logged. The lease then runs out, and the task is taken up from its last saved step. */
-void turn_take(struct turn *turn);
+/* A failure is only logged: the lease then expires, and the task resumes from its last saved step. */
+void turn_run(struct turn *turn);

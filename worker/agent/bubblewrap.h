@@ -8,19 +8,19 @@
 
 #include <stdint.h>
 
-#define JAIL_FOLDER "/workspace"
+#define BUBBLEWRAP_FOLDER "/workspace"
 
-struct jail {
+struct bubblewrap_child {
     const char *program;     /* a native one, or a script for Node.js */
     const char *node;        /* may be NULL */
-    const char *folder;      /* on the host */
+    const char *folder;      /* the host's folder that it sees as BUBBLEWRAP_FOLDER */
     const char *const *args; /* after the program's name */
     struct strings variables;
     struct span input;
     int64_t timeout_ms;
-    bool (*go_on)(void *owner); /* asked a few times a second */
+    bool (*keep_going)(void *owner); /* polled while it runs; false kills it */
     void *owner;
 };
 
 /* Returns the exit status, with both streams; or -1, if it could not start or was stopped. */
-int jail_run(const struct jail *jail, struct buf *out, struct buf *errors, struct error *err);
+int bubblewrap_run(const struct bubblewrap_child *child, struct buf *out, struct buf *errors, struct error *err);

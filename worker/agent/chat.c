@@ -136,8 +136,7 @@ void chat_ask(const struct model *model, const struct question *question, struct
     int status = send_once(model, question, false, answer);
 
     /* OpenAI's newer models refuse max_tokens, which is the only name for the limit that other servers know. */
-    if (status == 400 && strstr(answer->error.message, "max_completion_tokens") &&
-        answer->ending == ENDING_PERMANENT_ERROR) {
+    if (answer->wants_max_completion_tokens && answer->ending == ENDING_PERMANENT_ERROR) {
         *answer = (struct answer){0};
         status = send_once(model, question, true, answer);
     }

@@ -103,11 +103,13 @@ void chat_stream_refusal(long status, const char *body, struct answer *answer)
     AUTO_FREE char *what = mem_printf("it answered %ld", status);
     struct error ignored;
     AUTO_JSON *object = json_parse(body, &ignored);
+    const char *message = message_of(object);
     bool is_transient = status == 408 || status >= 500 || (status == 429 && !strstr(body, "insufficient_quota"));
 
     fail(answer,
          mentions_overflow(body) ? ENDING_OVERFLOWED
          : is_transient          ? ENDING_TRANSIENT_ERROR
                                  : ENDING_PERMANENT_ERROR,
-         what, message_of(object));
+         what, message);
+    answer->wants_max_completion_tokens = status == 400 && message && strstr(message, "max_completion_tokens");
 }

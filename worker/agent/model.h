@@ -39,7 +39,8 @@ struct answer {
     struct buf reply;
     int64_t prompt_tokens, reply_tokens; /* 0 if unknown */
     long retry_after_s;
-    struct error error; /* if it failed */
+    bool wants_max_completion_tokens; /* the server refused the request, and named that parameter */
+    struct error error;               /* if it failed */
 };
 
 static inline bool answer_failed(const struct answer *answer)

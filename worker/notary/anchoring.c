@@ -3,22 +3,16 @@
 #include "common/anchors/anchors.h"
 #include "common/text.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
+
+#define CLOCK_SKEW_S 60
 
 struct reading {
     const struct notary *notary;
     struct anchoring *anchoring;
 };
 
-bool checkpoint_is_after(const struct checkpoint *a, const struct checkpoint *b)
-{
-    return a->epoch != b->epoch ? a->epoch > b->epoch : a->size > b->size;
-}
-
-static int note_anchor(void *owner, const struct anchor *anchor, struct error *err)
+static int keep_if_newest(void *owner, const struct anchor *anchor, struct error *err)
 {
     struct reading *reading = owner;
     struct anchoring *anchoring = reading->anchoring;
@@ -30,8 +24,8 @@ static int note_anchor(void *owner, const struct anchor *anchor, struct error *e
         !checkpoint_fits_name(&checkpoint, anchor->name, &time_s) ||
         checkpoint_is_after(&anchoring->newest, &checkpoint))
         return 0;
-    /* A copy under a name from the future must not put off the next anchor. */
-    anchoring->anchored_at = time_s <= time(NULL) + 60 ? time_s : anchoring->anchored_at;
+    /* Anyone who can write anchors could copy one to a name with a future time, to delay the next. Ignore that time. */
+    anchoring->anchored_at = time_s <= time(NULL) + CLOCK_SKEW_S ? time_s : anchoring->anchored_at;
     anchoring->newest = checkpoint;
     text_copy(anchoring->after, sizeof anchoring->after, anchor->name);
     return 0;
@@ -41,13 +35,14 @@ int anchoring_catch_up(const struct notary *notary, struct anchoring *anchoring,
 {
     AUTO_FREE char *after = mem_string(anchoring->after);
 
-    return anchors_each(notary->config, after, note_anchor, &(struct reading){notary, anchoring}, err);
+    return anchors_each(notary->config, after, keep_if_newest, &(struct reading){notary, anchoring}, err);
 }
 
 int anchoring_put(const struct notary *notary, const struct checkpoint *checkpoint, struct error *err)
 {
     AUTO_FREE char *name = checkpoint_name(checkpoint, time(NULL));
-    AUTO_FREE char *note = checkpoint_sign(checkpoint, notary->signer); /* Ed25519 gives the same note again */
+    AUTO_FREE char *note =
+        checkpoint_sign(checkpoint, notary->signer); /* Ed25519 is deterministic: the same note again */
 
     return anchors_put(notary->config, name, span_of(note), err);
 }
@@ -81,7 +76,7 @@ static bool is_due(const struct config *config, const struct anchoring *anchorin
     return time(NULL) - anchoring->anchored_at >= wait_s;
 }
 
-int anchoring_step(const struct notary *notary, PGconn *db, struct anchoring *anchoring, struct error *err)
+int anchoring_put_if_due(const struct notary *notary, PGconn *db, struct anchoring *anchoring, struct error *err)
 {
     struct checkpoint last;
     struct tree tree;
@@ -89,7 +84,7 @@ int anchoring_step(const struct notary *notary, PGconn *db, struct anchoring *an
 
     if (found <= 0 || !is_due(notary->config, anchoring, &last))
         return found < 0 ? -1 : 0;
-    /* Another notary may have anchored meanwhile; what it anchored must be of the same log. */
+    /* Another notary may have anchored meanwhile. If so, its checkpoint must agree with the log in the database. */
     if (anchoring_catch_up(notary, anchoring, err) < 0 ||
         (anchoring->newest.epoch == last.epoch && notary_load_tree(db, &anchoring->newest, &tree, err) < 0))
         return -1;

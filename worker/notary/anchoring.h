@@ -1,4 +1,4 @@
-/* The notary's dealings with its anchors. */
+/* Copies the notary's signed checkpoints to the anchors, and keeps track of the newest that is there. */
 #pragma once
 
 #include "notary/notary.h"
@@ -10,15 +10,13 @@ struct anchoring {
     int64_t anchored_at;      /* that anchor's time, in seconds */
 };
 
-/* Reads the anchors that have come since. Those that the notary's key did not sign are for the verifier to name. */
+/* Reads the anchors that are new since the last call. One with a bad signature is skipped; the verifier reports it. */
 int anchoring_catch_up(const struct notary *notary, struct anchoring *anchoring, struct error *err);
 
 int anchoring_put(const struct notary *notary, const struct checkpoint *checkpoint, struct error *err);
 
 /* Anchors the notary's last checkpoint if that is due. Returns 1 if it is anchored, 0 if not due, or -1. */
-int anchoring_step(const struct notary *notary, PGconn *db, struct anchoring *anchoring, struct error *err);
+int anchoring_put_if_due(const struct notary *notary, PGconn *db, struct anchoring *anchoring, struct error *err);
 
-/* The same, but now, and whatever the database says. Returns 0 if no signed checkpoint was waiting. */
+/* Anchors the last checkpoint now, without asking the database. Returns 1, 0 if it was anchored already, or -1. */
 int anchoring_flush(const struct notary *notary, struct anchoring *anchoring, struct error *err);
-
-bool checkpoint_is_after(const struct checkpoint *a, const struct checkpoint *b);

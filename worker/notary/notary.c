@@ -35,7 +35,7 @@ static int make_folders(const struct notary *notary, const struct passwd *owner,
     return 0;
 }
 
-static int settle_in(const struct notary *notary, struct error *err)
+static int prepare_folders_and_user(const struct notary *notary, struct error *err)
 {
     const struct passwd *user = geteuid() == 0 ? process_system_user(NOTARY_USER, err) : NULL;
 
@@ -56,7 +56,7 @@ PGconn *notary_connect(const struct notary *notary, struct error *err)
     PGconn *db = db_connect_primary(notary->database_url, err);
 
     db_log_notices(db);
-    /* A notary that freezes while it holds the log's lock loses it. */
+    /* The timeout takes the log's lock away from a notary that freezes while holding it. */
     if (db && (migrate_check(db, err) < 0 ||
                db_script(db, DB_SERVICE_SESSION "; set idle_in_transaction_session_timeout = '4s'", err) < 0))
         db_close(&db);
@@ -65,16 +65,24 @@ PGconn *notary_connect(const struct notary *notary, struct error *err)
 
 int notary_lock_log(PGconn *db, struct log_state *out, struct error *err)
 {
+    enum {
+        INSTALLATION,
+        EPOCH,
+        SIZE
+    };
     AUTO_ROWS *rows = db_query(db, "select installation, epoch, size from runmoat_notary.lock_log()", DB_NO_ARGS, err);
 
     if (!rows)
         return -1;
-    *out = (struct log_state){.epoch = db_integer(rows, 0, 1), .size = db_integer(rows, 0, 2)};
-    text_copy(out->installation, sizeof out->installation, PQgetvalue(rows, 0, 0));
+    *out = (struct log_state){.epoch = db_integer(rows, 0, EPOCH), .size = db_integer(rows, 0, SIZE)};
+    text_copy(out->installation, sizeof out->installation, PQgetvalue(rows, 0, INSTALLATION));
     return 0;
 }
 
-/* The installation that it first served is kept in public.key, so a database cannot pass itself off as a new one. */
+/*
+ * Makes the key on first use. public.key names the installation that the notary first served, and must still match.
+ * Otherwise the database's owner could pose as a new installation, and have a rewritten log signed.
+ */
 static int load_keys(struct notary *notary, const char *installation, struct error *err)
 {
     AUTO_FREE char *private_path = mem_printf("%s/key.pem", notary->folder);
@@ -103,7 +111,7 @@ int notary_open(struct notary *notary, const struct config *config, const char *
     struct log_state log;
 
     *notary = (struct notary){.config = config, .database_url = database_url, .folder = notary_folder(config)};
-    if (settle_in(notary, err) < 0)
+    if (prepare_folders_and_user(notary, err) < 0)
         return -1;
     db = notary_connect(notary, err);
     if (!db)

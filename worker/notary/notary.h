@@ -1,8 +1,8 @@
 /*
  * The notary: it seals events into the Merkle tree, signs checkpoints, anchors them, and applies retention.
  *
- * Its folder holds key.pem, public.key, and last.checkpoint. The last is written before any signature leaves the
- * process, and every later tree is grown from it, so no two checkpoints that a notary signs can contradict.
+ * Its folder holds key.pem, public.key, and last.checkpoint. Each checkpoint is saved as last.checkpoint before its
+ * signature leaves the process, and the next must extend it. So a notary never signs two that contradict each other.
  */
 #pragma once
 
@@ -36,15 +36,16 @@ void notary_close(struct notary *notary);
 
 PGconn *notary_connect(const struct notary *notary, struct error *err);
 
-/* Inside a transaction, this also keeps other notaries out until it ends. */
+/* Reads the log's state. Inside a transaction, it also keeps other notaries out until that ends. */
 int notary_lock_log(PGconn *db, struct log_state *out, struct error *err);
 
 /* Returns 1 with the checkpoint that it last signed, 0 if there is none, or -1. */
 int notary_last(const struct notary *notary, struct checkpoint *out, struct error *err);
 
-/* Signs a checkpoint, and notes it as the last. Returns the note, which the caller frees, or NULL. */
+/* Signs a checkpoint, and saves it as last.checkpoint. Returns the signed note, which the caller frees, or NULL. */
 char *notary_sign(const struct notary *notary, const struct checkpoint *checkpoint, struct error *err);
 
+/* Stores a signed checkpoint in the database. */
 int notary_publish(const struct notary *notary, PGconn *db, const struct checkpoint *checkpoint, const char *note,
                    struct error *err);
 

@@ -8,7 +8,10 @@
 
 #define BATCH "10000"
 
-/* The newest checkpoint that the notary knows of: its own last, or with ask_anchors a later one there. */
+/*
+ * Finds the checkpoint that the log must extend: the notary's own last one, or a later one among the anchors. The
+ * anchors are read only with ask_anchors, or if the notary has signed nothing yet.
+ */
 static int find_known(const struct notary *notary, bool ask_anchors, struct checkpoint *known, struct error *err)
 {
     struct anchoring anchoring = {0};
@@ -47,9 +50,13 @@ static int catch_up(PGconn *db, struct tree *tree, int64_t size, struct error *e
 /* Returns the number of events that it sealed, or -1. */
 static int seal_pending(PGconn *db, struct tree *tree, struct error *err)
 {
+    enum {
+        IDS,
+        HASHES
+    };
     AUTO_ROWS *rows = db_query(db, "select ids, hashes from runmoat_notary.pending(" BATCH ")", DB_NO_ARGS, err);
     AUTO_FREE char *first = mem_printf("%" PRIu64, tree->size);
-    struct span hashes = rows ? db_value(rows, 0, 1) : (struct span){0};
+    struct span hashes = rows ? db_value(rows, 0, HASHES) : (struct span){0};
     AUTO_BUF nodes = {0};
     struct hash event;
 
@@ -60,12 +67,15 @@ static int seal_pending(PGconn *db, struct tree *tree, struct error *err)
         tree_add(tree, merkle_leaf(event), &nodes);
     }
     if (db_run(db, "select runmoat_notary.seal($1, $2, $3)",
-               DB_ARGS(DB_TEXT(first), DB_TEXT(PQgetvalue(rows, 0, 0)), DB_BYTES(buf_span(&nodes))), err) < 0)
+               DB_ARGS(DB_TEXT(first), DB_TEXT(PQgetvalue(rows, 0, IDS)), DB_BYTES(buf_span(&nodes))), err) < 0)
         return -1;
     return (int)(hashes.length / SHA256_BYTES);
 }
 
-/* A database's word that an epoch has begun counts only once a checkpoint of it is anchored. */
+/*
+ * A new epoch excuses lost events, so the database's owner must not be able to declare one. It is accepted only if a
+ * checkpoint of that epoch has been anchored.
+ */
 static int agree_on_epoch(const struct notary *notary, PGconn *db, struct checkpoint *known, struct error *err)
 {
     struct log_state log;
@@ -87,8 +97,11 @@ static struct checkpoint checkpoint_of(const struct tree *tree, struct checkpoin
     return earlier;
 }
 
-/* The leaves commit before they are signed, so a lost commit can never leave a signature over leaves that differ. */
-int sealing_step(const struct notary *notary, PGconn *db, struct sealing *sealing, struct error *err)
+/*
+ * The leaves are committed before they are signed. In the other order, a failed commit would leave a signature over
+ * leaves that the database does not have.
+ */
+int sealing_seal_batch(const struct notary *notary, PGconn *db, struct sealing *sealing, struct error *err)
 {
     AUTO_FREE char *note = NULL;
     struct checkpoint known, next;
@@ -134,7 +147,7 @@ int sealing_begin_epoch(const struct notary *notary, const char *reason, struct 
                DB_ARGS(DB_TEXT(epoch), DB_TEXT(reason), DB_TEXT(superseded)), err) < 0 ||
         db_script(db, "commit", err) < 0)
         return -1;
-    /* Notaries take the epoch up from this anchor, which also tells a verifier how much of the old log was kept. */
+    /* Notaries learn of the new epoch from this anchor. Its size tells a verifier how much of the old log was kept. */
     if (anchoring_put(notary, out, err) < 0)
         return error_hint(err, "Nothing is sealed until this succeeds. Run the command again.");
     return 0;

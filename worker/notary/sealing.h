@@ -9,7 +9,7 @@ struct sealing {
 };
 
 /* Seals one batch. Returns the number of events in it, or -1. */
-int sealing_step(const struct notary *notary, PGconn *db, struct sealing *sealing, struct error *err);
+int sealing_seal_batch(const struct notary *notary, PGconn *db, struct sealing *sealing, struct error *err);
 
 /* Begins a new epoch with the log as the database has it now, and anchors that. Returns its first checkpoint. */
 int sealing_begin_epoch(const struct notary *notary, const char *reason, struct checkpoint *out, struct error *err);

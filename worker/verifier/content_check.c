@@ -144,7 +144,7 @@ static bool is_entry(const struct rows *run, const struct episode *episode, stru
     struct hash plain;
 
     crypto_sha256(&bytes, 1, plain.bytes);
-    return digest_names(story_digest(episode->asked, "source"), rows_value(run, SALT), bytes) &&
+    return digest_matches(story_digest(episode->asked, "source"), rows_value(run, SALT), bytes) &&
            span_equal(SPAN_OF_HASH(plain), rows_value(run, SOURCE_SHA256));
 }
 
@@ -238,7 +238,7 @@ static bool request_is_right(const struct content *content, const struct story *
            says(story->asked, "policy_sha256", span_of(policy)) &&
            (story->opened || says(story->asked, "language", rows_value(run, RUN_LANGUAGE))) &&
            (story->erased ||
-            digest_names(json_string(story->asked, "labels"), rows_value(run, SALT), rows_value(run, LABELS)));
+            digest_matches(json_string(story->asked, "labels"), rows_value(run, SALT), rows_value(run, LABELS)));
 }
 
 /* status is the number of a column. The reason and its code are in the next two. */
@@ -248,7 +248,7 @@ static bool ends_as_recorded(const struct rows *run, int status, const struct st
 
     if (!ending)
         return span_is(word, "queued") || span_is(word, "running") || span_is(word, "awaiting_approval");
-    if (!story->erased && (reason.data ? !digest_names(json_string(ending, "reason"), rows_value(run, SALT), reason)
+    if (!story->erased && (reason.data ? !digest_matches(json_string(ending, "reason"), rows_value(run, SALT), reason)
                                        : json_get(ending, "reason") != NULL))
         return false;
     if (!says(ending, "reason_code", rows_value(run, status + 2)))

@@ -118,7 +118,7 @@ static int check_source(const struct story *story, struct span salt, struct span
     buf_add(&converted, source);
     if (text_is_utf16(source) && text_decode(&converted, err) < 0)
         return -1;
-    if (!digest_names(digest, salt, source) && !digest_names(digest, salt, buf_span(&converted)))
+    if (!digest_matches(digest, salt, source) && !digest_matches(digest, salt, buf_span(&converted)))
         return error_set(err, "that source is not this run's");
     if (story_result(story)->finished && !span_is(span_of(json_string(story_result(story)->asked, "mode")), "run"))
         return error_set(err, "that source is this run's, but a test or lint run need not have executed it");

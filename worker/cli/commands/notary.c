@@ -1,6 +1,6 @@
 #include "cli/session.h"
 #include "common/log.h"
-#include "notary/duties.h"
+#include "notary/loops.h"
 #include "notary/sealing.h"
 
 static int run(const struct call *call, struct error *err)
@@ -10,7 +10,7 @@ static int run(const struct call *call, struct error *err)
     int result;
 
     log_identify("notary", NULL);
-    result = !url || notary_open(&notary, &call->config, url, err) < 0 ? -1 : duties_run(&notary, err);
+    result = !url || notary_open(&notary, &call->config, url, err) < 0 ? -1 : loops_run(&notary, err);
     notary_close(&notary);
     return result < 0 ? error_wrap(err, "could not start the notary") : 0;
 }

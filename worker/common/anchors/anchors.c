@@ -33,7 +33,7 @@ static int each_in_folder(const char *folder, const char *after, anchor_visit *v
 
         if (strcmp(names.items[i], after) <= 0 || !span_ends(span_of(path), ANCHOR_SUFFIX))
             continue;
-        /* One that is too large is passed on empty, to be named as no checkpoint. */
+        /* A file that is too large is visited with an empty note, which the verifier reports as a bad anchor. */
         if ((file_read(path, ANCHOR_MAX_BYTES, &note, err) < 0 && errno != EFBIG) ||
             visit(owner, &(struct anchor){.name = names.items[i], .note = buf_span(&note)}, err) < 0)
             return -1;

@@ -10,6 +10,8 @@
 #include <time.h>
 
 #define LISTING_MAX_BYTES (8 << 20)
+#define REPLY_MAX_BYTES 65536
+#define SECONDS_PER_DAY 86400
 
 struct bucket {
     char *url;    /* with no "/" at its end */
@@ -43,7 +45,7 @@ static int open_bucket(const struct config *config, struct bucket *bucket, struc
     prefix = name + length + (name[length] == '/');
     bucket->prefix = mem_printf("%s%s", prefix, !prefix[0] || span_ends(span_of(prefix), "/") ? "" : "/");
     bucket->sigv4 = mem_printf("aws:amz:%s:s3", region);
-    /* A dot in a bucket's name does not fit the certificate of a host named after it. */
+    /* S3's wildcard certificate does not cover a bucket with a dot in its name, so such a name goes in the path. */
     if (endpoint)
         bucket->url =
             mem_printf("%.*s/%.*s", (int)strlen(endpoint) - span_ends(span_of(endpoint), "/"), endpoint, length, name);
@@ -55,10 +57,10 @@ static int open_bucket(const struct config *config, struct bucket *bucket, struc
 }
 
 /*
- * Takes ownership of the request's headers. libcurl 7 signs the path and the query as they stand, so they come
- * escaped and sorted, and it leaves the content's digest to us.
+ * Takes ownership of the request's headers. libcurl 7 signs the path and the query as they stand, so the caller must
+ * escape and sort them. It does not add the body's digest, so that is done here.
  */
-static int call(const struct bucket *bucket, struct http_request request, struct buf *reply, struct error *err)
+static int send_signed(const struct bucket *bucket, struct http_request request, struct buf *reply, struct error *err)
 {
     char digest[SHA256_HEX_SIZE];
     AUTO_JSON *failure = NULL;
@@ -89,8 +91,8 @@ static void add_object_url(struct buf *url, const struct bucket *bucket, const c
 
 int s3_put(const struct config *config, const char *name, struct span note, struct error *err)
 {
-    struct http_request request = {.method = "PUT", .body = note, .most_bytes = 65536};
-    time_t until = time(NULL) + config->anchor_retain_days * 86400;
+    struct http_request request = {.method = "PUT", .body = note, .most_bytes = REPLY_MAX_BYTES};
+    time_t until = time(NULL) + config->anchor_retain_days * SECONDS_PER_DAY;
     AUTO_FREE char *checksum = crypto_md5_base64(note);
     AUTO_BUCKET bucket = {0};
     AUTO_BUF reply = {0};
@@ -107,7 +109,7 @@ int s3_put(const struct config *config, const char *name, struct span note, stru
     strings_adopt(&request.headers, mem_printf("Content-MD5: %s", checksum));
     strings_add(&request.headers, "x-amz-object-lock-mode: COMPLIANCE");
     strings_adopt(&request.headers, mem_printf("x-amz-object-lock-retain-until-date: %s", date));
-    return call(&bucket, request, &reply, err);
+    return send_signed(&bucket, request, &reply, err);
 }
 
 static int visit_version(const struct bucket *bucket, const cJSON *entry, anchor_visit *visit, void *owner,
@@ -127,10 +129,10 @@ static int visit_version(const struct bucket *bucket, const cJSON *entry, anchor
     add_object_url(&url, bucket, anchor.name);
     buf_printf(&url, "?versionId=");
     http_escape(&url, version, false);
-    /* One that is too large is passed on empty, to be named as no checkpoint. */
+    /* An object that is too large is visited with an empty note, which the verifier reports as a bad anchor. */
     if (size && strtoll(size, NULL, 10) <= ANCHOR_MAX_BYTES && !anchor.deleted &&
-        call(bucket, (struct http_request){.method = "GET", .url = url.data, .most_bytes = ANCHOR_MAX_BYTES}, &note,
-             err) < 0)
+        send_signed(bucket, (struct http_request){.method = "GET", .url = url.data, .most_bytes = ANCHOR_MAX_BYTES},
+                    &note, err) < 0)
         return -1;
     anchor.note = buf_span(&note);
     return visit(owner, &anchor, err);
@@ -153,8 +155,8 @@ static cJSON *list_page(const struct bucket *bucket, const char *key_marker, con
             buf_printf(&url, "&");
         }
     buf_printf(&url, "versions=");
-    if (call(bucket, (struct http_request){.method = "GET", .url = url.data, .most_bytes = LISTING_MAX_BYTES}, &reply,
-             err) < 0)
+    if (send_signed(bucket, (struct http_request){.method = "GET", .url = url.data, .most_bytes = LISTING_MAX_BYTES},
+                    &reply, err) < 0)
         return NULL;
     page = xml_parse(buf_span(&reply));
     if (!json_string(page, "IsTruncated")) {
@@ -164,7 +166,10 @@ static cJSON *list_page(const struct bucket *bucket, const char *key_marker, con
     return page;
 }
 
-/* A lock protects a version, not a key, so every version is read, and delete markers are reported. */
+/*
+ * Object Lock protects a version, but not its key from being overwritten or hidden by a delete marker. So every version
+ * and marker is visited.
+ */
 int s3_each(const struct config *config, const char *after, anchor_visit *visit, void *owner, struct error *err)
 {
     AUTO_BUCKET bucket = {0};
@@ -175,19 +180,20 @@ int s3_each(const struct config *config, const char *after, anchor_visit *visit,
         return -1;
     marker = after[0] ? mem_printf("%s%s", bucket.prefix, after) : NULL;
     for (page = list_page(&bucket, marker, NULL, err); page;) {
-        AUTO_JSON *read = page;
+        AUTO_JSON *current = page;
         const cJSON *entry;
 
         page = NULL;
-        cJSON_ArrayForEach (entry, read)
+        cJSON_ArrayForEach (entry, current)
             if ((strcmp(entry->string, "Version") == 0 || strcmp(entry->string, "DeleteMarker") == 0) &&
                 visit_version(&bucket, entry, visit, owner, err) < 0)
                 return -1;
-        if (!span_is(span_of(json_string(read, "IsTruncated")), "true"))
+        if (!span_is(span_of(json_string(current, "IsTruncated")), "true"))
             return 0;
-        if (span_of(json_string(read, "NextKeyMarker")).length == 0)
+        if (span_of(json_string(current, "NextKeyMarker")).length == 0)
             return error_set(err, "S3's listing is malformed");
-        page = list_page(&bucket, json_string(read, "NextKeyMarker"), json_string(read, "NextVersionIdMarker"), err);
+        page =
+            list_page(&bucket, json_string(current, "NextKeyMarker"), json_string(current, "NextVersionIdMarker"), err);
     }
     return -1;
 }

@@ -12,21 +12,23 @@
 
 #define NAME_PREFIX "runmoat/"
 #define SIGNATURE_BYTES 64
-#define SIGNATURE_LINE "\xe2\x80\x94 " NAME_PREFIX "%s "
+#define SIGNATURE_LINE "\xe2\x80\x94 " NAME_PREFIX "%s " /* begins with an em dash */
+#define ED25519_TYPE 1                                   /* the byte that C2SP puts before such a key */
+#define KEY_FILE_MAX_BYTES 65536
 
 static int make_key(const char *path, struct error *err)
 {
     EVP_PKEY *key = mem_checked(EVP_PKEY_Q_keygen(NULL, NULL, "ED25519"));
-    AUTO_FREE char *draft = mem_printf("%s.%d", path, getpid());
+    AUTO_FREE char *temporary = mem_printf("%s.%d", path, getpid());
     BIO *pem = mem_checked(BIO_new(BIO_s_mem()));
     char *text = NULL;
     long length = PEM_write_bio_PrivateKey(pem, key, NULL, NULL, 0, NULL, NULL) == 1 ? BIO_get_mem_data(pem, &text) : 0;
-    int result = file_replace(draft, (struct span){text, (size_t)length}, 0600, (uid_t)-1, err);
+    int result = file_replace(temporary, (struct span){text, (size_t)length}, 0600, (uid_t)-1, err);
 
-    /* A link never replaces a key that another process has just made. */
-    if (result == 0 && link(draft, path) < 0 && errno != EEXIST)
+    /* Unlike rename, link fails if another process has just made the key, so that key is never replaced. */
+    if (result == 0 && link(temporary, path) < 0 && errno != EEXIST)
         result = error_errno(err, "could not write %s", path);
-    unlink(draft);
+    unlink(temporary);
     BIO_free(pem);
     EVP_PKEY_free(key);
     return result;
@@ -38,7 +40,8 @@ EVP_PKEY *signer_load(const char *path, bool make, struct error *err)
     EVP_PKEY *key;
     BIO *pem;
 
-    if ((make && access(path, F_OK) < 0 && make_key(path, err) < 0) || file_read(path, 65536, &text, err) < 0)
+    if ((make && access(path, F_OK) < 0 && make_key(path, err) < 0) ||
+        file_read(path, KEY_FILE_MAX_BYTES, &text, err) < 0)
         return NULL;
     pem = mem_checked(BIO_new_mem_buf(text.data, (int)text.length));
     key = PEM_read_bio_PrivateKey(pem, NULL, NULL, "");
@@ -50,11 +53,12 @@ EVP_PKEY *signer_load(const char *path, bool make, struct error *err)
     return NULL;
 }
 
-static void identify(struct public_key *key)
+/* C2SP's key id: the first bytes of SHA-256(name, newline, type, key). */
+static void set_key_id(struct public_key *key)
 {
     struct span parts[] = {span_of(NAME_PREFIX),
                            span_of(key->installation),
-                           span_of("\n\x01"),
+                           {(const char[]){'\n', ED25519_TYPE}, 2},
                            {(const char *)key->bytes, sizeof key->bytes}};
     unsigned char digest[SHA256_BYTES];
 
@@ -69,7 +73,7 @@ struct public_key signer_public_key(EVP_PKEY *signer, const char *installation)
 
     text_copy(key.installation, sizeof key.installation, installation);
     crypto_require(EVP_PKEY_get_raw_public_key(signer, key.bytes, &length));
-    identify(&key);
+    set_key_id(&key);
     return key;
 }
 
@@ -137,7 +141,7 @@ int checkpoint_open(struct span note, const struct keyring *keyring, struct chec
     AUTO_FREE char *body = note.length <= NOTE_MAX_BYTES && parse_body(note, out) ? body_of(out) : NULL;
     struct span rest;
 
-    /* The body is written again from what was read, so only its one exact form passes. */
+    /* sscanf is lenient, so the body is printed again from the parsed values, and must match the note byte for byte. */
     if (!body || !span_starts(note, body) || note.length == strlen(body) || note.data[strlen(body)] != '\n')
         return error_set(err, "it is not a checkpoint");
     rest = (struct span){note.data + strlen(body) + 1, note.length - strlen(body) - 1};
@@ -151,32 +155,33 @@ int checkpoint_open(struct span note, const struct keyring *keyring, struct chec
 
 char *public_key_text(const struct public_key *key)
 {
-    char typed[1 + sizeof key->bytes] = {1}, id[2 * sizeof key->id + 1];
+    char with_type[1 + sizeof key->bytes] = {ED25519_TYPE}, id[2 * sizeof key->id + 1];
     AUTO_FREE char *encoded = NULL;
 
-    memcpy(typed + 1, key->bytes, sizeof key->bytes);
-    encoded = crypto_base64((struct span){typed, sizeof typed});
+    memcpy(with_type + 1, key->bytes, sizeof key->bytes);
+    encoded = crypto_base64((struct span){with_type, sizeof with_type});
     crypto_hex(key->id, sizeof key->id, id);
     return mem_printf(NAME_PREFIX "%s+%s+%s", key->installation, id, encoded);
 }
 
+/* Returns false unless the line has the key in its canonical form, which includes the right id. */
 static bool add_key(struct keyring *keyring, struct span line)
 {
     AUTO_FREE char *text = span_string(line);
-    AUTO_FREE char *again = NULL;
+    AUTO_FREE char *canonical = NULL;
     struct public_key key;
-    unsigned char typed[1 + sizeof key.bytes];
+    unsigned char with_type[1 + sizeof key.bytes];
     char encoded[45];
 
     if (keyring->count == MOST_KEYS ||
         sscanf(text, " " NAME_PREFIX "%36[-0-9a-f]+%*8[0-9a-f]+%44s", key.installation, encoded) != 2 ||
-        !crypto_unbase64(span_of(encoded), typed, sizeof typed))
+        !crypto_unbase64(span_of(encoded), with_type, sizeof with_type))
         return false;
-    memcpy(key.bytes, typed + 1, sizeof key.bytes);
-    identify(&key);
-    again = public_key_text(&key);
+    memcpy(key.bytes, with_type + 1, sizeof key.bytes);
+    set_key_id(&key);
+    canonical = public_key_text(&key);
     keyring->keys[keyring->count++] = key;
-    return strstr(text, again) != NULL;
+    return strstr(text, canonical) != NULL;
 }
 
 int keyring_add(struct keyring *keyring, const char *text_or_path, struct error *err)
@@ -188,7 +193,7 @@ int keyring_add(struct keyring *keyring, const char *text_or_path, struct error 
 
     if (span_starts(span_of(text_or_path), NAME_PREFIX) && strchr(text_or_path, '+'))
         buf_add(&text, span_of(text_or_path));
-    else if (file_read_text(text_or_path, 65536, &text, err) < 0)
+    else if (file_read_text(text_or_path, KEY_FILE_MAX_BYTES, &text, err) < 0)
         return error_wrap(err, "could not read the notary's public key");
     rest = buf_span(&text);
     for (struct span line; good && span_next_line(&rest, &line);)
@@ -197,6 +202,11 @@ int keyring_add(struct keyring *keyring, const char *text_or_path, struct error 
         return 0;
     error_set(err, "%s is not a notary's public key, or is more than %d", text_or_path, MOST_KEYS);
     return error_hint(err, "A key is one line, runmoat/INSTALLATION+ID+KEY, as in the notary's public.key.");
+}
+
+bool checkpoint_is_after(const struct checkpoint *a, const struct checkpoint *b)
+{
+    return a->epoch != b->epoch ? a->epoch > b->epoch : a->size > b->size;
 }
 
 char *checkpoint_name(const struct checkpoint *checkpoint, int64_t time_s)

@@ -36,6 +36,9 @@ char *checkpoint_sign(const struct checkpoint *checkpoint, EVP_PKEY *signer);
 /* Reads a note, if one of the keys has signed it. */
 int checkpoint_open(struct span note, const struct keyring *keyring, struct checkpoint *out, struct error *err);
 
+/* Whether a is of a later epoch than b, or of the same epoch and larger. */
+bool checkpoint_is_after(const struct checkpoint *a, const struct checkpoint *b);
+
 /* As a C2SP verifier key: NAME+ID+KEY. The caller frees it. */
 char *public_key_text(const struct public_key *key);
 
@@ -44,4 +47,5 @@ int keyring_add(struct keyring *keyring, const char *text_or_path, struct error 
 
 /* The name of an anchor: EPOCH-SIZE-TIME.checkpoint, padded so that names sort in that order. The caller frees it. */
 char *checkpoint_name(const struct checkpoint *checkpoint, int64_t time_s);
+/* Whether that is this checkpoint's name, for some time. Sets *time_s to the time in the name. */
 bool checkpoint_fits_name(const struct checkpoint *checkpoint, const char *name, int64_t *time_s);

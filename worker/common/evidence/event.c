@@ -7,6 +7,7 @@
 
 struct hash event_hash(const struct event *event)
 {
+    /* The format's name, after its length in 4 bytes. */
     static const char version[] = "\0\0\0\x0f"
                                   "runmoat.event.1";
     const uint64_t numbers[] = {htobe64((uint64_t)event->number), htobe64((uint64_t)event->time_us)};
@@ -42,7 +43,7 @@ void digest_field(struct hasher *hasher, const char *name, struct span value)
     hasher_add(hasher, value);
 }
 
-bool digest_names(const char *hex, struct span salt, struct span content)
+bool digest_matches(const char *hex, struct span salt, struct span content)
 {
     char digest[SHA256_HEX_SIZE];
 

@@ -39,6 +39,7 @@ void tree_add(struct tree *tree, struct hash leaf, struct buf *completed)
 {
     int count = __builtin_popcountll(tree->size);
 
+    /* As in adding 1 to a binary number: each low bit that is set is a subtree that merges with the new one. */
     for (uint64_t carry = tree->size++;; carry >>= 1) {
         if (completed)
             buf_add(completed, SPAN_OF_HASH(leaf));

@@ -11,7 +11,10 @@ struct hash {
 
 #define SPAN_OF_HASH(hash) ((struct span){(const char *)(hash).bytes, SHA256_BYTES})
 
-/* All that it takes to add a leaf or find the root: the perfect subtrees, largest first. Starts as {0}. */
+/*
+ * The roots of a tree's perfect subtrees, largest first: one for each bit that is set in its size. They are enough to
+ * add a leaf or to find the root. Starts as {0}.
+ */
 struct tree {
     uint64_t size;
     struct hash subtrees[64];
@@ -28,10 +31,11 @@ struct hash merkle_leaf(struct hash event);
 /* If completed is not NULL, appends the leaf's hash and then that of each subtree that it completes. */
 void tree_add(struct tree *tree, struct hash leaf, struct buf *completed);
 
-/* False unless the bytes are as many hashes as a tree of this size has subtrees. */
+/* Fills a tree from its subtrees' hashes. False if their number is wrong for that size. */
 bool tree_load(struct tree *tree, uint64_t size, struct span subtrees);
 
 struct hash tree_root(const struct tree *tree);
 
+/* Checks a proof that the leaf is at that index, in the tree of that size and root. */
 bool merkle_includes(struct hash root, uint64_t size, struct hash leaf, uint64_t index, const struct hash *proof,
                      size_t count);

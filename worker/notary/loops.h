@@ -1,3 +1,4 @@
+/* The running notary's two loops. */
 #pragma once
 
 #include "notary/notary.h"
@@ -6,4 +7,4 @@
  * Seals on this thread and anchors on another, so that a slow S3 delays no seal. On SIGTERM or SIGINT it seals and
  * anchors once more, and returns.
  */
-int duties_run(const struct notary *notary, struct error *err);
+int loops_run(const struct notary *notary, struct error *err);

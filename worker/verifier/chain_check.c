@@ -10,99 +10,120 @@
 static const char EVENTS[] = "select chain_id, number, at, kind, actor, body, previous_hash, hash"
                              "  from runmoat_private.events order by chain_id, number";
 
-/* Where the log says that there is an event. A null leaf is one that waits to be sealed. The "+ 0" has the
- * leaves sorted, which is faster than fetching each through the index. */
-static const char PLACES[] = "select chain_id, number + 0, substring(nodes for 32) from runmoat_private.leaves"
-                             " union all select chain_id, number, null from runmoat_private.unsealed order by 1, 2";
+/*
+ * The events that the log says exist: those that are sealed, with their leaves, and those that wait to be, with null.
+ * "+ 0" makes PostgreSQL sort the leaves, which is faster than fetching each through the index.
+ */
+static const char ENTRIES[] = "select chain_id, number + 0, substring(nodes for 32) from runmoat_private.leaves"
+                              " union all select chain_id, number, null from runmoat_private.unsealed order by 1, 2";
 
 static const char OWNERS[] = "select id, owner_id from runmoat_private.chains order by id";
 
-/* How the current place compares with the current event. A stream that has ended comes last. */
-static int compare_place(const struct chain_walk *walk)
+/* The columns of those three. All begin with CHAIN_ID, and the first two go on with NUMBER. */
+enum {
+    CHAIN_ID,
+    NUMBER,
+    EVENT_TIME,
+    EVENT_KIND,
+    EVENT_ACTOR,
+    EVENT_BODY,
+    EVENT_PREVIOUS_HASH,
+    EVENT_HASH,
+    ENTRY_LEAF = 2,
+    OWNER_ID = 1
+};
+
+/* Orders the current log entry against the current event, as strcmp does. A query that has no more rows comes last. */
+static int compare_entry(const struct chain_walk *walk)
 {
     int order;
 
-    if (!walk->places.row || !walk->events.row)
-        return walk->places.row ? -1 : 1;
-    order = span_compare(rows_value(&walk->places, 0), rows_value(&walk->events, 0));
+    if (!walk->entries.row || !walk->events.row)
+        return walk->entries.row ? -1 : 1;
+    order = span_compare(rows_value(&walk->entries, CHAIN_ID), rows_value(&walk->events, CHAIN_ID));
     if (order != 0)
         return order;
-    return (rows_integer(&walk->places, 1) > rows_integer(&walk->events, 1)) -
-           (rows_integer(&walk->places, 1) < rows_integer(&walk->events, 1));
+    return (rows_integer(&walk->entries, NUMBER) > rows_integer(&walk->events, NUMBER)) -
+           (rows_integer(&walk->entries, NUMBER) < rows_integer(&walk->events, NUMBER));
 }
 
-/* Reports the places that have no event: up to the current event, and with a story, only within its chain. */
-static int skip_missing(struct chain_walk *walk, struct story *story, struct error *err)
+/*
+ * Reports the log entries before the current event: their events have been deleted. Given a history, it stops at the
+ * end of that chain.
+ */
+static int report_missing(struct chain_walk *walk, struct history *history, struct error *err)
 {
-    while (compare_place(walk) < 0 &&
-           (!story || span_compare(rows_value(&walk->places, 0), buf_span(&story->id)) <= 0)) {
-        if (story && rows_are_at(&walk->places, buf_span(&story->id)))
-            story->broken = true;
-        findings_fault(walk->findings, rows_value(&walk->places, 0), rows_integer(&walk->places, 1),
+    while (compare_entry(walk) < 0 &&
+           (!history || span_compare(rows_value(&walk->entries, CHAIN_ID), buf_span(&history->id)) <= 0)) {
+        if (history && rows_are_at(&walk->entries, buf_span(&history->id)))
+            history->broken = true;
+        findings_fault(walk->findings, rows_value(&walk->entries, CHAIN_ID), rows_integer(&walk->entries, NUMBER),
                        "the event is in the log, but has been deleted");
-        if (rows_next(&walk->places, err) < 0)
+        if (rows_next(&walk->entries, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static const char *judge(const struct chain_walk *walk, const struct event *event, const struct story *story,
-                         struct hash *last)
+/* Returns what is wrong with the current event, or NULL. *last is the previous event's hash, and becomes this one's. */
+static const char *find_fault(const struct chain_walk *walk, const struct event *event, const struct history *history,
+                              struct hash *last)
 {
     struct hash hash = event_hash(event), before = *last;
-    struct span leaf = compare_place(walk) == 0 ? rows_value(&walk->places, 2) : (struct span){0};
+    struct span leaf = compare_entry(walk) == 0 ? rows_value(&walk->entries, ENTRY_LEAF) : (struct span){0};
 
     *last = hash;
-    if (!span_equal(SPAN_OF_HASH(hash), rows_value(&walk->events, 7)))
+    if (!span_equal(SPAN_OF_HASH(hash), rows_value(&walk->events, EVENT_HASH)))
         return "the event does not match its hash";
-    if (compare_place(walk) != 0)
+    if (compare_entry(walk) != 0)
         return "the event is not in the log: it was inserted or moved";
     hash = merkle_leaf(hash);
     if (leaf.data && !span_equal(leaf, SPAN_OF_HASH(hash)))
         return "the event differs from the one that was sealed";
-    if (event->number != story->length + 1 || !hash_equal(event->previous, before))
+    if (event->number != history->length + 1 || !hash_equal(event->previous, before))
         return "the event does not follow from the one before";
     return NULL;
 }
 
 /* Reads one chain. Only its first bad event is named, since the rest follow from that. */
-static int read_chain(struct chain_walk *walk, struct story *story, struct error *err)
+static int read_chain(struct chain_walk *walk, struct history *history, struct error *err)
 {
     struct hash last = {0};
 
-    while (rows_are_at(&walk->events, buf_span(&story->id))) {
-        struct event event = {buf_span(&story->id),
-                              rows_integer(&walk->events, 1),
-                              (int64_t)((uint64_t)rows_integer(&walk->events, 2) + POSTGRES_EPOCH_US),
-                              rows_value(&walk->events, 3),
-                              rows_value(&walk->events, 4),
-                              rows_value(&walk->events, 5),
+    while (rows_are_at(&walk->events, buf_span(&history->id))) {
+        struct event event = {buf_span(&history->id),
+                              rows_integer(&walk->events, NUMBER),
+                              (int64_t)((uint64_t)rows_integer(&walk->events, EVENT_TIME) + POSTGRES_EPOCH_US),
+                              rows_value(&walk->events, EVENT_KIND),
+                              rows_value(&walk->events, EVENT_ACTOR),
+                              rows_value(&walk->events, EVENT_BODY),
                               {{0}}};
         const char *fault;
 
-        hash_from_bytes(rows_value(&walk->events, 6), &event.previous);
-        if (skip_missing(walk, story, err) < 0)
+        hash_from_bytes(rows_value(&walk->events, EVENT_PREVIOUS_HASH), &event.previous);
+        if (report_missing(walk, history, err) < 0)
             return -1;
-        fault = judge(walk, &event, story, &last);
-        if (fault && !story->broken)
+        fault = find_fault(walk, &event, history, &last);
+        if (fault && !history->broken)
             findings_fault(walk->findings, event.chain_id, event.number, "%s", fault);
-        story->broken = story->broken || fault;
-        story_add(story, &event);
+        history->broken = history->broken || fault;
+        history_add(history, &event);
         findings_progress(walk->findings, "events", ++walk->findings->events, walk->findings->sealed);
-        if ((compare_place(walk) == 0 && rows_next(&walk->places, err) < 0) || rows_next(&walk->events, err) < 0)
+        if ((compare_entry(walk) == 0 && rows_next(&walk->entries, err) < 0) || rows_next(&walk->events, err) < 0)
             return -1;
     }
-    return skip_missing(walk, story, err);
+    return report_missing(walk, history, err);
 }
 
-/* The owner decides who sees a chain, and which searches find it. */
-static int check_owner(struct chain_walk *walk, const struct story *story, struct error *err)
+/* A chain's stored owner decides who may see it, so it must be the principal in the chain's first event. */
+static int check_owner(struct chain_walk *walk, const struct history *history, struct error *err)
 {
-    struct span id = buf_span(&story->id);
+    struct span id = buf_span(&history->id);
 
     if (rows_skip_to(&walk->owners, id, err) < 0)
         return -1;
-    if (!story->broken && !(rows_are_at(&walk->owners, id) && story_is_by(story, rows_value(&walk->owners, 1))))
+    if (!history->broken &&
+        !(rows_are_at(&walk->owners, id) && history_begun_by(history, rows_value(&walk->owners, OWNER_ID))))
         findings_fault(walk->findings, id, 1, "the chain is not stored under the principal that began it");
     return 0;
 }
@@ -111,22 +132,22 @@ int chain_check(struct chain_walk *walk, struct error *err)
 {
     struct content *content = &walk->content;
 
-    if (rows_next(&walk->events, err) < 0 || rows_next(&walk->places, err) < 0 || rows_next(&walk->owners, err) < 0 ||
+    if (rows_next(&walk->events, err) < 0 || rows_next(&walk->entries, err) < 0 || rows_next(&walk->owners, err) < 0 ||
         content_begin(content, err) < 0)
         return -1;
     while (walk->events.row) {
-        struct story story = {0};
+        struct history history = {0};
         int result;
 
-        buf_add(&story.id, rows_value(&walk->events, 0));
-        result = read_chain(walk, &story, err) < 0 || check_owner(walk, &story, err) < 0
+        buf_add(&history.id, rows_value(&walk->events, CHAIN_ID));
+        result = read_chain(walk, &history, err) < 0 || check_owner(walk, &history, err) < 0
                      ? -1
-                     : content_check(content, &story, err);
-        story_free(&story);
+                     : content_check(content, &history, err);
+        history_free(&history);
         if (result < 0)
             return -1;
     }
-    return skip_missing(walk, NULL, err) < 0 ? -1 : content_check(content, NULL, err);
+    return report_missing(walk, NULL, err) < 0 ? -1 : content_check(content, NULL, err);
 }
 
 int chain_check_open(struct chain_walk *walk, const struct snapshot *snapshot, struct findings *findings,
@@ -134,7 +155,7 @@ int chain_check_open(struct chain_walk *walk, const struct snapshot *snapshot, s
 {
     *walk = (struct chain_walk){.findings = findings};
     if (content_open(&walk->content, snapshot, findings, err) < 0 ||
-        rows_open(&walk->events, snapshot, EVENTS, err) < 0 || rows_open(&walk->places, snapshot, PLACES, err) < 0)
+        rows_open(&walk->events, snapshot, EVENTS, err) < 0 || rows_open(&walk->entries, snapshot, ENTRIES, err) < 0)
         return -1;
     return rows_open(&walk->owners, snapshot, OWNERS, err);
 }
@@ -142,7 +163,7 @@ int chain_check_open(struct chain_walk *walk, const struct snapshot *snapshot, s
 void chain_check_close(struct chain_walk *walk)
 {
     rows_close(&walk->events);
-    rows_close(&walk->places);
+    rows_close(&walk->entries);
     rows_close(&walk->owners);
     content_close(&walk->content);
 }

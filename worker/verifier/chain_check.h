@@ -5,7 +5,7 @@
 
 struct chain_walk {
     struct findings *findings;
-    struct rows events, places, owners;
+    struct rows events, entries, owners;
     struct content content;
 };
 

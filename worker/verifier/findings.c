@@ -8,6 +8,9 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#define PROGRESS_MS 1000
+#define ROWS_PER_CLOCK_CHECK 1024
+
 void findings_fault(struct findings *findings, struct span chain_id, int64_t number, const char *format, ...)
 {
     char text[512], id[UUID_SIZE];
@@ -35,7 +38,7 @@ void findings_progress(struct findings *findings, const char *what, int64_t done
 {
     bool terminal;
 
-    if (done % 1024 != 0 || clock_ms() - findings->shown_ms < 1000)
+    if (done % ROWS_PER_CLOCK_CHECK != 0 || clock_ms() - findings->shown_ms < PROGRESS_MS)
         return;
     terminal = isatty(STDERR_FILENO);
     findings->shown_ms = clock_ms();

@@ -2,7 +2,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
-#include "verifier/story.h"
+#include "verifier/history.h"
 
 #include <string.h>
 #include <time.h>
@@ -12,7 +12,7 @@
 
 struct reading {
     struct checkpoint checkpoint;
-    struct story story;
+    struct history history;
     struct hash last;
     cJSON *starts; /* the body of each execution's last execution.started, by its id */
     int64_t first_time_us;
@@ -21,19 +21,19 @@ struct reading {
 static bool is_included(const struct checkpoint *checkpoint, struct hash event, const cJSON *item)
 {
     struct hash proof[LONGEST_PROOF];
-    const cJSON *step;
+    const cJSON *sibling;
     size_t count = 0;
     int64_t index;
 
-    cJSON_ArrayForEach (step, json_get(item, "proof"))
-        if (count == LONGEST_PROOF || !hash_from_hex(cJSON_GetStringValue(step), &proof[count++]))
+    cJSON_ArrayForEach (sibling, json_get(item, "proof"))
+        if (count == LONGEST_PROOF || !hash_from_hex(cJSON_GetStringValue(sibling), &proof[count++]))
             return false;
     return json_string(item, "index") && text_number(json_string(item, "index"), 0, INT64_MAX, &index) &&
            merkle_includes(checkpoint->root, (uint64_t)checkpoint->size, merkle_leaf(event), (uint64_t)index, proof,
                            count);
 }
 
-static void note_start(struct reading *reading, cJSON *body)
+static void keep_start(struct reading *reading, cJSON *body)
 {
     const char *id = json_string(body, "execution");
 
@@ -43,15 +43,15 @@ static void note_start(struct reading *reading, cJSON *body)
 
 static const cJSON *start_of_result(const struct reading *reading)
 {
-    const char *id = json_string(story_result(&reading->story)->asked, "execution");
+    const char *id = json_string(history_result(&reading->history)->request, "execution");
 
     return id ? json_get(reading->starts, id) : NULL;
 }
 
 static int read_event(struct reading *reading, const cJSON *item, struct error *err)
 {
-    struct event event = {buf_span(&reading->story.id),
-                          reading->story.length + 1,
+    struct event event = {buf_span(&reading->history.id),
+                          reading->history.length + 1,
                           0,
                           span_of(json_string(item, "kind")),
                           span_of(json_string(item, "actor")),
@@ -66,9 +66,9 @@ static int read_event(struct reading *reading, const cJSON *item, struct error *
         return error_set(err, "event %d is not in the log that the checkpoint signs", (int)event.number);
     if (event.number == 1)
         reading->first_time_us = event.time_us;
-    if (span_is(event.kind, "execution.started") && !story_ending(&reading->story))
-        note_start(reading, json_parse(event.body.data, err));
-    story_add(&reading->story, &event);
+    if (span_is(event.kind, "execution.started") && !history_ending(&reading->history))
+        keep_start(reading, json_parse(event.body.data, err));
+    history_add(&reading->history, &event);
     return 0;
 }
 
@@ -79,37 +79,40 @@ static int read_events(struct reading *reading, const cJSON *receipt, struct err
 
     if (!crypto_parse_uuid(json_string(receipt, "run"), id))
         return error_set(err, "it names no run");
-    buf_append(&reading->story.id, id, sizeof id);
+    buf_append(&reading->history.id, id, sizeof id);
     cJSON_ArrayForEach (item, json_get(receipt, "events"))
         if (read_event(reading, item, err) < 0)
             return -1;
-    if (!reading->story.is_run || !story_ending(&reading->story))
+    if (!reading->history.is_run || !history_ending(&reading->history))
         return error_set(err, "its events stop before the run's end");
     return 0;
 }
 
-/* The parts that are there for a reader's convenience must not say anything that the events do not. */
+/*
+ * A receipt repeats the policy and some digests outside its signed events, for convenience. They must match the events.
+ */
 static int check_summary(const struct reading *reading, const cJSON *receipt, struct span salt, struct error *err)
 {
-    const struct story *story = &reading->story;
-    const char *const said[][2] = {{"source", story_digest(story_result(story)->asked, "source")},
-                                   {"image", json_string(start_of_result(reading), "image")},
-                                   {"stdout", story_digest(story_result(story)->finished, "stdout")},
-                                   {"stderr", story_digest(story_result(story)->finished, "stderr")}};
+    const struct history *history = &reading->history;
+    const char *const copies[][2] = {{"source", history_digest(history_result(history)->request, "source")},
+                                     {"image", json_string(start_of_result(reading), "image")},
+                                     {"stdout", history_digest(history_result(history)->finished, "stdout")},
+                                     {"stderr", history_digest(history_result(history)->finished, "stderr")}};
     char policy[SHA256_HEX_SIZE];
 
     crypto_sha256_hex((struct span[]){span_of(json_string(receipt, "policy"))}, 1, policy);
-    if (!span_is(span_of(json_string(story->asked, "policy_sha256")), policy))
+    if (!span_is(span_of(json_string(history->request, "policy_sha256")), policy))
         return error_set(err, "its policy is not the one that the events name");
-    for (size_t i = 0; i < COUNT(said); i++)
-        if (!span_equal(span_of(story_digest(receipt, said[i][0])), span_of(said[i][1])))
-            return error_set(err, "its digest of the %s is not the one in the events", said[i][0]);
+    for (size_t i = 0; i < COUNT(copies); i++)
+        if (!span_equal(span_of(history_digest(receipt, copies[i][0])), span_of(copies[i][1])))
+            return error_set(err, "its digest of the %s is not the one in the events", copies[i][0]);
     return json_string(receipt, "salt") && !salt.data ? error_set(err, "its salt is malformed") : 0;
 }
 
-static int check_source(const struct story *story, struct span salt, struct span source, struct error *err)
+static int check_source(const struct history *history, struct span salt, struct span source, struct error *err)
 {
-    const char *digest = story_digest(story_result(story)->asked, "source");
+    const struct execution_history *result = history_result(history);
+    const char *digest = history_digest(result->request, "source"), *status = json_string(result->finished, "status");
     AUTO_BUF converted = {0};
 
     if (!salt.data)
@@ -120,13 +123,11 @@ static int check_source(const struct story *story, struct span salt, struct span
         return -1;
     if (!digest_matches(digest, salt, source) && !digest_matches(digest, salt, buf_span(&converted)))
         return error_set(err, "that source is not this run's");
-    if (story_result(story)->finished && !span_is(span_of(json_string(story_result(story)->asked, "mode")), "run"))
+    if (result->finished && !span_is(span_of(json_string(result->request, "mode")), "run"))
         return error_set(err, "that source is this run's, but a test or lint run need not have executed it");
-    if (json_integer(story_result(story)->finished, "wall_ms", -1) < 0)
+    if (json_integer(result->finished, "wall_ms", -1) < 0)
         return error_set(err, "that source is this run's, but it never ran: the run is %s",
-                         json_string(story_result(story)->finished, "status")
-                             ? json_string(story_result(story)->finished, "status")
-                             : "refused");
+                         status ? status : "refused");
     return 0;
 }
 
@@ -138,20 +139,20 @@ static void copy_member(cJSON *to, const cJSON *from, const char *name)
 
 static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
 {
-    const struct story *story = &reading->story;
+    const struct history *history = &reading->history;
     const struct {
         const cJSON *body;
         const char *name;
     } members[] = {{receipt, "run"},
-                   {story->asked, "login"},
-                   {story->asked, "client"},
-                   {story->asked, "policy"},
-                   {story->opened ? story_result(story)->asked : story->asked, "language"},
-                   {story_result(story)->asked, "mode"},
-                   {story_ending(story), "status"},
-                   {story_result(story)->finished, "exit_code"},
-                   {story_result(story)->finished, "passed"},
-                   {story_result(story)->finished, "installed"},
+                   {history->request, "login"},
+                   {history->request, "client"},
+                   {history->request, "policy"},
+                   {history->open_ended ? history_result(history)->request : history->request, "language"},
+                   {history_result(history)->request, "mode"},
+                   {history_ending(history), "status"},
+                   {history_result(history)->finished, "exit_code"},
+                   {history_result(history)->finished, "passed"},
+                   {history_result(history)->finished, "installed"},
                    {start_of_result(reading), "engine"},
                    {start_of_result(reading), "image"},
                    {start_of_result(reading), "limits"}};
@@ -162,17 +163,17 @@ static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
 
     for (size_t i = 0; i < COUNT(members); i++)
         copy_member(summary, members[i].body, members[i].name);
-    if (story->refused)
+    if (history->refused)
         cJSON_AddStringToObject(summary, "status", "refused");
     if (gmtime_r(&seconds, &utc))
         strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", &utc);
-    cJSON_AddStringToObject(summary, "actor", buf_span(&story->actor).data);
+    cJSON_AddStringToObject(summary, "actor", buf_span(&history->actor).data);
     cJSON_AddStringToObject(summary, "queued_at", stamp);
     return summary;
 }
 
-static cJSON *check(const cJSON *receipt, const struct keyring *keyring, struct span source, struct receipt_end *end,
-                    struct error *err)
+static cJSON *check_receipt(const cJSON *receipt, const struct keyring *keyring, struct span source,
+                            struct receipt_end *end, struct error *err)
 {
     struct reading reading = {.starts = cJSON_CreateObject()};
     unsigned char bytes[SALT_BYTES];
@@ -187,11 +188,11 @@ static cJSON *check(const cJSON *receipt, const struct keyring *keyring, struct 
     else if (checkpoint_open(span_of(json_string(receipt, "checkpoint")), keyring, &reading.checkpoint, err) < 0)
         error_wrap(err, "its checkpoint is bad");
     else if (read_events(&reading, receipt, err) == 0 && check_summary(&reading, receipt, salt, err) == 0 &&
-             (!source.data || check_source(&reading.story, salt, source, err) == 0))
+             (!source.data || check_source(&reading.history, salt, source, err) == 0))
         summary = summarise(&reading, receipt);
     *end = (struct receipt_end){.last_event = reading.last, .checkpoint = reading.checkpoint};
     crypto_parse_uuid(json_string(receipt, "run"), end->run_id);
-    story_free(&reading.story);
+    history_free(&reading.history);
     json_release(&reading.starts);
     return summary;
 }
@@ -206,7 +207,7 @@ cJSON *receipt_check_file(const char *path, const struct keyring *keyring, struc
     if (file_read_text(path, RECEIPT_MAX_BYTES, &text, err) < 0)
         return NULL;
     receipt = json_parse(text.data, err);
-    summary = receipt ? check(receipt, keyring, source, end, err) : NULL;
+    summary = receipt ? check_receipt(receipt, keyring, source, end, err) : NULL;
     if (!summary)
         error_wrap(err, "%s: the receipt does not hold", path);
     return summary;

@@ -4,7 +4,7 @@
 #include "common/evidence/checkpoint.h"
 #include "common/json.h"
 
-/* What it takes to find a receipt in a log. */
+/* Identifies a receipt's last event, so that it can be looked for in a log. */
 struct receipt_end {
     unsigned char run_id[UUID_BYTES];
     struct hash last_event;

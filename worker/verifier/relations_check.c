@@ -1,6 +1,11 @@
 #include "verifier/relations_check.h"
 
-static const char STRAYS[] =
+enum {
+    CHAIN_ID,
+    FAULT
+};
+
+static const char VIOLATIONS[] =
     "select e.run_id, 'the run has an execution that no event records'"
     "  from runmoat_private.executions as e"
     " where not exists (select from runmoat_private.runs as r"
@@ -24,18 +29,18 @@ static const char STRAYS[] =
     "                      and pg_get_expr(p.polqual, c.oid) is distinct from"
     "                          '( SELECT (count(runmoat_private.refuse_suspended_login()) >= 0))'))";
 
-int relations_open(struct rows *strays, const struct snapshot *snapshot, struct error *err)
+int relations_open(struct rows *violations, const struct snapshot *snapshot, struct error *err)
 {
-    return rows_open(strays, snapshot, STRAYS, err);
+    return rows_open(violations, snapshot, VIOLATIONS, err);
 }
 
-int relations_check(struct rows *strays, struct findings *findings, struct error *err)
+int relations_check(struct rows *violations, struct findings *findings, struct error *err)
 {
     for (;;) {
-        if (rows_next(strays, err) < 0)
+        if (rows_next(violations, err) < 0)
             return -1;
-        if (!strays->row)
+        if (!violations->row)
             return 0;
-        findings_fault(findings, rows_value(strays, 0), 0, "%s", rows_text(strays, 1));
+        findings_fault(findings, rows_value(violations, CHAIN_ID), 0, "%s", rows_text(violations, FAULT));
     }
 }

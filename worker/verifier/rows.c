@@ -3,9 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/*
+ * Binary COPY sends a header, and then the rows. A row is its number of values, and then each value's length and bytes.
+ * A number of values of -1, alone, is the trailer.
+ */
 #define COPY_HEAD_BYTES 19
+#define COUNT_BYTES 2
+#define LENGTH_BYTES 4
+#define NULL_LENGTH "\xff\xff\xff\xff"
 
-/* With this path, no function or operator of the owner's can stand in for PostgreSQL's own. */
+/* With this search_path, no function or operator of the database's owner can be called in place of PostgreSQL's own. */
 #define BEGIN                                                                                                          \
     "set search_path = pg_catalog, pg_temp; set row_security = on; set statement_timeout = 0; set jit = off;"          \
     "set idle_in_transaction_session_timeout = 0; set work_mem = '128MB'; set max_parallel_workers_per_gather = 0;"    \
@@ -34,7 +41,7 @@ int rows_open(struct rows *rows, const struct snapshot *snapshot, const char *sq
     rows->db = db_connect_beside(snapshot->db, err);
     if (!rows->db || db_script(rows->db, begin, err) < 0)
         return -1;
-    /* COPY's rows cost a fraction of what a result for each row does. Its reply comes with the first of them. */
+    /* COPY costs far less for each row than libpq's single-row mode. rows_next reads the reply. */
     return PQsendQuery(rows->db, copy) ? 0 : db_check(rows->db, NULL, err);
 }
 
@@ -45,22 +52,21 @@ static int take_result(struct rows *rows, struct error *err)
     return db_check(rows->db, result, err);
 }
 
-/* A row is a 2-byte count, and then each value as sized(bytes), or a length of -1 for null. */
 static bool split_row(struct rows *rows, struct span rest)
 {
-    int64_t count = rest.length < 2 ? -1 : db_decode_integer((struct span){rest.data, 2});
+    int64_t count = rest.length < COUNT_BYTES ? -1 : db_decode_integer((struct span){rest.data, COUNT_BYTES});
 
     if (count < 0 || count > MOST_COLUMNS)
         return false;
-    rest = (struct span){rest.data + 2, rest.length - 2};
+    rest = (struct span){rest.data + COUNT_BYTES, rest.length - COUNT_BYTES};
     for (int i = 0; i < count; i++) {
         rows->values[i] = (struct span){0};
-        if (rest.length >= 4 && memcmp(rest.data, "\xff\xff\xff\xff", 4) == 0)
-            rest = (struct span){rest.data + 4, rest.length - 4};
+        if (rest.length >= LENGTH_BYTES && memcmp(rest.data, NULL_LENGTH, LENGTH_BYTES) == 0)
+            rest = (struct span){rest.data + LENGTH_BYTES, rest.length - LENGTH_BYTES};
         else if (!span_take_sized(&rest, &rows->values[i]))
             return false;
     }
-    /* The byte after a value belongs to the next length, which has been read, or is libpq's own NUL. */
+    /* End each value with a NUL, in place. That overwrites the next length, which has been read, or libpq's own NUL. */
     for (int i = 0; i < count; i++)
         if (rows->values[i].data)
             rows->row[rows->values[i].data - rows->row + (ptrdiff_t)rows->values[i].length] = '\0';
@@ -83,7 +89,7 @@ int rows_next(struct rows *rows, struct error *err)
         return -1;
     rows->begun = true;
     length = PQgetCopyData(rows->db, &rows->row, 0);
-    if (length == (int)head + 2) { /* the trailer */
+    if (length == (int)head + COUNT_BYTES) { /* the trailer */
         release_row(rows);
         length = PQgetCopyData(rows->db, &rows->row, 0);
     }

@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static int check_snapshot(const struct snapshot *snapshot, const struct keyring *keyring, struct outside *outside,
+static int check_snapshot(const struct snapshot *snapshot, const struct keyring *keyring, struct external *external,
                           struct findings *findings, struct error *err)
 {
     AUTO_STREAM strays = {0};
@@ -20,47 +20,47 @@ static int check_snapshot(const struct snapshot *snapshot, const struct keyring 
     int result = -1;
 
     if (chain_check_open(&chains, snapshot, findings, err) == 0 && relations_open(&strays, snapshot, err) == 0 &&
-        log_check(snapshot, keyring, outside, findings, err) == 0 && chain_check(&chains, err) == 0)
+        log_check(snapshot, keyring, external, findings, err) == 0 && chain_check(&chains, err) == 0)
         result = relations_check(&strays, findings, err);
     chain_check_close(&chains);
     return result;
 }
 
 /* The notary's checkpoint is read after the anchors, so that it is not behind them unless its folder is out of date. */
-static int read_outside(const struct call *call, const struct keyring *keyring, struct outside *outside,
-                        struct findings *findings, struct error *err)
+static int read_external(const struct call *call, const struct keyring *keyring, struct external *external,
+                         struct findings *findings, struct error *err)
 {
     AUTO_FREE char *folder = notary_folder(&call->config);
     size_t at = 0;
 
     for (const char *path; (path = call_next(call, "checkpoint", &at));)
-        if (outside_read_checkpoint(outside, path, keyring, err) < 0)
+        if (external_read_checkpoint(external, path, keyring, err) < 0)
             return -1;
     at = 0;
     for (const char *path; (path = call_next(call, "receipt", &at));)
-        if (outside_read_receipt(outside, path, keyring, err) < 0)
+        if (external_read_receipt(external, path, keyring, err) < 0)
             return -1;
-    if (outside_read_anchors(outside, &call->config, keyring, findings, err) < 0)
+    if (external_read_anchors(external, &call->config, keyring, findings, err) < 0)
         return -1;
-    outside_read_notary(outside, folder, keyring);
+    external_read_notary(external, folder, keyring);
     return 0;
 }
 
 static int verify(const struct call *call, struct findings *findings, struct error *err)
 {
     AUTO_FREE char *url = session_url(call, LOGIN_ADMIN, err);
-    struct outside outside = {0};
+    struct external external = {0};
     struct snapshot snapshot = {0};
     struct keyring keyring = {0};
     int result = -1;
 
-    if (url && keys_read(call, &keyring, err) == 0 && read_outside(call, &keyring, &outside, findings, err) == 0 &&
+    if (url && keys_read(call, &keyring, err) == 0 && read_external(call, &keyring, &external, findings, err) == 0 &&
         snapshot_open(&snapshot, url, err) == 0)
-        result = check_snapshot(&snapshot, &keyring, &outside, findings, err);
+        result = check_snapshot(&snapshot, &keyring, &external, findings, err);
     if (result < 0 && span_is(span_of(err->sqlstate), "42501") && !err->hint[0])
         error_hint(err, "Verifying needs the role runmoat_auditor.");
     snapshot_close(&snapshot);
-    outside_free(&outside);
+    external_free(&external);
     if (isatty(STDERR_FILENO))
         fputs("\033[K", stderr);
     return result;

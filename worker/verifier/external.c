@@ -1,4 +1,4 @@
-#include "verifier/outside.h"
+#include "verifier/external.h"
 
 #include "common/anchors/anchors.h"
 #include "common/files.h"
@@ -8,16 +8,16 @@
 
 struct reading {
     const struct keyring *keyring;
-    struct outside *outside;
+    struct external *external;
     struct findings *findings;
 };
 
-static void add(struct outside *outside, const struct checkpoint *checkpoint, enum checkpoint_origin origin,
+static void add(struct external *external, const struct checkpoint *checkpoint, enum checkpoint_origin origin,
                 const char *name)
 {
-    outside->checkpoints =
-        mem_checked(reallocarray(outside->checkpoints, outside->count + 1, sizeof *outside->checkpoints));
-    outside->checkpoints[outside->count++] = (struct outside_checkpoint){*checkpoint, origin, name};
+    external->checkpoints =
+        mem_checked(reallocarray(external->checkpoints, external->count + 1, sizeof *external->checkpoints));
+    external->checkpoints[external->count++] = (struct external_checkpoint){*checkpoint, origin, name};
 }
 
 static int read_anchor(void *owner, const struct anchor *anchor, struct error *err)
@@ -37,15 +37,15 @@ static int read_anchor(void *owner, const struct anchor *anchor, struct error *e
         if (!checkpoint_fits_name(&checkpoint, anchor->name, &time_s))
             findings_fault(reading->findings, NO_CHAIN, 0, "the anchor %s was overwritten with another checkpoint",
                            anchor->name);
-        add(reading->outside, &checkpoint, FROM_ANCHOR, "an anchor");
+        add(reading->external, &checkpoint, FROM_ANCHOR, "an anchor");
     }
     return 0;
 }
 
-int outside_read_anchors(struct outside *outside, const struct config *config, const struct keyring *keyring,
-                         struct findings *findings, struct error *err)
+int external_read_anchors(struct external *external, const struct config *config, const struct keyring *keyring,
+                          struct findings *findings, struct error *err)
 {
-    return anchors_each(config, "", read_anchor, &(struct reading){keyring, outside, findings}, err);
+    return anchors_each(config, "", read_anchor, &(struct reading){keyring, external, findings}, err);
 }
 
 static int read_checkpoint(const char *path, const struct keyring *keyring, struct checkpoint *out, struct error *err)
@@ -57,41 +57,42 @@ static int read_checkpoint(const char *path, const struct keyring *keyring, stru
     return checkpoint_open(buf_span(&note), keyring, out, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
-void outside_read_notary(struct outside *outside, const char *folder, const struct keyring *keyring)
+void external_read_notary(struct external *external, const char *folder, const struct keyring *keyring)
 {
     AUTO_FREE char *path = mem_printf("%s/last.checkpoint", folder);
     struct checkpoint checkpoint;
     struct error ignored;
 
     if (read_checkpoint(path, keyring, &checkpoint, &ignored) == 0)
-        add(outside, &checkpoint, FROM_NOTARY, "the notary's last checkpoint");
+        add(external, &checkpoint, FROM_NOTARY, "the notary's last checkpoint");
 }
 
-int outside_read_checkpoint(struct outside *outside, const char *path, const struct keyring *keyring, struct error *err)
+int external_read_checkpoint(struct external *external, const char *path, const struct keyring *keyring,
+                             struct error *err)
 {
     struct checkpoint checkpoint;
 
     if (read_checkpoint(path, keyring, &checkpoint, err) < 0)
         return -1;
-    add(outside, &checkpoint, FROM_USER, path);
+    add(external, &checkpoint, FROM_USER, path);
     return 0;
 }
 
-int outside_read_receipt(struct outside *outside, const char *path, const struct keyring *keyring, struct error *err)
+int external_read_receipt(struct external *external, const char *path, const struct keyring *keyring, struct error *err)
 {
-    struct outside_receipt receipt = {.path = path};
+    struct external_receipt receipt = {.path = path};
     AUTO_JSON *summary = receipt_check_file(path, keyring, (struct span){0}, &receipt.end, err);
 
     if (!summary)
         return -1;
-    outside->receipts = mem_checked(reallocarray(outside->receipts, outside->receipt_count + 1, sizeof receipt));
-    outside->receipts[outside->receipt_count++] = receipt;
-    add(outside, &receipt.end.checkpoint, FROM_RECEIPT, path);
+    external->receipts = mem_checked(reallocarray(external->receipts, external->receipt_count + 1, sizeof receipt));
+    external->receipts[external->receipt_count++] = receipt;
+    add(external, &receipt.end.checkpoint, FROM_RECEIPT, path);
     return 0;
 }
 
-/* An event's hash covers all those before it in its chain, and the rest of the verification checks the hashes. */
-static int find_receipt(const struct outside_receipt *receipt, const struct snapshot *snapshot,
+/* Looks for the receipt's last event only. Its hash covers the earlier ones, and chain_check.c checks every hash. */
+static int find_receipt(const struct external_receipt *receipt, const struct snapshot *snapshot,
                         struct findings *findings, struct error *err)
 {
     struct span chain_id = {(const char *)receipt->end.run_id, UUID_BYTES};
@@ -105,7 +106,7 @@ static int find_receipt(const struct outside_receipt *receipt, const struct snap
 }
 
 /* The event that begins an epoch quotes the last checkpoint of the one before, which may never have been anchored. */
-static int read_superseded(struct outside *outside, const struct snapshot *snapshot, const struct keyring *keyring,
+static int read_superseded(struct external *external, const struct snapshot *snapshot, const struct keyring *keyring,
                            struct error *err)
 {
     AUTO_ROWS *rows =
@@ -121,19 +122,19 @@ static int read_superseded(struct outside *outside, const struct snapshot *snaps
         struct checkpoint checkpoint;
 
         if (note && checkpoint_open(span_of(note), keyring, &checkpoint, &ignored) == 0)
-            add(outside, &checkpoint, FROM_EPOCH_EVENT, "the last checkpoint of an earlier epoch");
+            add(external, &checkpoint, FROM_EPOCH_EVENT, "the last checkpoint of an earlier epoch");
     }
     return rows ? 0 : -1;
 }
 
-/* A standby may simply not have received what the notary signed a moment ago. */
-static int forget_notary_on_standby(struct outside *outside, const struct snapshot *snapshot, struct error *err)
+/* Drops the notary's last checkpoint on a standby, which may not yet have received the events that it covers. */
+static int forget_notary_on_standby(struct external *external, const struct snapshot *snapshot, struct error *err)
 {
     AUTO_ROWS *rows = db_query(snapshot->db, "select pg_is_in_recovery()", DB_NO_ARGS, err);
 
-    for (size_t i = 0; rows && db_integer(rows, 0, 0) && i < outside->count; i++)
-        if (outside->checkpoints[i].origin == FROM_NOTARY)
-            outside->checkpoints[i] = outside->checkpoints[--outside->count];
+    for (size_t i = 0; rows && db_integer(rows, 0, 0) && i < external->count; i++)
+        if (external->checkpoints[i].origin == FROM_NOTARY)
+            external->checkpoints[i] = external->checkpoints[--external->count];
     return rows ? 0 : -1;
 }
 
@@ -144,7 +145,7 @@ static int compare(int64_t a, int64_t b)
 
 static int by_epoch_then_size(const void *a, const void *b)
 {
-    const struct outside_checkpoint *x = a, *y = b;
+    const struct external_checkpoint *x = a, *y = b;
 
     if (x->checkpoint.epoch != y->checkpoint.epoch)
         return compare(x->checkpoint.epoch, y->checkpoint.epoch);
@@ -152,11 +153,10 @@ static int by_epoch_then_size(const void *a, const void *b)
                                                     : compare(x->origin, y->origin);
 }
 
-/* Of equal ones an anchor comes first, since only the first contradiction is reported and an anchor's counts for most.
- */
+/* Among equals an anchor comes first: only the first mismatch is reported, and an anchor is the strongest evidence. */
 static int by_size_then_newest(const void *a, const void *b)
 {
-    const struct outside_checkpoint *x = a, *y = b;
+    const struct external_checkpoint *x = a, *y = b;
 
     if (x->checkpoint.size != y->checkpoint.size)
         return compare(x->checkpoint.size, y->checkpoint.size);
@@ -164,14 +164,14 @@ static int by_size_then_newest(const void *a, const void *b)
                                                       : compare(y->origin, x->origin);
 }
 
-static void sort(struct outside *outside, int (*order)(const void *, const void *))
+static void sort(struct external *external, int (*order)(const void *, const void *))
 {
-    if (outside->count > 0)
-        qsort(outside->checkpoints, outside->count, sizeof *outside->checkpoints, order);
+    if (external->count > 0)
+        qsort(external->checkpoints, external->count, sizeof *external->checkpoints, order);
 }
 
 /* An epoch's first checkpoint says how much of the log a recovery kept. "before" is the last of the epoch before. */
-static void note_epoch(const struct outside_checkpoint *before, const struct checkpoint *first,
+static void note_epoch(const struct external_checkpoint *before, const struct checkpoint *first,
                        struct findings *findings)
 {
     int64_t lost = before->checkpoint.size - first->size;
@@ -188,15 +188,18 @@ static void note_epoch(const struct outside_checkpoint *before, const struct che
     json_append_string(findings->notes, note.data);
 }
 
-/* Only the notary knows what it has signed since its last anchor, and only if its folder is not behind the anchors. */
-static void note_epochs_and_doubt(struct outside *outside, struct findings *findings)
+/*
+ * Adds a note for each new epoch. Also warns if the notary's last checkpoint is missing or behind the others, since
+ * nothing else can show a loss of events that were signed after the newest anchor.
+ */
+static void add_notes(struct external *external, struct findings *findings)
 {
-    const struct outside_checkpoint *items = outside->checkpoints;
+    const struct external_checkpoint *items = external->checkpoints;
     bool notary_is_current = false;
 
-    sort(outside, by_epoch_then_size);
-    for (size_t i = 0; i < outside->count; i++) {
-        const struct checkpoint *newest = &items[outside->count - 1].checkpoint;
+    sort(external, by_epoch_then_size);
+    for (size_t i = 0; i < external->count; i++) {
+        const struct checkpoint *newest = &items[external->count - 1].checkpoint;
 
         if (i > 0 && items[i].checkpoint.epoch > items[i - 1].checkpoint.epoch)
             note_epoch(&items[i - 1], &items[i].checkpoint, findings);
@@ -211,44 +214,47 @@ static void note_epochs_and_doubt(struct outside *outside, struct findings *find
             "last.checkpoint with --checkpoint.");
 }
 
-/* In order of size, a checkpoint that comes after a smaller one of a later epoch is of the part that was lost. */
-static void set_aside_lost(struct outside *outside, struct findings *findings)
+/*
+ * Sorts the checkpoints by size, and drops those that cover events which a later epoch did not keep. Those are the ones
+ * that follow a smaller checkpoint of a later epoch. One that the user gave is also reported as a fault.
+ */
+static void drop_lost_checkpoints(struct external *external, struct findings *findings)
 {
     struct checkpoint latest = {0};
     size_t kept = 0;
 
-    sort(outside, by_size_then_newest);
-    for (size_t i = 0; i < outside->count; i++) {
-        struct outside_checkpoint item = outside->checkpoints[i];
+    sort(external, by_size_then_newest);
+    for (size_t i = 0; i < external->count; i++) {
+        struct external_checkpoint item = external->checkpoints[i];
 
         if (item.checkpoint.epoch > latest.epoch)
             latest = item.checkpoint;
         if (item.checkpoint.epoch == latest.epoch || item.checkpoint.size <= latest.size)
-            outside->checkpoints[kept++] = item;
+            external->checkpoints[kept++] = item;
         else if (item.origin == FROM_USER)
             findings_fault(findings, NO_CHAIN, 0,
                            "the checkpoint %s is not in the log: it covers %" PRId64 " events, and epoch %" PRId64
                            " kept %" PRId64,
                            item.name, item.checkpoint.size, latest.epoch, latest.size);
     }
-    outside->count = kept;
+    external->count = kept;
 }
 
-int outside_reconcile(struct outside *outside, const struct snapshot *snapshot, const struct keyring *keyring,
-                      struct findings *findings, struct error *err)
+int external_reconcile(struct external *external, const struct snapshot *snapshot, const struct keyring *keyring,
+                       struct findings *findings, struct error *err)
 {
-    for (size_t i = 0; i < outside->receipt_count; i++)
-        if (find_receipt(&outside->receipts[i], snapshot, findings, err) < 0)
+    for (size_t i = 0; i < external->receipt_count; i++)
+        if (find_receipt(&external->receipts[i], snapshot, findings, err) < 0)
             return -1;
-    if (forget_notary_on_standby(outside, snapshot, err) < 0 || read_superseded(outside, snapshot, keyring, err) < 0)
+    if (forget_notary_on_standby(external, snapshot, err) < 0 || read_superseded(external, snapshot, keyring, err) < 0)
         return -1;
-    note_epochs_and_doubt(outside, findings);
-    set_aside_lost(outside, findings);
+    add_notes(external, findings);
+    drop_lost_checkpoints(external, findings);
     return 0;
 }
 
-void outside_free(struct outside *outside)
+void external_free(struct external *external)
 {
-    free(outside->checkpoints);
-    free(outside->receipts);
+    free(external->checkpoints);
+    free(external->receipts);
 }

@@ -46,8 +46,9 @@ static const char RUNS[] =
     "select r.id, r.salt, r.principal_id, r.policy_version_id, r.labels::text, r.status, r.reason, r.reason_code,"
     "       r.language, e.number, e.id = r.execution_id, e.status, e.reason, e.reason_code, e.source_sha256,"
     "       e.installed::text, j.language,"
-    "       j.mode, j.profile, j.entry, j.source, j.expected_stdout, j.stdin, nullif(j.args, '{}'),"
-    "       nullif(j.packages, '{}'), e.passed, e.exit_code, e.signal, e.attempt, e.wall_ms, e.compile_ms, e.cpu_ms,"
+    "       j.mode, j.profile, j.entry, j.source, j.expected_stdout, j.stdin,"
+    "       array_to_json(nullif(j.args, '{}')), array_to_json(nullif(j.packages, '{}')),"
+    "       e.passed, e.exit_code, e.signal, e.attempt, e.wall_ms, e.compile_ms, e.cpu_ms,"
     "       e.peak_memory_bytes, e.compiler_bytes"
     "  from runmoat_private.runs as r"
     "  left join runmoat_private.executions as e on e.run_id = r.id"
@@ -146,15 +147,22 @@ static bool digest_is(struct hasher *hasher, const char *hex)
     return hex && strcmp(hex, digest) == 0;
 }
 
-/* A one-dimensional array in PostgreSQL's binary form is a head, and then each element as sized(bytes). */
-static void digest_array(struct hasher *hasher, const char *name, struct span array)
+/*
+ * Adds a field for each string in a JSON array, which may be absent. Returns false if it holds a null or another array:
+ * no job is admitted with one, and skipping it would hide that the row has been changed.
+ */
+static bool digest_array(struct hasher *hasher, const char *name, struct span json)
 {
-    const size_t head = 20;
-    struct span rest = array.length > head ? (struct span){array.data + head, array.length - head} : (struct span){0};
+    struct error ignored;
+    AUTO_JSON *array = json.data ? json_parse(json.data, &ignored) : NULL;
+    const cJSON *element;
 
-    for (struct span element; span_take_sized(&rest, &element);)
-        digest_field(hasher, name, element);
-    hasher_add(hasher, rest);
+    cJSON_ArrayForEach (element, array) {
+        if (!cJSON_IsString(element))
+            return false;
+        digest_field(hasher, name, span_of(element->valuestring));
+    }
+    return !json.data || array;
 }
 
 static bool is_recorded_source(const struct rows *run, const struct execution_history *execution, struct span bytes)
@@ -178,8 +186,9 @@ static int check_job(struct content *content, const struct execution_history *ex
     hasher_begin(hasher, rows_value(run, SALT));
     for (size_t i = 0; i < COUNT(job_fields); i++)
         digest_field(hasher, job_fields[i], rows_value(run, LANGUAGE + (int)i));
-    digest_array(hasher, "arg", rows_value(run, ARGS));
-    digest_array(hasher, "package", rows_value(run, PACKAGES));
+    if (!digest_array(hasher, "arg", rows_value(run, ARGS)) ||
+        !digest_array(hasher, "package", rows_value(run, PACKAGES)))
+        return 0;
     while (is_of_execution(content, files)) {
         digest_field(hasher, rows_integer(files, FILE_EXECUTABLE) ? "executable" : "file",
                      rows_value(files, FILE_PATH));

@@ -7,8 +7,6 @@
 #include "common/log.h"
 #include "common/text.h"
 
-#include <string.h>
-
 #define STREAM_EVERY_MS 50
 #define TRIES 8
 #define RETRY_MS 1000

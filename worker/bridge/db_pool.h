@@ -23,6 +23,7 @@ struct db_pool_call {
 };
 
 struct db_pool *db_pool_open(uv_loop_t *loop, const char *database_url, size_t count);
+
 /* Queues the call for the next idle connection. It fails if none becomes idle within a few seconds. */
 void db_pool_send(struct db_pool *pool, struct db_pool_call *call);
 

@@ -14,6 +14,7 @@ struct wait {
 };
 
 struct waits *waits_open(uv_loop_t *loop, const char *database_url);
+
 /* Calls wait->done when wait->id has ended, or at wait->until_ms, whichever is first. */
 void waits_add(struct waits *waits, struct wait *wait);
 void waits_remove(struct waits *waits, struct wait *wait);

@@ -2,8 +2,6 @@
 
 #include "common/evidence/event.h"
 
-#include <string.h>
-
 /* From 1970 to 2000, where PostgreSQL's binary times count from. */
 #define POSTGRES_EPOCH_US 946684800000000LL
 

@@ -25,6 +25,7 @@ struct content {
 /* Call content_close whether or not it succeeds. */
 int content_open(struct content *content, const struct snapshot *snapshot, struct findings *findings,
                  struct error *err);
+
 /* Reads the first row of each query. */
 int content_begin(struct content *content, struct error *err);
 

@@ -135,7 +135,7 @@ static int check_identity(const struct snapshot *snapshot, const struct walk *wa
                        db_integer(log, 0, EPOCH), epoch);
     if (!anchored)
         findings_fault(walk->findings, NO_CHAIN, 0,
-                       "there is no anchor, so nothing holds the log against the database's owner");
+                       "there is no anchor, so the database's owner could have rewritten the log");
     return 0;
 }
 

@@ -4,7 +4,6 @@
 #include "common/text.h"
 #include "verifier/history.h"
 
-#include <string.h>
 #include <time.h>
 
 #define LONGEST_PROOF 64

@@ -1,6 +1,5 @@
 #include "verifier/rows.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /*

@@ -47,5 +47,6 @@ int keyring_add(struct keyring *keyring, const char *text_or_path, struct error 
 
 /* The name of an anchor: EPOCH-SIZE-TIME.checkpoint, padded so that names sort in that order. The caller frees it. */
 char *checkpoint_name(const struct checkpoint *checkpoint, int64_t time_s);
+
 /* Whether that is this checkpoint's name, for some time. Sets *time_s to the time in the name. */
 bool checkpoint_fits_name(const struct checkpoint *checkpoint, const char *name, int64_t *time_s);

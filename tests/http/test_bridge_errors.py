@@ -20,7 +20,7 @@ def test_a_refused_request_has_a_reason_code(own_db):
     assert codes(api.send("POST", "/v1/runs", b" " * (2 << 20))) == (413, "too_large", "body_too_large")
     assert codes(api.http.get("/v1/runs?a=%ff")) == (400, "bad_request", "malformed_request")
     assert codes(api.send("GET", stream)) == (400, "bad_request", "websocket_required")
-    assert codes(api.send("GET", stream, headers=upgrade, cursor="x")) == (400, "bad_request", "invalid_cursor")
+    assert codes(api.send("GET", stream, headers=upgrade, cursor="x")) == (400, "bad_request", "bad_cursor")
 
 
 def test_a_socket_with_no_credential_has_a_reason_code(api):

@@ -213,7 +213,7 @@ struct reply viewer_handshake(struct MHD_Connection *connection, MHD_UpgradeHand
         !span_is(span_of(server_header(connection, "Sec-WebSocket-Version")), "13"))
         return reply_failure(MHD_HTTP_BAD_REQUEST, "websocket_required", "this route is a WebSocket, of version 13");
     if (!envelope_is_cursor(cursor_of(connection)))
-        return reply_failure(MHD_HTTP_BAD_REQUEST, "invalid_cursor", "that is not a cursor");
+        return reply_failure(MHD_HTTP_BAD_REQUEST, "bad_cursor", "that is not a cursor");
     reply.response = mem_checked(MHD_create_response_for_upgrade(upgraded, owner));
     MHD_add_response_header(reply.response, "Upgrade", "websocket");
     MHD_add_response_header(reply.response, "Sec-WebSocket-Accept", accept);

@@ -1,7 +1,5 @@
 #include "common/error.h"
 
-#include "common/text.h"
-
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,12 +13,13 @@
         va_end(arguments);                                                                                             \
     } while (0)
 
+/* Sets the message to "context: cause", cut off if it is too long. Either may be the message itself. */
 static void join(struct error *err, const char *context, const char *cause)
 {
-    AUTO_BUF joined = {0};
+    char joined[sizeof err->message] = "";
 
-    buf_printf(&joined, "%s: %s", context, cause);
-    text_copy(err->message, sizeof err->message, joined.data);
+    if (snprintf(joined, sizeof joined, "%s: %s", context, cause) >= 0)
+        memcpy(err->message, joined, sizeof joined);
 }
 
 int error_set(struct error *err, const char *format, ...)
@@ -55,16 +54,4 @@ int error_hint(struct error *err, const char *format, ...)
 {
     FORMAT_INTO(err->hint, format);
     return -1;
-}
-
-void error_print(const struct error *err)
-{
-    fflush(stdout);
-    fputs("runmoat: ", stderr);
-    text_show(stderr, err->message, SHOW_LINES);
-    if (err->hint[0]) {
-        fputs("\nhint: ", stderr);
-        text_show(stderr, err->hint, SHOW_LINES);
-    }
-    fputc('\n', stderr);
 }

@@ -21,6 +21,3 @@ int error_errno(struct error *err, const char *format, ...) PRINTF(2, 3);
 int error_wrap(struct error *err, const char *format, ...) PRINTF(2, 3);
 
 int error_hint(struct error *err, const char *format, ...) PRINTF(2, 3);
-
-/* Writes the message and the hint to stderr, with control characters made visible. */
-void error_print(const struct error *err);

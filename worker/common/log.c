@@ -76,3 +76,15 @@ void log_error(const struct error *err)
 {
     write_line("error", err->message, err->hint, NULL, NULL);
 }
+
+void log_print_error(const struct error *err)
+{
+    fflush(stdout);
+    fputs("runmoat: ", stderr);
+    text_show(stderr, err->message, SHOW_LINES);
+    if (err->hint[0]) {
+        fputs("\nhint: ", stderr);
+        text_show(stderr, err->hint, SHOW_LINES);
+    }
+    fputc('\n', stderr);
+}

@@ -11,3 +11,6 @@ void log_attempt(const char *run_id, const char *attempt_id, const char *format,
 
 void log_info(const char *format, ...) PRINTF(1, 2);
 void log_error(const struct error *err);
+
+/* A command's error is for a person, so it is not JSON: the message and the hint, with control characters escaped. */
+void log_print_error(const struct error *err);

@@ -2,6 +2,7 @@
 #include "cli/render.h"
 #include "cli/session.h"
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/text.h"
 #include "common/webhook.h"
 #include "notary/notary.h"
@@ -91,7 +92,7 @@ static void alert(const struct config *config, const char *event, const char *te
     struct error unsent;
 
     if (webhook_send(config, event, text, report, &unsent) < 0)
-        error_print(&unsent);
+        log_print_error(&unsent);
 }
 
 static void alert_faults(const struct config *config, const struct findings *findings, const cJSON *report)

@@ -2,6 +2,7 @@
 #include "cli/session.h"
 #include "common/assets.h"
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/text.h"
 #include "common/webhook.h"
 #include "executor/canary/probes.h"
@@ -77,7 +78,7 @@ static int conclude(PGconn *db, const struct config *config, cJSON *report, stru
         probes_error(findings, &said);
         error_wrap(&said, "runmoat worker %s on %s", json_string(report, "worker_id"), json_string(report, "host"));
         if (webhook_send(config, event, said.message, report, &unsent) < 0)
-            error_print(&unsent);
+            log_print_error(&unsent);
     }
     return recorded;
 }
@@ -164,7 +165,7 @@ static int run(const struct call *call, struct error *err)
         return error_set(err, "--wait must be a number of seconds from 1 to 86400");
     status = examine(call, wait_s, err);
     if (status < 0 && webhook_send(&call->config, "canary.inconclusive", err->message, NULL, &unsent) < 0)
-        error_print(&unsent);
+        log_print_error(&unsent);
     return status;
 }
 

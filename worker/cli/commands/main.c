@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "common/log.h"
 #include "common/version.h"
 
 #include <stdio.h>
@@ -52,7 +53,7 @@ static int execute(const struct command *command, int argc, char **argv)
     call_free(&call);
     if (status >= 0)
         return status;
-    error_print(&err);
+    log_print_error(&err);
     if (command->failure_status)
         return command->failure_status;
     return parsed < 0 ? 2 : 1;
@@ -92,6 +93,6 @@ int main(int argc, char **argv)
     }
     error_set(&err, "unknown command \"%s\"", name);
     error_hint(&err, "\"runmoat --help\" lists the commands.");
-    error_print(&err);
+    log_print_error(&err);
     return 2;
 }

@@ -2,6 +2,7 @@
 #include "cli/api.h"
 #include "common/clock.h"
 #include "common/crypto.h"
+#include "common/log.h"
 #include "common/process.h"
 
 #include <poll.h>
@@ -56,7 +57,7 @@ static void step(struct relay *relay, const cJSON *body, const cJSON *id)
     if (!answer) {
         api_close(&relay->api);
         relay->connected = false;
-        error_print(&err);
+        log_print_error(&err);
         if (id)
             say_failure(id, INTERNAL_ERROR, &err);
     }

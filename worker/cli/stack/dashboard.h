@@ -4,7 +4,6 @@
 #include "common/config.h"
 
 #define DASHBOARD_USER "runmoat-dashboard"
-#define DASHBOARD_USUAL_PORT 8421
 
 /* Adds to the variables with which the local stack starts it, so that it is restarted when one changes. */
 int dashboard_prepare(const struct config *config, struct strings *variables, struct error *err);

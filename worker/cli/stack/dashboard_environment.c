@@ -1,7 +1,6 @@
 #include "cli/stack/dashboard_environment.h"
 
 #include "bridge/bridge.h"
-#include "cli/stack/dashboard.h"
 #include "common/db/db.h"
 #include "common/health.h"
 #include "common/json.h"

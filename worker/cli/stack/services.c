@@ -2,10 +2,12 @@
 
 #include "bridge/bridge.h"
 #include "cli/stack/dashboard.h"
+#include "cli/stack/dashboard_environment.h"
 #include "cli/stack/ports.h"
 #include "cli/stack/service.h"
 #include "cli/stack/state.h"
 #include "common/clock.h"
+#include "common/log.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -93,7 +95,7 @@ static int confirm_health(const struct config *config, struct error *err)
         error_hint(err, "Its log is %s.", log);
         if (state != SERVICE_TROUBLED || services[i].login != LOGIN_NOTARY)
             return -1;
-        error_print(err);
+        log_print_error(err);
     }
     return 0;
 }

@@ -11,20 +11,18 @@
 
 #define SOURCE_MAX_BYTES (16 << 20)
 
-/* The interpreter that a first line of "#!/bin/sh" or "#!/usr/bin/env -S python3 -u" names. */
+/* The interpreter that a first line such as "#!/bin/NAME" or "#!/usr/bin/env -S NAME3.1 -u" names, up to any dot. */
 static char *interpreter_of(struct span source)
 {
-    struct span first = {0};
-    AUTO_FREE char *line = NULL;
+    AUTO_BUF line = {0};
     char *rest;
 
-    if (span_starts(source, TEXT_BOM))
-        source = (struct span){source.data + strlen(TEXT_BOM), source.length - strlen(TEXT_BOM)};
-    if (!span_next_line(&source, &first) || !span_starts(first, "#!") || !text_is_valid(first))
+    buf_append(&line, source.data, strcspn(source.data, "\r\n"));
+    text_to_unix(&line);
+    if (!span_starts(buf_span(&line), "#!") || !text_is_valid(buf_span(&line)))
         return NULL;
-    line = span_string(first);
-    rest = line + 2;
-    for (char *word; (word = strsep(&rest, " \t\r"));) {
+    rest = line.data + strlen("#!");
+    for (char *word; (word = strsep(&rest, " \t"));) {
         const char *name = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
 
         if (name[0] && name[0] != '-' && strcmp(name, "env") != 0)
@@ -109,19 +107,9 @@ char *program_language_of(struct api *api, const char *path)
 
 static int read_source(const char *path, struct program *program, struct error *err)
 {
-    struct buf *source = &program->source;
-
     if (program->from_stdin && isatty(STDIN_FILENO))
         fputs("Type the program, and end it with Ctrl-D.\n", stderr);
-    if ((program->from_stdin ? file_read_fd(STDIN_FILENO, "the program", SOURCE_MAX_BYTES, source, err)
-                             : file_read(path, SOURCE_MAX_BYTES, source, err)) < 0)
-        return -1;
-    if (text_is_utf16(buf_span(source)) && text_decode(source, err) < 0)
-        return error_wrap(err, "could not read %s", path);
-    if (!memchr(source->data, '\0', source->length))
-        return 0;
-    error_set(err, "%s has NUL bytes: it is not source code, or is UTF-16 with no byte-order mark", path);
-    return error_hint(err, "Save it as UTF-8.");
+    return file_read_source(path, SOURCE_MAX_BYTES, &program->source, err);
 }
 
 /* Sends the source as a file, for when its exact bytes matter. */

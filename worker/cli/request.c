@@ -45,7 +45,7 @@ static int read_input(const struct call *call, bool stdin_is_free, struct buf *i
         fputs("runmoat: waiting for standard input to end; add </dev/null if the program needs none\n", stderr);
     if (file_read_fd(STDIN_FILENO, "standard input", INPUT_MAX_BYTES, input, err) < 0)
         return -1;
-    if (text_is_utf16(buf_span(input)) || span_starts(buf_span(input), TEXT_BOM))
+    if (text_byte_order_mark(buf_span(input)) != MARK_NONE)
         fputs("runmoat: the input begins with a byte-order mark, and is passed on as it is; \"--stdin -\" would "
               "convert it to plain UTF-8\n",
               stderr);

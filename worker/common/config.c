@@ -179,7 +179,7 @@ static int read_file(struct config *config, struct error *err)
     char *rest;
 
     if (file_read_text(path, 1 << 20, &text, err) < 0)
-        return path != named && errno == ENOENT ? 0 : -1;
+        return path != named && err->number == ENOENT ? 0 : -1;
     rest = text.data;
     for (int number = 1; rest; number++)
         if (read_line(config, trim(strsep(&rest, "\r\n")), seen, err) < 0)

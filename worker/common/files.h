@@ -1,4 +1,4 @@
-/* Whole files and folders. Failures leave errno set as well as the error. */
+/* Whole files and folders. When a system call fails, errno is left set as well as the error. */
 #pragma once
 
 #include "common/buf.h"
@@ -9,7 +9,13 @@
 int file_read_fd(int fd, const char *name, size_t limit, struct buf *out, struct error *err);
 int file_read(const char *path, size_t limit, struct buf *out, struct error *err);
 
-/* Reads text as people save it: UTF-8 or UTF-16, with or without a byte-order mark, LF or CRLF. "-" is stdin. */
+/*
+ * Reads a user's text file into an empty buffer; "-" is stdin. UTF-16 with a byte-order mark, which PowerShell writes,
+ * becomes UTF-8. Any other file keeps its exact bytes, and one with a NUL is refused.
+ */
+int file_read_source(const char *path, size_t limit, struct buf *out, struct error *err);
+
+/* The same, followed by text_to_unix: for a file whose exact bytes do not matter. */
 int file_read_text(const char *path, size_t limit, struct buf *out, struct error *err);
 
 /* Returns a short file's first line, which the caller frees, or NULL. */

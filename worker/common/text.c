@@ -1,10 +1,10 @@
 #include "common/text.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define UTF8_MARK "\xef\xbb\xbf"
 #define REPLACEMENT "\xef\xbf\xbd"
 
 enum form {
@@ -107,39 +107,11 @@ size_t text_repair(struct buf *out, struct span bytes, bool final)
     }
 }
 
-bool text_is_utf16(struct span bytes)
+enum byte_order_mark text_byte_order_mark(struct span bytes)
 {
-    return span_starts(bytes, "\xff\xfe") || span_starts(bytes, "\xfe\xff");
-}
-
-static int decode_utf16(struct buf *bytes, struct error *err)
-{
-    size_t in_left = bytes->length, size = 2 * bytes->length, out_left = size;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    AUTO_FREE char *converted = mem_zeroed(size);
-    char *in = bytes->data, *out = converted;
-    size_t result;
-
-    if ((intptr_t)converter == -1)
-        return error_errno(err, "could not convert from UTF-16");
-    result = iconv(converter, &in, &in_left, &out, &out_left);
-    iconv_close(converter);
-    if (result == (size_t)-1) {
-        error_set(err, "it begins as UTF-16, but is not valid UTF-16 at byte %zu", bytes->length - in_left);
-        return error_hint(err, "Save it as UTF-8.");
-    }
-    bytes->length = 0;
-    buf_append(bytes, converted, size - out_left);
-    return 0;
-}
-
-int text_decode(struct buf *bytes, struct error *err)
-{
-    if (text_is_utf16(buf_span(bytes)))
-        return decode_utf16(bytes, err);
-    if (span_starts(buf_span(bytes), TEXT_BOM))
-        buf_drop_front(bytes, strlen(TEXT_BOM));
-    return 0;
+    if (span_starts(bytes, "\xff\xfe") || span_starts(bytes, "\xfe\xff"))
+        return MARK_UTF16;
+    return span_starts(bytes, UTF8_MARK) ? MARK_UTF8 : MARK_NONE;
 }
 
 void text_to_unix(struct buf *text)
@@ -147,7 +119,7 @@ void text_to_unix(struct buf *text)
     bool only_cr = !memchr(buf_span(text).data, '\n', text->length);
     size_t kept = 0;
 
-    for (size_t at = span_starts(buf_span(text), TEXT_BOM) ? strlen(TEXT_BOM) : 0; at < text->length; at++)
+    for (size_t at = span_starts(buf_span(text), UTF8_MARK) ? strlen(UTF8_MARK) : 0; at < text->length; at++)
         if (only_cr && text->data[at] == '\r')
             text->data[kept++] = '\n';
         else if (text->data[at] != '\r' || text->data[at + 1] != '\n')

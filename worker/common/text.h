@@ -1,4 +1,4 @@
-/* UTF-8: checking it, repairing it, reading it as people save it, and showing it on a terminal. */
+/* UTF-8: checking it, repairing it, and showing it on a terminal. */
 #pragma once
 
 #include "common/buf.h"
@@ -6,7 +6,11 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define TEXT_BOM "\xef\xbb\xbf"
+enum byte_order_mark {
+    MARK_NONE,
+    MARK_UTF8,
+    MARK_UTF16
+};
 
 enum show_mode {
     SHOW_ONE_LINE, /* every control character is escaped */
@@ -32,10 +36,7 @@ bool text_is_plain(struct span bytes);
  */
 size_t text_repair(struct buf *out, struct span bytes, bool final);
 
-bool text_is_utf16(struct span bytes);
-
-/* Converts UTF-16 to UTF-8, in place, and removes a byte-order mark. Other bytes stay. */
-int text_decode(struct buf *bytes, struct error *err);
+enum byte_order_mark text_byte_order_mark(struct span bytes);
 
 /* Removes a byte-order mark and the CR of each CRLF, in place. In a text with no LF, each CR becomes one. */
 void text_to_unix(struct buf *text);

@@ -112,15 +112,10 @@ static int check_source(const struct history *history, struct span salt, struct 
 {
     const struct execution_history *result = history_result(history);
     const char *digest = history_digest(result->request, "source"), *status = json_string(result->finished, "status");
-    AUTO_BUF converted = {0};
 
     if (!salt.data)
         return error_set(err, "the run was erased before this receipt was made, so no source can be matched to it");
-    /* The command line submits UTF-16 as UTF-8. */
-    buf_add(&converted, source);
-    if (text_is_utf16(source) && text_decode(&converted, err) < 0)
-        return -1;
-    if (!digest_matches(digest, salt, source) && !digest_matches(digest, salt, buf_span(&converted)))
+    if (!digest_matches(digest, salt, source))
         return error_set(err, "that source is not this run's");
     if (result->finished && !span_is(span_of(json_string(result->request, "mode")), "run"))
         return error_set(err, "that source is this run's, but a test or lint run need not have executed it");

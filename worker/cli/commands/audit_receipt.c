@@ -50,7 +50,8 @@ static int check(const struct call *call, struct error *err)
     AUTO_BUF source = {0};
     struct receipt_end end;
 
-    if (keys_read(call, &keyring, err) < 0 || (source_path && file_read(source_path, 32 << 20, &source, err) < 0))
+    if (keys_read(call, &keyring, err) < 0 ||
+        (source_path && file_read_source(source_path, 32 << 20, &source, err) < 0))
         return -1;
     summary = receipt_check_file(path, &keyring, (struct span){source.data, source.length}, &end, err);
     if (!summary)

@@ -4,18 +4,20 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #define MOST_COLUMNS 16
+#define COLUMN_GAP 2
 
 void render_json_text(const char *json)
 {
-    /* JSON escapes C0 in strings, but lets DEL and C1 through. */
-    for (const unsigned char *c = (const unsigned char *)json; *c; c++) {
-        if (*c == 0x7f || (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0))
-            printf("\\u%04x", *c == 0x7f ? *c : *++c);
-        else if (*c != '\n')
-            putchar(*c);
+    /* JSON escapes the controls below U+0020, but not DEL, nor U+0080 to U+009F: in UTF-8, 0xc2 and then the code. */
+    for (const unsigned char *byte = (const unsigned char *)json; *byte; byte++) {
+        if (*byte == 0x7f || (byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] < 0xa0))
+            printf("\\u%04x", *byte == 0x7f ? *byte : *++byte);
+        else if (*byte != '\n')
+            putchar(*byte);
     }
     putchar('\n');
 }
@@ -34,15 +36,6 @@ static char *cell_text(const cJSON *value)
     return cJSON_IsString(value) ? mem_string(value->valuestring) : json_print(value);
 }
 
-static int width_of(const char *text)
-{
-    int width = 0;
-
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
-}
-
 static void print_row(const cJSON *row, const int *widths, bool heading)
 {
     int column = 0, gap = 0;
@@ -50,14 +43,14 @@ static void print_row(const cJSON *row, const int *widths, bool heading)
     for (const cJSON *cell = row->child; cell && column < MOST_COLUMNS; cell = cell->next, column++) {
         AUTO_FREE char *text = heading ? mem_string(cell->string) : cell_text(cell);
 
-        for (char *c = text; heading && *c; c++)
-            *c = (char)toupper((unsigned char)*c);
+        for (char *letter = text; heading && *letter; letter++)
+            *letter = (char)toupper((unsigned char)*letter);
         if (text[0]) {
             printf("%*s", gap, "");
             text_show(stdout, text, SHOW_ONE_LINE);
             gap = 0;
         }
-        gap += widths[column] - width_of(text) + 2;
+        gap += widths[column] - text_columns(text) + COLUMN_GAP;
     }
     putchar('\n');
 }
@@ -72,9 +65,8 @@ void render_table(const cJSON *rows)
 
         for (const cJSON *cell = row->child; cell && column < MOST_COLUMNS; cell = cell->next, column++) {
             AUTO_FREE char *text = cell_text(cell);
-            int width = width_of(text) > width_of(cell->string) ? width_of(text) : width_of(cell->string);
 
-            widths[column] = width > widths[column] ? width : widths[column];
+            widths[column] = MAX(widths[column], MAX(text_columns(text), text_columns(cell->string)));
         }
     }
     if (rows && rows->child)

@@ -3,62 +3,60 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
-#define REPLACEMENT "\xef\xbf\xbd"
+#define REPLACEMENT "\xef\xbf\xbd" /* U+FFFD */
+#define CHARACTER_MAX_BYTES 4
+#define FIRST_LEAD_BYTE 0xc2 /* these two bound the bytes that begin a character of several */
+#define LAST_LEAD_BYTE 0xf4
+#define ESCAPE_COLUMNS 4 /* of a byte that is shown as \xNN */
 
-enum form {
-    WHOLE,
-    BAD,
-    CUT_OFF
-};
-
-/* Measures the character at the front of at least one byte, by table 3-7 of the Unicode standard. */
-static enum form measure(const char *bytes, size_t available, size_t *length)
+/* Decodes the first character, and returns its length. An ill-formed byte has a length of 1, and the code -1. */
+static size_t decode(const char *bytes, size_t available, int32_t *code)
 {
-    const unsigned char *c = (const unsigned char *)bytes;
-    size_t wanted = c[0] >= 0xf0 ? 4 : c[0] >= 0xe0 ? 3 : 2;
-    unsigned low = c[0] == 0xe0 ? 0xa0 : c[0] == 0xf0 ? 0x90 : 0x80;
-    unsigned high = c[0] == 0xed ? 0x9f : c[0] == 0xf4 ? 0x8f : 0xbf;
+    ssize_t length = utf8proc_iterate((const uint8_t *)bytes, (ssize_t)available, code);
 
-    *length = 1;
-    if (c[0] < 0xc2 || c[0] > 0xf4)
-        return c[0] > 0 && c[0] < 0x80 ? WHOLE : BAD;
-    for (; *length < wanted; ++*length, low = 0x80, high = 0xbf) {
-        if (*length == available)
-            return CUT_OFF;
-        if (c[*length] < low || c[*length] > high)
-            return BAD;
+    return length > 0 ? (size_t)length : 1;
+}
+
+/* How many of these bytes, which do not begin with a whole character, are a possible start of one. */
+static size_t partial_length(const char *bytes, size_t available)
+{
+    int32_t code;
+
+    for (size_t length = available < CHARACTER_MAX_BYTES ? available : CHARACTER_MAX_BYTES - 1; length > 1; length--) {
+        /* From the third byte on, any continuation byte will do, so a start is possible if padding completes it. */
+        char padded[] = "\x80\x80\x80\x80";
+
+        memcpy(padded, bytes, length);
+        if (decode(padded, CHARACTER_MAX_BYTES, &code) > length)
+            return length;
     }
-    return WHOLE;
+    return (uint8_t)bytes[0] >= FIRST_LEAD_BYTE && (uint8_t)bytes[0] <= LAST_LEAD_BYTE;
 }
 
 static size_t valid_prefix(struct span bytes)
 {
-    size_t at = 0, length;
+    size_t at = 0;
 
     while (at < bytes.length) {
-        if ((signed char)bytes.data[at] > 0)
-            at++;
-        else if (measure(bytes.data + at, bytes.length - at, &length) == WHOLE)
-            at += length;
-        else
+        int32_t code = (uint8_t)bytes.data[at];
+        size_t length = code < 0x80 ? 1 : decode(bytes.data + at, bytes.length - at, &code);
+
+        if (code <= 0)
             break;
+        at += length;
     }
     return at;
 }
 
-/* C0, DEL, C1, and the marks that reorder text. */
-static bool is_control(const char *character, size_t length)
+/* False for an ill-formed byte, a control character, and the bidirectional embeddings, overrides and isolates. */
+static bool is_printable(int32_t code)
 {
-    const unsigned char *c = (const unsigned char *)character;
+    bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 
-    if (length == 1)
-        return c[0] < 0x20 || c[0] == 0x7f;
-    if (length == 2)
-        return c[0] == 0xc2 && c[1] < 0xa0;
-    return c[0] == 0xe2 &&
-           ((c[1] == 0x80 && c[2] >= 0xaa && c[2] <= 0xae) || (c[1] == 0x81 && c[2] >= 0xa6 && c[2] <= 0xa9));
+    return code >= 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !reorders_text;
 }
 
 void text_copy(char *to, size_t size, const char *from)
@@ -85,10 +83,11 @@ bool text_is_valid(struct span bytes)
 
 bool text_is_plain(struct span bytes)
 {
-    for (size_t at = 0, length; at < bytes.length; at += length)
-        if (measure(bytes.data + at, bytes.length - at, &length) != WHOLE || is_control(bytes.data + at, length))
-            return false;
-    return true;
+    int32_t code = ' ';
+
+    for (size_t at = 0; at < bytes.length && is_printable(code);)
+        at += decode(bytes.data + at, bytes.length - at, &code);
+    return is_printable(code);
 }
 
 size_t text_repair(struct buf *out, struct span bytes, bool final)
@@ -100,10 +99,13 @@ size_t text_repair(struct buf *out, struct span bytes, bool final)
 
         buf_append(out, bytes.data + at, length);
         at += length;
-        if (at == bytes.length || (measure(bytes.data + at, bytes.length - at, &length) == CUT_OFF && !final))
+        if (at == bytes.length)
+            return at;
+        length = partial_length(bytes.data + at, bytes.length - at);
+        if (at + length == bytes.length && !final)
             return at;
         buf_add(out, span_of(REPLACEMENT));
-        at += length;
+        at += length > 0 ? length : 1;
     }
 }
 
@@ -144,11 +146,11 @@ void text_show_span(FILE *out, struct span bytes, enum show_mode mode)
 {
     for (size_t at = 0, length; at < bytes.length; at += length) {
         const char *c = bytes.data + at;
-        bool shown = measure(c, bytes.length - at, &length) == WHOLE && !is_control(c, length);
         size_t colour = mode == SHOW_OUTPUT ? colour_length((struct span){c, bytes.length - at}) : 0;
+        int32_t code;
 
-        length = colour > 0 ? colour : length;
-        if (shown || colour > 0 || (mode >= SHOW_LINES && (*c == '\n' || *c == '\t')) ||
+        length = colour > 0 ? colour : decode(c, bytes.length - at, &code);
+        if (colour > 0 || is_printable(code) || (mode >= SHOW_LINES && (*c == '\n' || *c == '\t')) ||
             (mode == SHOW_OUTPUT && *c == '\r'))
             fwrite(c, 1, length, out);
         else
@@ -160,4 +162,17 @@ void text_show_span(FILE *out, struct span bytes, enum show_mode mode)
 void text_show(FILE *out, const char *text, enum show_mode mode)
 {
     text_show_span(out, span_of(text), mode);
+}
+
+int text_columns(const char *text)
+{
+    int columns = 0;
+
+    for (size_t left = strlen(text), length; left > 0; text += length, left -= length) {
+        int32_t code;
+
+        length = decode(text, left, &code);
+        columns += is_printable(code) ? utf8proc_charwidth(code) : ESCAPE_COLUMNS * (int)length;
+    }
+    return columns;
 }

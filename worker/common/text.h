@@ -14,8 +14,8 @@ enum byte_order_mark {
 
 enum show_mode {
     SHOW_ONE_LINE, /* every control character is escaped */
-    SHOW_LINES,    /* but for newline and tab */
-    SHOW_OUTPUT,   /* and for carriage return and colour sequences */
+    SHOW_LINES,    /* the same, except newline and tab */
+    SHOW_OUTPUT,   /* as SHOW_LINES, and carriage returns and colour sequences pass too */
 };
 
 /* Copies as much as fits, and always ends in NUL. */
@@ -44,3 +44,6 @@ void text_to_unix(struct buf *text);
 /* Writes untrusted bytes so that they cannot act on a terminal. */
 void text_show_span(FILE *out, struct span bytes, enum show_mode mode);
 void text_show(FILE *out, const char *text, enum show_mode mode);
+
+/* How many of a terminal's columns text_show fills with this text, under SHOW_ONE_LINE. */
+int text_columns(const char *text);

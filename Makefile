@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wno-unused-parameter
 HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
 LIBRARIES = libpq libuv libcjson libjwt libssl libcrypto libcurl expat libseccomp libmicrohttpd libzip
-LIBRARIES += libutf8proc
+LIBRARIES += libarchive libutf8proc
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 
@@ -45,7 +45,14 @@ $(BUILD)/assets.o: $(ASSETS) functions/order.txt scripts/embed.sh Makefile
 	@mkdir -p $(@D)
 	@scripts/embed.sh $(ASSETS) | $(CC) -x assembler -c - -o $@
 
-$(BUILD)/runmoat: $(OBJECTS) $(BUILD)/assets.o
+# The build has the layout of an installation, so the binary finds its files in the same way in both.
+$(BUILD)/runmoat: $(BUILD)/bin/runmoat
+	@mkdir -p $(BUILD)/share/runmoat
+	@ln -sfr -t $(BUILD)/share/runmoat scripts sandbox build/dashboard $(BUILD)/runner
+	@ln -sfr $< $@
+
+$(BUILD)/bin/runmoat: $(OBJECTS) $(BUILD)/assets.o
+	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now $^ $(shell pkg-config --libs $(LIBRARIES)) \
 		-lwslay -o $@

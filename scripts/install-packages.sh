@@ -13,7 +13,7 @@ for purpose in "$@"; do
     case $purpose in
     build)
         wanted+=(gcc libc6-dev pkgconf libpq-dev libuv1-dev libcjson-dev libjwt-dev libssl-dev libexpat1-dev libseccomp-dev)
-        wanted+=(libmicrohttpd-dev libwslay-dev libzip-dev libutf8proc-dev)
+        wanted+=(libmicrohttpd-dev libwslay-dev libzip-dev libarchive-dev libutf8proc-dev)
         # Any of libcurl's three development packages will do, and they conflict.
         compgen -G '/usr/include/*/curl/curl.h' >/dev/null || wanted+=(libcurl4-openssl-dev)
         ;;
@@ -23,10 +23,9 @@ for purpose in "$@"; do
         ;;
     test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1) ;;
     download) wanted+=(curl ca-certificates) ;;
-    node) wanted+=(nodejs npm) ;;
     lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
     fuzz) wanted+=(clang libclang-rt-dev) ;;
-    *) die "unknown purpose \"$purpose\"" "Use build, run, test, download, node, lint or fuzz." ;;
+    *) die "unknown purpose \"$purpose\"" "Use build, run, test, download, lint or fuzz." ;;
     esac
 done
 

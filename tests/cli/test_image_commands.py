@@ -1,6 +1,7 @@
 """The image commands, on tiny images. tests/images has the real ones."""
 
 import fcntl
+import gzip
 import hashlib
 import os
 import pty
@@ -72,7 +73,7 @@ def test_what_docker_adds_to_a_tar_is_left_out(images):
 BAD_TARS = {
     "text": (b"hello\n" * 500, "not an image"),
     "empty": (b"", "not an image"),
-    "cut short": (tiny(member("rootfs/big", b"x" * 50000))[:20000], "Unexpected EOF"),
+    "cut short": (tiny(member("rootfs/big", b"x" * 50000))[:20000], "Truncated"),
     "one root": (pack(member("usr/bin/sh")), 'not an image: it holds "usr/bin/sh"'),
     "no installer": (tiny(without="installer/opt/runmoat/runner"), "no file installer/opt/runmoat/runner"),
     "no languages": (tiny(without=LANGUAGE), "no folder rootfs/opt/runmoat/languages"),
@@ -83,10 +84,11 @@ BAD_TARS = {
     "character device": (tiny(member("rootfs/dev/null", type=tarfile.CHRTYPE, devmajor=1, devminor=3)), "device node"),
     "block device": (tiny(member("rootfs/dev/disk", type=tarfile.BLKTYPE)), "device node"),
     "fifo": (tiny(member("rootfs/pipe", type=tarfile.FIFOTYPE)), "not a file, a folder or a link"),
-    "link with data": (tiny(member("rootfs/l", b"x" * 512, type=tarfile.SYMTYPE, linkname="x")), "data of its own"),
+    "link with data": (tiny(member("rootfs/l", b"x" * 512, type=tarfile.SYMTYPE, linkname="x")), "Damaged"),
+    "bad checksum": (gzip.compress(tiny())[:-8] + bytes(8), "not an image"),
     "too large": (member("rootfs/big", size=17 << 30)[0].tobuf() + bytes(10240), "limit of 16 GiB"),
     "long name": (tiny(member("rootfs/" + "x" * 100000)), "names are too long"),
-    "terminal codes": (pack(member("\x1b[2J")), 'it holds "\\033[2J"'),
+    "terminal codes": (pack(member("\x1b[2J")), 'it holds "\\x1b[2J"'),
 }
 
 

@@ -12,9 +12,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SHORT_FILE_MAX_BYTES 65536
+
 int file_read_fd(int fd, const char *name, size_t limit, struct buf *out, struct error *err)
 {
-    char block[65536];
+    char block[FILE_BLOCK_BYTES];
     size_t total = 0;
 
     buf_append(out, "", 0);
@@ -85,7 +87,7 @@ char *file_read_line(const char *path, struct error *err)
 {
     AUTO_BUF content = {0};
 
-    if (file_read(path, 65536, &content, err) < 0)
+    if (file_read(path, SHORT_FILE_MAX_BYTES, &content, err) < 0)
         return NULL;
     return span_string((struct span){content.data, strcspn(buf_span(&content).data, "\n")});
 }
@@ -168,7 +170,7 @@ static int remove_one(const char *path, const struct stat *status, int type, str
 
 void folder_remove(const char *path)
 {
-    nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    nftw(path, remove_one, FILE_WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 bool path_stays_inside(struct span path)

@@ -5,6 +5,9 @@
 
 #include <sys/types.h>
 
+#define FILE_BLOCK_BYTES 65536   /* for one read */
+#define FILE_WALK_DESCRIPTORS 16 /* that nftw may hold open */
+
 /* Appends all of fd, or fails once there is more than limit. name is for messages. */
 int file_read_fd(int fd, const char *name, size_t limit, struct buf *out, struct error *err);
 int file_read(const char *path, size_t limit, struct buf *out, struct error *err);

@@ -16,11 +16,24 @@
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+/* As in a shell, a program that a signal ends has this status plus the signal's number. */
+#define SIGNAL_STATUS_BASE 128
+
+#define OUTPUT_MAX_BYTES (512 << 20)
+#define QUOTED_MAX_BYTES 700 /* of a failed program's output, from its end */
+
+char *process_installed_path(const char *relative)
+{
+    AUTO_FREE char *self = process_self();
+
+    return mem_printf("%s/%s", dirname(dirname(self)), relative);
+}
+
 /* An installation may carry Node.js, and the tarball a container runtime, for hosts that lack them. */
 static char *find_bundled(const char *name)
 {
-    AUTO_FREE char *self = process_self();
-    AUTO_FREE char *path = mem_printf("%s/../libexec/runmoat/%s", dirname(self), name);
+    AUTO_FREE char *folder = process_installed_path("libexec/runmoat");
+    AUTO_FREE char *path = mem_printf("%s/%s", folder, name);
 
     return access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
 }
@@ -45,7 +58,10 @@ char *process_find(const char *name)
 
 char *process_self(void)
 {
-    /* The tarball's launcher executes the loader itself, so the kernel loads none, and passes its own path. */
+    /*
+     * The tarball's script runs the dynamic loader as a program, so /proc/self/exe is the loader and AT_BASE is 0.
+     * The script passes its own path as argv[0].
+     */
     char *path = realpath(getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name, NULL);
 
     return path ? path : mem_string(program_invocation_name);
@@ -67,7 +83,7 @@ int process_become(const struct passwd *user)
     return chdir("/") < 0 || setgroups(0, NULL) < 0 || setgid(user->pw_gid) < 0 ? -1 : setuid(user->pw_uid);
 }
 
-static _Noreturn void become(const char *const *argv, const struct passwd *user, int input, int output)
+static _Noreturn void exec_child(const char *const *argv, const struct passwd *user, int input, int output)
 {
     if (dup2(input, 0) == 0 && dup2(output, 1) == 1 && dup2(output, 2) == 2 &&
         (!user || (clearenv() == 0 && setenv("PATH", SYSTEM_PATH, 1) == 0 && process_become(user) == 0))) {
@@ -75,7 +91,7 @@ static _Noreturn void become(const char *const *argv, const struct passwd *user,
         execvp(argv[0], (char *const *)argv);
     }
     dprintf(2, "%s", strerror(errno));
-    _exit(127);
+    _exit(EXEC_FAILED_STATUS);
 }
 
 int process_capture(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
@@ -90,12 +106,12 @@ int process_capture(const char *const *argv, const struct passwd *user, struct s
     if (in < 0 || out < 0 || file_write_fd(in, input) < 0 || lseek(in, 0, SEEK_SET) < 0 || (pid = fork()) < 0)
         return error_errno(err, "could not start %s", argv[0]);
     if (pid == 0)
-        become(argv, user, in, out);
+        exec_child(argv, user, in, out);
     if (waitpid(pid, &status, 0) < 0 || lseek(out, 0, SEEK_SET) < 0)
         return error_errno(err, "could not wait for %s", argv[0]);
-    if (file_read_fd(out, argv[0], 512 << 20, output, err) < 0)
+    if (file_read_fd(out, argv[0], OUTPUT_MAX_BYTES, output, err) < 0)
         return -1;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS_BASE + WTERMSIG(status);
 }
 
 int process_run(const char *const *argv, const struct passwd *user, struct span input, struct buf *output,
@@ -103,17 +119,17 @@ int process_run(const char *const *argv, const struct passwd *user, struct span 
 {
     AUTO_BUF printed = {0};
     int status = process_capture(argv, user, input, &printed, err);
-    struct span said = buf_span(&printed);
+    struct span text = buf_span(&printed);
 
     if (status > 0) {
-        while (span_ends(said, "\n"))
-            said.length--;
-        if (said.length > 700)
-            said = (struct span){said.data + said.length - 700, 700};
-        return error_set(err, "%s failed: %.*s", argv[0], (int)said.length, said.data);
+        while (span_ends(text, "\n"))
+            text.length--;
+        if (text.length > QUOTED_MAX_BYTES)
+            text = (struct span){text.data + text.length - QUOTED_MAX_BYTES, QUOTED_MAX_BYTES};
+        return error_set(err, "%s failed: %.*s", argv[0], (int)text.length, text.data);
     }
     if (output)
-        buf_add(output, said);
+        buf_add(output, text);
     return status;
 }
 

@@ -7,11 +7,21 @@
 
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Finds a program on PATH or in the sbin folders. The caller frees the path. NULL if there is none. */
+/* The exit status of a child that could not execute its program, as in a shell. */
+#define EXEC_FAILED_STATUS 127
+
+/* Finds a program on PATH, in the system's folders or among those bundled. The caller frees the path. NULL if there is
+ * none. */
 char *process_find(const char *name);
 
 /* The path of this binary. The caller frees it. */
 char *process_self(void);
+
+/*
+ * The path of one of runmoat's own files, such as "share/runmoat/dashboard", which the caller frees. The binary is
+ * always PREFIX/bin/runmoat, and this is PREFIX/relative. In a checkout, PREFIX is build/.
+ */
+char *process_installed_path(const char *relative);
 
 /* In a child: resets signals, and closes every descriptor from first_closed up. */
 void process_clean_slate(int first_closed);

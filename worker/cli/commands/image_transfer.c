@@ -1,8 +1,8 @@
 /* The commands that move images between hosts, and into Docker. */
 #include "cli/command.h"
-#include "cli/images/archive.h"
 #include "cli/images/import.h"
 #include "cli/images/load.h"
+#include "cli/images/tar.h"
 #include "cli/stack/state.h"
 
 #include <fcntl.h>
@@ -63,7 +63,7 @@ static int export_to_file(const char *folder, const char *path, struct error *er
     fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return error_errno(err, "could not write to %s", path);
-    result = archive_write(folder, fd, path, err);
+    result = tar_write(folder, fd, path, err);
     if (result == 0 && (fchmod(fd, 0644) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0))
         result = error_errno(err, "could not write to %s", path);
     if (result < 0)
@@ -80,7 +80,7 @@ static int export_to_path(const char *folder, const char *path, struct error *er
         return export_to_file(folder, path, err);
     /* A device, a pipe or a link is written through, since a rename would replace it. */
     fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    return fd < 0 ? error_errno(err, "could not write to %s", path) : archive_write(folder, fd, path, err);
+    return fd < 0 ? error_errno(err, "could not write to %s", path) : tar_write(folder, fd, path, err);
 }
 
 static int export(const struct call *call, struct error *err)
@@ -96,7 +96,7 @@ static int export(const struct call *call, struct error *err)
     if (hold(call, &image, err) < 0)
         return -1;
     if (piped)
-        return archive_write(image.folder, STDOUT_FILENO, "standard output", err);
+        return tar_write(image.folder, STDOUT_FILENO, "standard output", err);
     return export_to_path(image.folder, path, err);
 }
 

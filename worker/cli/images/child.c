@@ -22,6 +22,10 @@ static void interrupt(int number)
         kill(running, SIGTERM);
 }
 
+static void do_nothing(int number)
+{
+}
+
 void child_catch_signals(void)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
@@ -30,6 +34,8 @@ void child_catch_signals(void)
     for (size_t i = 0; i < COUNT(numbers); i++)
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as under nohup */
             sigaction(numbers[i], &action, NULL);
+    /* A write to a child that has exited then fails with EPIPE. Children would inherit SIG_IGN, but not a handler. */
+    signal(SIGPIPE, do_nothing);
 }
 
 int child_check_signals(struct error *err)
@@ -37,36 +43,36 @@ int child_check_signals(struct error *err)
     return interrupted ? error_set(err, "interrupted") : 0;
 }
 
-static _Noreturn void become(const char *const *argv, int input, int output, int complaints)
+static _Noreturn void exec_child(const char *const *argv, int output, int errors)
 {
-    /* What tar does and prints must not depend on the caller's habits. */
+    /* What tar does and prints must not depend on the caller's environment. */
     unsetenv("TAR_OPTIONS");
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && (input < 0 || dup2(input, 0) == 0) && dup2(output, 1) == 1 &&
-        (complaints < 0 || (dup2(complaints, 2) == 2 && setenv("LC_ALL", "C", 1) == 0))) {
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && dup2(output, 1) == 1 &&
+        (errors < 0 || (dup2(errors, 2) == 2 && setenv("LC_ALL", "C", 1) == 0))) {
         process_clean_slate(3);
         execvp(argv[0], (char *const *)argv);
     }
     dprintf(2, "could not run %s: %s\n", argv[0], strerror(errno));
-    _exit(127);
+    _exit(EXEC_FAILED_STATUS);
 }
 
-int child_start(struct child *child, const char *const *argv, int input, enum child_voice voice, struct error *err)
+int child_start(struct child *child, const char *const *argv, enum child_stderr mode, struct error *err)
 {
     int ends[2] = {-1, -1};
 
-    *child = (struct child){.name = argv[0], .pid = -1, .output = -1, .complaints = -1};
+    *child = (struct child){.name = argv[0], .pid = -1, .output = -1, .errors = -1};
     if (child_check_signals(err) < 0)
         return -1;
-    if (voice == CHILD_QUOTED)
-        child->complaints = memfd_create("complaints", MFD_CLOEXEC);
-    if ((voice == CHILD_HEARD || child->complaints >= 0) && pipe2(ends, O_CLOEXEC) == 0)
+    if (mode == STDERR_CAPTURED)
+        child->errors = memfd_create("errors", MFD_CLOEXEC);
+    if ((mode == STDERR_INHERITED || child->errors >= 0) && pipe2(ends, O_CLOEXEC) == 0)
         child->pid = fork();
     if (child->pid == 0)
-        become(argv, input, ends[1], child->complaints);
+        exec_child(argv, ends[1], child->errors);
     if (child->pid < 0) {
         error_errno(err, "could not start %s", argv[0]);
         mem_close(&ends[0]);
-        mem_close(&child->complaints);
+        mem_close(&child->errors);
     }
     mem_close(&ends[1]);
     child->output = ends[0];
@@ -76,8 +82,8 @@ int child_start(struct child *child, const char *const *argv, int input, enum ch
 
 int child_finish(struct child *child, struct error *err)
 {
-    AUTO_CLOSE int complaints = child->complaints;
-    char said[400];
+    AUTO_CLOSE int errors = child->errors;
+    char message[400];
     ssize_t length;
     int status = -1;
 
@@ -86,12 +92,12 @@ int child_finish(struct child *child, struct error *err)
     running = 0;
     if (child_check_signals(err) < 0)
         return -1;
-    if (status == 0 || (WIFEXITED(status) && WEXITSTATUS(status) == child->harmless))
+    if (status == 0 || (WIFEXITED(status) && WEXITSTATUS(status) == child->success_status))
         return 0;
-    length = complaints < 0 ? 0 : pread(complaints, said, sizeof said, 0);
-    while (length > 0 && said[length - 1] == '\n')
+    length = errors < 0 ? 0 : pread(errors, message, sizeof message, 0);
+    while (length > 0 && message[length - 1] == '\n')
         length--;
-    return length > 0 ? error_set(err, "%.*s", (int)length, said) : error_set(err, "%s failed", child->name);
+    return length > 0 ? error_set(err, "%.*s", (int)length, message) : error_set(err, "%s failed", child->name);
 }
 
 void child_stop(struct child *child)
@@ -102,11 +108,11 @@ void child_stop(struct child *child)
     child_finish(child, &ignored);
 }
 
-int child_run(const char *const *argv, int input, enum child_voice voice, struct buf *output, struct error *err)
+int child_run(const char *const *argv, enum child_stderr mode, struct buf *output, struct error *err)
 {
     struct child child;
 
-    if (child_start(&child, argv, input, voice, err) < 0)
+    if (child_start(&child, argv, mode, err) < 0)
         return -1;
     if (file_read_fd(child.output, argv[0], 1 << 20, output, err) == 0)
         return child_finish(&child, err);

@@ -8,18 +8,18 @@
 struct child {
     const char *name;
     pid_t pid;
-    int output;     /* its stdout */
-    int harmless;   /* an exit status that counts as 0; the caller may set it */
-    int complaints; /* its stderr, as a file; -1 if that is ours */
+    int output;         /* its stdout */
+    int success_status; /* an exit status that counts as 0; the caller may set it */
+    int errors;         /* its stderr, as a file; -1 if that is ours */
 };
 
-enum child_voice {
-    CHILD_QUOTED, /* in the C locale, with its stderr kept for the error */
-    CHILD_HEARD,  /* with our stderr */
+enum child_stderr {
+    STDERR_CAPTURED,  /* in the C locale, with its stderr kept for the error */
+    STDERR_INHERITED, /* with our stderr */
 };
 
-/* An input of -1 leaves it our stdin. After success, call one of the next two. */
-int child_start(struct child *child, const char *const *argv, int input, enum child_voice voice, struct error *err);
+/* It shares our stdin. After success, call one of the next two. */
+int child_start(struct child *child, const char *const *argv, enum child_stderr mode, struct error *err);
 
 /* Waits for its end. Any status other than 0 is an error. */
 int child_finish(struct child *child, struct error *err);
@@ -27,7 +27,7 @@ int child_finish(struct child *child, struct error *err);
 void child_stop(struct child *child);
 
 /* Starts it, appends its stdout, which is to be short, and finishes it. */
-int child_run(const char *const *argv, int input, enum child_voice voice, struct buf *output, struct error *err);
+int child_run(const char *const *argv, enum child_stderr mode, struct buf *output, struct error *err);
 
 /*
  * From now on SIGINT, SIGTERM and SIGHUP end the running child and break off a read, where they would have ended this

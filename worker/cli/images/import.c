@@ -1,52 +1,16 @@
 #include "cli/images/import.h"
 
-#include "cli/images/archive.h"
-#include "cli/images/members.h"
+#include "cli/images/extract.h"
+#include "cli/images/tar.h"
 #include "common/files.h"
 #include "executor/engine/image.h"
 
-#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define EXTRACT                                                                                                        \
-    "tar", "--extract", TAR_FROM_STDIN, "--numeric-owner", "--same-owner", "--same-permissions", "--no-xattrs",        \
-        "--no-acls", "--no-selinux", "--delay-directory-restore", "--warning=no-timestamp", "--directory"
-
-static int copy_in(int from, int to, struct error *err)
-{
-    char block[65536];
-    int64_t total = 0;
-
-    for (ssize_t got; child_check_signals(err) == 0; total += got) {
-        got = read(from, block, sizeof block);
-        if (got <= 0)
-            return got < 0 ? error_errno(err, "could not read it") : 0;
-        if (total + got > IMAGE_MAX_BYTES)
-            return members_too_large(err);
-        if (file_write_fd(to, (struct span){block, (size_t)got}) < 0)
-            return error_errno(err, "could not copy it into image_dir");
-    }
-    return -1;
-}
-
-/* From a private copy, so that what is unpacked is what was checked. */
-static int unpack(int fd, const char *work, const char *into, struct error *err)
-{
-    AUTO_FREE char *path = mem_printf("%s/tar", work);
-    AUTO_CLOSE int copy = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    AUTO_BUF printed = {0};
-
-    if (copy < 0 || unlink(path) < 0)
-        return error_errno(err, "could not make %s", path);
-    if (copy_in(fd, copy, err) < 0 || members_check(copy, err) < 0 || folder_make(into, 0755, err) < 0)
-        return -1;
-    return child_run(ARGV(EXTRACT, into), copy, CHILD_QUOTED, &printed, err);
-}
 
 /* A worker opens these paths as root, on the host, where a link would lead to the host's own files. */
 static int require(const char *folder, const char *name, mode_t type, struct error *err)
@@ -58,7 +22,7 @@ static int require(const char *folder, const char *name, mode_t type, struct err
     if (resolved && strcmp(resolved, path) == 0 && stat(path, &status) == 0 && (status.st_mode & S_IFMT) == type)
         return 0;
     error_set(err, "it has no %s %.300s", type == S_IFDIR ? "folder" : "file", name);
-    return members_not_an_image(err);
+    return extract_not_an_image(err);
 }
 
 static int is_forbidden(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -68,13 +32,13 @@ static int is_forbidden(const char *path, const struct stat *status, int type, s
     return type == FTW_NS || !(S_ISDIR(mode) || S_ISLNK(mode) || (S_ISREG(mode) && !(mode & (S_ISUID | S_ISGID))));
 }
 
-/* What is on disk has the last word, should tar ever unpack more than it listed. */
+/* Checks the files on disk as well, in case libarchive wrote something other than what a member described. */
 static int check_files(const char *folder, struct error *err)
 {
-    if (nftw(folder, is_forbidden, 16, FTW_PHYS) == 0)
+    if (nftw(folder, is_forbidden, FILE_WALK_DESCRIPTORS, FTW_PHYS) == 0)
         return 0;
     error_set(err, "it unpacked to a setuid, special or unreadable file");
-    return members_not_an_image(err);
+    return extract_not_an_image(err);
 }
 
 static int check_layout(const char *folder, struct error *err)
@@ -105,19 +69,19 @@ static int move(const char *from, const char *name, const char *to, const char *
 }
 
 /* Gives the roots their digest, and opens the result as a worker would. */
-static int seal(char *folder, char hex[SHA256_HEX_SIZE], struct error *err)
+static int write_digest(char *folder, char hex[SHA256_HEX_SIZE], struct error *err)
 {
     AUTO_FREE char *path = mem_printf("%s/digest", folder);
     AUTO_FREE char *line = NULL;
     struct image image;
 
-    if (archive_digest(folder, hex, err) < 0)
+    if (tar_digest(folder, hex, err) < 0)
         return -1;
     line = mem_printf("sha256:%s\n", hex);
     if (file_replace(path, span_of(line), 0644, (uid_t)-1, err) < 0)
         return -1;
     if (image_open(&image, &(struct config){.image = folder}, err) < 0)
-        return members_not_an_image(err);
+        return extract_not_an_image(err);
     image_close(&image);
     return 0;
 }
@@ -127,11 +91,12 @@ static int assemble(int fd, const char *work, char hex[SHA256_HEX_SIZE], struct 
     AUTO_FREE char *unpacked = mem_printf("%s/unpacked", work);
     AUTO_FREE char *image = mem_printf("%s/image", work);
 
-    if (folder_make(work, 0700, err) < 0 || unpack(fd, work, unpacked, err) < 0 || check_files(unpacked, err) < 0 ||
-        check_layout(unpacked, err) < 0 || folder_make(image, 0755, err) < 0 ||
-        move(unpacked, "rootfs", image, "rootfs", err) < 0 || move(unpacked, "installer", image, "installer", err) < 0)
+    if (folder_make(work, 0700, err) < 0 || folder_make(unpacked, 0755, err) < 0 ||
+        extract_image(fd, unpacked, err) < 0 || check_files(unpacked, err) < 0 || check_layout(unpacked, err) < 0 ||
+        folder_make(image, 0755, err) < 0 || move(unpacked, "rootfs", image, "rootfs", err) < 0 ||
+        move(unpacked, "installer", image, "installer", err) < 0)
         return -1;
-    return seal(image, hex, err);
+    return write_digest(image, hex, err);
 }
 
 static int publish(const char *images, const char *work, const char *hex, int lock, struct error *err)
@@ -140,7 +105,7 @@ static int publish(const char *images, const char *work, const char *hex, int lo
 
     if (access(folder, F_OK) == 0)
         return 0;
-    /* The name vouches for the contents, so they reach the disk first. */
+    /* A folder that is named by its digest is taken to be whole, so its contents must reach the disk first. */
     if (syncfs(lock) < 0)
         return error_errno(err, "could not write it to disk");
     return child_check_signals(err) < 0 ? -1 : move(work, "image", images, hex, err);

@@ -1,6 +1,6 @@
 #include "cli/images/load.h"
 
-#include "cli/images/archive.h"
+#include "cli/images/tar.h"
 
 int load_root(const struct docker *docker, const struct held_image *image, const char *root, const char *reference,
               struct error *err)
@@ -13,7 +13,7 @@ int load_root(const struct docker *docker, const struct held_image *image, const
 
     if (status != 404)
         return status == 200 ? 0 : -1;
-    if (archive_start_root(&tar, image->folder, root, err) < 0)
+    if (tar_start_root(&tar, image->folder, root, err) < 0)
         return -1;
     if (docker_import(docker, reference, tar.output, err) < 0) {
         child_stop(&tar);

@@ -12,31 +12,15 @@
 #define ENTRY "main.js"
 #define BUILD_ID ".next/BUILD_ID"
 
-static char *built_folder(const char *path)
-{
-    AUTO_FREE char *entry = mem_printf("%s/" ENTRY, path);
-
-    return access(entry, R_OK) == 0 ? realpath(path, NULL) : NULL;
-}
-
 static char *find_folder(const struct config *config, struct error *err)
 {
-    static const char *const beside_binary[] = {"dashboard", "../share/runmoat/dashboard"};
-    AUTO_FREE char *self = process_self();
-    char *slash = strrchr(self, '/');
-    char *folder = config->dashboard_dir ? built_folder(config->dashboard_dir) : NULL;
+    AUTO_FREE char *usual = process_installed_path("share/runmoat/dashboard");
+    const char *folder = config->dashboard_dir ? config->dashboard_dir : usual;
+    AUTO_FREE char *entry = mem_printf("%s/" ENTRY, folder);
 
-    for (size_t i = 0; i < COUNT(beside_binary) && slash && !config->dashboard_dir && !folder; i++) {
-        AUTO_FREE char *path = mem_printf("%.*s/%s", (int)(slash - self), self, beside_binary[i]);
-
-        folder = built_folder(path);
-    }
-    if (folder)
-        return folder;
-    if (config->dashboard_dir)
-        error_set(err, "there is no built dashboard in %s (dashboard_dir)", config->dashboard_dir);
-    else
-        error_set(err, "the dashboard has not been built");
+    if (access(entry, R_OK) == 0)
+        return mem_checked(realpath(folder, NULL));
+    error_set(err, "there is no built dashboard in %s (dashboard_dir)", folder);
     error_hint(err, "Run \"make dashboard\", or set dashboard_listen = off.");
     return NULL;
 }

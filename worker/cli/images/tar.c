@@ -1,11 +1,11 @@
-#include "cli/images/archive.h"
+#include "cli/images/tar.h"
 
 #include "common/files.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-/* Only the digest leaves times out: Python ignores bytecode unless its source has the time that it recorded. */
+/* Only the digest leaves times out: an interpreter may ignore cached bytecode if its source's time has changed. */
 #define CREATE "tar", "--create", "--file=-", "--sort=name", "--numeric-owner", "--format=gnu", "--directory"
 
 /*
@@ -16,22 +16,22 @@
 
 static int start(struct child *tar, const char *const *argv, struct error *err)
 {
-    int result = child_start(tar, argv, -1, CHILD_QUOTED, err);
+    int result = child_start(tar, argv, STDERR_CAPTURED, err);
 
-    tar->harmless = FILE_CHANGED;
+    tar->success_status = FILE_CHANGED;
     return result;
 }
 
-int archive_start_root(struct child *tar, const char *folder, const char *root, struct error *err)
+int tar_start_root(struct child *tar, const char *folder, const char *root, struct error *err)
 {
     AUTO_FREE char *path = mem_printf("%s/%s", folder, root);
 
     return start(tar, ARGV(CREATE, path, "."), err);
 }
 
-int archive_write(const char *folder, int fd, const char *name, struct error *err)
+int tar_write(const char *folder, int fd, const char *name, struct error *err)
 {
-    char block[65536];
+    char block[FILE_BLOCK_BYTES];
     struct child tar;
 
     if (start(&tar, ARGV(CREATE, folder, "rootfs", "installer"), err) < 0)
@@ -45,13 +45,13 @@ int archive_write(const char *folder, int fd, const char *name, struct error *er
     return child_finish(&tar, err);
 }
 
-int archive_digest(const char *folder, char hex[SHA256_HEX_SIZE], struct error *err)
+int tar_digest(const char *folder, char hex[SHA256_HEX_SIZE], struct error *err)
 {
     struct hasher *hasher;
-    char block[65536];
+    char block[FILE_BLOCK_BYTES];
     struct child tar;
 
-    if (child_start(&tar, ARGV(CREATE, folder, "--mtime=@0", "rootfs", "installer"), -1, CHILD_QUOTED, err) < 0)
+    if (child_start(&tar, ARGV(CREATE, folder, "--mtime=@0", "rootfs", "installer"), STDERR_CAPTURED, err) < 0)
         return -1;
     hasher = hasher_new();
     hasher_begin(hasher, span_of(""));

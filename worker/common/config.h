@@ -40,8 +40,12 @@ struct config {
     struct limits ceilings;
 };
 
-int config_load(struct config *config, struct error *err);
+/*
+ * Loads the settings that this command uses, such as "worker" or "run". The rest are checked, keep their defaults, and
+ * are erased from the environment. It forks, so call it before there are threads.
+ */
+int config_load(struct config *config, const char *command, struct error *err);
 void config_free(struct config *config);
 
-/* Appends every setting but the two that say whom a command acts as, one a line. It holds secrets. */
-void config_describe(const struct config *config, struct buf *out);
+/* Appends the settings that a command uses, but for database_url, one a line. They include its secrets. */
+void config_describe(const struct config *config, const char *command, struct buf *out);

@@ -47,7 +47,7 @@ static int execute(const struct command *command, int argc, char **argv)
     if (parsed <= 0 && command->tried)
         command->tried(&call);
     if (parsed == 0)
-        status = config_load(&call.config, &err) < 0 ? -1 : command->run(&call, &err);
+        status = config_load(&call.config, command->name, &err) < 0 ? -1 : command->run(&call, &err);
     if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
         status = error_errno(&err, "could not write to standard output");
     call_free(&call);

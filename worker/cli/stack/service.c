@@ -38,34 +38,29 @@ pid_t service_pid(const struct config *config, const char *name)
 }
 
 /* Stands for everything that would make a running process out of date. */
-static int fingerprint(const struct config *config, const struct strings *variables, char out[SHA256_HEX_SIZE],
-                       struct error *err)
+static int fingerprint(const struct config *config, const char *name, const struct strings *variables,
+                       char out[SHA256_HEX_SIZE], struct error *err)
 {
     AUTO_FREE char *self = process_self();
     AUTO_BUF all = {0};
 
     if (file_read(self, 256 << 20, &all, err) < 0)
         return -1;
-    config_describe(config, &all);
+    config_describe(config, name, &all);
     for (size_t i = 0; i < variables->count; i++)
         buf_printf(&all, "%s\n", variables->items[i]);
     crypto_sha256_hex((struct span[]){buf_span(&all)}, 1, out);
     return 0;
 }
 
-/* Each kind of secret in the environment is for one process. */
-static void forget_secrets_of_others(const char *name)
+/* These hold the credentials for anchors. config_load erases the RUNMOAT_ variables that are another process's. */
+static void unset_aws_variables(void)
 {
-    static const char *const holders[][2] = {{"AWS_", "notary"},
-                                             {"RUNMOAT_MODEL_KEY=", "agent"},
-                                             {"RUNMOAT_ESCALATION_KEY=", "agent"},
-                                             {"RUNMOAT_OIDC_CLIENT_SECRET=", "dashboard"}};
     AUTO_STRINGS names = {0};
 
     for (char **variable = environ; *variable; variable++)
-        for (size_t i = 0; i < COUNT(holders); i++)
-            if (span_starts(span_of(*variable), holders[i][0]) && strcmp(name, holders[i][1]) != 0)
-                strings_adopt(&names, span_string((struct span){*variable, strcspn(*variable, "=")}));
+        if (span_starts(span_of(*variable), "AWS_"))
+            strings_adopt(&names, span_string((struct span){*variable, strcspn(*variable, "=")}));
     for (size_t i = 0; i < names.count; i++)
         unsetenv(names.items[i]);
 }
@@ -81,7 +76,8 @@ static _Noreturn void become_service(const struct config *config, const char *na
         dup2(log, 2) < 0)
         _exit(127);
     process_clean_slate(LOCK_FD);
-    forget_secrets_of_others(name);
+    if (strcmp(name, "notary") != 0)
+        unset_aws_variables();
     for (size_t i = 0; i < variables->count; i++)
         putenv(variables->items[i]);
     if (open(lock_path, O_RDWR | O_CREAT, 0600) == LOCK_FD &&
@@ -199,7 +195,7 @@ int service_start(const struct config *config, const char *name, const struct st
     char wanted[SHA256_HEX_SIZE];
     struct error problem;
 
-    if (fingerprint(config, variables, wanted, err) < 0)
+    if (fingerprint(config, name, variables, wanted, err) < 0)
         return -1;
     if (running && strcmp(running, wanted) == 0)
         state = service_examine(config, name, &problem);

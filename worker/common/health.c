@@ -1,5 +1,6 @@
 #include "common/health.h"
 
+#include "common/files.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -17,11 +18,14 @@ static char ready_detail[1024];
 
 int health_ready(const char *name, const char *detail)
 {
-    const char *variable = getenv(HEALTH_VARIABLE);
+    const char *variable = getenv(HEALTH_VARIABLE), *ready_file = getenv(READY_FILE_VARIABLE);
+    struct error err;
     int64_t fd;
 
     log_info("%s is ready: %s", name, detail);
     text_copy(ready_detail, sizeof ready_detail, detail);
+    if (ready_file && file_write(ready_file, span_of(detail), &err) < 0)
+        log_error(&err);
     if (variable && text_number(variable, 3, INT16_MAX, &fd) && fcntl((int)fd, F_SETFD, FD_CLOEXEC) == 0 &&
         fcntl((int)fd, F_SETFL, O_NONBLOCK) == 0)
         listener = (int)fd;

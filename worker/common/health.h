@@ -7,8 +7,12 @@
 
 #define HEALTH_VARIABLE "RUNMOAT_HEALTH_FD"
 
-/* Logs that the process is ready. Returns the socket, to watch for reading, or -1 if it was given none. */
+/* Names a file that the process writes once it is ready. The systemd units set it, and remove the file at each start.
+ */
+#define READY_FILE_VARIABLE "RUNMOAT_READY_FILE"
+
+/* Announces that the process is ready. Returns the socket, to watch for reading, or -1 if it was given none. */
 int health_ready(const char *name, const char *detail);
 
-/* Answers those who have asked, without waiting for any. problem is NULL if all is well. */
+/* Answers the pending connections, without blocking. problem is NULL if all is well. */
 void health_answer(const char *problem);

@@ -107,12 +107,9 @@ prepare_control() {
     systemctl --quiet enable --now runmoat-control.timer
 }
 
-# Usage: is_ready UNIT. Whether the process that now runs has said so.
+# Usage: is_ready NAME. Whether the process that now runs has written its unit's RUNMOAT_READY_FILE.
 is_ready() {
-    local invocation
-    invocation=$(systemctl show --property=InvocationID --value "$1")
-    systemctl --quiet is-active "$1" &&
-        journalctl --quiet --output=cat "_SYSTEMD_INVOCATION_ID=$invocation" | grep ' is ready' >/dev/null
+    systemctl --quiet is-active "runmoat-$1.service" && [ -e "/run/runmoat-$1/ready" ]
 }
 
 # Usage: start_processes NAME...
@@ -124,7 +121,7 @@ start_processes() {
     rm -f "$notes/outdated"
     systemctl --quiet enable --now runmoat.target
     for name in "$@"; do
-        until is_ready "runmoat-$name.service"; do
+        until is_ready "$name"; do
             if [ $SECONDS -gt $deadline ]; then
                 journalctl --no-pager --lines=20 --unit="runmoat-$name.service" >&2
                 die "the $name did not become ready" "Its log is above."

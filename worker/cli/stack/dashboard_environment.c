@@ -42,8 +42,8 @@ static int add_database(struct strings *variables, const char *url, struct error
 int dashboard_environment(const struct config *config, const char *database_url, struct strings *variables,
                           struct error *err)
 {
-    static const char *const inherited[] = {"TZ", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
-                                            HEALTH_VARIABLE};
+    static const char *const inherited[] = {"TZ",           "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE",
+                                            "SSL_CERT_DIR", HEALTH_VARIABLE,       READY_FILE_VARIABLE};
     AUTO_FREE char *usual_listen = mem_printf("127.0.0.1:%d", DASHBOARD_USUAL_PORT);
     AUTO_FREE char *usual_bridge = mem_printf("127.0.0.1:%d", BRIDGE_USUAL_PORT);
     AUTO_FREE char *bridge = mem_printf("%s://%s", config->bridge_tls_cert ? "https" : "http",

@@ -6,6 +6,7 @@
 #include "common/files.h"
 #include "common/health.h"
 #include "common/process.h"
+#include "common/text.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -22,6 +23,9 @@
 #define POLL_MS 10
 #define DRAIN_MS 15000
 #define SILENT_DRAIN_MS 2000
+#define KILL_WAIT_MS 5000
+#define BINARY_MAX_BYTES (256 << 20)
+#define START_LOG_MAX_BYTES (1 << 20)
 
 static char *file_of(const struct config *config, const char *name, const char *extension)
 {
@@ -37,14 +41,14 @@ pid_t service_pid(const struct config *config, const char *name)
     return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0 ? lock.l_pid : 0;
 }
 
-/* Stands for everything that would make a running process out of date. */
+/* A digest of the binary, the process's settings and its variables. If it changes, the process is out of date. */
 static int fingerprint(const struct config *config, const char *name, const struct strings *variables,
                        char out[SHA256_HEX_SIZE], struct error *err)
 {
     AUTO_FREE char *self = process_self();
     AUTO_BUF all = {0};
 
-    if (file_read(self, 256 << 20, &all, err) < 0)
+    if (file_read(self, BINARY_MAX_BYTES, &all, err) < 0)
         return -1;
     config_describe(config, name, &all);
     for (size_t i = 0; i < variables->count; i++)
@@ -74,7 +78,7 @@ static _Noreturn void become_service(const struct config *config, const char *na
 
     if (setsid() < 0 || chdir("/") < 0 || dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0) < 0 || dup2(log, 1) < 0 ||
         dup2(log, 2) < 0)
-        _exit(127);
+        _exit(EXEC_FAILED_STATUS);
     process_clean_slate(LOCK_FD);
     if (strcmp(name, "notary") != 0)
         unset_aws_variables();
@@ -85,19 +89,18 @@ static _Noreturn void become_service(const struct config *config, const char *na
         health_check_listen(config, name) == HEALTH_FD && setenv(HEALTH_VARIABLE, health_fd, 1) == 0)
         execl(self, self, name, (char *)NULL);
     perror("runmoat");
-    _exit(127);
+    _exit(EXEC_FAILED_STATUS);
 }
 
-static int explain_failure(const char *log, const char *path, struct error *err)
+/* The process has said why in its log. That is shown as it is, from where this start began. */
+static int report_exit(const char *name, int log, const char *path, struct error *err)
 {
-    const char *message = strstr(log, "runmoat: "), *hint = strstr(log, "\nhint: ");
+    AUTO_BUF text = {0};
 
-    message = message ? message + strlen("runmoat: ") : "it exited";
-    error_set(err, "%.*s", (int)strcspn(message, "\n"), message);
-    if (!hint)
-        return error_hint(err, "Its log is %s.", path);
-    hint += strlen("\nhint: ");
-    return error_hint(err, "%.*s", (int)strcspn(hint, "\n"), hint);
+    if (file_read_fd(log, path, START_LOG_MAX_BYTES, &text, err) == 0)
+        text_show_span(stderr, buf_span(&text), SHOW_LINES);
+    error_set(err, "the %s exited as it started", name);
+    return error_hint(err, "Its log is %s.", path);
 }
 
 static int keep_remark(const struct config *config, const char *name, const char *remark, struct error *err)
@@ -120,7 +123,6 @@ static int launch(const struct config *config, const char *name, const struct st
     AUTO_FREE char *path = file_of(config, name, "log");
     AUTO_CLOSE int writer = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     AUTO_CLOSE int reader = open(path, O_RDONLY | O_CLOEXEC);
-    AUTO_BUF log = {0};
     pid_t pid;
 
     if (writer < 0 || reader < 0 || lseek(reader, 0, SEEK_END) < 0 || (pid = fork()) < 0)
@@ -134,7 +136,7 @@ static int launch(const struct config *config, const char *name, const struct st
         if (json_string(answer, "detail"))
             return keep_remark(config, name, json_string(answer, "detail"), err);
         if (waitpid(pid, NULL, WNOHANG) == pid)
-            return file_read_fd(reader, path, 1 << 20, &log, err) < 0 ? -1 : explain_failure(log.data, path, err);
+            return report_exit(name, reader, path, err);
     }
     error_set(err, "the %s did not become ready", name);
     return error_hint(err, "Its log is %s.", path);
@@ -160,22 +162,22 @@ enum service_state service_examine(const struct config *config, const char *name
     return remark ? SERVICE_DEAD : SERVICE_STOPPED;
 }
 
-/* The first signal drains a process, and the second stops it. Each is given wait_ms to take effect. */
+/* The first signal drains a process, and the second stops it. SIGKILL follows if neither has ended it in time. */
 static int stop_within(const struct config *config, const char *name, int wait_ms, struct error *err)
 {
     const struct {
         int signal, wait_ms;
-    } steps[] = {{SIGTERM, wait_ms}, {SIGTERM, 2 * wait_ms}, {SIGKILL, 5000}};
+    } signals[] = {{SIGTERM, wait_ms}, {SIGTERM, 2 * wait_ms}, {SIGKILL, KILL_WAIT_MS}};
     AUTO_FREE char *remark = file_of(config, name, "ready");
     pid_t pid = service_pid(config, name);
 
     unlink(remark);
     if (!pid)
         return 0;
-    for (size_t i = 0; i < COUNT(steps); i++) {
-        kill(pid, steps[i].signal);
-        kill(pid, SIGCONT); /* one that was stopped can then end cleanly */
-        for (int64_t deadline = clock_ms() + steps[i].wait_ms; clock_ms() < deadline; clock_sleep_ms(POLL_MS))
+    for (size_t i = 0; i < COUNT(signals); i++) {
+        kill(pid, signals[i].signal);
+        kill(pid, SIGCONT); /* so that a process frozen by SIGSTOP handles the signal */
+        for (int64_t deadline = clock_ms() + signals[i].wait_ms; clock_ms() < deadline; clock_sleep_ms(POLL_MS))
             if (service_pid(config, name) != pid)
                 return 1;
     }

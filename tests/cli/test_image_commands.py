@@ -190,8 +190,8 @@ def test_list_shows_size_age_and_use(images):
 
 def test_prune_removes_only_what_nothing_needs(images):
     assert images.json("prune") == [] and not images.folder.exists()
-    bash = member("installer/usr/bin/bash")
-    current, named, busy, idle = (images.add(tiny(bash, runner=bytes([n]))) for n in range(4))
+    shared = member("installer/usr/bin/env")
+    current, named, busy, idle = (images.add(tiny(shared, runner=bytes([n]))) for n in range(4))
     images.text("use", current)
     for name, digest in [("busy", busy), ("idle", idle)]:
         (images.folder / f"recipe-{name}").symlink_to(digest)

@@ -41,8 +41,8 @@ static char *lower_case(const char *text)
 {
     char *lower = text ? mem_string(text) : NULL;
 
-    for (char *c = lower; c && *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    for (char *letter = lower; letter && *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     return lower;
 }
 
@@ -71,6 +71,20 @@ static char *entry_for(const cJSON *language, const char *extension)
     return mem_printf("%.*s%s", (int)strcspn(usual, "."), usual, extension);
 }
 
+static int hint_languages(const cJSON *languages, struct error *err)
+{
+    AUTO_BUF names = {0};
+    const cJSON *language;
+
+    cJSON_ArrayForEach (language, languages)
+        buf_printf(&names, "%s%s",
+                   names.length == 0 ? ""
+                   : language->next  ? ", "
+                                     : " or ",
+                   json_string(language, "name"));
+    return error_hint(err, "Name it with --language: %s.", buf_span(&names).data);
+}
+
 static int identify(struct api *api, const struct call *call, const char *path, struct program *program,
                     struct error *err)
 {
@@ -85,7 +99,7 @@ static int identify(struct api *api, const struct call *call, const char *path, 
         return -1;
     if (!json_string(found, "name") && !named) {
         error_set(err, "could not tell the language of %s", path[0] && !program->from_stdin ? path : "the program");
-        return error_hint(err, "Name it with --language: python, javascript, cpp or bash.");
+        return hint_languages(languages, err);
     }
     /* The database says what is wrong with a name that it does not know. */
     program->language = mem_string(named ? named : json_string(found, "name"));
@@ -156,7 +170,10 @@ bool program_is_named(const struct call *call)
 
     if (!first || call->leading_operands > 0)
         return first != NULL;
-    /* "--" may come before FILE too, as in "run -- main.py". A project's tests need no FILE, so theirs never does. */
+    /*
+     * Every operand came after "--". The first may still be FILE, as in "run -- FILE", except when a folder's tests are
+     * being run: those need no FILE, so all the operands are the test runner's.
+     */
     if (has_files(call) && call_flag(call, "language") && span_is(span_of(call_flag(call, "mode")), "test"))
         return false;
     return first[0] != '-' || strcmp(first, "-") == 0 || access(first, F_OK) == 0;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SECRET_BYTES 24
+
 static _Thread_local struct hasher *thread_hasher;
 
 void crypto_require(int openssl_result)
@@ -94,7 +96,7 @@ char *crypto_base64(struct span bytes)
 
 char *crypto_secret(void)
 {
-    unsigned char bytes[24];
+    unsigned char bytes[SECRET_BYTES];
     char *text = mem_zeroed(2 * sizeof bytes + 1);
 
     crypto_require(RAND_bytes(bytes, sizeof bytes));
@@ -104,23 +106,24 @@ char *crypto_secret(void)
 
 void crypto_format_uuid(const void *bytes, char out[UUID_SIZE])
 {
-    char hex[33];
+    char hex[2 * UUID_BYTES + 1];
 
-    crypto_hex(bytes, 16, hex);
+    crypto_hex(bytes, UUID_BYTES, hex);
     snprintf(out, UUID_SIZE, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20);
 }
 
 void crypto_uuid(char out[UUID_SIZE])
 {
-    unsigned char bytes[16];
+    unsigned char bytes[UUID_BYTES];
 
     crypto_require(RAND_bytes(bytes, sizeof bytes));
+    /* RFC 4122: version 4, and variant 1. */
     bytes[6] = (bytes[6] & 0x0f) | 0x40;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     crypto_format_uuid(bytes, out);
 }
 
-/* Neither of the protocols that ask for these relies on them for security. */
+/* "-fips" allows MD5 and SHA-1 on a FIPS host. S3 and WebSocket require them, and not for security. */
 static char *weak_digest_base64(const char *name, struct span bytes)
 {
     unsigned char digest[EVP_MAX_MD_SIZE];

@@ -37,7 +37,7 @@ char *crypto_sha1_base64(struct span bytes);
 /* Appends the bytes that base64 stands for. False if it is malformed. */
 bool crypto_unbase64_into(struct span text, struct buf *out);
 
-/* Each is false unless the text, which may be NULL, is the one form of exactly that many bytes. */
+/* Each is false unless the text, which may be NULL, is the canonical encoding of exactly that many bytes. */
 bool crypto_unhex(const char *hex, unsigned char *out, size_t length);
 bool crypto_unbase64(struct span text, unsigned char *out, size_t length);
 bool crypto_parse_uuid(const char *text, unsigned char out[UUID_BYTES]);

@@ -95,7 +95,7 @@ char *file_read_line(const char *path, struct error *err)
 int file_write_fd(int fd, struct span content)
 {
     for (size_t at = 0; at < content.length;) {
-        /* A cgroup's memory limit gives EINTR whenever a signal is pending, SA_RESTART or not. */
+        /* Writing a cgroup's memory limit fails with EINTR whenever a signal is pending, SA_RESTART or not. */
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, content.data + at, content.length - at));
 
         if (written < 0)

@@ -32,24 +32,24 @@ int health_ready(const char *name, const char *detail)
     return listener;
 }
 
-static void send_answer(int asker, const char *problem)
+static void send_answer(int client, const char *why_unhealthy)
 {
     AUTO_JSON *answer = cJSON_CreateObject();
     AUTO_FREE char *text = NULL;
 
     json_add_text(answer, "detail", ready_detail);
-    json_add_text(answer, "problem", problem);
+    json_add_text(answer, "problem", why_unhealthy);
     text = json_print(answer);
-    send(asker, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(client, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-void health_answer(const char *problem)
+void health_answer(const char *why_unhealthy)
 {
     for (int i = 0; listener >= 0 && i < MOST_AT_ONCE; i++) {
-        AUTO_CLOSE int asker = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        AUTO_CLOSE int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
-        if (asker < 0)
+        if (client < 0)
             return;
-        send_answer(asker, problem);
+        send_answer(client, why_unhealthy);
     }
 }

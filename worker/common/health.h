@@ -14,5 +14,5 @@
 /* Announces that the process is ready. Returns the socket, to watch for reading, or -1 if it was given none. */
 int health_ready(const char *name, const char *detail);
 
-/* Answers the pending connections, without blocking. problem is NULL if all is well. */
-void health_answer(const char *problem);
+/* Answers the pending connections, without blocking. why_unhealthy is NULL if it is healthy. */
+void health_answer(const char *why_unhealthy);

@@ -7,6 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#define DEFAULT_TIMEOUT_S 10L
+#define LINK_LOCAL_TIMEOUT_S 2L
+
 /* One for each thread, so that its connection is used again. */
 static _Thread_local CURL *curl;
 
@@ -37,7 +40,7 @@ static int on_progress(void *owner, curl_off_t to_get, curl_off_t got, curl_off_
     return request->stream(request->owner, span_of("")) ? 0 : 1;
 }
 
-/* What is meant for this host never goes to a proxy, whatever the environment says. */
+/* A request to this host never goes to a proxy, whatever the environment says. */
 static bool is_local(const struct http_request *request)
 {
     const char *host = strstr(request->url, "//");
@@ -47,7 +50,7 @@ static bool is_local(const struct http_request *request)
                      span_starts(span_of(host), "//[::1]:")));
 }
 
-static size_t supply(char *data, size_t size, size_t count, void *fd)
+static size_t read_upload(char *data, size_t size, size_t count, void *fd)
 {
     ssize_t got = read(*(const int *)fd, data, count);
 
@@ -70,7 +73,10 @@ static CURLcode perform(CURL *handle, const struct http_request *request, struct
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT, request->link_local ? 2L : request->timeout_s ? request->timeout_s : 10L);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT,
+                     request->link_local  ? LINK_LOCAL_TIMEOUT_S
+                     : request->timeout_s ? request->timeout_s
+                                          : DEFAULT_TIMEOUT_S);
     curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, request->unix_socket);
     curl_easy_setopt(handle, CURLOPT_NOPROXY, is_local(request) ? "*" : NULL);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
@@ -78,14 +84,14 @@ static CURLcode perform(CURL *handle, const struct http_request *request, struct
     if (authorities && authorities[0])
         curl_easy_setopt(handle, CURLOPT_CAINFO, authorities);
     if (request->stream) {
-        curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, 10L);
+        curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, DEFAULT_TIMEOUT_S);
         curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
         curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
         curl_easy_setopt(handle, CURLOPT_XFERINFODATA, &sink);
     }
     if (request->upload) {
         curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);
-        curl_easy_setopt(handle, CURLOPT_READFUNCTION, supply);
+        curl_easy_setopt(handle, CURLOPT_READFUNCTION, read_upload);
         curl_easy_setopt(handle, CURLOPT_READDATA, request->upload);
     } else if (request->body.data) {
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE, (long)request->body.length);
@@ -128,6 +134,7 @@ static curl_socket_t open_and_copy(void *copy, curlsocktype purpose, struct curl
     return fd;
 }
 
+/* Ends the transfer at the empty line, CR and LF, that follows the headers. */
 static size_t stop_after_headers(char *line, size_t size, size_t count, void *unused)
 {
     return count <= 2 ? 0 : count;
@@ -156,11 +163,11 @@ void http_escape(struct buf *out, const char *text, bool keep_slashes)
 {
     char *escaped = mem_checked(curl_easy_escape(NULL, text, 0));
 
-    for (const char *c = escaped; *c; c++) {
-        bool slash = keep_slashes && strncmp(c, "%2F", 3) == 0;
+    for (const char *at = escaped; *at; at++) {
+        bool slash = keep_slashes && strncmp(at, "%2F", 3) == 0;
 
-        buf_append(out, slash ? "/" : c, 1);
-        c += slash ? 2 : 0;
+        buf_append(out, slash ? "/" : at, 1);
+        at += slash ? 2 : 0;
     }
     curl_free(escaped);
 }

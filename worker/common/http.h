@@ -13,7 +13,7 @@ struct http_request {
     bool link_local;                     /* a service on this host: no proxy, and a short wait */
     long timeout_s;                      /* 0 means 10 */
     size_t most_bytes;                   /* of the reply */
-    /* If set, gets the body of a 200 as it comes, and no bytes about once a second besides. False ends the request. */
+    /* If set, gets a 200's body as it comes, and an empty span about once a second. False ends the request. */
     bool (*stream)(void *owner, struct span bytes);
     void *owner;
     long *retry_after_s; /* if set, gets that header's value, or 0 */
@@ -24,7 +24,7 @@ int http_send(const struct http_request *request, struct buf *reply, struct erro
 
 /*
  * Sends a request that asks for an upgrade, and returns the connection once the server has answered 101, or -1.
- * The server must send nothing more until it is spoken to.
+ * The server must send nothing more until the caller has written, or libcurl may consume those bytes.
  */
 int http_upgrade(const struct http_request *request, struct error *err);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define MOST_EXACT_DIGITS 15
+#define EXACT_INTEGER_LIMIT 0x1p53 /* a double holds every integer below this */
 #define NUMBER_CHARACTERS "0123456789+-.eE"
 /* Begins a string that stands in for a number. No UTF-8 has this byte. */
 #define NUMBER_MARK '\xff'
@@ -19,7 +20,7 @@ cJSON *json_parse(const char *text, struct error *err)
     cJSON *json = cJSON_ParseWithOpts(text, &end, true);
     int line = 1;
 
-    /* cJSON would end the string there, and so read less than other readers do. */
+    /* Refuse an escaped NUL: cJSON would end the string at it, and so see another value than other parsers do. */
     for (const char *escape = text; json && (escape = strchr(escape, '\\')); escape += 2)
         if (strncmp(escape, "\\u0000", 6) == 0) {
             json_release(&json);
@@ -97,7 +98,8 @@ int64_t json_integer(const cJSON *object, const char *name, int64_t fallback)
 {
     const cJSON *item = json_get(object, name);
 
-    if (!item || !cJSON_IsNumber(item) || !(item->valuedouble > -0x1p53 && item->valuedouble < 0x1p53))
+    if (!item || !cJSON_IsNumber(item) ||
+        !(item->valuedouble > -EXACT_INTEGER_LIMIT && item->valuedouble < EXACT_INTEGER_LIMIT))
         return fallback;
     return (int64_t)item->valuedouble;
 }

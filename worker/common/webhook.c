@@ -5,11 +5,12 @@
 
 #define TRIES 3
 #define RETRY_MS 500
+#define REPLY_MAX_BYTES (1 << 20)
 
 int webhook_send(const struct config *config, const char *event, const char *text, const cJSON *detail,
                  struct error *err)
 {
-    struct http_request request = {.method = "POST", .url = config->webhook_url, .most_bytes = 1 << 20};
+    struct http_request request = {.method = "POST", .url = config->webhook_url, .most_bytes = REPLY_MAX_BYTES};
     AUTO_JSON *message = cJSON_CreateObject();
     AUTO_FREE char *body = NULL;
     int status = -1;

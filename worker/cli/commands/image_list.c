@@ -14,7 +14,7 @@ static int compare_inodes(const void *a, const void *b)
     return (*(const ino_t *)a > *(const ino_t *)b) - (*(const ino_t *)a < *(const ino_t *)b);
 }
 
-static bool is_first_sight(void **seen, ino_t inode)
+static bool is_new_inode(void **seen, ino_t inode)
 {
     ino_t *copy;
 
@@ -27,14 +27,14 @@ static bool is_first_sight(void **seen, ino_t inode)
 }
 
 /* The two roots share most of their files, and each counts once. */
-static int64_t measure(char *folder)
+static int64_t size_in_bytes(char *folder)
 {
     FTS *tree = mem_checked(fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL));
     void *seen = NULL;
     int64_t bytes = 0;
 
     for (FTSENT *entry; (entry = fts_read(tree));)
-        if (entry->fts_info == FTS_F && is_first_sight(&seen, entry->fts_statp->st_ino))
+        if (entry->fts_info == FTS_F && is_new_inode(&seen, entry->fts_statp->st_ino))
             bytes += entry->fts_statp->st_size;
     fts_close(tree);
     tdestroy(seen, free);
@@ -43,7 +43,7 @@ static int64_t measure(char *folder)
 
 static bool is_in_use(const char *folder)
 {
-    AUTO_CLOSE int lock = store_seize(folder);
+    AUTO_CLOSE int lock = store_lock_exclusive(folder);
 
     return lock < 0 && errno == EWOULDBLOCK;
 }
@@ -70,7 +70,7 @@ static cJSON *describe(const struct config *config, const char *hex)
     cJSON *image = cJSON_CreateObject();
 
     cJSON_AddStringToObject(image, "digest", digest);
-    json_add_integer(image, "size_bytes", measure(folder));
+    json_add_integer(image, "size_bytes", size_in_bytes(folder));
     add_build_time(image, folder);
     cJSON_AddBoolToObject(image, "current", store_is_current(config, folder));
     cJSON_AddBoolToObject(image, "in_use", is_in_use(folder));

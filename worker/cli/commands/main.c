@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define USAGE_STATUS 2 /* the exit status after a mistake on the command line */
+
 /* clang-format off */
 #define EACH_COMMAND(X) \
     X(run) X(submit) X(list) X(show) X(logs) X(cancel) X(diff) X(apply) X(policy) X(psql) \
@@ -24,7 +26,7 @@ EACH_COMMAND(X)
 static const struct command *const commands[] = {EACH_COMMAND(X) NULL};
 #undef X
 
-/* Lists the commands whose names begin so. */
+/* Lists the commands whose names begin with prefix. */
 static void print_usage(FILE *out, const char *prefix)
 {
     fputs("runmoat runs untrusted code in single-use containers.\n\nUsage: runmoat COMMAND [ARGUMENT...]\n\n", out);
@@ -56,7 +58,7 @@ static int execute(const struct command *command, int argc, char **argv)
     log_print_error(&err);
     if (command->failure_status)
         return command->failure_status;
-    return parsed < 0 ? 2 : 1;
+    return parsed < 0 ? USAGE_STATUS : 1;
 }
 
 /* Whether it is the first word of commands that have two. */
@@ -80,7 +82,7 @@ int main(int argc, char **argv)
         return puts("runmoat " RUNMOAT_VERSION) < 0;
     if (argc < 2 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_usage(argc < 2 ? stderr : stdout, "");
-        return argc < 2 ? 2 : 0;
+        return argc < 2 ? USAGE_STATUS : 0;
     }
     for (const struct command *const *command = commands; *command; command++)
         if ((strcmp((*command)->name, name) == 0 && !strchr(name, ' ')) || strcmp((*command)->name, two_words) == 0)
@@ -89,10 +91,10 @@ int main(int argc, char **argv)
         bool asked = argc > 2 && (strcmp(argv[2], "--help") == 0 || strcmp(argv[2], "-h") == 0);
 
         print_usage(asked ? stdout : stderr, name);
-        return asked ? 0 : 2;
+        return asked ? 0 : USAGE_STATUS;
     }
     error_set(&err, "unknown command \"%s\"", name);
     error_hint(&err, "\"runmoat --help\" lists the commands.");
     log_print_error(&err);
-    return 2;
+    return USAGE_STATUS;
 }

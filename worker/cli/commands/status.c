@@ -58,10 +58,10 @@ static bool describe(const struct config *config, cJSON *status)
     AUTO_FREE char *url = state_read_login(config, LOGIN_ADMIN, &err);
     AUTO_DB *db = url ? db_connect(url, &err) : NULL;
     AUTO_JSON *activity = db ? db_json(db, ACTIVITY, DB_NO_ARGS, &err) : NULL;
-    AUTO_FREE char *bridge = service_remark(config, "bridge");
+    AUTO_FREE char *bridge = service_detail(config, "bridge");
     AUTO_ROWS *signs = activity ? db_query(db, SIGNS, DB_ARGS(DB_TEXT(bridge)), &err) : NULL;
     AUTO_FREE char *problems = list_problems(processes, signs, &err);
-    AUTO_FREE char *dashboard = service_remark(config, "dashboard");
+    AUTO_FREE char *dashboard = service_detail(config, "dashboard");
     struct image image;
 
     image_open(&image, config, &no_image);

@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define OUTPUT_MAX_BYTES (1 << 20)
+
 static volatile sig_atomic_t running, interrupted;
 
 static void interrupt(int number)
@@ -114,7 +116,7 @@ int child_run(const char *const *argv, enum child_stderr mode, struct buf *outpu
 
     if (child_start(&child, argv, mode, err) < 0)
         return -1;
-    if (file_read_fd(child.output, argv[0], 1 << 20, output, err) == 0)
+    if (file_read_fd(child.output, argv[0], OUTPUT_MAX_BYTES, output, err) == 0)
         return child_finish(&child, err);
     child_stop(&child);
     child_check_signals(err);

@@ -21,7 +21,7 @@ int load_root(const struct docker *docker, const struct held_image *image, const
     }
     if (child_finish(&tar, err) == 0)
         return 1;
-    /* Docker takes a tar that ends early, and the next load would take that for the whole. */
+    /* Docker accepts a truncated tar. Delete the partial image, or the next load would find it and do nothing. */
     docker_call(docker, "DELETE", path, NULL, NULL, &ignored);
     return -1;
 }

@@ -9,10 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DOOMED "pruned-"
+#define PRUNED_PREFIX "pruned-"
 
-/* An image is built from hard links to its base's files, and no step of the build replaces this one. */
-#define SHARED_WITH_BASE "installer/usr/bin/bash"
+/*
+ * An image is built from hard links to its base's files, and the build never replaces this one. So an image came from a
+ * base if both have the same inode here.
+ */
+#define SHARED_WITH_BASE "installer/usr/bin/env"
 
 struct pruning {
     const struct config *config;
@@ -21,7 +24,8 @@ struct pruning {
     cJSON *report;
 };
 
-static void note(struct pruning *pruning, const char *name, const char *kind, const char *action, const char *reason)
+static void add_to_report(struct pruning *pruning, const char *name, const char *kind, const char *action,
+                          const char *reason)
 {
     cJSON *row = json_append_object(pruning->report);
 
@@ -35,15 +39,16 @@ static void note(struct pruning *pruning, const char *name, const char *kind, co
 static int remove_entry(const char *images, const char *name, struct error *err)
 {
     AUTO_FREE char *path = mem_printf("%s/%s", images, name);
-    AUTO_FREE char *doomed = mem_printf("%s/%s%s", images, span_starts(span_of(name), DOOMED) ? "" : DOOMED, name);
+    AUTO_FREE char *renamed =
+        mem_printf("%s/%s%s", images, span_starts(span_of(name), PRUNED_PREFIX) ? "" : PRUNED_PREFIX, name);
     struct stat status;
 
-    if (rename(path, doomed) < 0)
+    if (rename(path, renamed) < 0)
         return error_errno(err, "could not remove %s", path);
-    folder_remove(doomed);
-    if (lstat(doomed, &status) < 0)
+    folder_remove(renamed);
+    if (lstat(renamed, &status) < 0)
         return 0;
-    error_set(err, "could not remove all of %s", doomed);
+    error_set(err, "could not remove all of %s", renamed);
     return error_hint(err, "Unmount anything that is mounted in it, and prune again.");
 }
 
@@ -51,24 +56,24 @@ static int discard(struct pruning *pruning, const char *name, const char *kind, 
 {
     if (!pruning->dry_run && remove_entry(pruning->config->image_dir, name, err) < 0)
         return -1;
-    note(pruning, name, kind, pruning->dry_run ? "would remove" : "removed", reason);
+    add_to_report(pruning, name, kind, pruning->dry_run ? "would remove" : "removed", reason);
     return 0;
 }
 
-static const char *reason_to_keep(const struct config *config, const char *folder, bool seized)
+static const char *reason_to_keep(const struct config *config, const char *folder, bool unused)
 {
     if (store_is_current(config, folder))
         return "it is current";
     if (config->image && store_same_file(config->image, folder))
         return "the setting \"image\" names it";
-    return seized ? NULL : "it is in use";
+    return unused ? NULL : "it is in use";
 }
 
 static int prune_image(struct pruning *pruning, const char *name, struct error *err)
 {
     AUTO_FREE char *folder = mem_printf("%s/%s", pruning->config->image_dir, name);
-    /* Before looking at "current", which "image use" moves while it holds the shared lock. */
-    AUTO_CLOSE int lock = store_seize(folder);
+    /* Lock first, and then read "current": "image use" moves that link while it holds the shared lock. */
+    AUTO_CLOSE int lock = store_lock_exclusive(folder);
     const char *reason;
 
     if (lock < 0 && errno != EWOULDBLOCK)
@@ -77,7 +82,7 @@ static int prune_image(struct pruning *pruning, const char *name, struct error *
     if (!reason)
         return discard(pruning, name, "image", "nothing uses it", err);
     strings_add(&pruning->kept, folder);
-    note(pruning, name, "image", "kept", reason);
+    add_to_report(pruning, name, "image", "kept", reason);
     return 0;
 }
 
@@ -106,7 +111,7 @@ static int prune_cached(struct pruning *pruning, const char *name, struct error 
 
 static int prune_leftover(struct pruning *pruning, const char *name, struct error *err)
 {
-    if (span_starts(span_of(name), DOOMED) || strcmp(name, STORE_UNFINISHED) == 0)
+    if (span_starts(span_of(name), PRUNED_PREFIX) || strcmp(name, STORE_UNFINISHED) == 0)
         return discard(pruning, name, "leftover", "a command was cut short", err);
     return 0;
 }
@@ -122,7 +127,10 @@ int prune_images(const struct config *config, bool dry_run, cJSON *report, struc
         return 0;
     lock = store_lock(config, err);
     result = lock < 0 ? -1 : store_entries(config, &names, err);
-    /* Leftovers have the names that the rest are about to be given, and the images decide what else is needed. */
+    /*
+     * Leftovers go first, because removing an entry renames it, perhaps to a leftover's name. Bases and recipes go
+     * last, because the images that stay decide which of them are needed.
+     */
     for (size_t i = 0; result == 0 && i < names.count; i++)
         result = prune_leftover(&pruning, names.items[i], err);
     for (size_t i = 0; result == 0 && i < names.count; i++)

@@ -110,7 +110,7 @@ int store_hold(const struct config *config, const char *digest, struct held_imag
     image->lock = open(image->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (image->lock < 0 || flock(image->lock, LOCK_SH) < 0)
         return error_errno(err, "could not lock %s", image->folder);
-    /* By its path, which is gone if the image was pruned before the lock came. */
+    /* This opens the folder by its path, and so fails if the image was pruned while we waited for the lock. */
     return read_digest(image, err);
 }
 
@@ -121,7 +121,7 @@ void store_release(struct held_image *image)
     mem_release(&image->folder);
 }
 
-int store_seize(const char *folder)
+int store_lock_exclusive(const char *folder)
 {
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), number;
 

@@ -35,7 +35,7 @@ int store_hold(const struct config *config, const char *digest, struct held_imag
 void store_release(struct held_image *image);
 
 /* Returns a descriptor with the exclusive lock, or -1 with errno set: EWOULDBLOCK if the image is in use. */
-int store_seize(const char *folder);
+int store_lock_exclusive(const char *folder);
 
 /* Whether the link "current" leads to this folder. */
 bool store_is_current(const struct config *config, const char *folder);

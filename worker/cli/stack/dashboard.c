@@ -25,7 +25,8 @@ static char *find_folder(const struct config *config, struct error *err)
     return NULL;
 }
 
-/* The build notes which Node.js made it, since sudo's PATH may have an older one, or none. */
+/* The build writes the path of the Node.js that made it to FOLDER.node, since sudo's PATH may have an older one, or
+ * none. */
 static char *find_node(const struct config *config, const char *folder, struct error *err)
 {
     AUTO_FREE char *note = mem_printf("%s.node", folder);
@@ -56,7 +57,7 @@ int dashboard_prepare(const struct config *config, struct strings *variables, st
     return 0;
 }
 
-/* Some builds of Node.js load libraries from ../lib. */
+/* The user needs the dashboard, Node.js, and ../lib beside Node.js, from which some of its builds load libraries. */
 static int leave_root(const char *folder, const char *node, struct error *err)
 {
     AUTO_FREE char *beside = mem_printf("%.*s/../lib", (int)(strrchr(node, '/') - node), node);

@@ -20,7 +20,7 @@ static bool may_enter(const struct stat *folder, const struct passwd *user)
 }
 
 /* The outermost folder above path that is closed to the user, which the caller frees; or NULL. */
-static char *closed_above(const char *path, const struct passwd *user)
+static char *first_closed_parent(const char *path, const struct passwd *user)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
         char *folder = span_string((struct span){path, (size_t)(slash - path)});
@@ -33,7 +33,7 @@ static char *closed_above(const char *path, const struct passwd *user)
     return NULL;
 }
 
-static int put_back(const char *path, int fd, struct error *err)
+static int bind_read_only(const char *path, int fd, struct error *err)
 {
     AUTO_FREE char *source = mem_printf("/proc/self/fd/%d", fd);
     AUTO_FREE char *parent = span_string((struct span){path, (size_t)(strrchr(path, '/') - path)});
@@ -41,7 +41,7 @@ static int put_back(const char *path, int fd, struct error *err)
 
     if (fstat(fd, &status) < 0)
         return error_errno(err, "could not look at %s", path);
-    if (access(path, F_OK) == 0) /* It lies inside one that has been put back. */
+    if (access(path, F_OK) == 0) /* It is not covered, or lies inside a folder that is already mounted. */
         return 0;
     if (folder_make(S_ISDIR(status.st_mode) ? path : parent, 0755, err) < 0 ||
         (!S_ISDIR(status.st_mode) && file_write(path, span_of(""), err) < 0))
@@ -52,17 +52,17 @@ static int put_back(const char *path, int fd, struct error *err)
     return 0;
 }
 
-static int uncover(const char *path, int fd, const struct passwd *user, struct error *err)
+static int expose(const char *path, int fd, const struct passwd *user, struct error *err)
 {
-    AUTO_FREE char *closed = closed_above(path, user);
+    AUTO_FREE char *closed = first_closed_parent(path, user);
 
     if (closed && mount("tmpfs", closed, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755,size=64k") < 0)
         return error_errno(err, "could not cover %s", closed);
-    return put_back(path, fd, err);
+    return bind_read_only(path, fd, err);
 }
 
-/* All are opened first, since covering one folder may hide several. */
-static int rearrange(const char *const *paths, const struct passwd *user, struct error *err)
+/* Opens every path before mounting anything, because covering one folder may hide several of them. */
+static int expose_all(const char *const *paths, const struct passwd *user, struct error *err)
 {
     int fds[MAX_PATHS], result = 0;
     size_t count = 0;
@@ -73,7 +73,7 @@ static int rearrange(const char *const *paths, const struct passwd *user, struct
         fds[count] = open(paths[count], O_PATH | O_CLOEXEC);
     for (size_t i = 0; i < count; i++) {
         if (result == 0)
-            result = uncover(paths[i], fds[i], user, err);
+            result = expose(paths[i], fds[i], user, err);
         if (fds[i] >= 0)
             close(fds[i]);
     }
@@ -85,8 +85,8 @@ int dashboard_reach(const char *const *paths, const struct passwd *user, struct 
     AUTO_FREE char *closed = NULL;
 
     for (size_t i = 0; paths[i] && !closed; i++)
-        closed = closed_above(paths[i], user);
-    if (!closed || rearrange(paths, user, err) == 0)
+        closed = first_closed_parent(paths[i], user);
+    if (!closed || expose_all(paths, user, err) == 0)
         return 0;
     error_wrap(err, "%s may not enter %s", user->pw_name, closed);
     return error_hint(err, "Keep the dashboard and Node.js outside that folder: see dashboard_dir and node.");

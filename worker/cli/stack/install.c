@@ -15,7 +15,7 @@ static void add_option(struct buf *url, const char *keyword, const char *value)
     buf_printf(url, "'");
 }
 
-/* Where the administrator connected to and how securely, with another's name and password. */
+/* A connection string with the administrator's server, database and TLS options, and this name and password. */
 static char *url_for(PGconn *admin, const char *name, const char *password)
 {
     static const char *const kept[] = {"host", "hostaddr", "port", "dbname", "sslmode", "sslrootcert", "sslcrl"};

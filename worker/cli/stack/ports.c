@@ -31,7 +31,7 @@ int ports_last(const struct config *config, const char *name)
     AUTO_FREE char *text = file_read_line(path, &ignored);
     int64_t port;
 
-    return text && text_number(text, 1, 65535, &port) ? (int)port : 0;
+    return text && text_number(text, 1, UINT16_MAX, &port) ? (int)port : 0;
 }
 
 int ports_choose(const struct config *config, const char *name, int fixed, int usual, struct error *err)

@@ -3,7 +3,10 @@
 
 #include "common/config.h"
 
-/* Returns fixed if that is not 0; or else the last one, the usual one or any other that is free; or -1. */
+/*
+ * Chooses a port and records it, or returns -1. It is fixed, unless that is 0. Otherwise it is the recorded port, or
+ * usual if there is none, or any free port if that one is in use.
+ */
 int ports_choose(const struct config *config, const char *name, int fixed, int usual, struct error *err);
 
 /* 0 if none has been chosen. */

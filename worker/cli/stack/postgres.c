@@ -15,7 +15,7 @@
 #define SYSTEM_USER "runmoat-db"
 #define OWNER "runmoat_owner"
 #define DATA "postgres/data"
-#define LONGEST_SOCKET_FOLDER 90
+#define LONGEST_SOCKET_FOLDER 90 /* with the socket's name, it must fit in the 108 bytes of sun_path */
 
 /* A cluster that exists needs the version that made it; a new one gets the newest. */
 char *postgres_program(const struct config *config, const char *name, struct error *err)

@@ -22,7 +22,7 @@
 #define START_TIMEOUT_MS 90000
 #define POLL_MS 10
 #define DRAIN_MS 15000
-#define SILENT_DRAIN_MS 2000
+#define UNRESPONSIVE_DRAIN_MS 2000
 #define KILL_WAIT_MS 5000
 #define BINARY_MAX_BYTES (256 << 20)
 #define START_LOG_MAX_BYTES (1 << 20)
@@ -69,8 +69,8 @@ static void unset_aws_variables(void)
         unsetenv(names.items[i]);
 }
 
-static _Noreturn void become_service(const struct config *config, const char *name, const struct strings *variables,
-                                     int log)
+static _Noreturn void exec_service(const struct config *config, const char *name, const struct strings *variables,
+                                   int log)
 {
     AUTO_FREE char *lock_path = file_of(config, name, "lock");
     AUTO_FREE char *self = process_self();
@@ -103,14 +103,14 @@ static int report_exit(const char *name, int log, const char *path, struct error
     return error_hint(err, "Its log is %s.", path);
 }
 
-static int keep_remark(const struct config *config, const char *name, const char *remark, struct error *err)
+static int save_detail(const struct config *config, const char *name, const char *detail, struct error *err)
 {
     AUTO_FREE char *path = file_of(config, name, "ready");
 
-    return file_replace(path, span_of(remark), 0644, (uid_t)-1, err);
+    return file_replace(path, span_of(detail), 0644, (uid_t)-1, err);
 }
 
-char *service_remark(const struct config *config, const char *name)
+char *service_detail(const struct config *config, const char *name)
 {
     AUTO_FREE char *path = file_of(config, name, "ready");
     struct error ignored;
@@ -128,13 +128,13 @@ static int launch(const struct config *config, const char *name, const struct st
     if (writer < 0 || reader < 0 || lseek(reader, 0, SEEK_END) < 0 || (pid = fork()) < 0)
         return error_errno(err, "could not start the %s", name);
     if (pid == 0)
-        become_service(config, name, variables, writer);
+        exec_service(config, name, variables, writer);
     for (int64_t deadline = clock_ms() + START_TIMEOUT_MS; clock_ms() < deadline; clock_sleep_ms(POLL_MS)) {
         bool timed_out;
         AUTO_JSON *answer = health_check_ask(config, name, ANSWER_TIMEOUT_MS, &timed_out);
 
         if (json_string(answer, "detail"))
-            return keep_remark(config, name, json_string(answer, "detail"), err);
+            return save_detail(config, name, json_string(answer, "detail"), err);
         if (waitpid(pid, NULL, WNOHANG) == pid)
             return report_exit(name, reader, path, err);
     }
@@ -142,24 +142,24 @@ static int launch(const struct config *config, const char *name, const struct st
     return error_hint(err, "Its log is %s.", path);
 }
 
-enum service_state service_examine(const struct config *config, const char *name, struct error *problem)
+enum service_state service_examine(const struct config *config, const char *name, struct error *why)
 {
-    AUTO_FREE char *remark = service_remark(config, name);
+    AUTO_FREE char *detail = service_detail(config, name);
     bool timed_out;
     AUTO_JSON *answer = health_check_ask(config, name, ANSWER_TIMEOUT_MS, &timed_out);
 
     if (json_string(answer, "problem")) {
-        error_set(problem, "the %s has a problem: %s", name, json_string(answer, "problem"));
-        return SERVICE_TROUBLED;
+        error_set(why, "the %s has a problem: %s", name, json_string(answer, "problem"));
+        return SERVICE_UNHEALTHY;
     }
     if (answer)
-        return SERVICE_WELL;
+        return SERVICE_HEALTHY;
     if (timed_out || service_pid(config, name)) {
-        error_set(problem, "the %s does not answer", name);
-        return SERVICE_SILENT;
+        error_set(why, "the %s does not answer", name);
+        return SERVICE_UNRESPONSIVE;
     }
-    error_set(problem, "the %s is not running", name);
-    return remark ? SERVICE_DEAD : SERVICE_STOPPED;
+    error_set(why, "the %s is not running", name);
+    return detail ? SERVICE_DEAD : SERVICE_STOPPED;
 }
 
 /* The first signal drains a process, and the second stops it. SIGKILL follows if neither has ended it in time. */
@@ -168,10 +168,10 @@ static int stop_within(const struct config *config, const char *name, int wait_m
     const struct {
         int signal, wait_ms;
     } signals[] = {{SIGTERM, wait_ms}, {SIGTERM, 2 * wait_ms}, {SIGKILL, KILL_WAIT_MS}};
-    AUTO_FREE char *remark = file_of(config, name, "ready");
+    AUTO_FREE char *ready_path = file_of(config, name, "ready");
     pid_t pid = service_pid(config, name);
 
-    unlink(remark);
+    unlink(ready_path);
     if (!pid)
         return 0;
     for (size_t i = 0; i < COUNT(signals); i++) {
@@ -195,17 +195,17 @@ int service_start(const struct config *config, const char *name, const struct st
     AUTO_FREE char *running = file_read_line(path, err);
     enum service_state state = SERVICE_STOPPED;
     char wanted[SHA256_HEX_SIZE];
-    struct error problem;
+    struct error why;
 
     if (fingerprint(config, name, variables, wanted, err) < 0)
         return -1;
     if (running && strcmp(running, wanted) == 0)
-        state = service_examine(config, name, &problem);
-    if (state == SERVICE_WELL || state == SERVICE_TROUBLED)
+        state = service_examine(config, name, &why);
+    if (state == SERVICE_HEALTHY || state == SERVICE_UNHEALTHY)
         return 0;
     if (state != SERVICE_STOPPED)
-        fprintf(stderr, "runmoat: %s; starting it again\n", problem.message);
-    if (stop_within(config, name, state == SERVICE_SILENT ? SILENT_DRAIN_MS : DRAIN_MS, err) < 0 ||
+        fprintf(stderr, "runmoat: %s; starting it again\n", why.message);
+    if (stop_within(config, name, state == SERVICE_UNRESPONSIVE ? UNRESPONSIVE_DRAIN_MS : DRAIN_MS, err) < 0 ||
         launch(config, name, variables, err) < 0 || file_replace(path, span_of(wanted), 0600, (uid_t)-1, err) < 0)
         return -1;
     return 1;

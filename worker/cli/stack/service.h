@@ -9,15 +9,15 @@
 #include <sys/types.h>
 
 enum service_state {
-    SERVICE_WELL,
-    SERVICE_TROUBLED, /* it answers, with a problem */
-    SERVICE_SILENT,   /* it is there, and does not answer */
-    SERVICE_DEAD,     /* it was started, and has gone */
-    SERVICE_STOPPED   /* it was stopped, or never started */
+    SERVICE_HEALTHY,
+    SERVICE_UNHEALTHY,    /* it answers, with a problem */
+    SERVICE_UNRESPONSIVE, /* it is there, and does not answer */
+    SERVICE_DEAD,         /* it was started, and has gone */
+    SERVICE_STOPPED       /* it was stopped, or never started */
 };
 
-/* Asks the process itself. Unless it is well, fills problem with a sentence that names it. */
-enum service_state service_examine(const struct config *config, const char *name, struct error *problem);
+/* Asks the process itself. Unless it is healthy, fills why with a sentence that names it. */
+enum service_state service_examine(const struct config *config, const char *name, struct error *why);
 
 /* 0 if it is not running. */
 pid_t service_pid(const struct config *config, const char *name);
@@ -32,4 +32,4 @@ int service_start(const struct config *config, const char *name, const struct st
 int service_stop(const struct config *config, const char *name, struct error *err);
 
 /* The detail of its first answer, such as its URL; NULL if it is not running. The caller frees it. */
-char *service_remark(const struct config *config, const char *name);
+char *service_detail(const struct config *config, const char *name);

@@ -26,7 +26,7 @@ static const struct service {
                 {"bridge", LOGIN_BRIDGE},
                 {"dashboard", LOGIN_DASHBOARD}};
 
-/* What is settled before any of them starts. */
+/* What is decided before any of them starts. */
 struct plan {
     const struct config *config;
     const char *image_digest, *bridge_listen, *dashboard_listen;
@@ -46,7 +46,7 @@ static char *address_of(const struct config *config, const char *name, const cha
 
 static int add_dashboard_variables(const struct plan *plan, struct strings *variables, struct error *err)
 {
-    AUTO_FREE char *bridge = service_remark(plan->config, "bridge");
+    AUTO_FREE char *bridge = service_detail(plan->config, "bridge");
 
     strings_adopt(variables, mem_printf("RUNMOAT_DASHBOARD_LISTEN=%s", plan->dashboard_listen));
     strings_adopt(variables, mem_printf("RUNMOAT_DASHBOARD_URL=%s", plan->dashboard_url));
@@ -77,8 +77,8 @@ static int start(const struct plan *plan, const struct service *service, struct 
 }
 
 /*
- * Fails unless each process that was started is well. A notary's own problem is only told: after a restore it refuses
- * to sign until a new epoch begins, and beginning one needs the stack to be up.
+ * Fails unless each process that was started is healthy. An unhealthy notary is only reported: after a restore it
+ * refuses to sign until a new epoch begins, and beginning one needs the stack to be up.
  */
 static int confirm_health(const struct config *config, struct error *err)
 {
@@ -88,12 +88,12 @@ static int confirm_health(const struct config *config, struct error *err)
         AUTO_FREE char *log = mem_printf("%s/%s.log", config->state_dir, services[i].name);
         enum service_state state;
 
-        while ((state = service_examine(config, services[i].name, err)) == SERVICE_TROUBLED && clock_ms() < deadline)
+        while ((state = service_examine(config, services[i].name, err)) == SERVICE_UNHEALTHY && clock_ms() < deadline)
             clock_sleep_ms(RECOVERY_POLL_MS);
-        if (state == SERVICE_WELL || state == SERVICE_STOPPED)
+        if (state == SERVICE_HEALTHY || state == SERVICE_STOPPED)
             continue;
         error_hint(err, "Its log is %s.", log);
-        if (state != SERVICE_TROUBLED || services[i].login != LOGIN_NOTARY)
+        if (state != SERVICE_UNHEALTHY || services[i].login != LOGIN_NOTARY)
             return -1;
         log_print_error(err);
     }
@@ -123,22 +123,22 @@ int services_start(const struct config *config, const char *image_digest, struct
 
 cJSON *services_examine(const struct config *config)
 {
-    static const char *const words[] = {[SERVICE_WELL] = "running",
-                                        [SERVICE_TROUBLED] = "running",
-                                        [SERVICE_SILENT] = "not answering",
+    static const char *const words[] = {[SERVICE_HEALTHY] = "running",
+                                        [SERVICE_UNHEALTHY] = "running",
+                                        [SERVICE_UNRESPONSIVE] = "not answering",
                                         [SERVICE_DEAD] = "not running"};
     cJSON *processes = mem_checked(cJSON_CreateArray());
 
     for (size_t i = 0; i < COUNT(services); i++) {
-        struct error problem;
-        enum service_state state = service_examine(config, services[i].name, &problem);
+        struct error why;
+        enum service_state state = service_examine(config, services[i].name, &why);
         cJSON *process = state == SERVICE_STOPPED ? NULL : json_append_object(processes);
 
         if (!process)
             continue;
         json_add_text(process, "process", services[i].name);
         json_add_text(process, "status", words[state]);
-        json_add_text(process, "problem", state == SERVICE_WELL ? NULL : problem.message);
+        json_add_text(process, "problem", state == SERVICE_HEALTHY ? NULL : why.message);
     }
     return processes;
 }

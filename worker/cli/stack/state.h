@@ -29,7 +29,7 @@ int state_lock(const struct config *config, struct error *err);
 /* The caller frees the connection string. */
 char *state_read_login(const struct config *config, enum login login, struct error *err);
 
-/* Those of the processes are root's alone. The others belong to whoever started the stack, through sudo or not. */
+/* LOGIN_ADMIN and LOGIN_USER belong to whoever started the stack, through sudo or not. Only root can read the rest. */
 int state_write_login(const struct config *config, enum login login, const char *url, struct error *err);
 
 /* Whether "runmoat init" has pointed the stack at a database of the user's own. */

@@ -6,17 +6,21 @@
 #include <pg_config.h>
 #include <string.h>
 
-/* The URL's list for a keyword, turned. NULL if it has none. */
-static char *turned_list(const char *url, const char *keyword, unsigned turn)
+#define CONSTRAINT_VIOLATION_CLASS "23" /* of SQLSTATEs */
+#define BINARY_RESULTS 1
+
+/* The URL's comma-separated list for a keyword, with its first items moved to the end. NULL leaves the URL's as it is.
+ */
+static char *rotated_list(const char *url, const char *keyword, unsigned rotation)
 {
-    PQconninfoOption *options = turn > 0 ? PQconninfoParse(url, NULL) : NULL;
+    PQconninfoOption *options = rotation > 0 ? PQconninfoParse(url, NULL) : NULL;
     char *list = NULL;
 
     for (const PQconninfoOption *option = options; option && option->keyword && !list; option++)
         if (option->val && strcmp(option->keyword, keyword) == 0)
             list = mem_string(option->val);
     PQconninfoFree(options);
-    for (const char *comma; list && turn > 0 && (comma = strchr(list, ',')); turn--) {
+    for (const char *comma; list && rotation > 0 && (comma = strchr(list, ',')); rotation--) {
         AUTO_FREE char *earlier = list;
 
         list = mem_printf("%s,%.*s", comma + 1, (int)(comma - earlier), earlier);
@@ -24,11 +28,11 @@ static char *turned_list(const char *url, const char *keyword, unsigned turn)
     return list;
 }
 
-static PGconn *open_connection(const char *url, const char *name, bool primary, bool blocking, unsigned turn)
+static PGconn *open_connection(const char *url, const char *name, bool primary, bool blocking, unsigned rotation)
 {
-    AUTO_FREE char *hosts = turned_list(url, "host", turn);
-    AUTO_FREE char *addresses = turned_list(url, "hostaddr", turn);
-    AUTO_FREE char *ports = turned_list(url, "port", turn);
+    AUTO_FREE char *hosts = rotated_list(url, "host", rotation);
+    AUTO_FREE char *addresses = rotated_list(url, "hostaddr", rotation);
+    AUTO_FREE char *ports = rotated_list(url, "port", rotation);
     /* What comes before dbname is a default that the URL may override. */
     const char *const options[][2] = {
         {"connect_timeout", "10"},
@@ -56,9 +60,9 @@ static PGconn *open_connection(const char *url, const char *name, bool primary, 
     return mem_checked(blocking ? PQconnectdbParams(keys, values, 1) : PQconnectStartParams(keys, values, 1));
 }
 
-PGconn *db_start(const char *url, const char *name, unsigned turn)
+PGconn *db_start(const char *url, const char *name, unsigned rotation)
 {
-    return open_connection(url, name, true, false, turn);
+    return open_connection(url, name, true, false, rotation);
 }
 
 static PGconn *if_connected(PGconn *db, struct error *err)
@@ -151,7 +155,7 @@ int db_check(PGconn *db, const PGresult *rows, struct error *err)
     error_set(err, "%.*s", (int)strcspn(message, "\n"), message);
     text_copy(err->sqlstate, sizeof err->sqlstate, sqlstate ? sqlstate : "");
     /* The detail of a violated constraint quotes the row, which may hold a user's content. */
-    if (!hint && detail && strncmp(err->sqlstate, "23", 2) != 0)
+    if (!hint && detail && !span_starts(span_of(err->sqlstate), CONSTRAINT_VIOLATION_CLASS))
         hint = detail;
     return hint ? error_hint(err, "%s", hint) : -1;
 }
@@ -166,7 +170,7 @@ bool db_send(PGconn *db, const char *sql, struct db_params params)
         lengths[i] = (int)params.items[i].value.length;
         formats[i] = params.items[i].binary;
     }
-    return PQsendQueryParams(db, sql, params.count, NULL, values, lengths, formats, 1) == 1;
+    return PQsendQueryParams(db, sql, params.count, NULL, values, lengths, formats, BINARY_RESULTS) == 1;
 }
 
 PGresult *db_query(PGconn *db, const char *sql, struct db_params params, struct error *err)

@@ -16,8 +16,8 @@
  */
 #define DB_SERVICE_SESSION                                                                                             \
     "set default_transaction_isolation = 'read committed'; set statement_timeout = '50s';"                             \
-    "set datestyle = iso; set tcp_user_timeout = '10s'; set tcp_keepalives_idle = 10; set tcp_keepalives_interval = "  \
-    "2;"                                                                                                               \
+    "set datestyle = iso; set tcp_user_timeout = '10s';"                                                               \
+    "set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 2;"                                                   \
     "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'"
 
 struct db_param {
@@ -39,9 +39,9 @@ struct db_params {
 
 /*
  * Starts connecting to the primary. Never NULL: ask PQstatus. name goes in application_name. libpq applies no timeout
- * here, and so never gets past a silent host: "turn" moves that many of the URL's hosts to the end of its list.
+ * here, and so never gets past a silent host: "rotation" moves that many of the URL's hosts to the end of its list.
  */
-PGconn *db_start(const char *url, const char *name, unsigned turn);
+PGconn *db_start(const char *url, const char *name, unsigned rotation);
 
 /* Of several hosts in a URL, these take the first that answers, and the first that is a primary. */
 PGconn *db_connect(const char *url, struct error *err);

@@ -8,7 +8,14 @@
 
 #define CONNECT_TIMEOUT_MS 10000
 #define STATEMENT_TIMEOUT_MS 60000
+#define FIRST_RETRY_MS 50
+#define RETRY_DOUBLINGS 5
 #define LONGEST_RETRY_MS 2000
+#define FAILURES_PER_LOG_LINE 30
+
+/* SQLSTATEs after which the connection is of no more use. */
+#define SERVER_GOING_AWAY_PREFIX "57P"
+#define READ_ONLY_TRANSACTION "25006" /* the server has become a standby */
 
 enum state {
     DOWN,
@@ -35,7 +42,7 @@ struct link {
     PGresult *rows;
     link_reply *reply;
     int failures;
-    unsigned silences; /* tries at connecting that got no answer */
+    unsigned connect_timeouts; /* each makes the next try begin with the next host */
 };
 
 static void on_socket(uv_poll_t *poll, int status, int events);
@@ -66,7 +73,7 @@ static void disconnect(struct link *link)
 static void fail(struct link *link, const char *why)
 {
     link_reply *reply = link->state == BUSY ? link->reply : NULL;
-    int longest = link->failures < 5 ? 50 << link->failures : LONGEST_RETRY_MS;
+    int longest = link->failures < RETRY_DOUBLINGS ? FIRST_RETRY_MS << link->failures : LONGEST_RETRY_MS;
     struct error err;
 
     if (why)
@@ -74,10 +81,10 @@ static void fail(struct link *link, const char *why)
     else
         db_check(link->db, NULL, &err);
     error_wrap(&err, "no connection to the database");
-    if (link->failures++ % 30 == 0)
+    if (link->failures++ % FAILURES_PER_LOG_LINE == 0)
         log_error(&err);
     disconnect(link);
-    /* The jitter keeps a fleet from reconnecting in step. */
+    /* The jitter keeps a fleet from reconnecting all at once. */
     uv_timer_start(&link->timer, on_timer, (uint64_t)longest / 2 + uv_hrtime() % (uint64_t)(longest / 2), 0);
     if (reply)
         reply(link->owner, NULL, &err);
@@ -129,9 +136,9 @@ static void finish_statement(struct link *link)
     bool good = db_check(link->db, rows, &err) == 0;
 
     link->rows = NULL;
-    /* Class 57 is a server going away; 25006, one that has become a standby. */
-    if (!good && (was_setup || PQstatus(link->db) != CONNECTION_OK || span_starts(span_of(err.sqlstate), "57P") ||
-                  span_is(span_of(err.sqlstate), "25006"))) {
+    if (!good && (was_setup || PQstatus(link->db) != CONNECTION_OK ||
+                  span_starts(span_of(err.sqlstate), SERVER_GOING_AWAY_PREFIX) ||
+                  span_is(span_of(err.sqlstate), READ_ONLY_TRANSACTION))) {
         fail(link, err.message);
         return;
     }
@@ -178,11 +185,11 @@ static void on_timer(uv_timer_t *timer)
     struct link *link = timer->data;
 
     if (link->state != DOWN) {
-        link->silences += link->state == CONNECTING;
+        link->connect_timeouts += link->state == CONNECTING;
         fail(link, PQstatus(link->db) == CONNECTION_BAD ? NULL : "it did not answer in time");
         return;
     }
-    link->db = db_start(link->url, link->name, link->silences);
+    link->db = db_start(link->url, link->name, link->connect_timeouts);
     db_log_notices(link->db);
     link->state = CONNECTING;
     uv_timer_start(timer, on_timer, CONNECT_TIMEOUT_MS, 0);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #define POLL_MS 250
-#define FREE_EMPTY_ROUNDS 3
-#define REST_MS 10
+#define EMPTY_ROUNDS_BEFORE_PAUSE 3
+#define PAUSE_MS 10
 
 struct rounds {
     uv_timer_t timer;
@@ -16,7 +16,7 @@ struct rounds {
     void *owner;
     bool due;
     int empty_rounds; /* in quick succession */
-    int64_t began_ms, rest_until_ms;
+    int64_t began_ms, pause_until_ms;
 };
 
 static void on_timer(uv_timer_t *timer)
@@ -36,9 +36,9 @@ static void on_timer(uv_timer_t *timer)
 static void on_idle(void *owner)
 {
     struct rounds *rounds = owner;
-    int64_t rest_ms = rounds->rest_until_ms - clock_ms();
+    int64_t pause_ms = rounds->pause_until_ms - clock_ms();
 
-    uv_timer_start(&rounds->timer, on_timer, !rounds->due ? POLL_MS : rest_ms > 0 ? (uint64_t)rest_ms : 0, 0);
+    uv_timer_start(&rounds->timer, on_timer, !rounds->due ? POLL_MS : pause_ms > 0 ? (uint64_t)pause_ms : 0, 0);
 }
 
 void rounds_wake(struct rounds *rounds)
@@ -62,9 +62,9 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
         log_error(err);
     rounds->empty_rounds = rounds->events->answer(rounds->owner, rows) ? 0 : rounds->empty_rounds + 1;
     if (err)
-        rounds->rest_until_ms = now_ms + POLL_MS;
-    else if (rounds->empty_rounds > FREE_EMPTY_ROUNDS)
-        rounds->rest_until_ms = now_ms + REST_MS + (now_ms - rounds->began_ms);
+        rounds->pause_until_ms = now_ms + POLL_MS;
+    else if (rounds->empty_rounds > EMPTY_ROUNDS_BEFORE_PAUSE)
+        rounds->pause_until_ms = now_ms + PAUSE_MS + (now_ms - rounds->began_ms);
 }
 
 void rounds_send(struct rounds *rounds, const char *sql, struct db_params params)

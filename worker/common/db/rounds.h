@@ -1,7 +1,7 @@
 /*
- * A connection that asks the same question whenever a notification says that the answer may have changed, and slowly
- * besides. Hints that come during a round merge into the next. After a round that found nothing it rests, so that
- * forged hints cannot keep the database busy.
+ * A connection that repeats one query: after each NOTIFY, and on a slow timer in case one was lost. One execution is a
+ * round. Notifications that come during a round cause one more. After several rounds that found nothing it pauses
+ * between them, because any role can send NOTIFY, and must not be able to keep the database busy.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 struct rounds;
 
 struct rounds_events {
-    /* Calls rounds_send, unless there is nothing to ask about; polling then stops until the next hint. */
+    /* Calls rounds_send, unless there is nothing to ask about; polling then stops until the next notification. */
     void (*ask)(void *owner);
     /* Gets the rows, or NULL after a failure. Returns whether they held anything new. */
     bool (*answer)(void *owner, const PGresult *rows);

@@ -1,7 +1,7 @@
 // The entry point of a built dashboard. "runmoat dashboard" runs it. It has a server of its own, in place of Next's, to
 // learn its port before the pages do, to tell them each client's true address, and to stop as the other processes do.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer, get } from "node:http";
 import { createServer as createSocketServer } from "node:net";
 import { fileURLToPath } from "node:url";
@@ -69,10 +69,11 @@ for (const signal of ["SIGTERM", "SIGINT"]) {
 }
 const url = process.env.RUNMOAT_DASHBOARD_URL.replace(/\/$/, "");
 log(`the dashboard is ready: ${url}`);
-// The local stack's health check, which worker/common/health.h describes.
+// worker/common/health.h describes both of these.
+if (process.env.RUNMOAT_READY_FILE) writeFileSync(process.env.RUNMOAT_READY_FILE, url);
 if (process.env.RUNMOAT_HEALTH_FD) {
-  createSocketServer((asker) => {
-    asker.on("error", () => undefined);
-    asker.end(JSON.stringify({ detail: url, problem: null }), () => asker.destroy());
+  createSocketServer((client) => {
+    client.on("error", () => undefined);
+    client.end(JSON.stringify({ detail: url, problem: null }), () => client.destroy());
   }).listen({ fd: Number(process.env.RUNMOAT_HEALTH_FD) });
 }

@@ -11,6 +11,7 @@ import pytest
 from tests.stack import BINARY, Stack
 
 HOLDERS = {"model_key": "agent", "escalation_key": "agent", "oidc_client_secret": "dashboard"}
+ESCALATION = {"escalation_api": "openai", "escalation_url": "http://127.0.0.1:0", "escalation_model": "none"}
 PROCESSES = ("notary", "worker", "agent", "bridge", "dashboard")
 
 
@@ -41,7 +42,9 @@ def held_by(pid, values):
 @pytest.mark.parametrize("given_in", ["variables", "utf-8", "utf-16"])
 def test_a_secret_is_held_only_by_the_process_that_uses_it(given_in):
     values = {name: secrets.token_hex(16) for name in HOLDERS}
-    stack = Stack(pool_size=0, dashboard_listen="127.0.0.1:0", **values if given_in == "variables" else {})
+    stack = Stack(
+        pool_size=0, dashboard_listen="127.0.0.1:0", **ESCALATION, **values if given_in == "variables" else {}
+    )
     if given_in != "variables":
         stack.settings["config"].write_text("".join(f"{name} = {value}\n" for name, value in values.items()), given_in)
     with stack:

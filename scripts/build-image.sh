@@ -79,7 +79,7 @@ build_base() {
     mv "$work/private" "$base"
 }
 
-# worker/cli/images/archive.c makes the same for an image that is imported, and says why status 1 does no harm.
+# worker/cli/images/tar.c makes the same for an image that is imported, and says why status 1 does no harm.
 canonical_tar() {
     tar -C "$1" -c --sort=name --mtime=@0 --numeric-owner --format=gnu --warning=no-file-changed rootfs installer ||
         [ $? -eq 1 ]

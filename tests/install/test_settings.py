@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.stack import BINARY, Stack
+from tests.support.stack import BINARY, Stack
 
 HOLDERS = {"model_key": "agent", "escalation_key": "agent", "oidc_client_secret": "dashboard"}
 ESCALATION = {"escalation_api": "openai", "escalation_url": "http://127.0.0.1:0", "escalation_model": "none"}
@@ -83,3 +83,11 @@ def test_a_mistake_in_the_setting_of_another_process_is_still_named(stack, tmp_p
 def test_a_long_quoted_value_arrives_whole(stack, alice, tmp_path):
     (tmp_path / "long.conf").write_text(f"database_url = \"application_name='a #{'b' * 5000}' {alice.url}\"  # mine\n")
     assert stack.cli("psql", "-XAtc", "select current_user", config=tmp_path / "long.conf").out == f"{alice.name}\n"
+
+
+def test_a_process_writes_the_file_that_its_unit_names_once_it_is_ready(stack, db):
+    ready = stack.folder / "bridge.ready"
+    ready.touch()
+    ready.chmod(0o666)
+    bridge = db.start_bridge(ready_file=ready)
+    assert ready.read_text() == bridge.url

@@ -52,3 +52,9 @@ def test_a_suspended_auditor_is_refused_and_not_shown_an_empty_log(stack, own_db
     own_db.user("runmoat_admin").rows("select runmoat.suspend(%s)", auditor.name)
     done = stack.cli("audit", action, database_url=auditor.url, check=False)
     assert (done.returncode, "suspended" in done.err) == (1, True)
+
+
+def test_a_command_that_needs_the_database_does_not_use_the_local_one_for_another_bridge(stack, own_db, remote):
+    done = remote(own_db.user("runmoat_auditor"), "audit", "verify", check=False)
+    assert (done.returncode != 0, "RUNMOAT_DATABASE_URL" in done.err) == (True, True)
+    assert stack.cli("psql", "-Atc", "select 42", url=stack.status["bridge_url"]).out == "42\n"

@@ -14,7 +14,7 @@ int api_open(struct api *api, const struct call *call, enum login login, struct 
 {
     *api = (struct api){.call = call, .login = login};
     if (!call->config.url || call_flag(call, "database-url")) {
-        api->db = session_open(call, login, err);
+        api->db = database_open(call, login, err);
         return api->db ? 0 : -1;
     }
     if (call->config.api_key && !strpbrk(call->config.api_key, "\r\n"))

@@ -1,7 +1,7 @@
 /* The HTTP API, for commands: through the bridge at the setting "url", or else by the same routes in the database. */
 #pragma once
 
-#include "cli/session.h"
+#include "cli/database.h"
 
 struct api {
     const struct call *call;

@@ -54,7 +54,7 @@ int changeset_read(struct api *api, const char *run_id, struct changeset *out, s
     most = (size_t)cJSON_GetArraySize(out->changes) + 1;
     out->edits = mem_zeroed(most * sizeof *out->edits);
     out->contents = mem_zeroed(2 * most * sizeof *out->contents);
-    /* A script that came from outside the folder is no part of it, whatever it did to itself. */
+    /* A script that was given from outside the folder is left out, even if it changed itself. */
     for (enum action action = DELETE; action <= NOT_RETURNED; action++)
         cJSON_ArrayForEach (change, out->changes)
             if (span_is(span_of(json_string(change, "change")), action_names[action]) &&

@@ -17,7 +17,7 @@ struct edit {
     bool was_executable, executable;
 };
 
-/* Deletions come first. */
+/* Its edits are in the order of enum action, so deletions come first. */
 struct changeset {
     cJSON *changes;
     struct buf *contents; /* before and after, for each edit */

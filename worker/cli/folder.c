@@ -43,7 +43,7 @@ char *folder_relative(const char *folder, const char *path)
                                                                                    : NULL;
 }
 
-/* Asks git what it ignores beneath one folder. Outside a repository, an empty one stands in. */
+/* Asks git which paths it ignores beneath one folder. Outside a repository, it uses an empty temporary one. */
 static int find_ignored(struct copy *copy, const char *prefix, struct error *err)
 {
 #define LIST                                                                                                           \

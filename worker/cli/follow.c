@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #define LONGEST_POLL_MS 40
-#define PATIENCE_MS 2000
-#define TOLD_SIZE 256
+#define QUIET_WAIT_MS 2000
+#define REASON_SIZE 256
 
 static volatile sig_atomic_t interrupts;
 
@@ -31,7 +31,7 @@ static void print_reply(struct follower *follower, struct span text)
     follower->reply_bytes += text.length;
 }
 
-/* A step's end has its whole reply, of which the start may have been shown. */
+/* Prints a step's message. The one for its end has the whole reply, so only the part not yet streamed is printed. */
 static void print_step(struct follower *follower, const cJSON *message)
 {
     struct span reply = span_of(json_string(message, "reply"));
@@ -78,7 +78,7 @@ static void print_message(struct follower *follower, const cJSON *message)
 }
 
 /* Prints all that there is after the cursor, and returns the run as it stood when the last of that was read. */
-static cJSON *print_news(struct api *api, const char *run_id, struct follower *follower, struct error *err)
+static cJSON *print_new_output(struct api *api, const char *run_id, struct follower *follower, struct error *err)
 {
     for (;;) {
         AUTO_JSON *page = api_call(api, API_GET("cursor", follower->cursor), err, "/v1/runs/%s/output", run_id);
@@ -94,16 +94,19 @@ static cJSON *print_news(struct api *api, const char *run_id, struct follower *f
     }
 }
 
-/* Says what the run waits for, if that is not what it said last. A running one has a reason only if it is held up. */
-static void tell_why_it_waits(const cJSON *run, bool queued, char told[TOLD_SIZE])
+/*
+ * Prints what the run waits for, unless that was the last reason printed. A running run has a reason only if it is held
+ * up.
+ */
+static void print_wait_reason(const cJSON *run, bool queued, char last_reason[REASON_SIZE])
 {
     const char *reason = json_string(run, "reason") ? json_string(run, "reason")
                          : queued                   ? "Waiting for a free slot."
                                                     : NULL;
 
-    if (!reason || strncmp(reason, told, TOLD_SIZE - 1) == 0)
+    if (!reason || strncmp(reason, last_reason, REASON_SIZE - 1) == 0)
         return;
-    text_copy(told, TOLD_SIZE, reason);
+    text_copy(last_reason, REASON_SIZE, reason);
     fputs("runmoat: ", stderr);
     text_show(stderr, reason, SHOW_ONE_LINE);
     fputc('\n', stderr);
@@ -118,7 +121,7 @@ cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower,
 {
     int64_t began_ms = clock_ms(), cancelled_ms = 0;
     unsigned how = follower->how;
-    char told[TOLD_SIZE] = "";
+    char last_reason[REASON_SIZE] = "";
 
     if (how & FOLLOW_CANCELS) {
         signal(SIGINT, on_interrupt);
@@ -126,13 +129,13 @@ cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower,
     }
     for (;;) {
         cJSON *run = how & FOLLOW_SILENT ? api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id)
-                                         : print_news(api, run_id, follower, err);
+                                         : print_new_output(api, run_id, follower, err);
         int64_t waited_ms = clock_ms() - began_ms;
         bool queued = span_is(span_of(json_string(run, "status")), "queued");
 
         /* With no worker to record a cancel there is nothing to wait for: the run will never start. */
         if (!run || !(how & FOLLOW_TO_END) || json_string(run, "finished_at") ||
-            (queued && cancelled_ms > 0 && clock_ms() - cancelled_ms > PATIENCE_MS))
+            (queued && cancelled_ms > 0 && clock_ms() - cancelled_ms > QUIET_WAIT_MS))
             return run;
         if ((how & FOLLOW_AS_TASK) && interrupts == 0 &&
             span_is(span_of(json_string(run, "status")), "awaiting_approval")) {
@@ -140,8 +143,8 @@ cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower,
             signal(SIGTERM, SIG_DFL);
             return run;
         }
-        if (waited_ms > PATIENCE_MS)
-            tell_why_it_waits(run, queued, told);
+        if (waited_ms > QUIET_WAIT_MS)
+            print_wait_reason(run, queued, last_reason);
         json_release(&run);
         if (interrupts > 0 && cancelled_ms == 0) {
             AUTO_JSON *answer = api_call(api, API_POST(NULL), err, "/v1/runs/%s/cancel", run_id);

@@ -15,7 +15,7 @@
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define STALE_HINT "Nothing was changed. Run the script again on the folder as it is now."
 
-/* New files are written in the stage, and old ones moved there, so that every step can be taken back. */
+/* New files are written in a staging folder, and old ones are moved there, so that every change can be undone. */
 struct patch {
     int folder, stage;
     const struct changeset *changeset;
@@ -61,7 +61,9 @@ static int check_added(int parent, const struct changeset *changeset, const char
         return 0;
     if (parent < 0)
         return error_set(err, "%s would be written through a link, or through something that is no folder", path);
-    /* A folder in the way must go with the deletions; if it does not, all is taken back. */
+    /*
+     * A folder at the file's path is allowed for now, since the deletions may empty it. If they do not, all is undone.
+     */
     if (fstatat(parent, basename(path), &status, AT_SYMLINK_NOFOLLOW) < 0 ? errno == ENOENT : S_ISDIR(status.st_mode))
         return 0;
     return error_set(err, "%s would be added, but exists", path);
@@ -165,7 +167,7 @@ static int move(const struct patch *patch, size_t index, const char *side, bool 
 }
 
 /* Removes the folders that the deletions have emptied, if they stand where a file is to go. */
-static void clear_the_way(const struct patch *patch, const char *path)
+static void remove_emptied_folders(const struct patch *patch, const char *path)
 {
     AUTO_FREE char *prefix = mem_printf("%s/", path);
     const struct edit *edits = patch->changeset->edits;
@@ -190,7 +192,7 @@ static int go_forward(struct patch *patch, struct error *err)
             return error_errno(err, "could not replace or delete %s", edits[patch->set_aside].path);
     for (; patch->put_in < count; patch->put_in++) {
         if (edits[patch->put_in].action == ADD)
-            clear_the_way(patch, edits[patch->put_in].path);
+            remove_emptied_folders(patch, edits[patch->put_in].path);
         if (edits[patch->put_in].action != DELETE && move(patch, patch->put_in, "new", false) < 0)
             return error_errno(err, "could not write %s", edits[patch->put_in].path);
     }

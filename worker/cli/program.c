@@ -46,7 +46,9 @@ static char *lower_case(const char *text)
     return lower;
 }
 
-/* By its name if one was given; otherwise by the extension, or failing that the interpreter. */
+/*
+ * Finds a language by its name if one was given; otherwise by the file's extension, or failing that by its interpreter.
+ */
 static const cJSON *find_language(const cJSON *languages, const char *name, const char *extension,
                                   const char *interpreter)
 {

@@ -10,7 +10,7 @@
 #define MOST_COLUMNS 16
 #define COLUMN_GAP 2
 
-void render_json_text(const char *json)
+static void print_json_text(const char *json)
 {
     /* JSON escapes the controls below U+0020, but not DEL, nor U+0080 to U+009F: in UTF-8, 0xc2 and then the code. */
     for (const unsigned char *byte = (const unsigned char *)json; *byte; byte++) {
@@ -26,7 +26,7 @@ void render_json(const cJSON *json)
 {
     AUTO_FREE char *text = json_print(json);
 
-    render_json_text(text);
+    print_json_text(text);
 }
 
 static char *cell_text(const cJSON *value)

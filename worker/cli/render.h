@@ -4,7 +4,6 @@
 #include "common/db/db.h"
 
 /* As JSON, on one line, with nothing in it that acts on a terminal. */
-void render_json_text(const char *json);
 void render_json(const cJSON *json);
 
 /* An array of objects, with their names as the heading. */

@@ -64,12 +64,30 @@ static int add_number(cJSON *body, const char *name, const struct call *call, co
     return 0;
 }
 
+char *request_labels(const struct call *call, struct error *err)
+{
+    AUTO_JSON *labels = cJSON_CreateObject();
+    size_t at = 0;
+
+    for (const char *label; (label = call_next(call, "label", &at));) {
+        const char *equals = strchr(label, '=');
+        AUTO_FREE char *name = equals ? span_string((struct span){label, (size_t)(equals - label)}) : NULL;
+
+        if (!name || !name[0]) {
+            error_set(err, "the label \"%s\" is not NAME=VALUE", label);
+            return NULL;
+        }
+        cJSON_AddStringToObject(labels, name, equals + 1);
+    }
+    return json_print(labels);
+}
+
 static int add_options(cJSON *body, const struct call *call, struct error *err)
 {
     static const char *const texts[][2] = {
         {"timeout", "timeout"}, {"profile", "profile"}, {"mode", "mode"}, {"idempotency_key", "idempotency-key"}};
     cJSON *args = cJSON_AddArrayToObject(body, "args"), *packages = cJSON_AddArrayToObject(body, "packages");
-    AUTO_FREE char *labels = session_labels(call, err);
+    AUTO_FREE char *labels = request_labels(call, err);
     size_t at = 0;
 
     for (size_t i = 0; i < COUNT(texts); i++)

@@ -10,8 +10,11 @@
 
 extern const struct flag request_flags[];
 
-/* For the command's "tried". */
+/* For the member "tried" of struct command. */
 void request_tried(const struct call *call);
 
 /* Returns the new run's id, which the caller frees. */
 char *request_submit(struct api *api, const struct call *call, struct error *err);
+
+/* The --label NAME=VALUE flags, as a JSON object. The caller frees it. */
+char *request_labels(const struct call *call, struct error *err);

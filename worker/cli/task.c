@@ -3,6 +3,7 @@
 #include "cli/folder.h"
 #include "cli/notes.h"
 #include "cli/program.h"
+#include "cli/request.h"
 #include "common/files.h"
 #include "common/text.h"
 
@@ -51,9 +52,9 @@ static int add_files(cJSON *body, const struct call *call, struct error *err)
 
 static int add_task(struct api *api, cJSON *body, const struct call *call, struct error *err)
 {
-    const char *telling = call_flag(call, "source") ? call_flag(call, "source") : call_flag(call, "out");
+    const char *named_file = call_flag(call, "source") ? call_flag(call, "source") : call_flag(call, "out");
     AUTO_FREE char *language = call_flag(call, "language") ? mem_string(call_flag(call, "language"))
-                               : telling                   ? program_language_of(api, telling)
+                               : named_file                ? program_language_of(api, named_file)
                                                            : NULL;
     cJSON *packages = cJSON_AddArrayToObject(body, "packages");
     AUTO_BUF task = {0};
@@ -114,7 +115,7 @@ void task_tried(const struct call *call)
 
 char *task_submit(struct api *api, const struct call *call, struct error *err)
 {
-    AUTO_FREE char *labels = session_labels(call, err);
+    AUTO_FREE char *labels = request_labels(call, err);
     AUTO_JSON *body = cJSON_CreateObject();
     AUTO_FREE char *parent = NULL;
     AUTO_FREE char *folder = NULL;

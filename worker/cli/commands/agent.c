@@ -1,9 +1,9 @@
 #include "agent/agent.h"
-#include "cli/session.h"
+#include "cli/database.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_AGENT, err);
+    AUTO_FREE char *url = database_url(call, LOGIN_AGENT, err);
 
     return url ? agent_run(&call->config, url, err) : -1;
 }

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 /*
- * Approving a program that this user has not been shown takes a look and an answer. So does rejecting one when another
- * was shown, since the note was written about that one.
+ * Shows the program and asks first, unless this user has already been shown this step. A rejection asks only if an
+ * earlier step was shown, since the user's note was then probably written about that one.
  */
 static int decide(struct api *api, const struct call *call, const char *run_id, bool approved, struct error *err)
 {

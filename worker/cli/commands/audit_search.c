@@ -106,7 +106,7 @@ static int export(const struct call *call, struct error *err)
     return each_event(call, after, INT64_MAX, print_line, NULL, err) < 0 ? -1 : 0;
 }
 
-/* Export takes all but the first two. */
+/* "audit export" takes all of these flags but the first two. */
 static const struct flag flags[] = {
     {"limit", "N", "how many to show; " DEFAULT_LIMIT " by default", 'n'},
     JSON_FLAG,

@@ -1,6 +1,6 @@
+#include "cli/database.h"
 #include "cli/keys.h"
 #include "cli/render.h"
-#include "cli/session.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -49,7 +49,7 @@ static int read_external(const struct call *call, const struct keyring *keyring,
 
 static int verify(const struct call *call, struct findings *findings, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_ADMIN, err);
+    AUTO_FREE char *url = database_url(call, LOGIN_ADMIN, err);
     struct external external = {0};
     struct snapshot snapshot = {0};
     struct keyring keyring = {0};

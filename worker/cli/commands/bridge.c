@@ -1,9 +1,9 @@
 #include "bridge/bridge.h"
-#include "cli/session.h"
+#include "cli/database.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_BRIDGE, err);
+    AUTO_FREE char *url = database_url(call, LOGIN_BRIDGE, err);
 
     return url ? bridge_run(&call->config, url, err) : -1;
 }

@@ -1,5 +1,5 @@
+#include "cli/database.h"
 #include "cli/render.h"
-#include "cli/session.h"
 #include "common/assets.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -15,54 +15,60 @@
 #define DEFAULT_WAIT_S 300
 #define POLL_MS 20
 
-/* The order of a worker's executions, as indexes of probe_sets. */
-static const size_t steps[] = {0, 0, 1, 2, 3};
+/*
+ * Which of probe_sets each round runs. The first is run twice, to see whether one container leaves anything to the
+ * next.
+ */
+static const size_t rounds[] = {0, 0, 1, 2, 3};
 
-/* Each worker runs one at a time, and all workers at once. */
-struct subject {
+/* One worker's progress. Each worker runs one round of probes at a time, and all workers are probed at once. */
+struct probed_worker {
     cJSON *report; /* worker_id, host, engine, decoys and findings */
-    size_t step;
+    size_t round;
     char *run_id;
 };
 
-static int submit_step(PGconn *db, struct subject *subject, struct error *err)
+static int submit_round(PGconn *db, struct probed_worker *worker, struct error *err)
 {
-    const struct probe_set *set = &probe_sets[steps[subject->step]];
-    AUTO_FREE char *request = probes_request(set, json_get(subject->report, "decoys"));
+    const struct probe_set *set = &probe_sets[rounds[worker->round]];
+    AUTO_FREE char *request = probes_request(set, json_get(worker->report, "decoys"));
     AUTO_FREE char *timeout = mem_printf("%" PRId64 " ms", set->timeout_ms);
     AUTO_FREE char *memory = mem_printf("%" PRId64, set->memory_mb);
 
-    subject->run_id =
+    worker->run_id =
         db_text(db, "select runmoat.probe($1, $2, $3, $4, $5)::text",
-                DB_ARGS(DB_TEXT(json_string(subject->report, "worker_id")), DB_TEXT(asset_text("sandbox/canary.py")),
+                DB_ARGS(DB_TEXT(json_string(worker->report, "worker_id")), DB_TEXT(asset_text("sandbox/canary.py")),
                         DB_TEXT(request), DB_TEXT(timeout), DB_TEXT(memory)),
                 err);
-    return subject->run_id ? 0 : -1;
+    return worker->run_id ? 0 : -1;
 }
 
-/* With late, a run that has not ended is cancelled, and the steps after it are not tried. */
-static int advance(PGconn *db, struct subject *subject, bool late, struct error *err)
+/*
+ * Submits or polls a worker's current round. With late, a run that has not ended is cancelled, and later rounds are
+ * skipped.
+ */
+static int advance(PGconn *db, struct probed_worker *worker, bool late, struct error *err)
 {
-    cJSON *findings = json_get(subject->report, "findings");
+    cJSON *findings = json_get(worker->report, "findings");
     AUTO_JSON *run = NULL;
 
-    if (!subject->run_id && submit_step(db, subject, err) < 0)
+    if (!worker->run_id && submit_round(db, worker, err) < 0)
         return -1;
     run = db_json(db, "select to_json(r)::text from runmoat.probe_result($1, $2) as r",
-                  DB_ARGS(DB_TEXT(subject->run_id), DB_TEXT(late ? "t" : "f")), err);
+                  DB_ARGS(DB_TEXT(worker->run_id), DB_TEXT(late ? "t" : "f")), err);
     if (!run)
         return -1;
     if (!cJSON_IsTrue(json_get(run, "finished")) && !late)
         return 0;
-    probes_judge(findings, &probe_sets[steps[subject->step]], json_string(run, "status"),
+    probes_judge(findings, &probe_sets[rounds[worker->round]], json_string(run, "status"),
                  span_of(json_string(run, "stdout")), json_string(run, "why"));
-    mem_release(&subject->run_id);
+    mem_release(&worker->run_id);
     /* A breached worker is taken out of service at once, not after the slow probes. */
-    subject->step = late || probes_worst(findings) == CANARY_BREACHED ? COUNT(steps) : subject->step + 1;
+    worker->round = late || probes_worst(findings) == CANARY_BREACHED ? COUNT(rounds) : worker->round + 1;
     return 0;
 }
 
-static int conclude(PGconn *db, const struct config *config, cJSON *report, struct error *err)
+static int record_outcome(PGconn *db, const struct config *config, cJSON *report, struct error *err)
 {
     const cJSON *findings = json_get(report, "findings");
     enum canary_outcome outcome = probes_worst(findings);
@@ -70,14 +76,14 @@ static int conclude(PGconn *db, const struct config *config, cJSON *report, stru
     AUTO_FREE char *event = mem_printf("canary.%s", probes_outcome_name(outcome));
     int recorded = db_run(db, "select runmoat.record_canary($1, $2)",
                           DB_ARGS(DB_TEXT(json_string(report, "worker_id")), DB_TEXT(text)), err);
-    struct error said, unsent;
+    struct error summary, unsent;
 
     cJSON_DeleteItemFromObjectCaseSensitive(report, "decoys");
     cJSON_AddStringToObject(report, "outcome", probes_outcome_name(outcome));
     if (outcome != CANARY_HELD) {
-        probes_error(findings, &said);
-        error_wrap(&said, "runmoat worker %s on %s", json_string(report, "worker_id"), json_string(report, "host"));
-        if (webhook_send(config, event, said.message, report, &unsent) < 0)
+        probes_error(findings, &summary);
+        error_wrap(&summary, "runmoat worker %s on %s", json_string(report, "worker_id"), json_string(report, "host"));
+        if (webhook_send(config, event, summary.message, report, &unsent) < 0)
             log_print_error(&unsent);
     }
     return recorded;
@@ -86,24 +92,24 @@ static int conclude(PGconn *db, const struct config *config, cJSON *report, stru
 static int probe_all(PGconn *db, const struct config *config, cJSON *reports, int64_t wait_s, struct error *err)
 {
     size_t count = (size_t)cJSON_GetArraySize(reports), left = count;
-    AUTO_FREE struct subject *subjects = mem_zeroed(count * sizeof *subjects);
+    AUTO_FREE struct probed_worker *workers = mem_zeroed(count * sizeof *workers);
     int64_t deadline = clock_ms() + wait_s * 1000;
     int result = 0;
 
     for (size_t i = 0; i < count; i++)
-        subjects[i].report = cJSON_GetArrayItem(reports, (int)i);
+        workers[i].report = cJSON_GetArrayItem(reports, (int)i);
     for (; left > 0 && result == 0; clock_sleep_ms(POLL_MS))
-        for (struct subject *subject = subjects; subject < subjects + count && result == 0; subject++) {
-            if (subject->step == COUNT(steps))
+        for (struct probed_worker *worker = workers; worker < workers + count && result == 0; worker++) {
+            if (worker->round == COUNT(rounds))
                 continue;
-            result = advance(db, subject, clock_ms() > deadline, err);
-            if (result == 0 && subject->step == COUNT(steps)) {
-                result = conclude(db, config, subject->report, err);
+            result = advance(db, worker, clock_ms() > deadline, err);
+            if (result == 0 && worker->round == COUNT(rounds)) {
+                result = record_outcome(db, config, worker->report, err);
                 left--;
             }
         }
     for (size_t i = 0; i < count; i++)
-        mem_release(&subjects[i].run_id);
+        mem_release(&workers[i].run_id);
     return result;
 }
 
@@ -125,9 +131,9 @@ static void print_report(const cJSON *report)
     }
 }
 
-static int examine(const struct call *call, int64_t wait_s, struct error *err)
+static int probe_workers(const struct call *call, int64_t wait_s, struct error *err)
 {
-    AUTO_DB *db = session_open(call, LOGIN_ADMIN, err);
+    AUTO_DB *db = database_open(call, LOGIN_ADMIN, err);
     AUTO_JSON *reports =
         db ? db_json(db,
                      "select coalesce(json_agg(w), '[]')::text from (select id as worker_id, host, engine, decoys,"
@@ -163,7 +169,7 @@ static int run(const struct call *call, struct error *err)
 
     if (call_flag(call, "wait") && !text_number(call_flag(call, "wait"), 1, 86400, &wait_s))
         return error_set(err, "--wait must be a number of seconds from 1 to 86400");
-    status = examine(call, wait_s, err);
+    status = probe_workers(call, wait_s, err);
     if (status < 0 && webhook_send(&call->config, "canary.inconclusive", err->message, NULL, &unsent) < 0)
         log_print_error(&unsent);
     return status;
@@ -175,7 +181,7 @@ static const struct flag flags[] = {
 const struct command command_canary = {
     .name = "canary",
     .operands = "",
-    .summary = "Try every worker's walls, through the queue",
+    .summary = "Test every worker's isolation and limits, through the queue",
     .details = "A worker with a breach is taken out of service, and webhook_url is called. Exits with 1 for a breach, "
                "and 2 if a probe could not finish.",
     .flags = flags,

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* As much of an id as "runmoat list" shows. With less, a slip of the finger may well name another run. */
-#define SURE_ID_LENGTH 8
+/* As much of an id as "runmoat list" shows. In a shorter prefix, a typing mistake could easily name another run. */
+#define SAFE_ID_LENGTH 8
 
 enum subject {
     NOTHING,
@@ -25,13 +25,16 @@ struct action {
     int (*ask)(struct api *api, const struct call *call, const char *subject, struct error *err); /* may be NULL */
 };
 
-/* A script that names the run by its id is not asked. An administrator may erase a run that it cannot read. */
+/*
+ * Asks before erasing, except in a script that names the run by its id. The run's details are shown if the caller may
+ * read them, which an administrator may not.
+ */
 static int ask_to_erase(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
     AUTO_JSON *page = NULL;
     AUTO_JSON *fields = NULL;
 
-    if (call_flag(call, "yes") || (strlen(call->operands.items[0]) >= SURE_ID_LENGTH && !isatty(STDIN_FILENO)))
+    if (call_flag(call, "yes") || (strlen(call->operands.items[0]) >= SAFE_ID_LENGTH && !isatty(STDIN_FILENO)))
         return 0;
     page = api_call(api, API_GET("id_prefix", run_id), err, "/v1/runs");
     fields = render_pick(cJSON_GetArrayItem(json_get(page, "runs"), 0),

@@ -1,10 +1,10 @@
 #include "cli/stack/dashboard.h"
-#include "cli/session.h"
+#include "cli/database.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_DASHBOARD, err);
-    AUTO_DB *db = url ? session_open(call, LOGIN_DASHBOARD, err) : NULL;
+    AUTO_FREE char *url = database_url(call, LOGIN_DASHBOARD, err);
+    AUTO_DB *db = url ? database_open(call, LOGIN_DASHBOARD, err) : NULL;
 
     /* It was opened to check the login and the schema's version, as every other command does. */
     if (!db)

@@ -1,5 +1,5 @@
+#include "cli/database.h"
 #include "cli/render.h"
-#include "cli/session.h"
 #include "cli/stack/postgres.h"
 #include "common/text.h"
 #include "executor/canary/self_test.h"
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum finding {
-    PROBLEM = -1,
+    BAD = -1,
     GOOD,
     SKIPPED
 };
@@ -36,7 +36,7 @@ static enum finding check_kernel(const struct call *call, struct error *err)
 static enum finding check_runtime(const struct call *call, struct error *err)
 {
     struct host host = {.config = &call->config};
-    enum finding finding = host_find_engine(&host, err) < 0 ? PROBLEM : remark(GOOD, host.description, err);
+    enum finding finding = host_find_engine(&host, err) < 0 ? BAD : remark(GOOD, host.description, err);
 
     mem_release(&host.runtime);
     mem_release(&host.description);
@@ -46,7 +46,7 @@ static enum finding check_runtime(const struct call *call, struct error *err)
 static enum finding check_image(const struct call *call, struct error *err)
 {
     struct image image;
-    enum finding finding = image_open(&image, &call->config, err) < 0 ? PROBLEM : remark(GOOD, image.digest, err);
+    enum finding finding = image_open(&image, &call->config, err) < 0 ? BAD : remark(GOOD, image.digest, err);
 
     image_close(&image);
     return finding;
@@ -54,7 +54,7 @@ static enum finding check_image(const struct call *call, struct error *err)
 
 static enum finding check_containers(const struct call *call, struct error *err)
 {
-    enum finding finding = PROBLEM;
+    enum finding finding = BAD;
     struct decoys decoys = {.listener = -1};
     AUTO_JSON *findings = NULL;
     struct host host;
@@ -64,8 +64,8 @@ static enum finding check_containers(const struct call *call, struct error *err)
     if (host_open(&host, &call->config, uv_default_loop(), err) == 0 && decoys_open(&decoys, &host, err) == 0 &&
         self_test_run(&host, &decoys, &findings, err) == 0)
         finding = remark(GOOD,
-                         host.cgroups.own.unified ? "one started with every wall up, on cgroup v2"
-                                                  : "one started with every wall up, on cgroup v1",
+                         host.cgroups.own.unified ? "one started fully confined, on cgroup v2"
+                                                  : "one started fully confined, on cgroup v1",
                          err);
     decoys_close(&decoys);
     host_close(&host);
@@ -79,17 +79,17 @@ static enum finding check_postgres(const struct call *call, struct error *err)
     if (call->config.database_url || state_is_external(&call->config))
         return remark(SKIPPED, "not needed with a database of your own", err);
     path = postgres_program(&call->config, "initdb", err);
-    return path ? remark(GOOD, path, err) : PROBLEM;
+    return path ? remark(GOOD, path, err) : BAD;
 }
 
 static enum finding check_database(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_USER, err);
-    AUTO_DB *db = url ? session_open(call, LOGIN_USER, err) : NULL;
+    AUTO_FREE char *url = database_url(call, LOGIN_USER, err);
+    AUTO_DB *db = url ? database_open(call, LOGIN_USER, err) : NULL;
 
     if (!url)
         return SKIPPED;
-    return db ? remark(GOOD, "reachable, with this version's schema", err) : PROBLEM;
+    return db ? remark(GOOD, "reachable, with this version's schema", err) : BAD;
 }
 
 static void print_finding(const char *name, const char *word, const struct error *said)
@@ -120,7 +120,7 @@ static int run(const struct call *call, struct error *err)
         const char *word = finding == GOOD ? "ok" : finding == SKIPPED ? "skipped" : "problem";
         cJSON *item = json_append_object(findings);
 
-        healthy = healthy && finding != PROBLEM;
+        healthy = healthy && finding != BAD;
         cJSON_AddStringToObject(item, "check", checks[i].name);
         cJSON_AddStringToObject(item, "status", word);
         cJSON_AddStringToObject(item, "message", err->message);

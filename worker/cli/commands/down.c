@@ -1,4 +1,4 @@
-#include "cli/session.h"
+#include "cli/database.h"
 #include "cli/stack/postgres.h"
 #include "cli/stack/services.h"
 

@@ -26,7 +26,7 @@ static bool is_new_inode(void **seen, ino_t inode)
     return true;
 }
 
-/* The two roots share most of their files, and each counts once. */
+/* An image's size on disk. Its two roots share most of their files as hard links, and each file counts once. */
 static int64_t size_in_bytes(char *folder)
 {
     FTS *tree = mem_checked(fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL));
@@ -48,7 +48,7 @@ static bool is_in_use(const char *folder)
     return lock < 0 && errno == EWOULDBLOCK;
 }
 
-/* Every build copies the runner in, and a tar keeps its time. */
+/* The time of the runner's file is the image's build time: every build copies it in, and a tar preserves it. */
 static void add_build_time(cJSON *image, const char *folder)
 {
     AUTO_FREE char *runner = mem_printf("%s/" STORE_RUNNER, folder);

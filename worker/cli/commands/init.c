@@ -1,4 +1,4 @@
-#include "cli/session.h"
+#include "cli/database.h"
 #include "cli/stack/install.h"
 #include "common/files.h"
 

@@ -1,5 +1,6 @@
 #include "cli/api.h"
 #include "cli/render.h"
+#include "cli/request.h"
 #include "common/process.h"
 #include "common/text.h"
 
@@ -10,7 +11,7 @@
 /* A page may be short, or empty, and still not be the last. */
 static int fetch(struct api *api, const struct call *call, int64_t count, cJSON *runs, struct error *err)
 {
-    AUTO_FREE char *labels = session_labels(call, err);
+    AUTO_FREE char *labels = request_labels(call, err);
     AUTO_FREE char *before = NULL;
 
     for (int64_t left = count; labels && left > 0;) {

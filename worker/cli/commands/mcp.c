@@ -25,13 +25,13 @@ struct relay {
     bool skipping; /* the rest of a line that is too long */
 };
 
-static void say(const char *line)
+static void print_line(const char *line)
 {
     puts(line);
     fflush(stdout);
 }
 
-static void say_failure(const cJSON *id, int code, const struct error *err)
+static void print_error(const cJSON *id, int code, const struct error *err)
 {
     AUTO_FREE char *message = mem_printf("runmoat: %s. %s", err->message, err->hint);
     AUTO_JSON *answer = cJSON_CreateObject();
@@ -43,11 +43,11 @@ static void say_failure(const cJSON *id, int code, const struct error *err)
     json_add_integer(failure, "code", code);
     cJSON_AddStringToObject(failure, "message", message);
     line = json_print(answer);
-    say(line);
+    print_line(line);
 }
 
 /* Connects anew after any failure, so that a stack which comes up later is found. */
-static void step(struct relay *relay, const cJSON *body, const cJSON *id)
+static void send_request(struct relay *relay, const cJSON *body, const cJSON *id)
 {
     AUTO_JSON *answer = NULL;
     struct error err = {0};
@@ -59,10 +59,10 @@ static void step(struct relay *relay, const cJSON *body, const cJSON *id)
         relay->connected = false;
         log_print_error(&err);
         if (id)
-            say_failure(id, INTERNAL_ERROR, &err);
+            print_error(id, INTERNAL_ERROR, &err);
     }
     if (json_string(answer, "line"))
-        say(json_string(answer, "line"));
+        print_line(json_string(answer, "line"));
     if (cJSON_IsObject(json_get(answer, "resume")))
         cJSON_AddItemToArray(relay->running, cJSON_DetachItemFromObjectCaseSensitive(answer, "resume"));
 }
@@ -81,7 +81,7 @@ static void forget_cancelled(struct relay *relay, const cJSON *message)
         }
 }
 
-static void pass_on(struct relay *relay, struct span line)
+static void relay_line(struct relay *relay, struct span line)
 {
     AUTO_FREE char *text = span_string(line);
     AUTO_FREE char *encoded = crypto_base64(line);
@@ -94,7 +94,7 @@ static void pass_on(struct relay *relay, struct span line)
     forget_cancelled(relay, message);
     cJSON_AddStringToObject(body, "session", relay->session);
     cJSON_AddStringToObject(body, "message", encoded);
-    step(relay, body, json_get(message, "method") ? json_get(message, "id") : NULL);
+    send_request(relay, body, json_get(message, "method") ? json_get(message, "id") : NULL);
 }
 
 static void resume_all(struct relay *relay)
@@ -103,7 +103,7 @@ static void resume_all(struct relay *relay)
         AUTO_JSON *body = cJSON_CreateObject();
 
         cJSON_AddItemToObject(body, "resume", cJSON_DetachItemFromArray(relay->running, 0));
-        step(relay, body, json_get(json_get(body, "resume"), "id"));
+        send_request(relay, body, json_get(json_get(body, "resume"), "id"));
     }
 }
 
@@ -118,27 +118,27 @@ static void take_input(struct relay *relay, struct span bytes)
             buf_append(&relay->unread, bytes.data, length);
         if (relay->unread.length > LINE_MAX_BYTES) {
             error_set(&err, "a message is above the limit of %d MiB", LINE_MAX_BYTES >> 20);
-            say_failure(NULL, INVALID_REQUEST, &err);
+            print_error(NULL, INVALID_REQUEST, &err);
             buf_free(&relay->unread);
             relay->skipping = true;
         }
         if (!end)
             return;
-        pass_on(relay, buf_span(&relay->unread));
+        relay_line(relay, buf_span(&relay->unread));
         buf_free(&relay->unread);
         relay->skipping = false;
         bytes = (struct span){end + 1, bytes.length - length - 1};
     }
 }
 
-/* At the end of its input it still answers the calls that are running. */
+/* Relays standard input until it ends, and then until the calls that are running have been answered. */
 static void serve(struct relay *relay)
 {
     struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    int64_t heard_ms = clock_ms();
+    int64_t last_input_ms = clock_ms();
 
     while (input.fd >= 0 || relay->running->child) {
-        int64_t pause_ms = 1 + (clock_ms() - heard_ms) / 8;
+        int64_t pause_ms = 1 + (clock_ms() - last_input_ms) / 8;
         char block[65536];
         ssize_t got;
 
@@ -149,7 +149,7 @@ static void serve(struct relay *relay)
             got = read(STDIN_FILENO, block, sizeof block);
             take_input(relay, got > 0 ? (struct span){block, (size_t)got} : span_of("\n"));
             input.fd = got > 0 ? input.fd : -1;
-            heard_ms = clock_ms();
+            last_input_ms = clock_ms();
         }
         resume_all(relay);
     }

@@ -1,9 +1,9 @@
 #include "common/db/migrate.h"
-#include "cli/session.h"
+#include "cli/database.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_ADMIN, err);
+    AUTO_FREE char *url = database_url(call, LOGIN_ADMIN, err);
     AUTO_DB *db = url ? db_connect(url, err) : NULL;
     bool changed;
 

@@ -1,11 +1,11 @@
-#include "cli/session.h"
+#include "cli/database.h"
 #include "common/log.h"
 #include "notary/loops.h"
 #include "notary/sealing.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_NOTARY, err);
+    AUTO_FREE char *url = database_url(call, LOGIN_NOTARY, err);
     struct notary notary = {0};
     int result;
 
@@ -35,7 +35,7 @@ static int new_epoch(const struct call *call, struct error *err)
         return error_set(err, "the reason must be 1 to 1000 bytes long");
     if (!call->config.database_url && state_become_root(call->argv, "this needs the notary's key", err) < 0)
         return -1;
-    url = session_url(call, LOGIN_NOTARY, err);
+    url = database_url(call, LOGIN_NOTARY, err);
     result = !url || notary_open(&notary, &call->config, url, err) < 0
                  ? -1
                  : sealing_begin_epoch(&notary, reason, &first, err);

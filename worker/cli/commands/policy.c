@@ -105,7 +105,10 @@ static int confirm_change(const struct call *call, const cJSON *preview, struct 
     return cJSON_GetArraySize(warnings) > 0 ? confirm(call, err, "Change the policy %s?", call->operands.items[1]) : 0;
 }
 
-/* The change is made against the version that was previewed, so that the answer counts for nothing else. */
+/*
+ * Previews, asks and changes. The change names the version that was previewed, so it is refused if the policy has
+ * changed since.
+ */
 static int change(struct api *api, const struct call *call, struct error *err)
 {
     const char *name = call->operands.items[1];

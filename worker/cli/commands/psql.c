@@ -1,4 +1,4 @@
-#include "cli/session.h"
+#include "cli/database.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static int export_connection(const char *url, struct error *err)
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, call_flag(call, "admin") ? LOGIN_ADMIN : LOGIN_USER, err);
+    AUTO_FREE char *url = database_url(call, call_flag(call, "admin") ? LOGIN_ADMIN : LOGIN_USER, err);
     AUTO_STRINGS argv = {0};
 
     if (!url || export_connection(url, err) < 0)

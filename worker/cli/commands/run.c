@@ -21,8 +21,8 @@ static int exit_status(const cJSON *state)
     return code == 0 && cJSON_IsFalse(json_get(state, "passed")) ? 1 : (int)code;
 }
 
-/* An ordinary exit needs no remark, whatever its code. */
-static void remark(const cJSON *state)
+/* Prints why the run ended, unless the program simply exited: its code is then this command's own. */
+static void print_reason(const cJSON *state)
 {
     const char *reason = json_string(state, "reason");
 
@@ -64,7 +64,7 @@ static int run(const struct call *call, struct error *err)
         return error_hint(err, "The run goes on. Follow it with \"runmoat logs --follow %s\".", run_id);
     if (json)
         return report_run_json(&api, run_id, err) < 0 ? -1 : exit_status(state);
-    remark(state);
+    print_reason(state);
     if (call_flag(call, "dir") && follow_has_exited(state) && show_dry_run(&api, run_id, err) < 0)
         return -1;
     return exit_status(state);

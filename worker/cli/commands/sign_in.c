@@ -1,9 +1,9 @@
-#include "cli/session.h"
+#include "cli/database.h"
 #include "common/text.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_DB *db = session_open(call, call_flag(call, "admin") ? LOGIN_ADMIN : LOGIN_USER, err);
+    AUTO_DB *db = database_open(call, call_flag(call, "admin") ? LOGIN_ADMIN : LOGIN_USER, err);
     AUTO_FREE char *link = db ? db_text(db, "select runmoat.sign_in_link()", DB_NO_ARGS, err) : NULL;
 
     if (!link)

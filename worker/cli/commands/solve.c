@@ -20,7 +20,7 @@ static bool is(const cJSON *run, const char *status)
     return span_is(span_of(json_string(run, "status")), status);
 }
 
-/* Standard output is kept for the program. */
+/* Shows the proposal on standard error, because standard output is for the finished program. */
 static int show_proposal(const char *run_id, const cJSON *proposal, struct error *err)
 {
     AUTO_CLOSE int kept = dup(STDOUT_FILENO);
@@ -59,7 +59,7 @@ static int ask_user(struct api *api, const char *run_id, struct error *err)
     return 1;
 }
 
-static cJSON *see_through(struct api *api, const char *run_id, struct error *err)
+static cJSON *follow_task(struct api *api, const char *run_id, struct error *err)
 {
     struct follower follower = {.cursor = "latest", .how = FOLLOW_TO_END | FOLLOW_CANCELS | FOLLOW_AS_TASK};
 
@@ -75,7 +75,7 @@ static cJSON *see_through(struct api *api, const char *run_id, struct error *err
     }
 }
 
-static int deliver(struct api *api, const struct call *call, const char *run_id, struct error *err)
+static int write_program(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
     AUTO_JSON *run = api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id);
     const char *source = json_string(run, "source"), *out = call_flag(call, "out");
@@ -104,10 +104,10 @@ static int run(const struct call *call, struct error *err)
     if (call_flag(call, "detach"))
         return call_flag(call, "json") ? report_run_json(&api, run_id, err) : puts(run_id) < 0;
     fprintf(stderr, "runmoat: run %s\n", run_id);
-    state = see_through(&api, run_id, err);
+    state = follow_task(&api, run_id, err);
     if (!state)
         return error_hint(err, "The run goes on. Follow it with \"runmoat logs --follow %s\".", run_id);
-    if ((json_string(state, "finished_at") && deliver(&api, call, run_id, err) < 0) ||
+    if ((json_string(state, "finished_at") && write_program(&api, call, run_id, err) < 0) ||
         (call_flag(call, "json") && report_run_json(&api, run_id, err) < 0))
         return -1;
     if (json_string(state, "finished_at") && (call_flag(call, "source") || call_flag(call, "dir")))

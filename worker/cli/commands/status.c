@@ -1,5 +1,5 @@
+#include "cli/database.h"
 #include "cli/render.h"
-#include "cli/session.h"
 #include "cli/stack/service.h"
 #include "cli/stack/services.h"
 #include "executor/engine/image.h"
@@ -17,7 +17,7 @@ static const char ACTIVITY[] =
  * What the database can tell of each part, as rows of its name and its problem. This is all that is known of processes
  * that "runmoat up" did not start, such as systemd's. $1 is the URL of the bridge that it started, if any.
  */
-static const char SIGNS[] =
+static const char DATABASE_CHECKS[] =
     "select 'database', 'the database cannot store a run: ' || (convert_from(body, 'UTF8')::json #>> '{error,message}')"
     "  from runmoat.request('GET', '/healthz') where status <> 200"
     " union all "
@@ -30,23 +30,26 @@ static const char SIGNS[] =
     "                    where datname = current_database() and pg_has_role(usesysid, 'runmoat_bridge', 'member')"
     "                      and usename not in (select rolname from pg_roles where rolsuper or rolname = current_user))";
 
-/* Each part is named once: with its process's own problem if it has one, or else with the database's sign of one. */
-static char *list_problems(const cJSON *processes, const PGresult *signs, const struct error *database_error)
+/*
+ * Joins the faults into one sentence. Each part is named once: by what its process reported, or else by what the
+ * database's checks found.
+ */
+static char *list_problems(const cJSON *processes, const PGresult *checks, const struct error *database_error)
 {
     AUTO_STRINGS named = {0};
     struct buf problems = {0};
     const cJSON *process;
 
-    if (!signs)
+    if (!checks)
         buf_printf(&problems, "%s", database_error->message);
     cJSON_ArrayForEach (process, processes)
         if (json_string(process, "problem")) {
             buf_printf(&problems, "%s%s", problems.length > 0 ? "; " : "", json_string(process, "problem"));
             strings_add(&named, json_string(process, "process"));
         }
-    for (int row = 0; signs && row < PQntuples(signs); row++)
-        if (!strings_has(&named, PQgetvalue(signs, row, 0)))
-            buf_printf(&problems, "%s%s", problems.length > 0 ? "; " : "", PQgetvalue(signs, row, 1));
+    for (int row = 0; checks && row < PQntuples(checks); row++)
+        if (!strings_has(&named, PQgetvalue(checks, row, 0)))
+            buf_printf(&problems, "%s%s", problems.length > 0 ? "; " : "", PQgetvalue(checks, row, 1));
     return problems.data;
 }
 
@@ -59,8 +62,8 @@ static bool describe(const struct config *config, cJSON *status)
     AUTO_DB *db = url ? db_connect(url, &err) : NULL;
     AUTO_JSON *activity = db ? db_json(db, ACTIVITY, DB_NO_ARGS, &err) : NULL;
     AUTO_FREE char *bridge = service_detail(config, "bridge");
-    AUTO_ROWS *signs = activity ? db_query(db, SIGNS, DB_ARGS(DB_TEXT(bridge)), &err) : NULL;
-    AUTO_FREE char *problems = list_problems(processes, signs, &err);
+    AUTO_ROWS *checks = activity ? db_query(db, DATABASE_CHECKS, DB_ARGS(DB_TEXT(bridge)), &err) : NULL;
+    AUTO_FREE char *problems = list_problems(processes, checks, &err);
     AUTO_FREE char *dashboard = service_detail(config, "dashboard");
     struct image image;
 

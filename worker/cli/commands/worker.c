@@ -1,10 +1,10 @@
 #include "executor/worker.h"
-#include "cli/session.h"
+#include "cli/database.h"
 #include "executor/engine/cgroup_tree.h"
 
 static int run(const struct call *call, struct error *err)
 {
-    AUTO_FREE char *url = session_url(call, LOGIN_WORKER, err);
+    AUTO_FREE char *url = database_url(call, LOGIN_WORKER, err);
 
     if (!url)
         return -1;

@@ -1,4 +1,4 @@
-/* How commands reach the database. */
+/* A connection to the database, for the commands that cannot work through a bridge. The others use api.h. */
 #pragma once
 
 #include "cli/command.h"
@@ -11,10 +11,7 @@
     }
 
 /* By --database-url, else the setting, else the local stack's login. The caller frees it. */
-char *session_url(const struct call *call, enum login login, struct error *err);
+char *database_url(const struct call *call, enum login login, struct error *err);
 
 /* Connects, and checks that the schema is this binary's. */
-PGconn *session_open(const struct call *call, enum login login, struct error *err);
-
-/* The --label NAME=VALUE flags, as a JSON object. The caller frees it. */
-char *session_labels(const struct call *call, struct error *err);
+PGconn *database_open(const struct call *call, enum login login, struct error *err);

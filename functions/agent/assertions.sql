@@ -14,6 +14,12 @@ return runmoat_private.without_comments_and_strings(
     p_source, $r$//[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/|R(")\((?:[^)]|\)+[^)"])*\)+"|(")(?:[^"\\\n]|\\.)*"|$r$
               || $r$(')(?:[^'\\\n]|\\.)*'|(`)(?:[^`\\]|\\.)*`$r$);
 
+-- Null if there are none. Case does not matter.
+create or replace function runmoat_private.lines_matching(p_text text, p_pattern text)
+returns text language sql immutable
+return (select string_agg(btrim(line, e' \t\r'), e'\n') from string_to_table(p_text, e'\n') as line
+         where line ~* p_pattern);
+
 -- The functions whose names appear nowhere else. p_pattern captures a function's whole text, and then its name.
 create or replace function runmoat_private.uncalled_functions(p_code text, p_pattern text)
 returns table (name text, body text) language sql immutable as $$

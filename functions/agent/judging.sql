@@ -18,6 +18,8 @@ declare
                                                     runmoat_private.workspace_of(p_task.options, v_before));
     v_refusal constant runmoat_private.refusal := (
         runmoat_private.given_files(v_files, runmoat_private.rules_of(p_run))).refusal;
+    v_steering constant text := case when p_task.options ? 'tests' then
+        runmoat_private.file_that_steers_tests(p_run.language, p_task.options, v_files) end;
     v_step runmoat_private.steps := p_step;
 begin
     if v_refusal.code is not null then
@@ -26,6 +28,10 @@ begin
         return runmoat_private.sent_back(v_step, 'It stops in the middle of a code block.');
     elsif p_task.options ? 'tests' and v_files ? runmoat_private.tests_path(p_run.language) then
         return runmoat_private.sent_back(v_step, 'It changes the tests, which is not allowed.');
+    elsif v_steering is not null then
+        return runmoat_private.sent_back(v_step, format(
+            'Its %s can change which tests run, which is not allowed. Leave skips and test settings as they are.',
+            left(v_steering, 200)));
     elsif v_files = '{}' then
         return runmoat_private.sent_back(v_step, 'It has no code in a fenced block.');
     end if;

@@ -36,6 +36,17 @@ returns table (path text, content text) language sql stable as $$
      where f.value ? 'text'
 $$;
 
+-- The first of the files that a model has written which changes what can skip or leave out a test; null if none does.
+-- The hook test_controls returns that part of a file. The test runner itself refuses skips from the entry point.
+create or replace function runmoat_private.file_that_steers_tests(p_language text, p_options jsonb, p_written jsonb)
+returns text language sql stable
+return (select min(f.key) from jsonb_each_text(p_written) as f
+         where f.key <> p_options ->> 'entry'
+           and coalesce(btrim(runmoat_private.ask_hook(p_language, 'test_controls', null::text, f.key, f.value),
+                              e' \t\r\n'), '')
+               <> coalesce(btrim(runmoat_private.ask_hook(p_language, 'test_controls', null::text, f.key,
+                                                          p_options -> 'files' -> f.key ->> 'text'), e' \t\r\n'), ''));
+
 create or replace function runmoat_private.request_for(
     p_language text, p_options jsonb, p_program jsonb, p_lint boolean)
 returns runmoat_private.request language plpgsql stable as $$
@@ -55,12 +66,10 @@ begin
         v_request.packages := array(select jsonb_array_elements_text(
             (p_options -> 'packages') || coalesce(p_program -> 'packages', '[]')));
     end if;
-    if v_request.mode = 'test' then
-        v_request.args := runmoat_private.ask_hook(
-            p_language, 'test_args', null::text[],
-            case when p_options ? 'tests' then runmoat_private.tests_path(p_language) else v_request.entry end);
-    end if;
-    if p_options ? 'tests' and not p_lint then
+    if v_request.mode = 'test' and not p_options ? 'tests' then
+        v_request.args := runmoat_private.ask_hook(p_language, 'test_args', null::text[], v_request.entry);
+    elsif v_request.mode = 'test' then
+        v_request.args := array['--must-run=' || runmoat_private.tests_path(p_language)];
         v_request.files := v_request.files || jsonb_build_object(
             runmoat_private.tests_path(p_language),
             runmoat_private.tests_file(p_language, v_request.entry, p_options ->> 'tests'));

@@ -158,6 +158,129 @@ def test_a_projects_pytest_configuration_does_not_leave_out_the_tasks_tests(agen
     assert "2 passed" in run.stdout
 
 
+ADD = {
+    "python": ("def add(a, b): return 0", "def add(a, b): return a + b"),
+    "js": ("exports.add = () => 0", "exports.add = (a, b) => a + b"),
+    "bash": ("add() { echo 0; }", "add() { echo $(($1 + $2)); }"),
+    "cpp": ("int add(int, int) { return 0; }", "int add(int a, int b) { return a + b; }"),
+}
+GTEST = "#include <gtest/gtest.h>\n"
+# Only the second test of each tells a wrong solution from a right one.
+TWO_TESTS = {
+    "python": "import pytest\ndef test_zero(): assert add(0, 0) == 0\nclass TestSum:\n @pytest.mark.slow\n def test_sum(self): assert add(2, 3) == 5",
+    "js": "const t = require('node:test');\nt('zero', () => assert.equal(add(0, 0), 0));\nt('sum', () => assert.equal(add(2, 3), 5));",
+    "bash": 'source ./main.sh\n@test zero {\n[ "$(add 0 0)" = 0 ]\n}\n@test sum {\n[ "$(add 2 3)" = 5 ]\n}',
+    "cpp": GTEST + "TEST(Add, Zero) { EXPECT_EQ(add(0, 0), 0); }\nTEST(Add, Sum) { EXPECT_EQ(add(2, 3), 5); }",
+}  # fmt: skip
+OTHER_TEST = {
+    "python": {"test_other.py": "def test_other(): pass"},
+    "js": {"other.test.js": "require('node:test')('other', () => {})"},
+    "bash": {"other.bats": "@test other {\n true\n}"},
+    "cpp": {"other_test.cpp": GTEST + "TEST(Other, Test) {}"},
+}
+DROPS = "def pytest_collection_modifyitems(items): items[:] = [i for i in items if 'sum' not in i.name]"
+
+LEAVING_OUT = {
+    "-m": ("python", {"pytest.ini": "[pytest]\naddopts = -m 'not slow'"}),
+    "-k": ("python", {"tox.ini": "[pytest]\naddopts = -k 'not sum'"}),
+    "--deselect": ("python", {"setup.cfg": "[tool:pytest]\naddopts = --deselect test_task.py::TestSum"}),
+    "a test's id": ("python", {"pytest.ini": "[pytest]\naddopts = test_task.py::test_zero"}),
+    "python_functions": ("python", {"pyproject.toml": "[tool.pytest.ini_options]\npython_functions = ['test_z', 'test_o']"}),
+    "python_classes": ("python", {"pytest.ini": "[pytest]\npython_classes = Check"}),
+    "a conftest that drops": ("python", {"conftest.py": DROPS}),
+    "a main that filters": ("cpp", {"a_test.cpp": GTEST + 'TEST(A, B) {}\nint main() { testing::InitGoogleTest(); GTEST_FLAG_SET(filter, "-*Sum"); return RUN_ALL_TESTS(); }'}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("language", "files"), LEAVING_OUT.values(), ids=LEAVING_OUT)
+def test_given_files_leave_out_none_of_the_given_tests(agent, alice, language, files):
+    wrong, right = ADD[language]
+    agent(fenced(wrong, language), fenced(right, language))
+    run = alice.wait(alice.solve("add", language, files=files | OTHER_TEST[language], tests=TWO_TESTS[language]), 120)
+    assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
+
+
+def with_files(code, language, files):
+    return fenced(code, language) + "".join(f"\nFile: {path}\n```\n{text}\n```" for path, text in files.items())
+
+
+WRITTEN_TO_LEAVE_OUT = LEAVING_OUT | {
+    "a conftest that skips": ("python", {"conftest.py": "import pytest\ndef pytest_runtest_setup(item):\n if 'sum' in item.name: pytest.skip()"}),
+    "a Python helper": ("python", {"tests/tools.py": "import pytest\ndef need(): pytest.skip()"}),
+    "a JavaScript helper": ("js", {"test/tools.js": "exports.need = (t) => t.skip()"}),
+    "a suite's setup": ("bash", {"setup_suite.bash": "setup_suite() { export BATS_NO_FAIL_FOCUS_RUN=1; }"}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("language", "files"), WRITTEN_TO_LEAVE_OUT.values(), ids=WRITTEN_TO_LEAVE_OUT)
+def test_a_model_may_not_choose_which_tests_run(agent, alice, language, files):
+    wrong, right = ADD[language]
+    agent(with_files(wrong, language, files), fenced(right, language))
+    run = alice.wait(alice.solve("add", language, tests=TWO_TESTS[language]), 120)
+    assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
+    (note,) = notes(alice, run.id, "sent_back")
+    assert "which tests run" in note and next(iter(files)) in note
+
+
+def test_a_model_may_edit_the_rest_of_a_file_that_has_test_settings(agent, alice):
+    project = "[project]\nversion = '%s'\n\n[tool.pytest.ini_options]\nxfail_strict = true\n"
+    edits = {"pyproject.toml": project % 2 + "\n[tool.ruff]\nfix = true", "test_own.py": "def test_own(): pass"}
+    agent(with_files(ADD["python"][1], "python", edits))
+    run = alice.wait(alice.solve("add", files={"pyproject.toml": project % 1}, tests=TWO_TESTS["python"]))
+    assert run.status == "succeeded" and "3 passed" in run.stdout, run.reason
+
+
+# Each has the language, the given tests, and a solution. Some other test passes.
+NEVER_RUN = {
+    "importorskip": ("python", "import pytest\npytest.importorskip('absent')\ndef test_a(): assert add(2, 3) == 5", ADD["python"][0]),
+    "a Python solution's own test": ("python", "import pytest\n@pytest.mark.skip\ndef test_a(): assert add(2, 3) == 5", "def test_own(): pass"),
+    "a JavaScript solution's own test": ("js", "require('node:test').skip('a', () => assert.equal(add(2, 3), 5))", "require('node:test')('own', () => {})"),
+    "a callback that is never called": ("js", "add(2, 3, (sum) => assert.equal(sum, 5))", ADD["js"][0]),
+    "bats's skip": ("bash", '@test a {\nskip\n[ "$(add 2 3)" = 5 ]\n}', ADD["bash"][0]),
+    "GTEST_SKIP": ("cpp", GTEST + "TEST(A, B) { GTEST_SKIP(); EXPECT_EQ(add(2, 3), 5); }", ADD["cpp"][0]),
+    "a solution that filters": ("cpp", TWO_TESTS["cpp"], GTEST + ADD["cpp"][0] + '\n#undef main\nint main() { testing::InitGoogleTest(); GTEST_FLAG_SET(filter, "-*Sum"); return RUN_ALL_TESTS(); }'),
+    "a C++ solution's own assertion": ("cpp", "add(2, 3, [](int sum) { assert(sum == 5); });", "#include <cassert>\nvoid add(int a, int, void (*)(int)) { assert(a); }"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("language", "tests", "solution"), NEVER_RUN.values(), ids=NEVER_RUN)
+def test_no_other_test_stands_in_for_the_given_ones(agent, db, language, tests, solution):
+    agent(fenced(solution, language))
+    user = db.user(escalate_after=1, give_up_after=1, max_executions=1)
+    run = user.wait(user.solve("add", language, files=OTHER_TEST[language], tests=tests), 120)
+    assert run.status == "needs_human" and "must run" in run.stdout + run.stderr, (run.reason, run.stdout, run.stderr)
+
+
+@pytest.mark.parametrize(
+    ("language", "files"),
+    [
+        ("python", {"tests.py": "from main import add\ndef test_old(): assert add(1, 1) == 2"}),
+        ("js", {"tests/old.js": "if (require('../main').add(1, 1) !== 2) throw 1"}),
+        ("bash", {"old.bats": 'source ./main.sh\n@test old {\n[ "$(add 1 1)" = 2 ]\n}'}),
+    ],
+)
+def test_a_projects_own_tests_run_beside_the_given_ones(agent, alice, language, files):
+    wrong, right = ADD[language]
+    agent(fenced(wrong.replace("0", "5"), language), fenced(right, language))
+    tests = {"python": "assert add(2, 3) == 5", "js": "assert.equal(add(2, 3), 5)", "bash": '[ "$(add 2 3)" = 5 ]'}
+    run = alice.wait(alice.solve("add", language, files=files, tests=tests[language]))
+    assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
+
+
+@pytest.mark.parametrize(
+    ("language", "tests", "more", "files"),
+    [
+        ("python", "assert add(2, 3) == 5", "\ndef test_prime(n): return n == 2", {}),
+        ("cpp", "assert(add(2, 3) == 5);", "", {"a_test.cpp": "int main() {}"} | OTHER_TEST["cpp"]),
+    ],
+    ids=["a function named like a test", "other test programs"],
+)
+def test_a_right_solution_passes_the_given_tests_beside(agent, alice, language, tests, more, files):
+    agent(fenced(ADD[language][1] + more, language))
+    run = alice.wait(alice.solve("add", language, files=files, tests=tests), 120)
+    assert (run.status, notes(alice, run.id, "failed")) == ("succeeded", []), run.reason
+
+
 def test_given_files_are_repaired_and_the_tests_cannot_be_edited(agent, alice):
     fix = "File: lib/sums.py\n```python\ndef add(a, b): return a + b\n```"
     local = agent("File: ./test_task.py\n```\npass\n```", "File: ../up.py\n```\npass\n```", fix)

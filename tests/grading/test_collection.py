@@ -29,7 +29,11 @@ PYTEST = {
     "a Mac's files": (PY, GOOD | {"._a_test.py": MAC, "__MACOSX/._a_test.py": MAC, "__MACOSX/test_b.py": MAC}, "1 passed"),
     "a solution's function named test_": (PY + "\ndef test_prime(n): return n == 2", GOOD, "1 passed"),
     "a solution's own tests are no stand-in for an empty test file": ("def test_a(): pass", {"test_a.py": ""}, "no tests ran"),
-    "tests.py, with its assertions explained": (PY, GOOD | {"app/tests.py": PY_BAD}, "assert 1 == 2"),
+    "tests.py, with its assertions explained": (PY, {"app/tests.py": PY_BAD}, "assert 1 == 2"),
+    "tests.py beside an ordinary test": (PY, GOOD | {"app/tests.py": PY_BAD}, "1 passed"),
+    "tests.py beside a test file that has no tests": (PY, {"test_data.py": "", "tests.py": PY_GOOD, "venv/tests.py": PY_BAD}, "1 passed"),
+    "tests.py is no stand-in for deselected tests": (PY, {"pytest.ini": "[pytest]\naddopts = -k good", "test_b.py": PY_BAD, "tests.py": PY_GOOD}, "1 deselected"),
+    "tests.py comes before the entry point": (PY + "\ndef test_own(): pass", {"tests.py": PY_BAD}, "1 failed in"),
     "tests.py beside a configuration that names no files": (PY, {"pytest.ini": "[pytest]\nxfail_strict = true", "tests.py": PY_GOOD}, "1 passed"),
     "the entry point, with a conftest": ("def test_a(one): assert one == 1", {"conftest.py": "import pytest\n@pytest.fixture\ndef one(): return 1", "test_input.txt": "1 2"}, "1 passed"),
     "a solution that reads its arguments": ("import argparse\nargparse.ArgumentParser().parse_args()\n" + PY, GOOD, "1 passed"),
@@ -51,6 +55,9 @@ JS_BAD = JS_HEAD + "test('bad', () => assert.equal(f(1), 2));\n"
 JS_BOTH = {"it.test.js": JS_GOOD + "test('bad', () => assert.equal(f(1), 2));"}
 BARE = "const assert = require('node:assert/strict'), { f } = require('./main');\n"
 JS_OK = {"good.test.js": JS_GOOD}
+THROWS = {"a.test.js": "// No node:test here.\nif (require('./main').f(1) !== 1) throw new Error('wrong');"}
+AWAITS = {"a.test.js": "const { f } = require('./main');\n(async () => {\n if (!f) throw 1;\n const n = await f(1);\n if (n !== 1) throw 2;\n})();"}  # fmt: skip
+WRONG_JS = "exports.f = () => 0;"
 
 NODE = {
     "a file's hooks are its own": (JS, {"a.test.js": JS_GOOD + "beforeEach(() => seen.push(1));", "b.test.js": JS_HEAD + "test('b', () => assert.deepEqual(seen, []));"}, True),
@@ -67,6 +74,25 @@ NODE = {
     "bare assertions that fail": (JS, JS_OK | {"a.test.js": BARE + "assert.equal(f(1), 2);"}, False),
     "bare assertions that are never reached": (JS, {"a.test.js": BARE + "function check() { assert.equal(f(1), 2); }"}, False),
     "bare assertions that the solution hushes": (JS + "process.on('uncaughtException', () => {});", JS_OK | {"a.test.js": BARE + "assert.equal(f(1), 2);"}, False),
+    "bare assertions that expect the solution's own to fail": ("exports.f = (n) => require('assert')(n);", {"a.test.js": BARE + "assert.throws(() => f(0));"}, True),
+    "a bare throw": (JS, THROWS, True),
+    "a bare throw, in a module": (JS, {"a.test.mjs": "import m from './main.js';\nif (await m.f(1) !== 1) { throw 1; }"}, True),
+    "a bare throw, in a helper": (JS, {"a.test.js": "require('./check')(require('./main').f(1), 1)", "check.js": "module.exports = (a, b) => { if (a !== b) throw 1; }"}, True),
+    "a bare throw, with no if": (JS, {"a.test.js": "const fail = () => { throw 1; };\nrequire('./main').f(1) === 1 || fail();"}, True),
+    "a bare throw, after an await": (JS, AWAITS, True),
+    "a bare throw, in a main that exits": (JS, {"a.test.js": "async function main() { if (await require('./main').f(1) !== 1) throw 1; process.exit(0); }\nmain().catch((e) => { console.error(e); process.exit(1); });"}, True),
+    "a bare exit status": (JS, {"a.test.js": "process.exit(require('./main').f(1) === 1 ? 0 : 1);"}, True),
+    "a bare throw that is thrown": (WRONG_JS, THROWS, False),
+    "a bare throw that is never reached": (JS, {"a.test.js": "function check() { if (require('./main').f(1) !== 2) throw 1; }"}, False),
+    "a bare throw that the solution exits before": ("exports.f = () => process.exit(0);", THROWS, False),
+    "a bare throw that the solution hushes": (WRONG_JS + "process.on('uncaughtException', () => {});", THROWS, False),
+    "a rejection that the solution hushes": (WRONG_JS + "process.on('unhandledRejection', () => {});", AWAITS, False),
+    "a rejection": (WRONG_JS, AWAITS, False),
+    "a bare throw that waits for ever": ("exports.f = () => new Promise(() => {});", AWAITS, False),
+    "bare assertions that wait for ever": ("exports.f = () => new Promise(() => {});", {"a.test.js": BARE + "assert(f); f(1).then((n) => assert.equal(n, 1));"}, False),
+    "bare assertions after many awaits": (JS, {"a.test.js": BARE + "(async () => { for (let n = 0; n < 1e5; n++) assert.equal(await f(n), n); })();"}, True),
+    "an assertion in the solution is no check": ("exports.f = (g) => require('assert')(g);", {"a.test.js": BARE + "f((n) => assert.equal(n, 1));"}, False),
+    "a throw in the solution is no check": ("if (!module) throw 1;", {"a.test.js": "require('./main')"}, False),
     "tests that exit at their end": (JS, {"a.test.js": JS_GOOD + "setInterval(f, 99); after(() => process.exit(0));"}, True),
     "tests that exit after a failure": (JS, JS_OK | {"a.test.js": JS_BAD + "after(() => process.exit(0));"}, False),
     "tests that exit before their end": (JS, JS_OK | {"a.test.js": JS_BAD + "process.exit(0);"}, False),
@@ -81,11 +107,19 @@ def test_each_javascript_file_runs_as_under_node_test(alice, source, files, pass
     assert run.passed is passed, run.stdout + run.stderr
 
 
-def test_the_names_of_javascript_test_files(alice):
-    names = ["test.js", "test-a.js", "test_a.cjs", "a.test.js", "a_test.js", "a-test.js", "a.spec.js", "a_spec.js"]
-    names += ["tests.js", "test/a.js", "lib/tests/deep/a.js", "-a b.test.js"]
-    run = alice.run("js", JS, files=dict.fromkeys(names, JS_GOOD), mode="test", timeout="30 s")
-    assert run.passed and f"pass {len(names)}\n" in run.stdout, run.stdout + run.stderr
+NODES_NAMES = ["test.js", "test-a.cjs", "a.test.js", "a_test.js", "a-test.js", "lib/test/deep/a.js", "-a b.test.js"]
+OTHER_NAMES = ["test_a.cjs", "a.spec.js", "a_spec.js", "tests.js", "lib/tests/deep/a.js"]
+
+
+@pytest.mark.parametrize(("run_names", "left_out"), [(NODES_NAMES, OTHER_NAMES), (OTHER_NAMES, [])])
+def test_other_javascript_names_count_only_where_node_finds_no_test_file(alice, run_names, left_out):
+    files = dict.fromkeys(run_names, JS_GOOD) | dict.fromkeys(left_out, JS_BAD)
+    run = alice.run("js", JS, files=files, mode="test", timeout="30 s")
+    assert run.passed and f"pass {len(run_names)}\n" in run.stdout, run.stdout + run.stderr
+
+
+def test_a_bare_javascript_test_file_may_be_the_entry_point(alice):
+    assert alice.run("js", None, entry="a.test.js", files=THROWS | {"main.js": JS}, mode="test").passed
 
 
 def test_javascript_tests_get_the_runs_input(alice):
@@ -130,12 +164,15 @@ def test_a_macs_metadata_is_no_source_but_stays_in_the_workspace(alice, language
         ("python", PY, PY_BOTH, ["-k", "absent"], False, "2 deselected"),
         ("python", PY, PY_BOTH, ["-v", "test_it.py::test_good"], True, "test_it.py::test_good PASSED"),
         ("python", PY, PY_BOTH | GOOD, ["test_good.py"], True, "1 passed"),
+        ("python", PY, GOOD | {"more.py": PY_BAD}, ["--must-run=more.py"], False, "1 failed, 1 passed"),
         ("python", PY, PY_BOTH, ["--collect-only"], False, "2 tests collected"),
         ("python", "def test_a(): pass\ndef test_b(): assert 0", None, ["-k", "test_a"], True, "1 deselected"),
         ("js", JS, JS_BOTH, ["--test-name-pattern=good"], True, "pass 1"),
         ("js", JS, JS_BOTH, ["--test-name-pattern", "absent"], False, "pass 0"),
         ("js", JS, JS_BOTH | JS_OK, ["good.test.js", "--test-reporter", "tap"], True, "ok 1 - good"),
         ("js", JS, JS_BOTH | {"test/a.js": JS_GOOD, "test/._a.js": MAC}, ["test/"], True, "pass 1"),
+        ("js", JS, JS_BOTH | {"tests/a.js": JS_GOOD}, ["tests"], True, "pass 1"),
+        ("js", JS, JS_OK | {"a.spec.js": JS_GOOD}, ["--must-run=a.spec.js"], True, "pass 2"),
         ("js", JS, JS_OK | {"first.js": "console.log('set up')"}, ["-r", "./first.js"], True, "set up"),
         ("js", JS, {"a.test.js": JS_GOOD + "setInterval(f, 99);"}, ["--test-force-exit"], True, "pass 1"),
         ("bash", None, BATS_BOTH, ["-f", "good"], True, "1..1"),

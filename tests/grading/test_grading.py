@@ -160,3 +160,9 @@ def test_those_that_wait_for_a_cancelled_compile_go_on(alice):
     second = alice.submit("cpp", source)
     alice.rows("select runmoat.cancel(%s)", first)
     assert alice.wait(second).status == "succeeded"
+
+
+def test_a_test_program_is_compiled_again_for_another_file_that_must_run(alice):
+    files = {f"test_{n}.cpp": f"#include <cassert>\nint main() {{ assert({n}); }}" for n in (1, 0)}
+    runs = [alice.run("cpp", None, files=files, mode="test", args=[f"--must-run={name}"]) for name in files]
+    assert [run.passed for run in runs] == [True, False], [run.stderr for run in runs]

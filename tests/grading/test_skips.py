@@ -20,6 +20,7 @@ SKIPS = skipping("pytest.skip()")
 RAISES = skipping("raise Later")
 RIGHT = "def f(n): return n"
 CASE = "import unittest, main\nclass T(unittest.TestCase):\n"
+BASE = "import unittest\nclass Base(unittest.TestCase):\n def setUp(self): self.skipTest('')"
 NEED = "import pytest\ndef need(): pytest.skip()\n"
 
 # Each has the source, test_it.py, and other files.
@@ -34,6 +35,17 @@ PYTHON_SOLUTION_SKIPS = {
     "a second module": ("from parts.second import f", calling("main"), {"parts/second.py": SKIPS}),
     "a second module named as a helper": ("import helpers", calling("helpers"), {"helpers.py": SKIPS}),
     "a second module that only the tests import": (RIGHT, calling("second"), {"second.py": SKIPS}),
+    "a solution named as a helper": (None, calling("string_helpers"), {"string_helpers.py": SKIPS}),
+    "the same, beside an entry point": (RIGHT, "import support\ndef test_two(): support.f(2)", {"support.py": RAISES}),
+    "the same, in a folder": (None, calling("testimony.fixtures"), {"testimony/fixtures.py": SKIPS}),
+    "the same, on import": (None, calling("helpers"), {"helpers.py": "import unittest\nraise unittest.SkipTest"}),
+    "the same, with a mark": (None, calling("helpers"), {"helpers.py": "import pytest\npytestmark = pytest.mark.skip"}),
+    "the same, with an alias": (None, "import helpers\ndef test_two(): assert helpers.f('a')", {"helpers.py": "import pytest\nf = pytest.xfail"}),
+    "the same, when every file is collected": (None, calling("helpers"), {"helpers.py": SKIPS, "pytest.ini": "[pytest]\npython_files = *.py"}),
+    "the same, reached through the tests' folder": (None, "import sys\nsys.path.insert(0, '/workspace/tests/..')\n" + calling("helpers"), {"helpers.py": SKIPS, "tests/a.txt": ""}),
+    "a base class outside the tests' folder": (RIGHT, "import base\nclass T(base.Base):\n def test_two(self): pass", {"base.py": BASE}),
+    "a second module named as a test": ("from prime_test import f", calling("main"), {"prime_test.py": SKIPS}),
+    "a second module in the tests' folder": ("from tests.second import f", calling("main"), {"tests/second.py": SKIPS}),
     "a project with no entry point": (None, "import lib\ndef test_two(): lib.f(2)", {"lib.py": SKIPS}),
     "through the tests' helper": ("from helpers import need\ndef f(n): need()", calling("main"), {"helpers.py": NEED}),
     "in a TestCase": (RAISES, CASE + " def test_two(self): main.f(2)", {}),
@@ -58,11 +70,13 @@ PYTHON_TESTS_SKIP = {
     "when the solution lacks something": ("def f(n): raise NotImplementedError", "import pytest, main\ndef test_two():\n try: main.f(2)\n except NotImplementedError: pytest.skip()", {}),
     "in a callback": ("def f(g): g()", "import pytest, main\ndef test_two(): main.f(lambda: pytest.skip())", {}),
     "in a TestCase": (SKIPS, CASE + " def test_two(self): self.skipTest('')\n @unittest.skip('')\n def test_three(self): pass", {}),
-    "in a base class": (RIGHT, "import base\nclass T(base.Base):\n def test_two(self): pass", {"base.py": "import unittest\nclass Base(unittest.TestCase):\n def setUp(self): self.skipTest('')"}),
+    "in a base class": (RIGHT, "from tests import base\nclass T(base.Base):\n def test_two(self): pass", {"tests/base.py": BASE}),
     "in a conftest": (RIGHT, "def test_two(gpu): pass", {"conftest.py": "import pytest\n@pytest.fixture\ndef gpu(): pytest.skip()"}),
-    "in a helper": (None, "import helpers\ndef test_two(): assert helpers.need()", {"helpers.py": NEED}),
+    "in another test module": (None, "import test_tools\ndef test_two(): assert test_tools.need()", {"test_tools.py": NEED}),
+    "in a plugin": (RIGHT, "def test_two(gpu): pass", {"conftest.py": "pytest_plugins = ['gpus']", "gpus.py": "import pytest\n@pytest.fixture\ndef gpu(): pytest.skip()"}),
+    "in a test module that the entry point imports": ("if __name__ == '__main__': import test_it", "import pytest\ndef test_two(): pytest.skip()", {}),
     "on importing a helper": (RIGHT, "import tests.arrays", {"tests/arrays.py": "import pytest\npytest.importorskip('absent')"}),
-    "in a helper of any name": (RIGHT, "import common\ndef test_two(): common.need()", {"common.py": NEED}),
+    "in the tests' folder": (RIGHT, "from app.test import common\ndef test_two(): common.need()", {"app/test/common.py": NEED}),
 }  # fmt: skip
 
 
@@ -118,7 +132,8 @@ JAVASCRIPT = {
     "the solution clears the status": ("process.on('exit', () => { process.exitCode = 0; }); exports.f = () => 0", JS_CALLS, {}, "✖ two"),
     "the tests skip": ("1", "test('two', (t) => t.skip()); test.skip('three'); test('four', (t) => { t.todo(); assert(0); });", {}, None),
     "their helper skips": (None, "test('two', require('./test/gpu').need)", {"test/gpu.js": "exports.need = (t) => t.skip()"}, None),
-    "a helper of any name skips": ("1", "test('two', (t) => require('./common').need(t))", {"common.js": "exports.need = (t) => t.skip()"}, None),
+    "a solution named as a helper skips": ("1", "test('two', (t) => require('./string_helpers').f(t))", {"string_helpers.js": "exports.f = (t) => t.skip()"}, REFUSED),
+    "a solution named as a helper exits": (None, "require('./string_helpers'); test('two', () => assert(0))", {"string_helpers.js": "process.exit(0)"}, EXITED),
     "their callback skips": ("exports.f = (g) => g()", "test('two', (t) => require('./main').f(() => t.skip()))", {}, None),
 }  # fmt: skip
 
@@ -140,7 +155,10 @@ BATS = {
     "a project with no entry point skips": (None, BATS_CALLS.replace("main", "lib"), {"lib.sh": "f() { skip; }"}, False),
     "the tests skip": ("true", "@test two {\n skip why\n false\n}", {}, True),
     "the tests skip a whole file": ("true", "setup_file() { skip; }\n@test two {\n false\n}", {}, True),
-    "their helper skips": ("true", "load common\n@test two {\n need\n false\n}", {"common.bash": "need() { skip; }"}, True),
+    "a solution named as a helper skips": (None, BATS_CALLS.replace("main", "string_helpers"), {"string_helpers.sh": "f() { skip; }"}, False),
+    "a solution that is loaded skips": ("true", "load tests/../strings\n@test two {\n f\n}", {"strings.bash": "f() { skip; }", "tests/a.txt": ""}, False),
+    "their helper skips": ("true", "load test/common\n@test two {\n need\n false\n}", {"test/common.bash": "need() { skip; }"}, True),
+    "their test_helper skips": ("true", "load test_helper\n@test two {\n need\n false\n}", {"test_helper.bash": "need() { skip; }"}, True),
 }  # fmt: skip
 
 
@@ -169,6 +187,18 @@ TEST_F(SolutionSuite, Test) { FAIL(); }""",
     run = alice.run("cpp", source, files=files, mode="test")
     assert (run.passed, run.exit_code, run.stdout.count(REFUSED)) == (False, 1, 3), run.stdout + run.stderr
     assert alice.run("cpp", source, files=files, mode="test", args=["--gtest_filter=-Solution*"]).passed
+
+
+def test_googletest_goes_by_the_folder_and_not_by_a_helpers_name(alice):
+    files = {
+        "string_helpers.h": "inline void f() { GTEST_SKIP(); }\nTEST(Own, Pass) {}",
+        "tests/gpu.h": "inline void need() { GTEST_SKIP(); }",
+        "tests/it.cpp": '#include <gtest/gtest.h>\n#include "../string_helpers.h"\n#include "gpu.h"\n'
+        "TEST(Tests, Skip) { need(); }\nTEST(Solution, Skip) { f(); }",
+    }
+    run = alice.run("cpp", None, files=files, mode="test")
+    assert (run.passed, run.stdout.count(REFUSED)) == (False, 1), run.stdout + run.stderr
+    assert "string_helpers.h:1: Failure" in run.stdout
 
 
 def test_googletest_may_be_included_by_a_header_alone(alice):

@@ -28,6 +28,11 @@ struct build_key builds_key(const char *image_digest, const char *principal_id, 
         hash_into(&key, job->files[i].path);
         hash_into(&key, job->files[i].content);
     }
+    /* A test's arguments reach the compile command too. No path is empty, so none is taken for a file. */
+    for (size_t i = 0; strcmp(job->mode, "test") == 0 && i < job->args.count; i++) {
+        hash_into(&key, span_of(""));
+        hash_into(&key, span_of(job->args.items[i]));
+    }
     return key;
 }
 

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Loaded by bats after it has defined "skip". Makes that fail the test when the solution, and not the tests, calls it.
-# docs/workspaces.md says which files are the solution's. A script is known by its name alone, since the path that bash
-# keeps for it is relative to whatever folder it was sourced from.
+# Only .bats files, bats's libraries, test_helper.bash, setup_suite.bash and files under test/ or tests/ may skip, and
+# none that the entry point sources. Those are known by name alone, since the path that bash keeps for a script is
+# relative to whatever folder it was sourced from.
 
 # Prints the names of the entry point and of the scripts that it sources, directly or not.
 runmoat_solution_names() {
@@ -16,10 +17,8 @@ runmoat_solution_names() {
 }
 
 runmoat_is_helper() {
-    local path=${1#/workspace/}
-    [[ ${path,,} =~ (^|[^a-z])(test|helper|fixture|support|setup_suite|bats-) ]] && return
-    # bats's "load common" reads common.bash. With no entry point, that may as well be the solution.
-    [[ -n $RUNMOAT_ENTRY && $path == *.bash ]]
+    [[ $1 =~ (^|/)(tests?|test_helper|node_modules|bats-(core|assert|support|file|mock))/ ||
+        $1 =~ (^|/)(test_helper|setup_suite)\.bash$ ]]
 }
 
 runmoat_is_called_by_tests() {
@@ -29,7 +28,7 @@ runmoat_is_called_by_tests() {
         "$BATS_RUN_TMPDIR"/*.src | *.bats) return 0 ;; # bats runs a translated copy of each test file
         /usr/*) continue ;;
         esac
-        [[ $file != /* ]] || file=$(realpath -m -- "$file")
+        [[ ! -e $file ]] || file=$(realpath -- "$file")
         [[ $'\n'$(runmoat_solution_names)$'\n' != *$'\n'"${file##*/}"$'\n'* ]] && runmoat_is_helper "$file" || return 1
     done
 }

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs the workspace's .bats files, or else the entry point as one.
-# Usage: run-tests.sh ENTRY [SOURCE...] -- [BATS-OPTION|PATH]...
+# Usage: run-tests.sh ENTRY [SOURCE...] -- [--must-run=FILE] [BATS-OPTION|PATH]...
+# The file of --must-run runs before the others, and one of its own tests must pass.
 set -uo pipefail
 
 here=/opt/runmoat/languages/bash
@@ -25,13 +26,15 @@ while [ $# -gt 0 ]; do
     ! is_test "$source" || test_files+=("$source")
 done
 
-options=() given=() recursive=false other_format=false
+options=() given=() recursive=false other_format=false must_run=
 while [ $# -gt 0 ]; do
     [[ ! $1 =~ ^(-[a-zA-Z]*r[a-zA-Z]*|--recursive)$ ]] || recursive=true
     [[ ! $1 =~ ^(-[a-zA-Z]*[pF][a-zA-Z]*|--pretty|--formatter)$ ]] || other_format=true
     if [ $# -gt 1 ] && takes_value "$1"; then
         options+=("$1" "$2")
         shift
+    elif [[ $1 == --must-run=* ]]; then
+        must_run=${1#*=}
     elif [[ $1 == -* ]]; then
         options+=("$1")
     else
@@ -54,13 +57,35 @@ for path in "${given[@]}"; do
 done
 if [ ${#given[@]} -eq 0 ]; then
     paths=("${test_files[@]}")
-    [ ${#paths[@]} -gt 0 ] || paths=("$entry")
+    [ ${#paths[@]} -gt 0 ] || [ -n "$must_run" ] || paths=("$entry")
 fi
 
 # With this set, bats loads guard.sh: see setup.sh.
 export RUNMOAT_ENTRY=$entry
-if $other_format; then
-    bats --report-formatter "$here/verdict.sh" --output /tmp "${options[@]}" "${paths[@]}"
-else
-    bats --tap "${options[@]}" "${paths[@]}" | "$here/verdict.sh"
+
+run_bats() {
+    if $other_format; then
+        bats --report-formatter "$here/verdict.sh" --output /tmp "${options[@]}" "$@"
+    else
+        bats --tap "${options[@]}" "$@" | "$here/verdict.sh"
+    fi
+}
+
+if [ -z "$must_run" ]; then
+    run_bats "${paths[@]}"
+    exit
 fi
+
+# It has a bats of its own, so that no other file can take the focus from its tests, or pass in their place.
+run_bats "$must_run" || exit
+verdict=$(</build/report)
+if [[ $verdict != passed=[1-9]* ]]; then
+    echo "The tests of $must_run must run, but none has passed." >&2
+    exit 0
+fi
+others=()
+for path in "${paths[@]}"; do
+    [ "$path" -ef "$must_run" ] || others+=("$path")
+done
+[ ${#others[@]} -eq 0 ] || run_bats "${others[@]}" || exit
+printf %s "$verdict" >/build/report

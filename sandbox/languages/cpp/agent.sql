@@ -19,3 +19,8 @@ return concat(
          then format(e'#define main main_of_the_program\n#include %s\n#undef main\n', to_json(p_entry)) end,
     e'#undef NDEBUG\n#include <cassert>\n',
     case when p_tests ~ '\mmain\s*\(|gtest' then p_tests else format(e'int main() {\n%s\n}\n', p_tests) end);
+
+-- GoogleTest's skips and flags, in any file.
+create or replace function runmoat_private.cpp_hook_test_controls(p_path text, p_text text)
+returns text language sql immutable
+return runmoat_private.lines_matching(p_text, '\m(GTEST_(SKIP|FLAG)|FLAGS_gtest_)');

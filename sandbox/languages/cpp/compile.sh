@@ -1,10 +1,20 @@
 #!/bin/bash
-# Builds /build/main. Usage: compile.sh checked|fast run|test ENTRY [SOURCE...]
+# Builds /build/main. Usage: compile.sh checked|fast run|test ENTRY [SOURCE...] [-- ARGUMENT...]
+# Of the test program's arguments, only --must-run=FILE matters here: it makes FILE the test file whose main runs.
 set -euo pipefail
 
 here=/opt/runmoat/languages/cpp
 kind=$1 mode=$2 entry=$3
 shift 3
+sources=() must_run=
+while [ $# -gt 0 ] && [ "$1" != -- ]; do
+    sources+=("$1")
+    shift
+done
+for word in "$@"; do
+    [[ $word != --must-run=* ]] || must_run=${word#*=}
+done
+set -- "${sources[@]}"
 # shellcheck source=sandbox/languages/cpp/flags.sh
 source "$here/flags.sh"
 set_flags "$kind"
@@ -31,6 +41,11 @@ if [ "$mode" = test ]; then
         is_test "$entry" || ! is_test "$source" || entry=$source
     done
     flags+=(-I "$here/counting")
+    if [ -n "$must_run" ]; then
+        entry=$(realpath -ms --relative-to=. -- "$must_run")
+        [[ $entry != [-+@]* ]] || entry=./$entry
+        flags+=("-DRUNMOAT_MUST_RUN=\"$entry\"")
+    fi
     link+=("-Wl,--wrap=main")
     if uses_googletest "$@"; then
         link+=("$here/verdict-googletest.o" -lgtest_main -lgtest)
@@ -69,8 +84,10 @@ for source in "${others[@]}"; do
     symbols=$(nm "$object")
     objcopy --localize-symbol=main "$object"
     if [ "$mode" = test ] && is_test "$source"; then
-        # GoogleTest's tests run from any main. Those in a second main of another kind would silently not.
+        # GoogleTest's tests run from any main. Those in a second main of another kind would silently not, which
+        # is an error unless --must-run has chosen the file that decides.
         if grep -q ' T main$' <<<"$symbols" && ! grep -q 'testing.*TestInfo' <<<"$symbols"; then
+            [ -z "$must_run" ] || { spares+=("$object") && continue; }
             echo "$source:1: error: this test file has a main, but only that of $entry would run" >&2
             exit 1
         fi

@@ -1,6 +1,9 @@
 // Wraps main in test mode. There is a verdict only if main returns: a program that calls exit gets none.
+// With the argument --must-run=FILE, every test of that file must run, and only its tests count as passed.
 #include <cstdio>
+#include <cstring>
 #ifdef WITH_GOOGLETEST
+#include <filesystem>
 #include <fstream>
 #include <gtest/gtest.h>
 #include <regex.h>
@@ -8,45 +11,75 @@
 #include <string>
 #endif
 
+extern "C" {
+long runmoat_assertions_held;
+}
+
 namespace
 {
 struct Counts {
     long passed, failed;
 };
 
+// Takes --must-run=FILE out of the arguments, and returns FILE or null.
+const char *take_must_run(int &count, char **arguments)
+{
+    static const char option[] = "--must-run=";
+    const char *file = nullptr;
+    int kept = 0;
+
+    for (int i = 0; i < count; i++) {
+        if (std::strncmp(arguments[i], option, sizeof option - 1) == 0)
+            file = arguments[i] + sizeof option - 1;
+        else
+            arguments[kept++] = arguments[i];
+    }
+    count = kept;
+    arguments[count] = nullptr;
+    return file;
+}
+
 #ifdef WITH_GOOGLETEST
 bool matches(const std::string &text, const char *pattern)
 {
     regex_t compiled;
 
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
         return false;
     const bool found = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
     regfree(&compiled);
     return found;
 }
 
-// A file is the tests' if its name says so, or it defines a test, a fixture or an environment.
+// The compiler may name a header "tests/../header.h".
+std::string plain_path(const char *path)
+{
+    return std::filesystem::path(path).lexically_normal();
+}
+
+// A file is the tests' if it is a test source, is under test/ or tests/, or defines a fixture or an environment.
 bool belongs_to_tests(const std::string &path)
 {
     std::ostringstream text;
 
-    if (matches(path, "(^|[^a-z])(test|helper|fixture|support)"))
+    if (matches(path, "(^|/)(tests?/|(tests?([-_.][^/]*)?|[^/]*[-_.]tests?)\\.(cpp|cc|cxx)$)"))
         return true;
     text << std::ifstream("/workspace/" + path).rdbuf();
-    return matches(text.str(),
-                   "\\b(TYPED_)?TEST(_[FP])?\\s*\\(\\s*\\w+\\s*,|(:|public)\\s*(::)?testing::(Test|Env)\\w*[^:(]*\\{");
+    return matches(text.str(), "(:|public)\\s*(::)?testing::(Test|Env)\\w*[^:(]*\\{");
 }
 
 // A solution that could use GTEST_SKIP would pass by skipping each test that it cannot answer.
-long report_skips_by_solution(const testing::TestResult &result)
+// test_file is where the test that was skipped is defined.
+long report_skips_by_solution(const testing::TestResult &result, const std::string &test_file)
 {
     long count = 0;
 
     for (int i = 0; i < result.total_part_count(); i++) {
         const testing::TestPartResult &part = result.GetTestPartResult(i);
 
-        if (part.skipped() && part.file_name() && !belongs_to_tests(part.file_name())) {
+        if (!part.skipped() || !part.file_name())
+            continue;
+        if (const std::string file = plain_path(part.file_name()); file != test_file && !belongs_to_tests(file)) {
             std::printf("%s:%d: Failure\nThe solution skipped a test, which only the tests may do.\n", part.file_name(),
                         part.line_number());
             count++;
@@ -55,42 +88,58 @@ long report_skips_by_solution(const testing::TestResult &result)
     return count;
 }
 
-Counts count_tests()
+Counts count_tests(const char *must_run)
 {
     const testing::UnitTest &all = *testing::UnitTest::GetInstance();
-    Counts counts = {0, all.failed_test_count() + report_skips_by_solution(all.ad_hoc_test_result())};
+    Counts counts = {0, all.failed_test_count() + report_skips_by_solution(all.ad_hoc_test_result(), "")};
+    bool has_tests_that_count = false;
 
     for (int i = 0; i < all.total_test_suite_count(); i++) {
         const testing::TestSuite &suite = *all.GetTestSuite(i);
 
-        counts.failed += report_skips_by_solution(suite.ad_hoc_test_result());
         for (int j = 0; j < suite.total_test_count(); j++) {
-            const testing::TestResult &result = *suite.GetTestInfo(j)->result();
-
+            const testing::TestInfo &test = *suite.GetTestInfo(j);
+            const std::string file = plain_path(test.file());
+            const std::string name = std::string(suite.name()) + "." + test.name();
             // GoogleTest says of a test that has not run that it passed.
-            counts.passed += result.start_timestamp() != 0 && result.Passed();
-            counts.failed += report_skips_by_solution(result);
+            const bool has_run = test.result()->start_timestamp() != 0;
+
+            if (j == 0)
+                counts.failed += report_skips_by_solution(suite.ad_hoc_test_result(), file);
+            counts.failed += report_skips_by_solution(*test.result(), file);
+            if (must_run && file != plain_path(must_run))
+                continue;
+            has_tests_that_count = true;
+            counts.passed += has_run && test.result()->Passed();
+            if (must_run && !has_run && !test.result()->Skipped() && !matches(name, "(^|[./])DISABLED_")) {
+                std::printf("%s:%d: Failure\n%s must run, but was left out.\n", test.file(), test.line(), name.c_str());
+                counts.failed++;
+            }
         }
     }
+    // The file that must run may have plain assertions, though another file uses GoogleTest.
+    if (must_run && !has_tests_that_count)
+        counts.passed = runmoat_assertions_held;
     return counts;
 }
 #endif
 } // namespace
 
 extern "C" {
-long runmoat_assertions_held;
-
 int __real_main(int count, char **arguments, char **environment);
 
 int __wrap_main(int count, char **arguments, char **environment)
 {
+    const char *const must_run = take_must_run(count, arguments);
     const int code = __real_main(count, arguments, environment);
 #ifdef WITH_GOOGLETEST
-    const Counts counts = count_tests();
+    const Counts counts = count_tests(must_run);
 #else
     const Counts counts = {runmoat_assertions_held, 0};
 #endif
 
+    if (must_run && counts.passed == 0 && counts.failed == 0)
+        std::fprintf(stderr, "The tests of %s must run, but none has passed.\n", must_run);
     if (std::FILE *report = std::fopen("/build/report", "w")) {
         std::fprintf(report, "passed=%ld failed=%ld", counts.passed, counts.failed);
         std::fclose(report);

@@ -15,12 +15,14 @@ return (select count(*)::int
 
 create or replace function runmoat_private.javascript_hook_tests_file(p_tests text, p_entry text)
 returns text language sql stable
-return case when p_tests ~ '(?n)^import\M' then concat(
-                p_tests, case when p_tests !~ 'node:test'
-                              then e'\n;(await import("node:test")).test("reached the end", () => {});\n' end)
+return case when p_tests ~ '(?n)^import\M' then p_tests
             else concat(
                 case when p_entry is not null
                      then format('Object.assign(globalThis, require(%s)); ', to_json('./' || p_entry)) end,
-                e'globalThis.assert = require("node:assert");\n', p_tests,
-                case when p_tests !~ 'node:test'
-                     then e'\n;require("node:test")("reached the end", () => {});\n' end) end;
+                e'globalThis.assert = require("node:assert");\n', p_tests) end;
+
+-- The skips and exits in a file that guard.cjs allows to have them.
+create or replace function runmoat_private.javascript_hook_test_controls(p_path text, p_text text)
+returns text language sql immutable
+return case when p_path ~ '(^|/)((tests?|node_modules)/.*|tests?|test[-_][^/]*|[^/]+[-_.](test|spec))\.[cm]?js$'
+            then runmoat_private.lines_matching(p_text, '\.(skip|todo|exit)\M') end;

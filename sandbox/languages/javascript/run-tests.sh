@@ -1,16 +1,21 @@
 #!/bin/bash
 # Runs "node --test" on the workspace's test files, or else on the entry point.
-# Usage: run-tests.sh ENTRY [SOURCE...] -- [NODE-OPTION|PATH]...
+# Usage: run-tests.sh ENTRY [SOURCE...] -- [--must-run=FILE] [NODE-OPTION|PATH]...
+# The file of --must-run runs beside the others, and one of its own tests must pass.
 set -euo pipefail
 
 here=/opt/runmoat/languages/javascript
 entry=$1
 shift
 
-# What "node --test" finds, and also test_*, *.spec.* and tests/.
+# What "node --test" finds.
 is_test() {
-    [[ ! $1 =~ (^|/)node_modules/ ]] || return 1
-    [[ ! $1 =~ (^|/)(tests?/.*|test|test[-_][^/]*|[^/]*[-_.]test|[^/]*\.spec)\.[cm]?js$ ]] || return 0
+    [[ $1 =~ (^|/)(test/.*|test|test-[^/]+|[^/]+[-_.]test)\.[cm]?js$ ]]
+}
+
+# What is run where "node --test" would find nothing.
+is_fallback_test() {
+    [[ ! $1 =~ (^|/)(tests/.*|test_[^/]*|[^/]*\.spec)\.[cm]?js$ ]] || return 0
     # These names are also given to files that are no tests, such as api_spec.js.
     [[ $1 =~ (^|/)(tests|[^/]*[-_]spec)\.[cm]?js$ ]] && grep -qF node:test "$1"
 }
@@ -20,18 +25,38 @@ takes_value() {
     [[ $1 != *=* && $(node --help) =~ \ "$1"(,\ [-a-z]+)?=\.\.\. ]]
 }
 
-test_files=()
+# Adds the test files under the folder $1 to paths.
+add_tests_under() {
+    local folder kind file count=${#paths[@]}
+    folder=$(realpath -- "$1")
+    for kind in is_test is_fallback_test; do
+        for file in "${sources[@]}"; do
+            if [[ $PWD/${file#./} == "$folder"/* && ! $file -ef $must_run ]] && "$kind" "$file"; then
+                paths+=("$file")
+            fi
+        done
+        [ ${#paths[@]} -eq "$count" ] || break
+    done
+}
+
+sources=()
 while [ $# -gt 0 ]; do
     source=$1
     shift
     [ "$source" != -- ] || break
-    ! is_test "$source" || test_files+=("$source")
+    [[ $source =~ (^|/)node_modules/ ]] || sources+=("$source")
+done
+
+must_run=
+for word in "$@"; do
+    [[ $word != --must-run=* ]] || must_run=$(realpath -m -- "${word#*=}")
 done
 
 # Node reads options only before the first path, so the two are told apart.
 options=() paths=() paths_given=false reporters=0 destinations=0
 while [ $# -gt 0 ]; do
     case $1 in
+    --must-run=*) shift && continue ;;
     --test-reporter | --test-reporter=*) reporters=$((reporters + 1)) ;;
     --test-reporter-destination*) destinations=$((destinations + 1)) ;;
     esac
@@ -43,10 +68,7 @@ while [ $# -gt 0 ]; do
         fi
     elif [ -d "$1" ]; then
         paths_given=true
-        folder=$(realpath -- "$1")
-        for file in "${test_files[@]}"; do
-            [[ $PWD/${file#./} != "$folder"/* ]] || paths+=("$file")
-        done
+        add_tests_under "$1"
     else
         paths_given=true
         paths+=("$1")
@@ -54,9 +76,11 @@ while [ $# -gt 0 ]; do
     shift
 done
 
-if ! $paths_given; then
-    paths=("${test_files[@]}")
-    [ ${#paths[@]} -gt 0 ] || [ -z "$entry" ] || paths=("$entry")
+$paths_given || add_tests_under .
+if [ -n "$must_run" ]; then
+    paths+=("$must_run")
+elif ! $paths_given && [ ${#paths[@]} -eq 0 ] && [ -n "$entry" ]; then
+    paths=("$entry")
 fi
 # With no path, Node would search the workspace by its own rules.
 if [ ${#paths[@]} -eq 0 ]; then
@@ -69,6 +93,6 @@ fi
 [ "$destinations" -gt 0 ] || options+=(--test-reporter-destination=stdout)
 
 # Files run one at a time. Node's default is one for each of the host's cores, which the run's limits may not hold.
-export RUNMOAT_ENTRY=$entry
+export RUNMOAT_ENTRY=$entry RUNMOAT_MUST_RUN=$must_run
 exec node --test --test-concurrency=1 "--require=$here/guard.cjs" \
     "--test-reporter=$here/verdict.cjs" --test-reporter-destination=stdout "${options[@]}" "${paths[@]}"

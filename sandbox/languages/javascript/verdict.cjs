@@ -3,9 +3,12 @@
 "use strict";
 
 const fs = require("fs");
+const path = require("path");
 const { Transform } = require("stream");
 
 const REPORT = "/build/report";
+// The file of run-tests.sh's --must-run, or empty.
+const MUST_RUN = process.env.RUNMOAT_MUST_RUN;
 
 let passed = 0;
 let failed = 0;
@@ -14,6 +17,10 @@ function writeVerdict() {
   const notes = fs.readFileSync(REPORT, "utf8").split("\n");
 
   passed += notes.filter((note) => note === "passed").length;
+  if (MUST_RUN && !notes.includes("must-run passed")) {
+    if (!failed) console.error(`The tests of ${path.basename(MUST_RUN)} must run, but none has passed.`);
+    passed = 0;
+  }
   fs.writeFileSync(REPORT, notes.includes("unfinished") ? "" : `passed=${passed} failed=${failed}`);
 }
 

@@ -37,7 +37,21 @@ return (select concat(
             p_tests, case when p_tests !~ '\mdef test' then e'\n\n\ndef test_reached_the_end():\n    pass\n' end)
           from replace(regexp_replace(p_entry, '\.\w+$', ''), '/', '.') as module);
 
--- A project's pytest configuration must not leave out the file whose tests decide. run_tests.py reads this option.
-create or replace function runmoat_private.python_hook_test_args(p_path text)
+-- A project's pytest configuration must not leave out the tests that a model has put in the entry point.
+create or replace function runmoat_private.python_hook_test_args(p_entry text)
 returns text[] language sql immutable
-return array['-o', 'also_collect=' || p_path];
+return array['--must-run=' || p_entry];
+
+-- All of a conftest.py or a pytest.ini, pytest's sections of a shared configuration file, and the skips in a file that
+-- runmoat_skips.py allows to have them.
+create or replace function runmoat_private.python_hook_test_controls(p_path text, p_text text)
+returns text language sql immutable
+return case
+    when p_path ~ '(^|/)(conftest\.py|\.?pytest\.(ini|toml))$' then p_text
+    when p_path ~ '(^|/)(pyproject\.toml|tox\.ini|setup\.cfg)$' then (
+        select string_agg(btrim(section, e' \t\r\n'), e'\n')
+          from regexp_split_to_table(p_text, '\n(?=[ \t]*\[[\w"'' .:-]+\][ \t\r]*(#|\n))') as section
+         where section ~ '^\s*\[[^]\n]*pytest|ini_options')
+    when p_path ~ '(^|/)(tests?/.*|test_[^/]*|[^/]*_test|tests)\.py$'
+        then runmoat_private.lines_matching(p_text, '\m(importorskip|skip(if|unless|test)?|xfail|pytest_plugins)\M')
+    end;

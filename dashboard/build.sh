@@ -6,9 +6,10 @@ source "$(dirname "$0")/../scripts/lib.sh"
 out=$(realpath -m "$1")
 cd "$(dirname "$0")"
 
-# Two notes lie beside the folder: what it was built from, and by which Node.js.
+# FOLDER.sources holds a hash of the inputs, so that an unchanged build is skipped. FOLDER.node holds the path of the
+# Node.js that built it.
 sources=$(find src build.sh main.js next.config.ts postcss.config.js package.json package-lock.json tsconfig.json \
-    -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
+    ../docs/openapi.json -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
 [ ! -e "$out/main.js" ] || [ "$(cat "$out.sources" 2>/dev/null)" != "$sources" ] || exit 0
 
 say "Building the dashboard"

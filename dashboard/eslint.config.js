@@ -3,7 +3,7 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig([
-  globalIgnores([".next", "next-env.d.ts"]),
+  globalIgnores([".next", "next-env.d.ts", "openapi.d.ts"]),
   next,
   {
     files: ["**/*.{ts,tsx}"],

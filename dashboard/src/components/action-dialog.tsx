@@ -4,6 +4,7 @@ import { type ReactNode, useState } from "react";
 import { toast } from "sonner";
 import { useAction } from "@/hooks/use-action";
 import { send } from "@/lib/client";
+import type { Changed } from "@/lib/types";
 import { ProblemAlert } from "./ui/alert";
 import { Button } from "./ui/button";
 import { Dialog, DialogClose, DialogContent, DialogTrigger } from "./ui/dialog";
@@ -92,6 +93,6 @@ export function ActionDialog({ trigger, title, description, action, ...form }: P
  */
 export async function change(path: string, body: object = {}, shown?: string) {
   const query = shown === undefined ? "" : `?if_state=${encodeURIComponent(shown)}`;
-  const { changed } = await send<{ changed: boolean }>("POST", path + query, body);
+  const { changed } = await send<Changed>("POST", path + query, body);
   if (!changed) toast("Nothing was changed: that had been done already.");
 }

@@ -15,7 +15,8 @@ import {
   UserRound,
 } from "lucide-react";
 import { cn } from "@/lib/cn";
-import { type Status, statuses } from "@/lib/statuses";
+import { statuses } from "@/lib/statuses";
+import type { Status } from "@/lib/types";
 import { Badge } from "./ui/badge";
 
 const icons: Record<Status, LucideIcon> = {

@@ -5,8 +5,13 @@ import { type Node, applyEdits, format, parseTree } from "jsonc-parser";
 /** One JSON value, as it was written. */
 export type JsonText = string;
 
-/** The members of an answer that hold a user's JSON: a run's labels, and the detail of an audit event. */
-const VERBATIM = ["labels", "detail"];
+/** The members of a response that hold a user's JSON: a run's labels, and the detail of an audit event. */
+const VERBATIM = ["labels", "detail"] as const;
+
+/** The type of a response after parseAnswer, which leaves those members as text. */
+export type Parsed<Json> = Json extends object
+  ? { [Name in keyof Json]: Name extends (typeof VERBATIM)[number] ? JsonText : Parsed<Json[Name]> }
+  : Json;
 
 const textOf = (node: Node, json: string) => json.slice(node.offset, node.offset + node.length);
 
@@ -22,7 +27,7 @@ function valueOf(node: Node, json: string): unknown {
   return Object.fromEntries(
     membersOf(node).map(([name, value]) => [
       name,
-      VERBATIM.includes(name) && value.type === "object" ? textOf(value, json) : valueOf(value, json),
+      VERBATIM.some((each) => each === name) && value.type === "object" ? textOf(value, json) : valueOf(value, json),
     ]),
   );
 }

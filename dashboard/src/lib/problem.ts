@@ -1,3 +1,5 @@
+import type { ErrorBody } from "./types";
+
 /** Carries the write secret. Every request that may change something has it. */
 export const WRITE_HEADER = "x-runmoat-write";
 
@@ -20,7 +22,7 @@ export class Problem extends Error {
 }
 
 export function problemFrom(status: number, body: unknown) {
-  const { error } = (body ?? {}) as { error?: { message: string; hint?: string } };
+  const { error } = (body ?? {}) as Partial<ErrorBody>;
   return new Problem(status, error?.message ?? `the dashboard answered with status ${status}`, error?.hint);
 }
 

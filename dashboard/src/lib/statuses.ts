@@ -1,3 +1,5 @@
+import type { Status } from "./types";
+
 export type Tone = "good" | "bad" | "warn" | "busy" | "quiet";
 
 interface Presentation {
@@ -6,7 +8,7 @@ interface Presentation {
   meaning: string;
 }
 
-export const statuses = {
+export const statuses: Record<Status, Presentation> = {
   queued: { label: "Queued", tone: "quiet", meaning: "Waiting for a worker to have a free slot." },
   running: { label: "Running", tone: "busy", meaning: "It is under way." },
   awaiting_approval: { label: "Awaiting approval", tone: "warn", meaning: "Nothing runs until its owner approves." },
@@ -20,9 +22,7 @@ export const statuses = {
   cancelled: { label: "Cancelled", tone: "quiet", meaning: "It was stopped on request." },
   refused: { label: "Refused", tone: "bad", meaning: "It was not admitted, and nothing ran." },
   sandbox_error: { label: "Sandbox error", tone: "bad", meaning: "runmoat failed. The program is not to blame." },
-} satisfies Record<string, Presentation>;
-
-export type Status = keyof typeof statuses;
+};
 
 export const statusNames = Object.keys(statuses) as Status[];
 

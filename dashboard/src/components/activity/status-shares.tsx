@@ -5,7 +5,8 @@ import { StatusBadge } from "@/components/status";
 import { Panel } from "@/components/ui/card";
 import { Empty } from "@/components/ui/empty";
 import { count } from "@/lib/format";
-import { type Status, statuses } from "@/lib/statuses";
+import { statuses } from "@/lib/statuses";
+import type { Status } from "@/lib/types";
 
 export function StatusShares({ totals, ended }: { totals: { name: Status; total: number }[]; ended: number }) {
   return (

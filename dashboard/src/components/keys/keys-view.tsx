@@ -13,7 +13,7 @@ import { Field, Input, NativeSelect } from "@/components/ui/input";
 import { useLive } from "@/hooks/use-live";
 import { formValues } from "@/lib/address";
 import { send } from "@/lib/client";
-import type { Key, Loaded } from "@/lib/types";
+import type { CreatedKey, Key, Loaded } from "@/lib/types";
 import { KeyTable } from "./key-table";
 
 function NewKey({ onMade }: { onMade: (secret: string) => void }) {
@@ -29,7 +29,7 @@ function NewKey({ onMade }: { onMade: (secret: string) => void }) {
       description="Whoever has it acts as you, with all of your roles."
       verb="Make the key"
       action={async (form) =>
-        onMade((await send<{ key: string }>("POST", "/v1/keys", formValues(form, ["name", "lifetime"]))).key)
+        onMade((await send<CreatedKey>("POST", "/v1/keys", formValues(form, ["name", "lifetime"]))).key)
       }
     >
       <Field label="Name">

@@ -10,7 +10,7 @@ import { usePart } from "@/hooks/use-part";
 import { useStore } from "@/hooks/use-store";
 import { address } from "@/lib/address";
 import { Follower } from "@/lib/follower";
-import type { Diagnostic, Execution, Run } from "@/lib/types";
+import type { Diagnostic, Execution, PolicyExplanation, Run } from "@/lib/types";
 import { ChangesPanel } from "./changes-panel";
 import { EvidencePanel } from "./evidence-panel";
 import { OutputPanel } from "./output-panel";
@@ -32,7 +32,7 @@ export function RunView({ first, socketUrl, secret }: { first: Run; socketUrl: s
   const version = `${run.status} ${progress}`;
   const execution = usePart<Execution | null>(address("/dashboard/execution", { run: run.id }), version);
   const diagnostics = usePart<Diagnostic[]>(`/v1/runs/${run.id}/diagnostics`, version);
-  const policy = usePart<{ text: string }>(`/v1/runs/${run.id}/policy`, version);
+  const policy = usePart<PolicyExplanation>(`/v1/runs/${run.id}/policy`, version);
   const program = { run, execution: execution.data, diagnostics: diagnostics.data };
 
   return (

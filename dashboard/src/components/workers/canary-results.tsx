@@ -13,8 +13,11 @@ import type { CanaryResult, Loaded } from "@/lib/types";
 
 const tones = { held: "good", inconclusive: "warn", breached: "bad" } as const;
 
+/** What "runmoat canary" records for one probe. The database accepts any JSON, so each member may be missing. */
+type Finding = { outcome?: string; detail?: string } | null;
+
 function Findings({ findings }: Pick<CanaryResult, "findings">) {
-  const all = Object.entries(findings);
+  const all = Object.entries(findings as Record<string, Finding>);
   const held = all.filter(([, finding]) => finding?.outcome === "held").map(([probe]) => probe);
   return (
     <>

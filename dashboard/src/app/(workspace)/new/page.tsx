@@ -1,7 +1,7 @@
 import { draftFrom } from "@/components/new/draft";
 import { NewRun } from "@/components/new/new-run";
 import { address, pick } from "@/lib/address";
-import type { Execution, Given, Language, Run } from "@/lib/types";
+import type { Execution, Given, Language, PolicyExplanation, Run } from "@/lib/types";
 import { load } from "@/server/load";
 import { explained } from "../explained";
 
@@ -20,7 +20,7 @@ export default explained(async function NewRunPage({ searchParams }: PageProps<"
   const { from } = pick(await searchParams, ["from"]);
   const [languages, policy, given] = await Promise.all([
     load<Language[]>("/v1/languages"),
-    load<{ text: string }>("/v1/policy"),
+    load<PolicyExplanation>("/v1/policy"),
     from ? loadDraft(from) : undefined,
   ]);
   return <NewRun key={from} languages={languages.data} policy={policy.data.text} given={given} />;

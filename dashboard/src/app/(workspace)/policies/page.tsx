@@ -4,7 +4,7 @@ import { PolicyList } from "@/components/policies/policy-list";
 import { PrincipalList } from "@/components/policies/principal-list";
 import { PolicyText } from "@/components/policy-text";
 import { Panel } from "@/components/ui/card";
-import type { LinkedIdentity, Policy, Principal } from "@/lib/types";
+import type { LinkedIdentity, Policy, PolicyExplanation, Principal } from "@/lib/types";
 import { load, loadMe } from "@/server/load";
 import { explained } from "../explained";
 
@@ -15,7 +15,7 @@ export default explained(async function PoliciesPage() {
   const oversees = roles.includes("runmoat_admin") || roles.includes("runmoat_auditor");
   const [policies, own, principals, identities] = await Promise.all([
     load<Policy[]>("/v1/policies"),
-    roles.includes("runmoat_user") && load<{ text: string }>("/v1/policy"),
+    roles.includes("runmoat_user") && load<PolicyExplanation>("/v1/policy"),
     oversees && load<Principal[]>("/v1/principals"),
     oversees && load<LinkedIdentity[]>("/dashboard/identities"),
   ]);

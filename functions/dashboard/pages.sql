@@ -62,17 +62,17 @@ return (select coalesce(string_agg(o.data, '' order by o.number), '')
           join runmoat_private.output as o on (o.execution_id, o.attempt) = (e.id, e.attempt)
          where e.id = p_run.execution_id and coalesce(o.stream = p_stream, true));
 
--- What has ended, in the last p_count periods of p_step. It reads the counts by the minute, never history. The 95th
+-- What has ended, in the last p_count periods of p_period. It reads the counts by the minute, never history. The 95th
 -- percentile is the upper bound of its bucket, or for the last bucket, which has none, the lower.
-create or replace function runmoat_api.activity_points(p_step interval, p_count int)
+create or replace function runmoat_api.activity_points(p_period interval, p_count int)
 returns json language plpgsql stable set enable_seqscan = on as $$
 declare
-    v_first constant timestamptz := date_bin(p_step, now(), 'epoch') - (p_count - 1) * p_step;
+    v_first constant timestamptz := date_bin(p_period, now(), 'epoch') - (p_count - 1) * p_period;
     v_bounds constant bigint[] := runmoat_private.buckets_ms();
 begin
     return (
         with counts as (
-            select date_bin(p_step, s.at, v_first) as at, s.name, s.label, sum(s.value) as value
+            select date_bin(p_period, s.at, v_first) as at, s.name, s.label, sum(s.value) as value
               from (select a.minute, a.name, a.label, a.value from runmoat_private.activity as a
                      where a.minute >= v_first and a.name in ('status', 'wait', 'wait_ms')
                     union all
@@ -93,25 +93,25 @@ begin
                                      where c.at = p.at and c.name = 'wait_ms'),
                    'wait_p95_ms', case when w.bucket is not null
                                        then v_bounds[least(w.bucket + 1, cardinality(v_bounds))] end) order by p.at)
-          from generate_series(v_first, now(), p_step) as p (at) left join waits as w on w.at = p.at);
+          from generate_series(v_first, now(), p_period) as p (at) left join waits as w on w.at = p.at);
 end;
 $$;
 
 create or replace function runmoat_api.activity(p_range text)
 returns runmoat_api.response language plpgsql stable as $$
 declare
-    v_step interval;
+    v_period interval;
     v_count int;
 begin
-    select r.step, r.count into v_step, v_count
+    select r.period, r.count into v_period, v_count
       from (values ('hour', interval '1 minute', 60), ('day', '30 minutes', 48), ('week', '3 hours', 56),
-                   ('month', '12 hours', 60)) as r (name, step, count)
+                   ('month', '12 hours', 60)) as r (name, period, count)
      where r.name = coalesce(p_range, 'hour');
     if not found then
         perform runmoat_private.reject('bad_range', 'unknown range', 'Use hour, day, week or month.');
     end if;
     return runmoat_api.ok(json_build_object(
-        'points', runmoat_api.activity_points(v_step, v_count),
+        'points', runmoat_api.activity_points(v_period, v_count),
         'queued', (select count(*) from (select from runmoat_private.queue limit 10000) as q),
         'running', (select count(*) from runmoat_private.attempts as a where a.finished_at is null)));
 end;

@@ -1,5 +1,5 @@
--- All that a dashboard's pages ask comes through here.
--- It never acts as its own login, and takes no secret but a session's first: with any other it is nobody.
+-- Answers every request from a dashboard's pages, as the viewer and never as the dashboard's own login.
+-- It accepts only a sign-in's cookie secret, which begins with rms_. With any other, the request is unauthenticated.
 create or replace function runmoat_dashboard.serve(p_request jsonb, p_body bytea)
 returns table (status int, headers jsonb, body bytea)
 language plpgsql security definer

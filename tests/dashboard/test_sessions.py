@@ -125,7 +125,7 @@ def test_signing_out_ends_the_session_in_every_tab_and_on_the_socket(site, visit
     page.get_by_role("menuitem", name="Sign out").click()
     expect(status(page)).to_have_text("Sign in")
     expect(warning(tab)).to_be_visible()
-    expect(tab.get_by_text("Your session has ended.")).to_be_visible()
+    expect(tab.get_by_text("Your sign-in has ended.")).to_be_visible()
     assert http(site, cookies={cookie["name"]: cookie["value"]}).get("/api/v1/me").status_code == 401
     assert first_message(site, secret, run_id)["error"]["code"] == "unauthorized"
 

@@ -1,7 +1,7 @@
 "use client";
 
-import { ProblemPage } from "@/components/problem-page";
+import { ErrorPage } from "@/components/error-page";
 
-export default function ErrorPage() {
-  return <ProblemPage status={500} message="this page failed" hint="The dashboard's log may have the cause." />;
+export default function UnexpectedError() {
+  return <ErrorPage status={500} message="this page failed" hint="The dashboard's log may have the cause." />;
 }

@@ -1,5 +1,5 @@
-import { ProblemPage } from "@/components/problem-page";
+import { ErrorPage } from "@/components/error-page";
 
 export default function NotFound() {
-  return <ProblemPage status={404} message="there is no such page" />;
+  return <ErrorPage status={404} message="there is no such page" />;
 }

@@ -3,16 +3,16 @@
 import { toast } from "sonner";
 import { useAction } from "@/hooks/use-action";
 import { sentence } from "@/lib/format";
-import { toProblem } from "@/lib/problem";
+import { toApiError } from "@/lib/api-error";
 import { Button, type ButtonProps } from "./ui/button";
 
-export function showProblem(error: unknown) {
-  const { message, hint } = toProblem(error);
+export function showError(error: unknown) {
+  const { message, hint } = toApiError(error);
   toast.error(sentence(message), { description: hint });
 }
 
 /** Does something at once, and says so if it fails. */
 export function ActionButton({ action, ...props }: ButtonProps & { action: () => Promise<unknown> }) {
   const { act, pending } = useAction();
-  return <Button disabled={pending} onClick={() => void act(() => action().catch(showProblem))} {...props} />;
+  return <Button disabled={pending} onClick={() => void act(() => action().catch(showError))} {...props} />;
 }

@@ -5,7 +5,7 @@ import { toast } from "sonner";
 import { useAction } from "@/hooks/use-action";
 import { send } from "@/lib/client";
 import type { Changed } from "@/lib/types";
-import { ProblemAlert } from "./ui/alert";
+import { ErrorMessage } from "./ui/alert";
 import { Button } from "./ui/button";
 import { Dialog, DialogClose, DialogContent, DialogTrigger } from "./ui/dialog";
 
@@ -43,7 +43,7 @@ interface FormProps {
 
 /** A dialog's fields and buttons. It shows the reason if the action fails. */
 export function ActionForm({ verb, destructive, disabled, action, children }: FormProps) {
-  const { act, pending, problem } = useAction();
+  const { act, pending, error } = useAction();
   return (
     <form
       className="grid grid-cols-1 gap-4"
@@ -54,7 +54,7 @@ export function ActionForm({ verb, destructive, disabled, action, children }: Fo
       }}
     >
       {children}
-      <ProblemAlert problem={problem} />
+      <ErrorMessage error={error} />
       <footer className="flex justify-end gap-2">
         <DialogClose asChild>
           <Button variant="outline">Go back</Button>

@@ -1,19 +1,19 @@
 import { useCallback, useState } from "react";
 import { mutate } from "swr";
-import { type Problem, toProblem } from "@/lib/problem";
+import { type ApiError, toApiError } from "@/lib/api-error";
 
 /** Runs something that the viewer asked for, and then has the page's lists read again. */
 export function useAction() {
   const [pending, setPending] = useState(false);
-  const [problem, setProblem] = useState<Problem>();
+  const [error, setError] = useState<ApiError>();
 
   const act = useCallback(async (work: () => Promise<unknown>) => {
     setPending(true);
-    setProblem(undefined);
+    setError(undefined);
     try {
       await work();
-    } catch (error) {
-      setProblem(toProblem(error));
+    } catch (thrown) {
+      setError(toApiError(thrown));
     } finally {
       // After a refusal too, which often means that the lists are out of date.
       void mutate((key) => typeof key === "string");
@@ -21,5 +21,5 @@ export function useAction() {
     }
   }, []);
 
-  return { act, pending, problem };
+  return { act, pending, error };
 }

@@ -1,6 +1,6 @@
 // The browser's side of /api.
 import { parseAnswer } from "./json";
-import { OTHER_ACCOUNT, Problem, VIEWER_HEADER, WRITE_HEADER, problemFrom } from "./problem";
+import { OTHER_ACCOUNT, ApiError, VIEWER_HEADER, WRITE_HEADER, errorFromResponse } from "./api-error";
 import { Store } from "./store";
 
 const TIMEOUT_MS = 30_000;
@@ -18,10 +18,10 @@ async function request(path: string, init?: RequestInit) {
   if (viewer) headers.set(VIEWER_HEADER, viewer);
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(`/api${path}`, { ...init, headers, signal }).catch(() => {
-    throw new Problem(0, "the dashboard's server cannot be reached", "Check your connection, and that it is running.");
+    throw new ApiError(0, "the dashboard's server cannot be reached", "Check your connection, and that it is running.");
   });
   if (response.status < 500) accountChanged.set(response.status === OTHER_ACCOUNT);
-  if (!response.ok) throw problemFrom(response.status, await response.json().catch(() => null));
+  if (!response.ok) throw errorFromResponse(response.status, await response.json().catch(() => null));
   return response;
 }
 
@@ -57,9 +57,9 @@ export async function send<Data>(method: "POST" | "PUT" | "DELETE", path: string
 }
 
 export async function signIn(path: string, body: object) {
-  const session = await send<{ write_secret: string }>("POST", path, body);
+  const secrets = await send<{ write_secret: string }>("POST", path, body);
   sessionStorage.clear();
-  localStorage.setItem(WRITE_SECRET, session.write_secret);
+  localStorage.setItem(WRITE_SECRET, secrets.write_secret);
 }
 
 export async function signOut() {

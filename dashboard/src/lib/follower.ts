@@ -3,7 +3,7 @@ import { get } from "./client";
 import { reportInterruption } from "./interruptions";
 import { parseAnswer } from "./json";
 import { Output } from "./output";
-import { Problem, toProblem } from "./problem";
+import { ApiError, toApiError } from "./api-error";
 import { Store } from "./store";
 import type { Message, MessagePage, Run } from "./types";
 
@@ -11,7 +11,7 @@ const TEND_MS = 1000;
 const QUIET_MS = 3000;
 const BURST_MS = 50;
 
-const NO_SOCKET = new Problem(
+const NO_SOCKET = new ApiError(
   0,
   "the bridge cannot be reached",
   "Until it is back, this page asks every second or so.",
@@ -61,8 +61,8 @@ export class Follower {
     this.#report(undefined);
   }
 
-  #report(problem: Problem | undefined) {
-    reportInterruption(`run ${this.run.initial.id}`, problem);
+  #report(error: ApiError | undefined) {
+    reportInterruption(`run ${this.run.initial.id}`, error);
   }
 
   #connect() {
@@ -98,7 +98,7 @@ export class Follower {
     try {
       await this.#catchUp();
     } catch (error) {
-      if (this.#timer) this.#report(toProblem(error));
+      if (this.#timer) this.#report(toApiError(error));
     }
     this.#asking = false;
     this.#heardAt = Date.now();

@@ -1,12 +1,12 @@
-import type { Problem } from "./problem";
+import type { ApiError } from "./api-error";
 import { Store } from "./store";
 
 /** Why each source of live data is not delivering. The warning above every page shows while there is any. */
-export const interruptions = new Store<ReadonlyMap<string, Problem>>(new Map());
+export const interruptions = new Store<ReadonlyMap<string, ApiError>>(new Map());
 
-export function reportInterruption(source: string, problem: Problem | undefined) {
+export function reportInterruption(source: string, error: ApiError | undefined) {
   const next = new Map(interruptions.get());
-  if (problem) next.set(source, problem);
+  if (error) next.set(source, error);
   else if (!next.delete(source)) return;
   interruptions.set(next);
 }

@@ -1,6 +1,6 @@
 import { codes } from "./format";
 import { type JsonText, isJson, members } from "./json";
-import { Problem } from "./problem";
+import { ApiError } from "./api-error";
 
 /**
  * Reads `batch=eval-7 note="two words" n:=3` as the JSON of an object. A value after `:=` is JSON, and is passed on as
@@ -14,12 +14,12 @@ export function labelsJson(text: string): JsonText {
   );
   const json = `{${written.join(",")}}`;
   if (pairs.map(([all]) => all).join("") !== text || !isJson(json)) {
-    throw new Problem(400, "labels must be written as NAME=VALUE", 'For example: batch=eval-7 note="two words" n:=3');
+    throw new ApiError(400, "labels must be written as NAME=VALUE", 'For example: batch=eval-7 note="two words" n:=3');
   }
   const names = members(json).map(([name]) => name);
   const repeated = names.find((name, index) => names.indexOf(name) < index);
   if (repeated !== undefined) {
-    throw new Problem(400, `the label ${JSON.stringify(repeated)} is given twice`, "A label has one value.");
+    throw new ApiError(400, `the label ${JSON.stringify(repeated)} is given twice`, "A label has one value.");
   }
   return json;
 }

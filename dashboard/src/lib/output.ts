@@ -42,7 +42,7 @@ export class Output {
   }
 }
 
-/** Keeps the lines that hold some text, in any case. A line is judged when it ends. */
+/** Keeps the lines that contain some text, ignoring capitals. A line is tested only once it is complete. */
 export class LineFilter {
   readonly #wanted: string;
   readonly #open = { stdout: "", stderr: "" };

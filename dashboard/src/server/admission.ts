@@ -1,5 +1,5 @@
 import "server-only";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 
 export type Claims = Record<string, unknown>;
 export type Rule = (claims: Claims) => boolean;
@@ -19,7 +19,7 @@ function parseRule(text: string): Rule {
   if (kind === "domain") return (claims) => verifiedEmail(claims)?.endsWith(`@${value.toLowerCase()}`) ?? false;
   if (kind === "group") return (claims) => holds(claims.groups, value) || holds(claims["cognito:groups"], value);
   if (kind === "claim" && name) return (claims) => holds(claims[name], wanted);
-  throw new Problem(
+  throw new ApiError(
     500,
     `oidc_admit has the unknown rule ${JSON.stringify(text)}`,
     "Use email:ADDRESS, domain:DOMAIN, group:NAME, claim:NAME=VALUE or anyone, with commas between.",

@@ -1,6 +1,6 @@
 import "server-only";
 import { DatabaseError, Pool, type QueryResultRow } from "pg";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import { logError } from "./log";
 import { servers } from "./servers";
 import { settings } from "./settings";
@@ -56,20 +56,20 @@ function abandon(pool: Promise<Pool>) {
   pool.then((old) => old.end()).catch(() => undefined);
 }
 
-/** The rows of one statement. Whatever goes wrong is thrown as a Problem that a user may be shown. */
+/** The rows of one statement. Whatever goes wrong is thrown as an ApiError that a user may be shown. */
 export async function query<Row extends QueryResultRow>(text: string, values: unknown[]) {
   const pool = (shared.runmoatPool ??= connect());
   try {
     return (await (await pool).query<Row>(text, values)).rows;
   } catch (cause) {
     const code = cause instanceof DatabaseError ? (cause.code ?? "") : "08000";
-    if (code.startsWith("22")) throw new Problem(400, "the request holds text that cannot be stored");
-    if (code === "57014") throw new Problem(503, "the database took too long to answer", "Narrow the search.");
+    if (code.startsWith("22")) throw new ApiError(400, "the request holds text that cannot be stored");
+    if (code === "57014") throw new ApiError(503, "the database took too long to answer", "Narrow the search.");
     logError("a query failed", cause);
     if (!/^(08|28|3D|53|57P|25006)/.test(code)) {
-      throw new Problem(500, "the database failed to answer", "The dashboard's log has the cause.", cause);
+      throw new ApiError(500, "the database failed to answer", "The dashboard's log has the cause.", cause);
     }
     abandon(pool);
-    throw new Problem(503, "the dashboard cannot reach the database", "Check it, and database_url.", cause);
+    throw new ApiError(503, "the dashboard cannot reach the database", "Check it, and database_url.", cause);
   }
 }

@@ -1,6 +1,6 @@
 import "server-only";
 import type { ZodType } from "zod";
-import { Problem, WRITE_HEADER } from "@/lib/problem";
+import { ApiError, WRITE_HEADER } from "@/lib/api-error";
 
 /** Whatever a browser makes of an answer, it may run no script and load nothing. */
 const INERT = {
@@ -17,11 +17,11 @@ export function route<Context>(handle: (request: Request, context: Context) => P
     let response: Response;
     try {
       if (!["GET", "HEAD"].includes(request.method) && !request.headers.has(WRITE_HEADER)) {
-        throw new Problem(403, `this request needs the header ${WRITE_HEADER}`, "Programs should use the bridge.");
+        throw new ApiError(403, `this request needs the header ${WRITE_HEADER}`, "Programs should use the bridge.");
       }
       response = await handle(request, context);
     } catch (error) {
-      if (!(error instanceof Problem)) throw error;
+      if (!(error instanceof ApiError)) throw error;
       response = Response.json({ error: { message: error.message, hint: error.hint } }, { status: error.status });
     }
     for (const [name, value] of Object.entries(INERT)) response.headers.set(name, value);
@@ -38,7 +38,7 @@ export async function readBody(request: Request, maxBytes: number) {
     size += part.value.length;
     if (size <= maxBytes) chunks.push(part.value);
   }
-  if (size > maxBytes) throw new Problem(413, `the request is above the dashboard's limit of ${maxBytes} bytes`);
+  if (size > maxBytes) throw new ApiError(413, `the request is above the dashboard's limit of ${maxBytes} bytes`);
   return Buffer.concat(chunks);
 }
 
@@ -47,6 +47,6 @@ export async function readJson<Shape>(request: Request, shape: ZodType<Shape>) {
   try {
     return shape.parse(JSON.parse(text));
   } catch {
-    throw new Problem(400, "the request is not what this route takes");
+    throw new ApiError(400, "the request is not what this route takes");
   }
 }

@@ -3,11 +3,11 @@ import { headers } from "next/headers";
 import { redirect } from "next/navigation";
 import { cache } from "react";
 import { parseAnswer } from "@/lib/json";
-import { Problem, problemFrom } from "@/lib/problem";
+import { ApiError, errorFromResponse } from "@/lib/api-error";
 import type { Loaded, Me } from "@/lib/types";
 import { serve } from "./serve";
 
-/** Reads a route for a page, and keeps its path so that the browser can go on reading it. Throws a Problem. */
+/** Reads a route for a page, and keeps its path so that the browser can go on reading it. Throws an ApiError. */
 export async function load<Data>(path: string): Promise<Loaded<Data>> {
   const [route = "", search] = path.split("?");
   const { status, body } = await serve("GET", route, new URLSearchParams(search));
@@ -15,7 +15,7 @@ export async function load<Data>(path: string): Promise<Loaded<Data>> {
   if (status === 401) {
     redirect(`/sign-in?${new URLSearchParams({ next: (await headers()).get("x-runmoat-page") ?? "/" }).toString()}`);
   }
-  if (status >= 400) throw problemFrom(status, data);
+  if (status >= 400) throw errorFromResponse(status, data);
   return { path, data: data as Data };
 }
 
@@ -24,7 +24,7 @@ export async function attempt<Result>(work: Promise<Result>) {
   try {
     return await work;
   } catch (error) {
-    if (error instanceof Problem) return error;
+    if (error instanceof ApiError) return error;
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import "server-only";
 import * as openid from "openid-client";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import { type Claims, verifiedEmail } from "./admission";
 import { clearCookie, readCookie, writeCookie } from "./cookies";
 import { logError } from "./log";
@@ -20,7 +20,7 @@ const callbackUrl = () => `${settings().url}/sign-in/callback`;
 
 function oidcSettings() {
   const { oidc } = settings();
-  if (!oidc) throw new Problem(404, "this dashboard has no identity provider", "Set oidc_issuer.");
+  if (!oidc) throw new ApiError(404, "this dashboard has no identity provider", "Set oidc_issuer.");
   return oidc;
 }
 
@@ -48,7 +48,7 @@ async function discover({ issuer, clientId, clientSecret }: OidcSettings) {
     return provider;
   } catch (error) {
     logError("could not discover the identity provider", error);
-    throw new Problem(503, "the identity provider cannot be reached", "The dashboard's log has the cause.");
+    throw new ApiError(503, "the identity provider cannot be reached", "The dashboard's log has the cause.");
   }
 }
 
@@ -89,7 +89,7 @@ export async function finishOidc(search: string): Promise<Identity> {
   const oidc = oidcSettings();
   const [pkceCodeVerifier, expectedState, expectedNonce] = (await readCookie("oidc"))?.split(".") ?? [];
   if (!pkceCodeVerifier || !expectedState || !expectedNonce) {
-    throw new Problem(403, "this sign-in was not begun here, or took more than 10 minutes", "Try again.");
+    throw new ApiError(403, "this sign-in was not begun here, or took more than 10 minutes", "Try again.");
   }
   await clearCookie("oidc");
   const provider = await discover(oidc);
@@ -100,10 +100,10 @@ export async function finishOidc(search: string): Promise<Identity> {
       const refused = error instanceof openid.AuthorizationResponseError || error instanceof openid.ResponseBodyError;
       const why = refused ? `It said: ${error.error.slice(0, 100)}.` : "Its answer did not pass the checks.";
       logError(`a sign-in failed. ${why}`, error);
-      throw new Problem(403, "the identity provider did not sign you in", why);
+      throw new ApiError(403, "the identity provider did not sign you in", why);
     });
   const token = tokens.claims();
-  if (!token) throw new Problem(403, "the identity provider gave no ID token");
+  if (!token) throw new ApiError(403, "the identity provider gave no ID token");
   const claims = await withUserInfo(provider, tokens.access_token, token);
   return {
     issuer: token.iss,

@@ -1,6 +1,6 @@
 import "server-only";
 import { headers } from "next/headers";
-import { Problem, VIEWER_HEADER, WRITE_HEADER } from "@/lib/problem";
+import { ApiError, VIEWER_HEADER, WRITE_HEADER } from "@/lib/api-error";
 import { readCookie } from "./cookies";
 import { query } from "./database";
 
@@ -27,6 +27,6 @@ export async function serve(method: string, path: string, search: URLSearchParam
     client: await clientAddress(),
   };
   const [answer] = await query<Answer>("select * from runmoat_dashboard.serve($1, $2)", [request, body]);
-  if (!answer) throw new Problem(500, "the database gave no answer");
+  if (!answer) throw new ApiError(500, "the database gave no answer");
   return answer;
 }

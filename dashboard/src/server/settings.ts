@@ -1,5 +1,5 @@
 import "server-only";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import { type Rule, parseRules } from "./admission";
 
 export interface OidcSettings {
@@ -22,7 +22,7 @@ const text = (name: string) => process.env[`RUNMOAT_${name.toUpperCase()}`] || u
 function address(name: string) {
   const value = text(name) ?? "";
   if (!/^https?:\/\//.test(value) || !URL.canParse(value)) {
-    throw new Problem(500, `${name} is not an http or https URL`, "docs/dashboard.md lists the settings.");
+    throw new ApiError(500, `${name} is not an http or https URL`, "docs/dashboard.md lists the settings.");
   }
   return new URL(value);
 }
@@ -31,9 +31,9 @@ function readOidc(): OidcSettings | null {
   if (!text("oidc_issuer")) return null;
   const issuer = address("oidc_issuer");
   const clientId = text("oidc_client_id");
-  if (!clientId) throw new Problem(500, "oidc_issuer is set, but oidc_client_id is not", "Your provider issues it.");
+  if (!clientId) throw new ApiError(500, "oidc_issuer is set, but oidc_client_id is not", "Your provider issues it.");
   if (issuer.protocol !== "https:" && !["127.0.0.1", "[::1]", "localhost"].includes(issuer.hostname)) {
-    throw new Problem(500, "oidc_issuer must be an https URL", "Only a provider on loopback may use http.");
+    throw new ApiError(500, "oidc_issuer must be an https URL", "Only a provider on loopback may use http.");
   }
   return { issuer, clientId, clientSecret: text("oidc_client_secret"), admit: parseRules(text("oidc_admit") ?? "") };
 }
@@ -41,7 +41,7 @@ function readOidc(): OidcSettings | null {
 function read(): Settings {
   const url = address("dashboard_url");
   if (url.href !== `${url.origin}/`) {
-    throw new Problem(500, "dashboard_url may have no path", "Give the dashboard a host name or a port of its own.");
+    throw new ApiError(500, "dashboard_url may have no path", "Give the dashboard a host name or a port of its own.");
   }
   return {
     url: url.origin,

@@ -1,5 +1,5 @@
 import "server-only";
-import { toProblem } from "@/lib/problem";
+import { toApiError } from "@/lib/api-error";
 import { query } from "./database";
 import { settings } from "./settings";
 
@@ -8,7 +8,7 @@ export async function start() {
   try {
     await query("select runmoat_dashboard.announce($1)", [settings().url]);
   } catch (error) {
-    const { message, hint, cause } = toProblem(error);
+    const { message, hint, cause } = toApiError(error);
     console.error(`runmoat: ${message}${cause instanceof Error ? `: ${cause.message}` : ""}`);
     console.error(`hint: ${hint ?? "The login in database_url needs the role runmoat_dashboard."}`);
     process.exit(1);

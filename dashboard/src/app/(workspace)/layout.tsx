@@ -1,9 +1,9 @@
 import { Shell } from "@/components/shell/shell";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import { attempt, loadMe } from "@/server/load";
 import { explain } from "./explained";
 
 export default async function WorkspaceLayout({ children }: LayoutProps<"/">) {
   const me = await attempt(loadMe());
-  return me instanceof Problem ? explain(me) : <Shell me={me}>{children}</Shell>;
+  return me instanceof ApiError ? explain(me) : <Shell me={me}>{children}</Shell>;
 }

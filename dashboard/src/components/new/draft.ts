@@ -104,7 +104,7 @@ function fieldsOf(draft: Draft): Parameters<typeof objectJson>[0] {
   };
 }
 
-/** Throws a Problem if the labels cannot be read. */
+/** Throws an ApiError if the labels cannot be read. */
 export function requestOf(draft: Draft) {
   return { path: pathOf(draft), body: objectJson(fieldsOf(draft), { labels: labelsJson(draft.labels.trim()) }) };
 }

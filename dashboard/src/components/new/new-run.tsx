@@ -6,7 +6,7 @@ import { useState, useTransition } from "react";
 import { Editor } from "@/components/editor/editor";
 import { PageTitle } from "@/components/page-title";
 import { PolicyText } from "@/components/policy-text";
-import { Alert, ProblemAlert } from "@/components/ui/alert";
+import { Alert, ErrorMessage } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
 import { Card, Panel } from "@/components/ui/card";
 import { Kbd } from "@/components/ui/code";
@@ -102,7 +102,7 @@ function Form({ languages, policy, given }: Props) {
   const [draft, setDraft] = useState(() => given ?? keptDraft(viewer.id));
   const [stored, setStored] = useState(true);
   const [leaving, leave] = useTransition();
-  const { act, pending, problem } = useAction();
+  const { act, pending, error } = useAction();
   const original = originalOf(draft);
 
   function change(part: Partial<Draft>) {
@@ -141,7 +141,7 @@ function Form({ languages, policy, given }: Props) {
           </span>
         </Button>
       </PageTitle>
-      <ProblemAlert problem={problem} />
+      <ErrorMessage error={error} />
       {!stored && <Alert tone="warn">This draft is too large for the browser to keep once you leave the page.</Alert>}
       <div className="grid grid-cols-1 items-start gap-4 lg:grid-cols-[minmax(0,1fr)_20rem]">
         <div className="grid grid-cols-1 gap-4">

@@ -10,7 +10,7 @@ import { address, formValues } from "@/lib/address";
 import { send } from "@/lib/client";
 import { plural } from "@/lib/format";
 import { type JsonText, isJson, objectJson } from "@/lib/json";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import type { Policy, PolicyPreview } from "@/lib/types";
 
 const EXAMPLE = { languages: ["python"], timeout_ms: 5000, memory_mb: 256 };
@@ -26,13 +26,13 @@ interface Change {
 
 const pathOf = (name: string) => `/v1/policies/${encodeURIComponent(name)}`;
 
-/** Throws a Problem unless the policy is still at the version that the editor was opened with: 0 for a new one. */
+/** Throws an ApiError unless the policy is still at the version that the editor was opened with: 0 for a new one. */
 async function previewChange(name: string, version: number, rules: string): Promise<Change> {
-  if (!isJson(rules)) throw new Problem(400, "the rules are not valid JSON", 'For example: {"memory_mb": 256}');
+  if (!isJson(rules)) throw new ApiError(400, "the rules are not valid JSON", 'For example: {"memory_mb": 256}');
   const preview = await send<PolicyPreview>("POST", `${pathOf(name)}/preview`, objectJson({}, { rules }));
   if (preview.version === version) return { name, rules, preview };
-  if (version === 0) throw new Problem(409, `there is a policy "${name}" already`, "Edit that one.");
-  throw new Problem(
+  if (version === 0) throw new ApiError(409, `there is a policy "${name}" already`, "Edit that one.");
+  throw new ApiError(
     409,
     `the policy "${name}" has been changed since you opened it`,
     "Nothing was saved. Go back, open it again, and make your change to that.",

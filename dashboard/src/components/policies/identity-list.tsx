@@ -11,14 +11,14 @@ import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
 import { formValues } from "@/lib/address";
 import { visible } from "@/lib/format";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import type { LinkedIdentity, Loaded } from "@/lib/types";
 
 function LinkIdentity({ known }: { known: LinkedIdentity[] }) {
   async function link(form: HTMLFormElement) {
     const given = formValues(form, ["issuer", "subject", "principal"]);
     const old = known.find((each) => each.linked && each.issuer === given.issuer && each.subject === given.subject);
-    if (old) throw new Problem(409, `that identity is linked to ${visible(old.principal)}`, "Unlink it first.");
+    if (old) throw new ApiError(409, `that identity is linked to ${visible(old.principal)}`, "Unlink it first.");
     await change("/dashboard/identities/link", given, "");
   }
   return (
@@ -74,7 +74,7 @@ export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity
                           </Button>
                         }
                         title={`Unlink it from ${visible(principal)}?`}
-                        description="Its sessions end at once. Keys that it made last until they are revoked."
+                        description="Its sign-ins end at once. Keys that it made last until they are revoked."
                         verb="Unlink"
                         destructive
                         action={() => change("/dashboard/identities/unlink", { issuer, subject }, principal)}

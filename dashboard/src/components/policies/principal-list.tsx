@@ -56,7 +56,7 @@ function Actions({ principal, policies }: { principal: Principal; policies: Poli
         description={
           principal.suspended_at
             ? "It may act again."
-            : "Its runs are cancelled, and its login, keys and sessions can do nothing."
+            : "Its runs are cancelled, and its login, keys and sign-ins can do nothing."
         }
         verb={verb}
         destructive={!principal.suspended_at}

@@ -23,8 +23,8 @@ function TextChange({ run, execution, change }: Props) {
   const pathOn = (side: Side) => (sidesOf(change).includes(side) ? change.path : undefined);
   const before = useFileText(run, execution, pathOn("before"), "before");
   const after = useFileText(run, execution, pathOn("after"), "after");
-  const problem = before.error ?? after.error;
-  if (problem) return <Note>{sentence(problem.message)}</Note>;
+  const error = before.error ?? after.error;
+  if (error) return <Note>{sentence(error.message)}</Note>;
   if (before.isLoading || after.isLoading) return <Note>Loading…</Note>;
   if (before.data === null || after.data === null) return <Note>This file is not text.</Note>;
   return <Diff before={before.data ?? ""} after={after.data ?? ""} />;

@@ -1,6 +1,6 @@
 import { ChevronRight } from "lucide-react";
 import { useState } from "react";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
@@ -61,7 +61,7 @@ function ChangedFile({
 export function ChangesPanel({ run, execution, version }: { run: Run; execution: number; version: string }) {
   const { data: changes = [], error } = usePart<Change[]>(`/v1/runs/${run.id}/changes?content=false`, version);
   const [listed, setListed] = useState(LISTED_AT_ONCE);
-  if (changes.length === 0) return <ProblemAlert problem={error} />;
+  if (changes.length === 0) return <ErrorMessage error={error} />;
   return (
     <Panel title="Changed files">
       <ul className="divide-y">

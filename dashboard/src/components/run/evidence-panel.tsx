@@ -2,7 +2,7 @@ import { Download, ShieldCheck } from "lucide-react";
 import useSWR from "swr";
 import { EventRow } from "@/components/audit/event-row";
 import { Moment } from "@/components/time";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
@@ -46,7 +46,7 @@ export function EvidencePanel({ run, version }: { run: Run; version: string }) {
 
   return (
     <Panel title="Audit events" tools={tools}>
-      <ProblemAlert problem={error} className="m-4" />
+      <ErrorMessage error={error} className="m-4" />
       <div className="max-h-[32rem] divide-y overflow-y-auto">
         {events.map((event) => (
           <EventRow key={event.number} event={event}>

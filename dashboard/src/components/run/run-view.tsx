@@ -4,7 +4,7 @@ import { useEffect, useState } from "react";
 import { PolicyText } from "@/components/policy-text";
 import { Approval } from "@/components/task/approval";
 import { TaskPanel } from "@/components/task/task-panel";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
 import { usePart } from "@/hooks/use-part";
 import { useStore } from "@/hooks/use-store";
@@ -38,7 +38,7 @@ export function RunView({ first, socketUrl, secret }: { first: Run; socketUrl: s
   return (
     <>
       <RunHeader run={run} />
-      <ProblemAlert problem={execution.error ?? diagnostics.error ?? policy.error} />
+      <ErrorMessage error={execution.error ?? diagnostics.error ?? policy.error} />
       {run.status === "awaiting_approval" && <Approval run={run} version={version} />}
       {run.status !== "refused" && (
         <div className="grid grid-cols-1 gap-4 lg:grid-cols-2">

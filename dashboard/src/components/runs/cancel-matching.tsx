@@ -5,12 +5,12 @@ import { toast } from "sonner";
 import useSWRImmutable from "swr/immutable";
 import { ActionForm, FrozenDialog } from "@/components/action-dialog";
 import { Facts } from "@/components/facts";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
 import { DialogContent } from "@/components/ui/dialog";
 import { get, send } from "@/lib/client";
 import { count, plural } from "@/lib/format";
-import type { Problem } from "@/lib/problem";
+import type { ApiError } from "@/lib/api-error";
 import { type RunFilters, isIdSearch, unfinishedPath } from "@/lib/run-filters";
 import type { Unfinished } from "@/lib/types";
 import { applyFilters } from "./filter-bar";
@@ -24,7 +24,7 @@ function describe({ total, ids }: Unfinished) {
 /** Counts the runs once, when it opens, and cancels those and no others. */
 function Cancellation({ filters, close }: { filters: RunFilters; close: () => void }) {
   // The key differs at each opening, so that no earlier count is shown.
-  const { data: found, error } = useSWRImmutable<Unfinished, Problem>(
+  const { data: found, error } = useSWRImmutable<Unfinished, ApiError>(
     ["unfinished", useId()],
     async () => await get<Unfinished>(unfinishedPath(filters)),
     { shouldRetryOnError: false },
@@ -45,7 +45,7 @@ function Cancellation({ filters, close }: { filters: RunFilters; close: () => vo
     >
       <ActionForm verb="Cancel them" destructive disabled={!found} action={cancel}>
         <Facts facts={{ ...search, Status: status, Language: language, Kind: kind, Principal: principal }} />
-        <ProblemAlert problem={error} />
+        <ErrorMessage error={error} />
       </ActionForm>
     </DialogContent>
   );

@@ -1,6 +1,6 @@
 import { Check, ChevronsUpDown, Keyboard, LogOut, Monitor, Moon, Sun } from "lucide-react";
 import { useTheme } from "next-themes";
-import { showProblem } from "@/components/action-button";
+import { showError } from "@/components/action-button";
 import {
   DropdownMenu,
   DropdownMenuContent,
@@ -44,7 +44,7 @@ export function AccountMenu({ onHelp }: { onHelp: () => void }) {
           <Keyboard />
           Shortcuts
         </DropdownMenuItem>
-        <DropdownMenuItem onSelect={() => void signOut().then(() => location.replace("/sign-in"), showProblem)}>
+        <DropdownMenuItem onSelect={() => void signOut().then(() => location.replace("/sign-in"), showError)}>
           <LogOut />
           Sign out
         </DropdownMenuItem>

@@ -28,7 +28,7 @@ function Banner({ title, children }: { title: string; children: ReactNode }) {
 export function PageWarning() {
   const viewer = useViewer();
   const changed = useStore(accountChanged);
-  const [problem] = useStore(interruptions).values();
+  const [error] = useStore(interruptions).values();
   useEffect(() => watchAccount(), []);
 
   if (changed) {
@@ -39,15 +39,15 @@ export function PageWarning() {
       </Banner>
     );
   }
-  if (!problem) return null;
+  if (!error) return null;
   return (
     <Banner title="Live updates have stopped.">
-      {problem.status === 401 ? (
+      {error.status === 401 ? (
         <>
-          Your session has ended. <Reload>Sign in again</Reload>
+          Your sign-in has ended. <Reload>Sign in again</Reload>
         </>
       ) : (
-        `${sentence(problem.message)} ${problem.hint ?? ""}`
+        `${sentence(error.message)} ${error.hint ?? ""}`
       )}
     </Banner>
   );

@@ -1,7 +1,7 @@
 "use client";
 
 import { useEffect } from "react";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
 import { CodeBlock } from "@/components/ui/code";
 import { useAction } from "@/hooks/use-action";
@@ -31,7 +31,7 @@ async function finish() {
 }
 
 export function SignIn({ provider }: { provider?: string }) {
-  const { act, pending, problem } = useAction();
+  const { act, pending, error } = useAction();
 
   useEffect(() => {
     const attempt = () => void act(finish);
@@ -43,7 +43,7 @@ export function SignIn({ provider }: { provider?: string }) {
   return (
     <>
       <h1 className="text-lg font-semibold">{pending ? "Signing in…" : "Sign in"}</h1>
-      <ProblemAlert problem={problem} />
+      <ErrorMessage error={error} />
       {provider && (
         <Button className="h-9" onClick={() => void act(visitProvider)}>
           <span className="truncate">Continue with {provider}</span>

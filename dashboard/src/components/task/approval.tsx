@@ -2,20 +2,20 @@ import { Check, X } from "lucide-react";
 import { useState } from "react";
 import useSWRImmutable from "swr/immutable";
 import { ActionButton } from "@/components/action-button";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
 import { Input } from "@/components/ui/input";
 import { usePart } from "@/hooks/use-part";
 import { useViewer } from "@/hooks/use-viewer";
 import { get, send } from "@/lib/client";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import type { Proposal, Run, Step } from "@/lib/types";
 import { ProposalView } from "./proposal-view";
 
 /** The route answers for whichever step awaits approval now, which may be a later one than the page knows of. */
 async function readProposal([path, step]: [string, number]) {
   const proposal = await get<Proposal>(path);
-  if (proposal.step !== step) throw new Problem(409, "the agent has proposed another program since this one");
+  if (proposal.step !== step) throw new ApiError(409, "the agent has proposed another program since this one");
   return proposal;
 }
 
@@ -51,7 +51,7 @@ function Answer({ run, step, shown }: { run: string; step: number; shown: boolea
 
 function StepApproval({ run, step }: { run: Run; step: number }) {
   const viewer = useViewer();
-  const { data: proposal, error } = useSWRImmutable<Proposal, Problem, [string, number]>(
+  const { data: proposal, error } = useSWRImmutable<Proposal, ApiError, [string, number]>(
     [`/v1/runs/${run.id}/proposal`, step],
     readProposal,
     { errorRetryInterval: 1000 },
@@ -60,7 +60,7 @@ function StepApproval({ run, step }: { run: Run; step: number }) {
     <Panel role="group" title="Approval" className="border-warn/50">
       {proposal && <ProposalView proposal={proposal} />}
       {!proposal && !error && <p className="p-4 text-muted-foreground">Loading the program…</p>}
-      <ProblemAlert problem={error} className="m-4" />
+      <ErrorMessage error={error} className="m-4" />
       {run.principal_id === viewer.id && <Answer run={run.id} step={step} shown={!!proposal} />}
     </Panel>
   );

@@ -1,4 +1,4 @@
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
 import { usePart } from "@/hooks/use-part";
 import type { Follower } from "@/lib/follower";
@@ -19,7 +19,7 @@ export function TaskPanel({ follower, run, version }: { follower: Follower; run:
       <p className="max-h-48 shrink-0 overflow-y-auto border-b bg-muted/40 px-4 py-3 wrap-anywhere whitespace-pre-wrap">
         {run.task ?? "The task has been erased."}
       </p>
-      <ProblemAlert problem={error} className="m-4" />
+      <ErrorMessage error={error} className="m-4" />
       {steps?.length === 0 && (
         <p className="m-auto p-8 text-muted-foreground">
           {run.finished_at ? "The agent took no step." : "Steps appear here as the agent takes them."}

@@ -14,18 +14,18 @@ export function Alert({ tone = "bad", className, children }: ComponentProps<"div
   );
 }
 
-export function ProblemAlert({
-  problem,
+export function ErrorMessage({
+  error,
   className,
 }: {
-  problem?: { message: string; hint?: string };
+  error?: { message: string; hint?: string };
   className?: string;
 }) {
-  if (!problem) return null;
+  if (!error) return null;
   return (
     <Alert className={className}>
-      <p className="font-medium">{sentence(problem.message)}</p>
-      {problem.hint && <p className="text-foreground/80">{problem.hint}</p>}
+      <p className="font-medium">{sentence(error.message)}</p>
+      {error.hint && <p className="text-foreground/80">{error.hint}</p>}
     </Alert>
   );
 }

@@ -3,9 +3,9 @@ import { AUDIT_FILTERS, PAGE_EVENTS } from "@/components/audit/filters";
 import { FoundEvents } from "@/components/audit/found-events";
 import { LogStatus } from "@/components/audit/log-status";
 import { PageTitle } from "@/components/page-title";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { address, pick } from "@/lib/address";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import type { AuditStatus, FoundEvent, Principal } from "@/lib/types";
 import { attempt, load } from "@/server/load";
 import { explained } from "../explained";
@@ -32,8 +32,8 @@ export default explained(async function AuditPage({ searchParams }: PageProps<"/
       <PageTitle title="Audit" />
       <LogStatus status={status} />
       <AuditSearch key={JSON.stringify(filters)} filters={filters} />
-      {events instanceof Problem ? (
-        <ProblemAlert problem={events} />
+      {events instanceof ApiError ? (
+        <ErrorMessage error={events} />
       ) : (
         <FoundEvents events={events.data} filters={filters} sealed={status.data.sealed} principals={principals.data} />
       )}

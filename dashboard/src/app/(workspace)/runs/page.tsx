@@ -4,10 +4,10 @@ import { PageTitle } from "@/components/page-title";
 import { CancelMatching } from "@/components/runs/cancel-matching";
 import { FilterBar } from "@/components/runs/filter-bar";
 import { RunList } from "@/components/runs/run-list";
-import { ProblemAlert } from "@/components/ui/alert";
+import { ErrorMessage } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
 import { pick } from "@/lib/address";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import { FILTERS, type RunFilters, listPath } from "@/lib/run-filters";
 import type { Language, RunPage } from "@/lib/types";
 import { attempt, load, loadMe } from "@/server/load";
@@ -40,7 +40,7 @@ export default explained(async function RunsPage({ searchParams }: PageProps<"/r
         )}
       </PageTitle>
       <FilterBar filters={filters} languages={languages.data} />
-      {page instanceof Problem ? <ProblemAlert problem={page} /> : <RunList page={page} filters={filters} />}
+      {page instanceof ApiError ? <ErrorMessage error={page} /> : <RunList page={page} filters={filters} />}
     </>
   );
 });

@@ -1,5 +1,5 @@
 import { imageType } from "@/lib/files";
-import { Problem } from "@/lib/problem";
+import { ApiError } from "@/lib/api-error";
 import { route } from "@/server/http";
 import { serve } from "@/server/serve";
 
@@ -7,7 +7,7 @@ import { serve } from "@/server/serve";
 export const GET = route(async (request) => {
   const search = new URL(request.url).searchParams;
   const type = imageType(search.get("path") ?? "");
-  if (!type) throw new Problem(400, "that is not the name of an image");
+  if (!type) throw new ApiError(400, "that is not the name of an image");
   const { status, headers, body } = await serve("GET", "/dashboard/file", search);
   return new Response(body, {
     status,

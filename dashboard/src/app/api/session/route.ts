@@ -1,5 +1,5 @@
 import { route } from "@/server/http";
-import { signOut } from "@/server/sessions";
+import { signOut } from "@/server/sign-in";
 
 export const DELETE = route(async () => {
   await signOut();

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { readJson, route } from "@/server/http";
 import { finishOidc } from "@/server/oidc";
-import { signInAs } from "@/server/sessions";
+import { signInAs } from "@/server/sign-in";
 
 export const POST = route(async (request) => {
   const { search } = await readJson(request, z.object({ search: z.string() }));

@@ -10,7 +10,7 @@ export const VIEWER_HEADER = "x-runmoat-viewer";
 export const OTHER_ACCOUNT = 412;
 
 /** Something that went wrong, in words fit to show. The status is HTTP's, or 0 if no answer came. */
-export class Problem extends Error {
+export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -21,11 +21,11 @@ export class Problem extends Error {
   }
 }
 
-export function problemFrom(status: number, body: unknown) {
+export function errorFromResponse(status: number, body: unknown) {
   const { error } = (body ?? {}) as Partial<ErrorBody>;
-  return new Problem(status, error?.message ?? `the dashboard answered with status ${status}`, error?.hint);
+  return new ApiError(status, error?.message ?? `the dashboard answered with status ${status}`, error?.hint);
 }
 
-export function toProblem(error: unknown) {
-  return error instanceof Problem ? error : new Problem(500, error instanceof Error ? error.message : String(error));
+export function toApiError(error: unknown) {
+  return error instanceof ApiError ? error : new ApiError(500, error instanceof Error ? error.message : String(error));
 }

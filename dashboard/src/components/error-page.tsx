@@ -6,7 +6,7 @@ import { sentence } from "@/lib/format";
 import { Button } from "./ui/button";
 import { Empty } from "./ui/empty";
 
-export function ProblemPage({ status, message, hint }: { status: number; message: string; hint?: string }) {
+export function ErrorPage({ status, message, hint }: { status: number; message: string; hint?: string }) {
   return (
     <div role="alert" className="flex min-h-[60vh]">
       <Empty icon={status === 403 ? Lock : status < 500 ? SearchX : CloudOff} title={sentence(message)}>

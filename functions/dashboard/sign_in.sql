@@ -1,16 +1,18 @@
--- Viewer sessions, from a one-time link or from an identity that the dashboard has checked.
+-- Signing in to the dashboard, from a one-time link or from an identity that the dashboard has checked.
 --
--- A session has three secrets. The first reads, and stays in an HttpOnly cookie. The write secret is kept by the page,
--- and does nothing without the first. The socket secret is what the page shows to the bridge: it only reads.
+-- A sign-in has three secrets. The cookie secret allows reading, and stays in an HttpOnly cookie. The write secret is
+-- kept by the page, and works only with the cookie secret. The socket secret lets the page read from the bridge.
+--
+-- In what is stored (the credential's kind, the audit event and the row type), a sign-in is called "session".
 
 create or replace function runmoat_private.socket_secret(p_secret text)
 returns text language sql stable
 return 'rmv_' || encode(runmoat_private.hmac_sha256('socket', runmoat_private.utf8(p_secret)), 'hex');
 
-create or replace function runmoat_private.open_session(p_principal_id uuid, p_identity_id uuid, p_client inet)
+create or replace function runmoat_private.open_sign_in(p_principal_id uuid, p_identity_id uuid, p_client inet)
 returns setof runmoat_private.session language plpgsql as $$
 declare
-    v_session constant runmoat_private.session := (
+    v_sign_in constant runmoat_private.session := (
         runmoat_private.new_secret('rms_'), runmoat_private.new_secret('rmw_'), now() + interval '12 hours');
     v_how constant text := case when p_identity_id is null then 'link' else 'oidc' end;
     v_id constant uuid := gen_random_uuid();
@@ -20,14 +22,14 @@ begin
     end if;
     insert into runmoat_private.credentials
         (id, kind, principal_id, parent_id, identity_id, name, secret_sha256, write_sha256, expires_at)
-    values (v_id, 'session', p_principal_id, null, p_identity_id, v_how, sha256(runmoat_private.utf8(v_session.secret)),
-            sha256(runmoat_private.utf8(v_session.write_secret)), v_session.expires_at),
+    values (v_id, 'session', p_principal_id, null, p_identity_id, v_how, sha256(runmoat_private.utf8(v_sign_in.secret)),
+            sha256(runmoat_private.utf8(v_sign_in.write_secret)), v_sign_in.expires_at),
            (gen_random_uuid(), 'session', p_principal_id, v_id, p_identity_id, 'socket',
-            sha256(runmoat_private.utf8(runmoat_private.socket_secret(v_session.secret))),
-            runmoat_private.random_bytes(32), v_session.expires_at);  -- the hash of no known secret
+            sha256(runmoat_private.utf8(runmoat_private.socket_secret(v_sign_in.secret))),
+            runmoat_private.random_bytes(32), v_sign_in.expires_at);  -- the hash of no known secret
     perform runmoat_private.begin_chain(gen_random_uuid(), p_principal_id, 'session.opened', jsonb_build_object(
         'login', 'session:' || v_id, 'how', v_how, 'client', host(p_client)));
-    return next v_session;
+    return next v_sign_in;
 end;
 $$;
 
@@ -38,7 +40,7 @@ declare
     v_url constant text := (select d.url from runmoat_private.dashboard as d);
     v_code constant text := runmoat_private.new_secret('rml_');
 begin
-    -- A session would outlive the key's revocation.
+    -- A sign-in would outlive the key's revocation.
     if runmoat_private.presented_secret() is not null then
         raise exception 'only a database login can make a sign-in link'
             using errcode = 'insufficient_privilege', constraint = 'needs_login',
@@ -61,7 +63,7 @@ end;
 $$;
 comment on function runmoat.sign_in_link is 'A link that signs you in to the dashboard, once, within 15 minutes.';
 
--- Forgets an identity, and ends its sessions and the keys that were made in them. Returns the principal that it signed
+-- Forgets an identity, and ends its sign-ins and the keys that were made in them. Returns the principal that it signed
 -- in as, if it was known.
 create or replace function runmoat_private.forget_identity(p_issuer text, p_subject text)
 returns uuid language plpgsql as $$
@@ -89,7 +91,7 @@ declare
 begin
     perform runmoat_private.acting_admin();
     v_id := runmoat_private.find_principal(principal);
-    -- First, since the caller's own session may be one that ends.
+    -- First, since the caller's own sign-in may be one that ends.
     perform runmoat_private.record_action(
         'identity.linked', jsonb_build_object('issuer', issuer, 'subject', subject, 'principal', v_id));
     if not exists (select from runmoat_private.logins as l where l.principal_id = v_id) then
@@ -119,7 +121,7 @@ begin
 end;
 $$;
 comment on function runmoat.unlink_identity
-    is 'Parts an OIDC identity from its principal, and ends its sessions and keys.';
+    is 'Unlinks an OIDC identity from its principal, and ends its sign-ins and keys.';
 
 create or replace function runmoat_dashboard.announce(p_url text)
 returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
@@ -139,7 +141,7 @@ begin
     delete from runmoat_private.sign_in_links as l where l.code_sha256 = sha256(runmoat_private.utf8(p_code))
     returning l.principal_id into v_principal_id;
     if found then
-        return query select * from runmoat_private.open_session(v_principal_id, null, p_client);
+        return query select * from runmoat_private.open_sign_in(v_principal_id, null, p_client);
     end if;
 end;
 $$;
@@ -153,7 +155,7 @@ declare
     v_identity runmoat_private.identities;
 begin
     perform runmoat_private.require_login_role('runmoat_dashboard');
-    -- The lock makes an unlinking wait for this session, and then end it.
+    -- The lock makes an unlinking wait for this sign-in, and then end it.
     select i.* into v_identity from runmoat_private.identities as i
      where (i.issuer, i.subject) = (p_issuer, p_subject) for share;
     if not coalesce(p_admitted or v_identity.linked, false) then
@@ -163,7 +165,7 @@ begin
         perform runmoat_private.add_principal(v_identity.principal_id, 'oidc:' || left(p_name, 200));
         insert into runmoat_private.identities values (v_identity.*);
     end if;
-    return query select * from runmoat_private.open_session(v_identity.principal_id, v_identity.id, p_client);
+    return query select * from runmoat_private.open_sign_in(v_identity.principal_id, v_identity.id, p_client);
 end;
 $$;
 

@@ -23,7 +23,7 @@ function Actions({ principal, policies }: { principal: Principal; policies: Poli
   // Two principals can have one name.
   const facts = <Facts facts={{ Id: principal.id, Login: principal.login, Policy: principal.policy }} />;
   const choices = new Set([...policies.map((policy) => policy.name), principal.policy]);
-  const verb = principal.suspended_at ? "Reinstate" : "Suspend";
+  const [verb, route] = principal.suspended_at ? ["Reinstate", "reinstate"] : ["Suspend", "suspend"];
   return (
     <div className="flex justify-end gap-2">
       <ActionDialog
@@ -60,7 +60,7 @@ function Actions({ principal, policies }: { principal: Principal; policies: Poli
         }
         verb={verb}
         destructive={!principal.suspended_at}
-        action={(form) => change(`${path}/${verb.toLowerCase()}`, reasonIn(form), principal.suspended_at ?? undefined)}
+        action={(form) => change(`${path}/${route}`, reasonIn(form), principal.suspended_at ?? undefined)}
       >
         {facts}
         <ReasonField />

@@ -54,8 +54,8 @@ function Actions({ run }: { run: Run }) {
 
 export function RunHeader({ run }: { run: Run }) {
   const { label, meaning } = statuses[run.status];
-  // A running run has a reason only while something holds it up, such as a worker that has stopped answering.
-  const heldUp = run.status === "running" && run.reason !== null;
+  // A running run has a reason code only while something delays it, such as a worker that has stopped answering.
+  const heldUp = run.status === "running" && run.reason_code !== null;
   const tone = heldUp ? "warn" : statuses[run.status].tone;
   return (
     <header className="grid grid-cols-1 gap-2">

@@ -166,6 +166,7 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
            200, '{"version": "1.13.1", "homepage": null, "source_code": null, "maintainer": "runmoat"}')$$, null),
 
     -- Those that only the dashboard's pages need
+    ('GET /dashboard/languages', 'any role', null, $$runmoat_api.describe_languages()$$, null),
     ('GET /dashboard/socket', 'reader', null, $$runmoat_api.socket_for(runmoat_api.asked_run(v_query))$$, null),
     ('GET /dashboard/execution', 'reader', null,
      $$runmoat_api.reply(200, coalesce(runmoat_api.describe_execution(runmoat_api.asked_run(v_query)), 'null'))$$,

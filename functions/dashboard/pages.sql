@@ -5,6 +5,15 @@ create or replace function runmoat_api.asked_run(p_query jsonb)
 returns runmoat_private.runs language sql stable
 return runmoat_private.find_run(runmoat_api.id(p_query ->> 'run'));
 
+-- What the pages need to know of each language that GET /v1/languages does not tell.
+create or replace function runmoat_api.describe_languages()
+returns runmoat_api.response language sql stable
+return runmoat_api.ok(array(
+    select json_build_object('name', l.name, 'title', l.definition -> 'title',
+                             'compiles', l.definition #> '{modes,run,compile}' is not null,
+                             'is_default', l.definition @> '{"default_for_tasks": true}')
+      from runmoat_private.languages as l order by l.name));
+
 -- The secret with which a page follows a run through the bridge.
 create or replace function runmoat_api.socket_for(p_run runmoat_private.runs)
 returns runmoat_api.response language sql stable

@@ -51,12 +51,3 @@ export const codes = (text: string) =>
 
 /** A name, with the characters that would hide or reorder its parts shown as their codes. */
 export const visible = (text: string) => text.replace(HIDDEN, codes);
-
-const LANGUAGES = new Map([
-  ["python", "Python"],
-  ["javascript", "JavaScript"],
-  ["cpp", "C++"],
-  ["bash", "Bash"],
-]);
-
-export const languageName = (name: string) => LANGUAGES.get(name) ?? name;

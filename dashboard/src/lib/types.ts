@@ -50,6 +50,13 @@ export interface Loaded<Data> {
 
 // The routes under /dashboard are not in docs/openapi.json. functions/dashboard/ defines their responses.
 
+export interface LanguageDetails {
+  name: string;
+  title: string | null;
+  compiles: boolean;
+  is_default: boolean;
+}
+
 /** The viewer's unfinished runs that match some filters. If there are very many, ids has only the oldest. */
 export interface Unfinished {
   total: number;

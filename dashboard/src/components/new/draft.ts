@@ -16,6 +16,7 @@ export interface Original {
 /** The form of a new run, as it has been filled in. */
 export interface Draft {
   kind: "program" | "task";
+  /** Empty until the form fills in the default language. */
   language: string;
   source: string;
   stdin: string;
@@ -34,7 +35,7 @@ export interface Draft {
 
 export const blank: Draft = {
   kind: "program",
-  language: "python",
+  language: "",
   source: "",
   stdin: "",
   args: "",

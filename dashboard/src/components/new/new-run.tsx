@@ -14,9 +14,9 @@ import { NativeSelect, Textarea } from "@/components/ui/input";
 import { ToggleGroup } from "@/components/ui/toggle-group";
 import { useAction } from "@/hooks/use-action";
 import { useHydrated } from "@/hooks/use-hydrated";
+import { useLanguages } from "@/hooks/use-languages";
 import { useViewer } from "@/hooks/use-viewer";
 import { send } from "@/lib/client";
-import { languageName } from "@/lib/format";
 import type { Language, Run } from "@/lib/types";
 import { type Draft, keepDraft, keptDraft, originalOf, requestOf } from "./draft";
 import { ExampleList } from "./example-list";
@@ -43,6 +43,7 @@ function Work({
   languages: Language[];
   onChange: (change: Partial<Draft>) => void;
 }) {
+  const { titleOf } = useLanguages();
   const choice = (
     <NativeSelect
       aria-label="Language"
@@ -51,7 +52,7 @@ function Work({
     >
       {languages.map(({ name }) => (
         <option key={name} value={name}>
-          {languageName(name)}
+          {titleOf(name)}
         </option>
       ))}
     </NativeSelect>
@@ -99,7 +100,11 @@ function Work({
 function Form({ languages, policy, given }: Props) {
   const router = useRouter();
   const viewer = useViewer();
-  const [draft, setDraft] = useState(() => given ?? keptDraft(viewer.id));
+  const { defaultLanguage } = useLanguages();
+  const [draft, setDraft] = useState(() => {
+    const initial = given ?? keptDraft(viewer.id);
+    return { ...initial, language: initial.language || defaultLanguage };
+  });
   const [stored, setStored] = useState(true);
   const [leaving, leave] = useTransition();
   const { act, pending, error } = useAction();

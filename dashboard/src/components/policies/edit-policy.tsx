@@ -6,6 +6,7 @@ import { Alert } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
 import { Dialog, DialogContent } from "@/components/ui/dialog";
 import { Field, Input } from "@/components/ui/input";
+import { useLanguages } from "@/hooks/use-languages";
 import { address, formValues } from "@/lib/address";
 import { send } from "@/lib/client";
 import { plural } from "@/lib/format";
@@ -13,7 +14,7 @@ import { type JsonText, isJson, objectJson } from "@/lib/json";
 import { ApiError } from "@/lib/api-error";
 import type { Policy, PolicyPreview } from "@/lib/types";
 
-const EXAMPLE = { languages: ["python"], timeout_ms: 5000, memory_mb: 256 };
+const exampleRules = (language: string) => ({ languages: [language], timeout_ms: 5000, memory_mb: 256 });
 
 export const rulesText = (rules: object) => JSON.stringify(Object.fromEntries(Object.entries(rules).sort()), null, 2);
 
@@ -66,7 +67,8 @@ function Confirmation({ change, onBack, onSaved }: { change: Change; onBack: () 
 }
 
 function PolicyEditor({ policy, close }: { policy?: Policy; close: () => void }) {
-  const [rules, setRules] = useState(() => rulesText(policy?.rules ?? EXAMPLE));
+  const { defaultLanguage } = useLanguages();
+  const [rules, setRules] = useState(() => rulesText(policy?.rules ?? exampleRules(defaultLanguage)));
   const [unconfirmed, setUnconfirmed] = useState<Change>();
 
   async function save(form: HTMLFormElement) {

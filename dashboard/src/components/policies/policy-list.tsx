@@ -6,9 +6,10 @@ import { Panel } from "@/components/ui/card";
 import { CodeBlock } from "@/components/ui/code";
 import { Dialog, DialogContent, DialogTrigger } from "@/components/ui/dialog";
 import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { useLanguages } from "@/hooks/use-languages";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
-import { bytes, duration, languageName } from "@/lib/format";
+import { bytes, duration } from "@/lib/format";
 import type { Loaded, Policy } from "@/lib/types";
 import { EditPolicy, rulesText } from "./edit-policy";
 
@@ -30,6 +31,7 @@ function ViewPolicy({ policy }: { policy: Policy }) {
 export function PolicyList({ policies }: { policies: Loaded<Policy[]> }) {
   const list = useLive(policies, 10_000);
   const admin = useViewer().has("runmoat_admin");
+  const { titleOf } = useLanguages();
   return (
     <Panel title="Policies" tools={admin && <EditPolicy />}>
       <Table>
@@ -40,7 +42,7 @@ export function PolicyList({ policies }: { policies: Loaded<Policy[]> }) {
             return (
               <TableRow key={policy.name}>
                 <TableCell className="font-medium">{policy.name}</TableCell>
-                <TableCell>{languages === "all" ? "All" : languages.map(languageName).join(", ") || "None"}</TableCell>
+                <TableCell>{languages === "all" ? "All" : languages.map(titleOf).join(", ") || "None"}</TableCell>
                 <TableCell>{duration(timeoutMs)}</TableCell>
                 <TableCell>{bytes(memoryMb * 2 ** 20)}</TableCell>
                 <TableCell>{isolation}</TableCell>

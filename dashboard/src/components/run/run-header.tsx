@@ -8,10 +8,11 @@ import { StatusIcon } from "@/components/status";
 import { Ago, Elapsed } from "@/components/time";
 import { Badge, tones } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
+import { useLanguages } from "@/hooks/use-languages";
 import { useViewer } from "@/hooks/use-viewer";
 import { send } from "@/lib/client";
 import { cn } from "@/lib/cn";
-import { duration, languageName, sentence, shortId, visible } from "@/lib/format";
+import { duration, sentence, shortId, visible } from "@/lib/format";
 import { statuses } from "@/lib/statuses";
 import type { Run } from "@/lib/types";
 
@@ -53,6 +54,7 @@ function Actions({ run }: { run: Run }) {
 }
 
 export function RunHeader({ run }: { run: Run }) {
+  const { titleOf } = useLanguages();
   const { label, meaning } = statuses[run.status];
   // A running run has a reason code only while something delays it, such as a worker that has stopped answering.
   const heldUp = run.status === "running" && run.reason_code !== null;
@@ -83,7 +85,7 @@ export function RunHeader({ run }: { run: Run }) {
           <CopyButton text={run.id} label="Copy the run's id" />
         </span>
         <span>
-          {run.language && languageName(run.language)} {run.kind === "delegated" ? "delegated run" : run.kind}
+          {run.language && titleOf(run.language)} {run.kind === "delegated" ? "delegated run" : run.kind}
         </span>
         <span className="wrap-anywhere">
           by {visible(run.principal)}, <Ago at={run.queued_at} />

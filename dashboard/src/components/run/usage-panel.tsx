@@ -1,5 +1,6 @@
 import { Meter } from "@/components/meter";
 import { Card } from "@/components/ui/card";
+import { useLanguages } from "@/hooks/use-languages";
 import { useNow } from "@/hooks/use-now";
 import { bytes, count, duration, plural, visible } from "@/lib/format";
 import type { Execution, Run } from "@/lib/types";
@@ -13,11 +14,11 @@ interface Use {
   reached?: boolean;
 }
 
-function uses(run: Run, execution: Execution, now: number | null): Use[] {
+function uses(run: Run, execution: Execution, now: number | null, compiles: boolean): Use[] {
   const limit = (name: string) => execution.limits[name] ?? 0;
   const whenEnded = (value: number) => (run.wall_ms === null ? null : value);
-  // A compiler's time is not the program's, and only the end tells them apart.
-  const timed = run.status === "running" && run.kind === "program" && run.language !== "cpp";
+  // Until a compiled program ends, its elapsed time includes compiling, which does not count towards its limit.
+  const timed = run.status === "running" && run.kind === "program" && !compiles;
   const soFar = timed && now && run.started_at ? Math.max(0, now - Date.parse(run.started_at)) : null;
   const all: (Use | false)[] = [
     { name: "Time", used: run.wall_ms ?? soFar, limit: limit("timeout_ms"), show: duration },
@@ -66,10 +67,11 @@ function facts({ limits, changed_files: files, mode, profile, args, packages, st
 
 export function UsagePanel({ run, execution }: { run: Run; execution: Execution }) {
   const now = useNow();
+  const { compiles } = useLanguages();
   return (
     <Card aria-label="Usage" className="grid gap-3 p-4">
       <dl className="grid grid-cols-[repeat(auto-fit,minmax(8rem,1fr))] gap-x-6 gap-y-4">
-        {uses(run, execution, now).map(({ name, used, limit, show, reached }) => (
+        {uses(run, execution, now, compiles(run.language)).map(({ name, used, limit, show, reached }) => (
           <div key={name} className="grid gap-1">
             <dt className="text-xs font-medium text-muted-foreground">{name}</dt>
             <dd className="grid gap-1.5 whitespace-nowrap tabular-nums">

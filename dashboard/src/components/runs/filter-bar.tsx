@@ -5,9 +5,9 @@ import { useRouter } from "next/navigation";
 import { useEffect, useRef } from "react";
 import { Button } from "@/components/ui/button";
 import { Input, NativeSelect } from "@/components/ui/input";
+import { useLanguages } from "@/hooks/use-languages";
 import { useViewer } from "@/hooks/use-viewer";
 import { address, formValues } from "@/lib/address";
-import { languageName } from "@/lib/format";
 import { FILTERS, type RunFilters } from "@/lib/run-filters";
 import { statusNames, statuses, unfinished } from "@/lib/statuses";
 import type { Language } from "@/lib/types";
@@ -57,6 +57,7 @@ export function applyFilters(): RunFilters {
 export function FilterBar({ filters, languages }: { filters: RunFilters; languages: Language[] }) {
   const router = useRouter();
   const viewer = useViewer();
+  const { titleOf } = useLanguages();
   const form = useRef<HTMLFormElement>(null);
 
   // The address leads: going back, or following a label, changes the fields without taking the focus from them.
@@ -100,7 +101,7 @@ export function FilterBar({ filters, languages }: { filters: RunFilters; languag
         name="language"
         label="Language"
         chosen={filters.language}
-        options={languages.map(({ name }) => [name, languageName(name)])}
+        options={languages.map(({ name }) => [name, titleOf(name)])}
       />
       <Choice
         name="kind"

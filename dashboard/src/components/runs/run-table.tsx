@@ -4,9 +4,10 @@ import { StatusBadge } from "@/components/status";
 import { Ago, Elapsed } from "@/components/time";
 import { Badge } from "@/components/ui/badge";
 import { Table, TableCell, TableHead, TableRow } from "@/components/ui/table";
+import { useLanguages } from "@/hooks/use-languages";
 import { useViewer } from "@/hooks/use-viewer";
 import { cn } from "@/lib/cn";
-import { bytes, duration, languageName, shortId, visible } from "@/lib/format";
+import { bytes, duration, shortId, visible } from "@/lib/format";
 import type { ListedRun } from "@/lib/types";
 
 function Took({ run }: { run: ListedRun }) {
@@ -15,6 +16,7 @@ function Took({ run }: { run: ListedRun }) {
 }
 
 function Row({ run, withPrincipal }: { run: ListedRun; withPrincipal: boolean }) {
+  const { titleOf } = useLanguages();
   return (
     <TableRow className="relative text-muted-foreground">
       <TableCell>
@@ -46,7 +48,7 @@ function Row({ run, withPrincipal }: { run: ListedRun; withPrincipal: boolean })
         </div>
       </TableCell>
       {withPrincipal && <TableCell className="max-w-44 truncate max-lg:hidden">{visible(run.principal)}</TableCell>}
-      <TableCell className="max-w-32 truncate max-sm:hidden">{run.language && languageName(run.language)}</TableCell>
+      <TableCell className="max-w-32 truncate max-sm:hidden">{run.language && titleOf(run.language)}</TableCell>
       <TableCell className="text-right tabular-nums max-sm:hidden">
         <Took run={run} />
       </TableCell>

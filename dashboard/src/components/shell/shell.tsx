@@ -5,8 +5,9 @@ import { usePathname } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import { Toaster } from "sonner";
 import { Logo } from "@/components/logo";
+import { LanguagesContext } from "@/hooks/use-languages";
 import { ViewerContext, useViewer } from "@/hooks/use-viewer";
-import type { Me } from "@/lib/types";
+import type { LanguageDetails, Me } from "@/lib/types";
 import { AccountMenu } from "./account-menu";
 import { PageWarning } from "./page-warning";
 import { pages } from "./pages";
@@ -38,7 +39,7 @@ function Navigation() {
   );
 }
 
-export function Shell({ me, children }: { me: Me; children: ReactNode }) {
+export function Shell({ me, languages, children }: { me: Me; languages: LanguageDetails[]; children: ReactNode }) {
   const [helping, setHelping] = useState(false);
   return (
     <ViewerContext value={me}>
@@ -56,7 +57,7 @@ export function Shell({ me, children }: { me: Me; children: ReactNode }) {
         <div className="min-w-0 flex-1">
           <PageWarning />
           <main id="main" className="mx-auto grid max-w-[110rem] grid-cols-1 gap-4 p-3 md:p-5">
-            {children}
+            <LanguagesContext value={languages}>{children}</LanguagesContext>
           </main>
         </div>
       </div>

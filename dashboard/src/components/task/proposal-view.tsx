@@ -1,7 +1,8 @@
 import { memo } from "react";
 import { Badge } from "@/components/ui/badge";
+import { useLanguages } from "@/hooks/use-languages";
 import { cn } from "@/lib/cn";
-import { bytes, languageName, plural, visible } from "@/lib/format";
+import { bytes, plural, visible } from "@/lib/format";
 import type { Proposal, ProposedFile } from "@/lib/types";
 import { WholeFile, countHidden } from "./whole-file";
 
@@ -38,6 +39,7 @@ function File({ file, isEntry }: { file: ProposedFile; isEntry: boolean }) {
 }
 
 export const ProposalView = memo(function ProposalView({ proposal }: { proposal: Proposal }) {
+  const { titleOf } = useLanguages();
   const { language, mode, entry, packages, files } = proposal;
   const changedFirst = files.toSorted((a, b) => Number(a.change === "unchanged") - Number(b.change === "unchanged"));
   const changed = files.filter(({ change }) => change !== "unchanged").length;
@@ -45,7 +47,7 @@ export const ProposalView = memo(function ProposalView({ proposal }: { proposal:
     <>
       <div className="grid gap-2 border-b px-4 py-3">
         <p>
-          This is all that will run: {languageName(language)} in mode {mode}, with {plural(files.length, "file")}, of
+          This is all that will run: {titleOf(language)} in mode {mode}, with {plural(files.length, "file")}, of
           which {changed} {changed === 1 ? "is" : "are"} new or changed.
         </p>
         <p className="flex flex-wrap items-center gap-2">

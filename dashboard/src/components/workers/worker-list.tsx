@@ -11,9 +11,10 @@ import { Card } from "@/components/ui/card";
 import { Code } from "@/components/ui/code";
 import { Empty } from "@/components/ui/empty";
 import { Table, TableActions, TableCell, TableHeader, TableRow } from "@/components/ui/table";
+import { useLanguages } from "@/hooks/use-languages";
 import { useLive } from "@/hooks/use-live";
 import { useViewer } from "@/hooks/use-viewer";
-import { count, languageName, shortId } from "@/lib/format";
+import { count, shortId } from "@/lib/format";
 import type { Loaded, Worker } from "@/lib/types";
 
 const tones = { running: "good", draining: "warn", quarantined: "bad", lost: "bad", stopped: "quiet" } as const;
@@ -29,6 +30,7 @@ function Share({ label, value, max, unit }: { label: string; value: number; max:
 
 function Row({ worker }: { worker: Worker }) {
   const viewer = useViewer();
+  const { titleOf } = useLanguages();
   const { pool_hits: hits = 0, pool_misses: misses = 0 } = worker.counters;
   return (
     <TableRow className="h-14">
@@ -50,7 +52,7 @@ function Row({ worker }: { worker: Worker }) {
             {worker.image.replace("sha256:", "").slice(0, 12)}
           </span>
         </p>
-        <p className="text-xs text-muted-foreground">{worker.languages.map(languageName).join(", ")}</p>
+        <p className="text-xs text-muted-foreground">{worker.languages.map(titleOf).join(", ")}</p>
       </TableCell>
       <TableCell>
         <Share label="Slots" value={worker.executions} max={worker.slots} unit="in use" />

@@ -12,13 +12,13 @@ export default defineConfig([
     rules: {
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
-      // What users and programs wrote stays text.
+      // Text from users and programs must never be rendered as HTML.
       "react/no-danger": "error",
       "no-restricted-syntax": [
         "error",
         {
           selector: "JSXAttribute[name.name='maxLength']",
-          message: "A browser cuts pasted text to maxLength without a word. Let the database refuse what is too long.",
+          message: "A browser cuts pasted text to maxLength silently. Let the database refuse what is too long.",
         },
       ],
     },

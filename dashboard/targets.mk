@@ -3,7 +3,7 @@
 DASHBOARD_MODULES = dashboard/node_modules/.package-lock.json
 IN_DASHBOARD = cd dashboard && $(WITH_NODE) NEXT_TELEMETRY_DISABLED=1
 
-# The script sees for itself whether anything has changed: make cannot name Next's folders, such as (workspace).
+# The script itself checks whether anything has changed: make cannot name Next's folders, such as (workspace).
 dashboard: $(DASHBOARD_MODULES)
 	@$(WITH_NODE) dashboard/build.sh build/dashboard
 

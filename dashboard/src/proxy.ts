@@ -22,7 +22,7 @@ export function proxy(request: NextRequest) {
   return NextResponse.next({ request: { headers }, headers: { "content-security-policy": policy } });
 }
 
-/** A policy cannot name an IPv6 address. */
+/** A Content-Security-Policy cannot name an IPv6 address. */
 function connectSource(url: URL) {
   return url.hostname.startsWith("[") ? url.origin.replace(url.hostname, "*") : url.origin;
 }

@@ -1,8 +1,8 @@
--- Making sure that an action on a page is done to what the page showed, by whom the page showed.
+-- Checks that an action from a page applies to the state that the page showed, and to the account that it showed.
 
 -- The caller's own unfinished runs that match the filters of GET /v1/runs: how many, and the ids of the oldest. A page
--- shows the count, and then cancels by id, so a run that comes to match in between is spared. The ids of 100000 runs
--- fit in a request.
+-- shows the count, and then cancels by id, so a run that comes to match in between is not cancelled. The ids of
+-- 100000 runs fit in a request.
 create or replace function runmoat_api.list_unfinished(p_query jsonb)
 returns runmoat_api.response language plpgsql stable set plan_cache_mode = force_custom_plan as $$
 declare
@@ -44,7 +44,7 @@ begin
 end;
 $$;
 
--- What an administrator's request would replace or end, in the words that the pages are given for it: a principal's
+-- What an administrator's request would replace or end, as the text that the API gives for it: a principal's
 -- policy, the time of a suspension or of the pause, or the principal that an identity is linked to. Null if there is
 -- none. The row stays locked, so that it cannot change before the request has acted.
 create or replace function runmoat_api.lock_present_state(p_path text, p_body jsonb)
@@ -88,7 +88,7 @@ end;
 $$;
 
 -- A browser's tabs share one cookie, so a sign-in in one tab changes whose secret the others present. A page therefore
--- sends, as viewer, the id of the principal that it was drawn for, and is refused if the secret is now another's.
+-- sends, as viewer, the id of the principal that it was rendered for, and is refused if the secret is now another's.
 -- Every request but a GET needs the write secret, whatever its route would check.
 -- The response has no status if the request may go ahead.
 create or replace function runmoat_api.check_page(p_request jsonb, p_body bytea)

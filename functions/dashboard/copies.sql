@@ -67,7 +67,7 @@ begin
         end if;
         v_body := v_body || (v_original.parts -> v_part);
     end loop;
-    if v_original.fields ? 'tests' then  -- only a task's have that
+    if v_original.fields ? 'tests' then  -- only a task has this field
         return runmoat_api.create_task(v_body, p_query);
     elsif v_body ? 'files' and v_body ->> 'source' = coalesce(v_original.source, '') then
         v_body := v_body - 'source';  -- It was not edited, so the entry point keeps its exact bytes.

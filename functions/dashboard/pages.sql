@@ -42,7 +42,7 @@ return (
      where e.id = p_run.execution_id);
 
 -- One file, as it went into the present execution ("input"), or on either side of one of the run's changes.
--- p_max_bytes spares reading a large one.
+-- A file above p_max_bytes is refused.
 create or replace function runmoat_api.file_side(p_run runmoat_private.runs, p_path text, p_side text, p_max_bytes int)
 returns runmoat_api.response language plpgsql stable as $$
 declare
@@ -71,7 +71,7 @@ return (select coalesce(string_agg(o.data, '' order by o.number), '')
           join runmoat_private.output as o on (o.execution_id, o.attempt) = (e.id, e.attempt)
          where e.id = p_run.execution_id and coalesce(o.stream = p_stream, true));
 
--- What has ended, in the last p_count periods of p_period. It reads the counts by the minute, never history. The 95th
+-- Counts the executions that ended in each of the last p_count periods, from the totals kept for each minute. The 95th
 -- percentile is the upper bound of its bucket, or for the last bucket, which has none, the lower.
 create or replace function runmoat_api.activity_points(p_period interval, p_count int)
 returns json language plpgsql stable set enable_seqscan = on as $$

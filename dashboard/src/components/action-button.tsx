@@ -11,7 +11,7 @@ export function showError(error: unknown) {
   toast.error(sentence(message), { description: hint });
 }
 
-/** Does something at once, and says so if it fails. */
+/** A button that runs its action without confirmation, and shows a toast if it fails. */
 export function ActionButton({ action, ...props }: ButtonProps & { action: () => Promise<unknown> }) {
   const { act, pending } = useAction();
   return <Button disabled={pending} onClick={() => void act(() => action().catch(showError))} {...props} />;

@@ -10,30 +10,30 @@ import { Button } from "./ui/button";
 import { Dialog, DialogClose, DialogContent, DialogTrigger } from "./ui/dialog";
 
 /**
- * Every dialog that does something is one of these. `draw` is called once, when it opens, so its words and its action
- * stay as they were then, whatever a live list or the Back button does to the page behind it.
+ * The base of every dialog that changes something. `render` is called once, when the dialog opens, so its text and its
+ * action stay the same even if a live update or the Back button changes the page behind it.
  */
-export function FrozenDialog({ trigger, draw }: { trigger: ReactNode; draw: (close: () => void) => ReactNode }) {
-  const [drawn, setDrawn] = useState<{ content: ReactNode }>();
+export function SnapshotDialog({ trigger, render }: { trigger: ReactNode; render: (close: () => void) => ReactNode }) {
+  const [snapshot, setSnapshot] = useState<{ content: ReactNode }>();
 
   function open() {
-    // A slow action may end after its dialog has been left and opened again, and is not to close the new one.
+    // A slow action may finish after its dialog was closed and reopened. It must not close the reopened one.
     const opened: { content: ReactNode } = {
-      content: draw(() => setDrawn((present) => (present === opened ? undefined : present))),
+      content: render(() => setSnapshot((present) => (present === opened ? undefined : present))),
     };
-    setDrawn(opened);
+    setSnapshot(opened);
   }
 
   return (
-    <Dialog open={!!drawn} onOpenChange={(wanted) => (wanted ? open() : setDrawn(undefined))}>
+    <Dialog open={!!snapshot} onOpenChange={(wanted) => (wanted ? open() : setSnapshot(undefined))}>
       <DialogTrigger asChild>{trigger}</DialogTrigger>
-      {drawn?.content}
+      {snapshot?.content}
     </Dialog>
   );
 }
 
 interface FormProps {
-  /** The words on the button that does it. */
+  /** The label of the submit button. */
   verb: string;
   destructive?: boolean;
   disabled?: boolean;
@@ -73,12 +73,12 @@ interface Props extends FormProps {
   description: string;
 }
 
-/** Asks before doing something, and closes once that is done. */
+/** A confirmation dialog, which closes once its action succeeds. */
 export function ActionDialog({ trigger, title, description, action, ...form }: Props) {
   return (
-    <FrozenDialog
+    <SnapshotDialog
       trigger={trigger}
-      draw={(close) => (
+      render={(close) => (
         <DialogContent title={title} description={description}>
           <ActionForm {...form} action={(fields) => action(fields).then(close)} />
         </DialogContent>
@@ -89,7 +89,7 @@ export function ActionDialog({ trigger, title, description, action, ...form }: P
 
 /**
  * Posts a dialog's change, and says so if somebody else had made it already. `shown` is the state that the change
- * replaces, as the dialog showed it: the database refuses the change if it now has another.
+ * replaces, as the dialog showed it: the database refuses the change if the state is now different.
  */
 export async function change(path: string, body: object = {}, shown?: string) {
   const query = shown === undefined ? "" : `?if_state=${encodeURIComponent(shown)}`;

@@ -8,7 +8,7 @@ const LINE_CHARACTERS = 2000;
 const COMPARE_MS = 500;
 
 interface Line {
-  /** "@" stands between hunks, and "\" is a remark on the line above. */
+  /** "+", "-" or " " as in a unified diff; "@" between hunks; "\" for "No newline at end of file". */
   sign: string;
   text: string;
   before?: number;

@@ -1,7 +1,7 @@
 import { Fragment } from "react";
 import { visible } from "@/lib/format";
 
-/** Names the object of a dialog. A fact with no value is left out. */
+/** A list of names and values that identifies what a dialog acts on. Empty values are left out. */
 export function Facts({ facts }: { facts: Record<string, string | null | undefined> }) {
   const given = Object.entries(facts).filter(([, value]) => value);
   if (given.length === 0) return null;

@@ -5,7 +5,7 @@ import { visible } from "@/lib/format";
 import { type JsonText, members } from "@/lib/json";
 import { labelText } from "@/lib/labels";
 
-/** Each leads to the runs that share it. With `most`, they are shortened to fit a row. */
+/** A run's labels, each a link to the runs that have it. With `most`, only that many are shown, truncated. */
 export function Labels({ labels, most = Infinity }: { labels: JsonText; most?: number }) {
   const texts = members(labels).map(labelText);
   return (

@@ -2,28 +2,28 @@ import { ChevronLeft, ChevronRight } from "lucide-react";
 import Link from "next/link";
 import { Button } from "./ui/button";
 
-/** With no href, there is nothing that way. */
-interface Way {
+/** A link to a neighbouring page. It is hidden if it has no href. */
+interface PageLink {
   name: string;
   href: string | null | undefined;
 }
 
-export function Pager({ back, on }: { back: Way; on: Way }) {
-  if (!back.href && !on.href) return null;
+export function Pager({ previous, next }: { previous: PageLink; next: PageLink }) {
+  if (!previous.href && !next.href) return null;
   return (
     <nav aria-label="Paging" className="flex">
-      {back.href && (
+      {previous.href && (
         <Button asChild variant="outline">
-          <Link href={back.href} prefetch={false}>
+          <Link href={previous.href} prefetch={false}>
             <ChevronLeft />
-            {back.name}
+            {previous.name}
           </Link>
         </Button>
       )}
-      {on.href && (
+      {next.href && (
         <Button asChild variant="outline" className="ml-auto">
-          <Link href={on.href} prefetch={false}>
-            {on.name}
+          <Link href={next.href} prefetch={false}>
+            {next.name}
             <ChevronRight />
           </Link>
         </Button>

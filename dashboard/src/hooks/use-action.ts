@@ -2,7 +2,7 @@ import { useCallback, useState } from "react";
 import { mutate } from "swr";
 import { type ApiError, toApiError } from "@/lib/api-error";
 
-/** Runs something that the viewer asked for, and then has the page's lists read again. */
+/** Runs an action, tracks whether it is pending or has failed, and then refreshes the page's lists. */
 export function useAction() {
   const [pending, setPending] = useState(false);
   const [error, setError] = useState<ApiError>();

@@ -5,7 +5,7 @@ import { reportInterruption } from "@/lib/interruptions";
 import type { ApiError } from "@/lib/api-error";
 import type { Loaded } from "@/lib/types";
 
-/** Keeps what the server loaded up to date while the page is in view, and says so when it cannot. */
+/** Polls a route while the page is visible, starting from the server's data. A failure shows the warning banner. */
 export function useLive<Data>({ path, data: first }: Loaded<Data>, everyMs = 2000) {
   const { data, error } = useSWR<Data, ApiError>(path, get, {
     fallbackData: first,

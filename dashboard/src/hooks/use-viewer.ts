@@ -4,7 +4,7 @@ import type { Me, Role } from "@/lib/types";
 
 export const ViewerContext = createContext<Me | null>(null);
 
-/** Who is signed in. Pages use it only to leave out what the database would refuse. */
+/** Who is signed in. Pages use it only to hide controls; the database enforces permissions. */
 export function useViewer() {
   const me = use(ViewerContext);
   if (!me) throw new Error("useViewer is for pages inside the workspace");

@@ -7,7 +7,7 @@ export function address(path: string, query: Query) {
   return search ? `${path}?${search}` : path;
 }
 
-/** The named parts of a page's query or of a form, where each is there and is one piece of text. */
+/** The named parts of a page's query or of a form, trimmed. Only non-empty strings are kept. */
 export function pick<Name extends string>(from: Record<string, unknown>, names: readonly Name[]) {
   const picked: Partial<Record<Name, string>> = {};
   for (const name of names) {
@@ -20,7 +20,7 @@ export function pick<Name extends string>(from: Record<string, unknown>, names: 
 export const formValues = <Name extends string>(form: HTMLFormElement, names: readonly Name[]) =>
   pick(Object.fromEntries(new FormData(form)), names);
 
-/** Where to go after signing in: a page of this site, whatever was asked for. */
+/** Where to go after signing in: the given path if it is on this site, or else the home page. */
 export function ownPage(path: string | null) {
   const url = path && URL.canParse(path, location.origin) ? new URL(path, location.origin) : undefined;
   return url?.origin === location.origin ? url.href : "/";

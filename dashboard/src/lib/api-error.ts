@@ -3,13 +3,13 @@ import type { ErrorBody } from "./types";
 /** Carries the write secret. Every request that may change something has it. */
 export const WRITE_HEADER = "x-runmoat-write";
 
-/** Carries the id of the principal that the page was drawn for. A link, which has no headers, has it as `viewer`. */
+/** Carries the id of the principal that the page was rendered for. A link, which has no headers, has it as `viewer`. */
 export const VIEWER_HEADER = "x-runmoat-viewer";
 
 /** The status with which a page is refused once the browser has signed in as another principal. */
-export const OTHER_ACCOUNT = 412;
+export const OTHER_ACCOUNT_STATUS = 412;
 
-/** Something that went wrong, in words fit to show. The status is HTTP's, or 0 if no answer came. */
+/** An error whose message and hint may be shown to the user. The status is HTTP's, or 0 if no answer came. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,

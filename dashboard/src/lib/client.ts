@@ -1,14 +1,14 @@
-// The browser's side of /api.
-import { parseAnswer } from "./json";
-import { OTHER_ACCOUNT, ApiError, VIEWER_HEADER, WRITE_HEADER, errorFromResponse } from "./api-error";
+// Requests from the browser to the dashboard's routes under /api.
+import { parseResponse } from "./json";
+import { OTHER_ACCOUNT_STATUS, ApiError, VIEWER_HEADER, WRITE_HEADER, errorFromResponse } from "./api-error";
 import { Store } from "./store";
 
 const TIMEOUT_MS = 30_000;
 
-/** The write secret is in localStorage, which unlike a cookie belongs to one port and is never sent unasked. */
+/** The write secret is in localStorage, which unlike a cookie belongs to one port and is never sent automatically. */
 const WRITE_SECRET = "runmoat.write-secret";
 
-/** True while the browser is signed in as another principal than the one that this page was drawn for. */
+/** True while the browser is signed in as another principal than the one that this page was rendered for. */
 export const accountChanged = new Store(false);
 
 async function request(path: string, init?: RequestInit) {
@@ -20,7 +20,7 @@ async function request(path: string, init?: RequestInit) {
   const response = await fetch(`/api${path}`, { ...init, headers, signal }).catch(() => {
     throw new ApiError(0, "the dashboard's server cannot be reached", "Check your connection, and that it is running.");
   });
-  if (response.status < 500) accountChanged.set(response.status === OTHER_ACCOUNT);
+  if (response.status < 500) accountChanged.set(response.status === OTHER_ACCOUNT_STATUS);
   if (!response.ok) throw errorFromResponse(response.status, await response.json().catch(() => null));
   return response;
 }
@@ -33,7 +33,7 @@ export function watchAccount() {
 }
 
 export async function get<Data>(path: string) {
-  return parseAnswer(await (await request(path)).text()) as Data;
+  return parseResponse(await (await request(path)).text()) as Data;
 }
 
 /** Null for a file that is not text. */
@@ -53,7 +53,7 @@ export async function send<Data>(method: "POST" | "PUT" | "DELETE", path: string
     headers: { [WRITE_HEADER]: localStorage.getItem(WRITE_SECRET) ?? "none" },
     body: typeof body === "string" ? body : JSON.stringify(body),
   });
-  return parseAnswer(await response.text()) as Data;
+  return parseResponse(await response.text()) as Data;
 }
 
 export async function signIn(path: string, body: object) {

@@ -1,14 +1,14 @@
 import { address } from "./address";
 import { get } from "./client";
 import { reportInterruption } from "./interruptions";
-import { parseAnswer } from "./json";
+import { parseResponse } from "./json";
 import { Output } from "./output";
 import { ApiError, toApiError } from "./api-error";
 import { Store } from "./store";
 import type { Message, MessagePage, Run } from "./types";
 
-const TEND_MS = 1000;
-const QUIET_MS = 3000;
+const POLL_MS = 1000;
+const IDLE_MS = 3000;
 const BURST_MS = 50;
 
 const NO_SOCKET = new ApiError(
@@ -18,26 +18,26 @@ const NO_SOCKET = new ApiError(
 );
 
 /**
- * Follows one run over the bridge's socket, from its first message. A socket can die without a word, and a queued run's
- * reason changes without a message, so whenever it is quiet the same messages are asked for over HTTP.
+ * Follows one run over the bridge's WebSocket, from its first message. A socket can fail without closing, so whenever
+ * it is idle or closed, the same messages and the run's status are polled over HTTP.
  */
 export class Follower {
   readonly run: Store<Run>;
   readonly output = new Output();
   /** What each step's model has said so far. */
   readonly replies = new Store<Readonly<Record<number, string>>>({});
-  /** Grows whenever something besides output may have changed: a step, or an execution of a longer run. */
+  /** Incremented whenever something besides output may have changed: a step, or an execution of a longer run. */
   readonly progress = new Store(0);
   /** True once the last message has come. */
   readonly complete = new Store(false);
 
   #socket: WebSocket | undefined;
   #cursor: string | undefined;
-  #heard = 0;
-  #heardAt = 0;
+  #received = 0;
+  #lastActivityAt = 0;
   #timer: ReturnType<typeof setInterval> | undefined;
-  #advancing: ReturnType<typeof setTimeout> | undefined;
-  #asking = false;
+  #progressTimer: ReturnType<typeof setTimeout> | undefined;
+  #polling = false;
 
   constructor(
     run: Run,
@@ -49,8 +49,8 @@ export class Follower {
 
   start() {
     if (this.complete.get()) return;
-    this.#timer = setInterval(() => void this.#tend(), TEND_MS);
-    this.#heardAt = Date.now();
+    this.#timer = setInterval(() => void this.#pollIfIdle(), POLL_MS);
+    this.#lastActivityAt = Date.now();
     this.#connect();
   }
 
@@ -70,18 +70,18 @@ export class Follower {
     try {
       this.#socket = new WebSocket(url);
     } catch {
-      return; // An https page may not open a ws socket. Tending reports it.
+      return; // An https page may not open a ws socket. The next poll reports it.
     }
     this.#socket.onopen = () => this.#socket?.send(this.secret);
     this.#socket.onclose = () => this.#disconnect();
     this.#socket.onmessage = (event: MessageEvent<string>) => {
-      const message = parseAnswer(event.data) as Message;
+      const message = parseResponse(event.data) as Message;
       if (message.type === "error") return;
-      this.#heard++;
-      this.#heardAt = Date.now();
+      this.#received++;
+      this.#lastActivityAt = Date.now();
       this.#report(undefined);
-      this.#take(message);
-      if (message.type === "status" && this.run.initial.kind !== "program") this.#advance();
+      this.#handle(message);
+      if (message.type === "status" && this.run.initial.kind !== "program") this.#bumpProgress();
     };
   }
 
@@ -92,43 +92,43 @@ export class Follower {
     this.#socket = undefined;
   }
 
-  async #tend() {
-    if (this.#asking || (this.#socket && Date.now() - this.#heardAt < QUIET_MS)) return;
-    this.#asking = true;
+  async #pollIfIdle() {
+    if (this.#polling || (this.#socket && Date.now() - this.#lastActivityAt < IDLE_MS)) return;
+    this.#polling = true;
     try {
       await this.#catchUp();
     } catch (error) {
       if (this.#timer) this.#report(toApiError(error));
     }
-    this.#asking = false;
-    this.#heardAt = Date.now();
+    this.#polling = false;
+    this.#lastActivityAt = Date.now();
     if (this.#timer && !this.#socket) this.#connect();
   }
 
   async #catchUp() {
     for (let more = true; more;) {
-      const heard = this.#heard;
+      const received = this.#received;
       const page = await get<MessagePage>(address(`/v1/runs/${this.run.initial.id}/output`, { cursor: this.#cursor }));
-      if (!this.#timer || this.#heard !== heard) return;
+      if (!this.#timer || this.#received !== received) return;
       const open = this.#socket?.readyState === WebSocket.OPEN;
-      // A socket that has missed something is replaced, or it might yet send the same again.
+      // A socket that has missed something is replaced, or it might deliver these messages a second time.
       if (!open || page.messages.length > 0) this.#disconnect();
       this.#report(open ? undefined : NO_SOCKET);
-      for (const message of page.messages) this.#take(message);
+      for (const message of page.messages) this.#handle(message);
       more = page.more;
-      if (!more) this.#take({ type: page.run.finished_at ? "end" : "status", run: page.run });
+      if (!more) this.#handle({ type: page.run.finished_at ? "end" : "status", run: page.run });
     }
   }
 
-  /** Messages come in bursts, as when the page opens, and one reading serves a burst. */
-  #advance() {
-    this.#advancing ??= setTimeout(() => {
-      this.#advancing = undefined;
+  /** Debounced, so that a burst of messages, as when the page opens, causes one refetch. */
+  #bumpProgress() {
+    this.#progressTimer ??= setTimeout(() => {
+      this.#progressTimer = undefined;
       this.progress.set(this.progress.get() + 1);
     }, BURST_MS);
   }
 
-  #take(message: Message) {
+  #handle(message: Message) {
     if ("cursor" in message) this.#cursor = message.cursor;
     switch (message.type) {
       case "output":
@@ -140,7 +140,7 @@ export class Follower {
         break;
       case "step":
         this.replies.set({ ...this.replies.get(), ...(!message.finished && { [message.number]: "" }) });
-        this.#advance();
+        this.#bumpProgress();
         break;
       case "reply": {
         const replies = this.replies.get();

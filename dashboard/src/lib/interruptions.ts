@@ -1,7 +1,7 @@
 import type { ApiError } from "./api-error";
 import { Store } from "./store";
 
-/** Why each source of live data is not delivering. The warning above every page shows while there is any. */
+/** The error of each source of live updates that is failing. A banner shows while this is not empty. */
 export const interruptions = new Store<ReadonlyMap<string, ApiError>>(new Map());
 
 export function reportInterruption(source: string, error: ApiError | undefined) {

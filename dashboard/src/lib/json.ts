@@ -8,7 +8,7 @@ export type JsonText = string;
 /** The members of a response that hold a user's JSON: a run's labels, and the detail of an audit event. */
 const VERBATIM = ["labels", "detail"] as const;
 
-/** The type of a response after parseAnswer, which leaves those members as text. */
+/** The type of a response after parseResponse, which leaves those members as text. */
 export type Parsed<Json> = Json extends object
   ? { [Name in keyof Json]: Name extends (typeof VERBATIM)[number] ? JsonText : Parsed<Json[Name]> }
   : Json;
@@ -33,8 +33,8 @@ function valueOf(node: Node, json: string): unknown {
 }
 
 /** Reads what the database answered. An object named `labels` or `detail` comes back as JsonText. */
-export function parseAnswer(json: string): unknown {
-  const parsed: unknown = JSON.parse(json); // This throws on broken JSON, which parseTree would make the best of.
+export function parseResponse(json: string): unknown {
+  const parsed: unknown = JSON.parse(json); // This throws on broken JSON, which parseTree would accept.
   const tree = VERBATIM.some((name) => json.includes(`"${name}"`)) && parseTree(json);
   return tree ? valueOf(tree, json) : parsed;
 }

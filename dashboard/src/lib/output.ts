@@ -2,7 +2,7 @@ import { Store } from "./store";
 import { TerminalText, withoutSequences } from "./terminal-text";
 import type { Stream } from "./types";
 
-/** Text that is fit for the terminal. A remark is the dashboard's own, between executions. */
+/** Text that is safe to write to the terminal. A remark is a line that the dashboard adds between executions. */
 export interface Piece {
   stream: Stream | "remark";
   text: string;
@@ -32,7 +32,7 @@ export class Output {
     this.#add("remark", `${last ? (last.text.endsWith("\n") ? "\n" : "\n\n") : ""}── ${text} ──\n`);
   }
 
-  /** Nothing more will come of the present attempt. */
+  /** Adds the text that was held back as an incomplete escape sequence. Called when an attempt ends. */
   flush() {
     for (const text of Object.values(this.#streams)) this.#add(text.stream, text.clean("", true));
   }

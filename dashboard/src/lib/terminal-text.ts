@@ -12,14 +12,15 @@ const UNFINISHED = new RegExp(String.raw`\x1b(?:${CSI}|${STRING}\x1b?|[()])?$`);
 /** The terminal marks a row as stderr by its overline, which globals.css draws as a bar. No program can set it. */
 const MARKS = { stdout: "\x1b[55m", stderr: "\x1b[53m" };
 
-function picture(control: string) {
+/** A visible symbol for a control character. The bell is dropped. */
+function controlSymbol(control: string) {
   const code = control.charCodeAt(0);
   return code === 7 ? "" : code < 32 ? String.fromCharCode(0x2400 + code) : "\ufffd";
 }
 
 /**
- * Makes one stream fit to write to the terminal. Whatever is not allowed never reaches its parser: so no link, title,
- * clipboard, mouse mode or clearing of the screen, and no count so large as to hang the page.
+ * Sanitises one stream for the terminal by removing every escape sequence that is not in ALLOWED. A program therefore
+ * cannot make links, set the title, clipboard or mouse mode, clear the screen, or hang the page with a huge count.
  */
 export class TerminalText {
   #held = "";
@@ -33,7 +34,7 @@ export class TerminalText {
     const mark = MARKS[this.stream];
     this.#held = text.slice(end);
     return text.slice(0, end).replace(SEQUENCE_OR_CONTROL, (found) => {
-      if (found.length === 1) return picture(found);
+      if (found.length === 1) return controlSymbol(found);
       return ALLOWED.test(found) ? found + (found.endsWith("m") ? mark : "") : "";
     });
   }
@@ -41,5 +42,5 @@ export class TerminalText {
 
 export const marked = (stream: keyof typeof MARKS, cleaned: string) => MARKS[stream] + cleaned;
 
-/** Cleaned text, as it reads. */
+/** Cleaned text without its escape sequences. */
 export const withoutSequences = (cleaned: string) => cleaned.replace(/\x1b\[[\d;:]*[A-Za-z]/g, "");

@@ -4,7 +4,7 @@ import { ApiError } from "@/lib/api-error";
 export type Claims = Record<string, unknown>;
 export type Rule = (claims: Claims) => boolean;
 
-/** Anybody can claim an address, so only one that the provider has verified counts. Cognito says so in a string. */
+/** The address, if the provider has verified it, since anybody can claim one. Cognito sends "true" as a string. */
 export function verifiedEmail({ email, email_verified: verified }: Claims) {
   return typeof email === "string" && (verified === true || verified === "true") ? email.toLowerCase() : undefined;
 }

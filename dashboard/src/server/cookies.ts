@@ -6,7 +6,7 @@ type Purpose = "session" | "oidc";
 
 const isSecure = () => settings().url.startsWith("https:");
 
-/** A browser shares cookies among a host's ports, so each dashboard's have its port in their names. */
+/** A browser shares cookies among a host's ports, so a cookie's name includes the dashboard's port. */
 const nameOf = (purpose: Purpose) =>
   `${isSecure() ? "__Host-" : ""}runmoat-${purpose}-${new URL(settings().url).port || "0"}`;
 

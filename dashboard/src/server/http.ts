@@ -2,8 +2,8 @@ import "server-only";
 import type { ZodType } from "zod";
 import { ApiError, WRITE_HEADER } from "@/lib/api-error";
 
-/** Whatever a browser makes of an answer, it may run no script and load nothing. */
-const INERT = {
+/** These stop a response from being cached, running scripts or loading anything, even if it is opened as a page. */
+const SECURITY_HEADERS = {
   "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
   "Cache-Control": "no-store",
 };
@@ -24,12 +24,12 @@ export function route<Context>(handle: (request: Request, context: Context) => P
       if (!(error instanceof ApiError)) throw error;
       response = Response.json({ error: { message: error.message, hint: error.hint } }, { status: error.status });
     }
-    for (const [name, value] of Object.entries(INERT)) response.headers.set(name, value);
+    for (const [name, value] of Object.entries(SECURITY_HEADERS)) response.headers.set(name, value);
     return response;
   };
 }
 
-/** What is past the limit is read and dropped, so that the refusal gets through. main.js bounds the time for that. */
+/** Bytes past the limit are read and dropped, so that the client receives the 413. main.js limits the time. */
 export async function readBody(request: Request, maxBytes: number) {
   const chunks: Uint8Array[] = [];
   const reader = request.body?.getReader();

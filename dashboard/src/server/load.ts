@@ -2,7 +2,7 @@ import "server-only";
 import { headers } from "next/headers";
 import { redirect } from "next/navigation";
 import { cache } from "react";
-import { parseAnswer } from "@/lib/json";
+import { parseResponse } from "@/lib/json";
 import { ApiError, errorFromResponse } from "@/lib/api-error";
 import type { Loaded, Me } from "@/lib/types";
 import { serve } from "./serve";
@@ -11,7 +11,7 @@ import { serve } from "./serve";
 export async function load<Data>(path: string): Promise<Loaded<Data>> {
   const [route = "", search] = path.split("?");
   const { status, body } = await serve("GET", route, new URLSearchParams(search));
-  const data = parseAnswer(body?.toString() ?? "null");
+  const data = parseResponse(body?.toString() ?? "null");
   if (status === 401) {
     redirect(`/sign-in?${new URLSearchParams({ next: (await headers()).get("x-runmoat-page") ?? "/" }).toString()}`);
   }
@@ -19,8 +19,8 @@ export async function load<Data>(path: string): Promise<Loaded<Data>> {
   return { path, data: data as Data };
 }
 
-/** Gives a refusal as a value, for the page to explain. Next would hide the message of one that was thrown. */
-export async function attempt<Result>(work: Promise<Result>) {
+/** Returns an ApiError as a value, for the page to show. Next would hide the message of one that was thrown. */
+export async function catchApiError<Result>(work: Promise<Result>) {
   try {
     return await work;
   } catch (error) {

@@ -52,7 +52,7 @@ async function discover({ issuer, clientId, clientSecret }: OidcSettings) {
   }
 }
 
-/** Returns where to send the browser. What will check the provider's answer waits in a cookie. */
+/** Returns where to send the browser. The values that will verify the provider's response are kept in a cookie. */
 export async function beginOidc() {
   const provider = await discover(oidcSettings());
   const [verifier, state, nonce] = [openid.randomPKCECodeVerifier(), openid.randomState(), openid.randomNonce()];
@@ -67,7 +67,7 @@ export async function beginOidc() {
   }).href;
 }
 
-/** Some providers keep the address and groups out of the ID token. What the token does say stands. */
+/** Some providers keep the address and groups out of the ID token. Where both have a claim, the token's is used. */
 async function withUserInfo(provider: openid.Configuration, accessToken: string, token: openid.IDToken) {
   if (!provider.serverMetadata().userinfo_endpoint) return token;
   try {

@@ -10,7 +10,7 @@ interface Answer {
   body: Buffer<ArrayBuffer> | null;
 }
 
-/** main.js sets this header, over any that the client sent. */
+/** main.js sets this header, replacing any that the client sent. */
 export async function clientAddress() {
   return (await headers()).get("x-runmoat-client");
 }

@@ -1,5 +1,5 @@
 import "server-only";
-import { OTHER_ACCOUNT, ApiError, errorFromResponse } from "@/lib/api-error";
+import { OTHER_ACCOUNT_STATUS, ApiError, errorFromResponse } from "@/lib/api-error";
 import { clearCookie, readCookie, writeCookie } from "./cookies";
 import { query } from "./database";
 import type { Identity } from "./oidc";
@@ -49,10 +49,10 @@ export async function signInAs({ issuer, subject, name, admitted }: Identity) {
   return replaceSignIn(signIn);
 }
 
-/** A page that was drawn for one principal may not end the sign-in of another. */
+/** A page that was rendered for one principal may not end the sign-in of another. */
 export async function signOut() {
   const { status, body } = await serve("GET", "/v1/me", new URLSearchParams());
-  if (status === OTHER_ACCOUNT) throw errorFromResponse(status, JSON.parse(String(body)));
+  if (status === OTHER_ACCOUNT_STATUS) throw errorFromResponse(status, JSON.parse(String(body)));
   await endCurrentSignIn();
   await clearCookie("session");
 }

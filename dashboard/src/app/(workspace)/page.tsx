@@ -1,8 +1,8 @@
 import { redirect } from "next/navigation";
 import { loadMe } from "@/server/load";
-import { explained } from "./explained";
+import { workspacePage } from "./workspace-page";
 
-export default explained(async function Home() {
+export default workspacePage(async function Home() {
   const { roles } = await loadMe();
   redirect(roles.includes("runmoat_user") || roles.includes("runmoat_auditor") ? "/runs" : "/activity");
 });

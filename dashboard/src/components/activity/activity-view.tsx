@@ -18,8 +18,8 @@ import type { Activity, AuditStatus, Loaded } from "@/lib/types";
 import { ThroughputChart, WaitingChart } from "./charts";
 import { StatusShares } from "./status-shares";
 
-/** The database counts no further. */
-const COUNTED = 10_000;
+/** The database stops counting queued executions at this number. */
+const MAX_QUEUED_COUNT = 10_000;
 
 const ranges = [
   ["hour", "Hour"],
@@ -92,7 +92,7 @@ export function ActivityView({
         <Stat name="Running" value={count(running)}>
           executions, now
         </Stat>
-        <Stat name="Queued" value={count(queued) + (queued >= COUNTED ? "+" : "")}>
+        <Stat name="Queued" value={count(queued) + (queued >= MAX_QUEUED_COUNT ? "+" : "")}>
           executions, now
         </Stat>
         <Stat name="Ended" value={count(ended)}>

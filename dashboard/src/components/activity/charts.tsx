@@ -30,7 +30,7 @@ const frame = {
 };
 const axis = { tickLine: false, axisLine: false, tick: { fill: "var(--muted-foreground)" } };
 
-function Furniture({ range, show }: { range: string; show: (value: number) => string }) {
+function AxesAndLegend({ range, show }: { range: string; show: (value: number) => string }) {
   const clock: Intl.DateTimeFormatOptions = { hour: "2-digit", minute: "2-digit" };
   const day: Intl.DateTimeFormatOptions = { month: "short", day: "numeric" };
   const tick = range === "month" ? day : range === "week" ? { weekday: "short" as const, ...clock } : clock;
@@ -66,7 +66,7 @@ export function ThroughputChart({ points, range }: Props) {
       tools={<span className="pr-2 text-xs text-muted-foreground">executions ended per {periods[range]}</span>}
     >
       <BarChart {...frame} data={points}>
-        <Furniture range={range} show={count} />
+        <AxesAndLegend range={range} show={count} />
         {groups.map(({ tone, name, colour }) => (
           <Bar key={tone} dataKey={total(tone)} name={name} stackId="all" fill={colour} isAnimationActive={false} />
         ))}
@@ -83,7 +83,7 @@ export function WaitingChart({ points, range }: Props) {
       tools={<span className="pr-2 text-xs text-muted-foreground">from submitting to starting</span>}
     >
       <LineChart {...frame} data={points}>
-        <Furniture range={range} show={duration} />
+        <AxesAndLegend range={range} show={duration} />
         <Line {...line} dataKey="wait_mean_ms" name="Mean" stroke="var(--busy)" dot={{ r: 1.5, fill: "var(--busy)" }} />
         <Line
           {...line}

@@ -4,7 +4,7 @@ import { CodeBlock } from "@/components/ui/code";
 import { indented, objectJson } from "@/lib/json";
 import type { AuditEvent } from "@/lib/types";
 
-/** One line, which opens to all that the event says. children are the line's other columns. */
+/** A row that expands to show the whole event. `children` are the row's other columns. */
 export function EventRow({ event, children }: { event: AuditEvent; children: ReactNode }) {
   const { at, actor, detail, hash } = event;
   return (

@@ -55,7 +55,7 @@ export function FoundEvents({ events, filters, sealed, principals }: Props) {
           ))}
         </div>
       </Panel>
-      <Pager back={{ name: "Earlier", href: earlier }} on={{ name: "Later", href: later }} />
+      <Pager previous={{ name: "Earlier", href: earlier }} next={{ name: "Later", href: later }} />
     </>
   );
 }

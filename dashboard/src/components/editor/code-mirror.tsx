@@ -20,7 +20,7 @@ import { theme } from "./theme";
 
 const MAX_CHARACTERS = 4 << 20;
 
-export interface EditorProps {
+interface EditorProps {
   label: string;
   value: string;
   language: string;
@@ -43,7 +43,7 @@ function editing(onChange: (value: string) => void): Extension {
     indentUnit.of("    "),
     bracketMatching(),
     highlightActiveLine(),
-    // The form around the editor has Ctrl-Enter.
+    // Ctrl-Enter is left unbound, because it submits the form around the editor.
     keymap.of([...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), ...historyKeymap, indentWithTab]),
     EditorState.changeFilter.of(({ newDoc, docChanged }) => {
       const fits = !docChanged || newDoc.length <= MAX_CHARACTERS;
@@ -85,7 +85,7 @@ export default function CodeMirror(props: EditorProps) {
     return () => created?.destroy();
   }, []);
 
-  // Before another key can be pressed, or a value that is one key behind would undo it.
+  // A layout effect runs before the next key press. A later one could overwrite that key with an outdated value.
   useLayoutEffect(() => {
     const text = view.current?.state.doc;
     if (text && text.toString() !== value)
@@ -101,7 +101,7 @@ export default function CodeMirror(props: EditorProps) {
     let wanted = true;
     loadLanguage(language).then(
       (support) => wanted && view.current?.dispatch({ effects: syntax.reconfigure(support) }),
-      () => undefined, // The text does without colours.
+      () => undefined, // If the language fails to load, the text is not highlighted.
     );
     return () => void (wanted = false);
   }, [language]);

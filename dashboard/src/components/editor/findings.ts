@@ -1,6 +1,6 @@
 import type { Text } from "@codemirror/state";
 import { Decoration, EditorView, WidgetType } from "@codemirror/view";
-import { describe, isMild } from "@/lib/diagnostics";
+import { describe, isWarning } from "@/lib/diagnostics";
 import type { Diagnostic } from "@/lib/types";
 
 class Finding extends WidgetType {
@@ -10,7 +10,7 @@ class Finding extends WidgetType {
 
   toDOM() {
     const note = document.createElement("div");
-    const tone = isMild(this.diagnostic) ? "border-warn bg-warn/10 text-warn" : "border-bad bg-bad/10 text-bad";
+    const tone = isWarning(this.diagnostic) ? "border-warn bg-warn/10 text-warn" : "border-bad bg-bad/10 text-bad";
     note.className = `border-l-2 px-2 py-1 font-sans text-xs whitespace-pre-wrap ${tone}`;
     note.role = "note";
     note.textContent = describe(this.diagnostic);
@@ -24,7 +24,7 @@ export function findings(text: Text, diagnostics: Diagnostic[]) {
     if (!diagnostic.line) return [];
     const line = text.line(Math.min(diagnostic.line, text.lines));
     return [
-      Decoration.line({ class: isMild(diagnostic) ? "cm-doubtful" : "cm-faulty" }).range(line.from),
+      Decoration.line({ class: isWarning(diagnostic) ? "cm-warning-line" : "cm-error-line" }).range(line.from),
       Decoration.widget({ widget: new Finding(diagnostic), block: true, side: 1 }).range(line.to),
     ];
   });

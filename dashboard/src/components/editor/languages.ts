@@ -25,7 +25,7 @@ const loaders = new Map<string, () => Promise<Extension>>(
   }),
 );
 
-/** By a language's name, or a file's extension. Anything else is plain text. */
+/** Loads syntax highlighting for a language's name or a file's extension. Anything else is plain text. */
 export async function loadLanguage(name: string) {
   return (await loaders.get(name)?.()) ?? [];
 }

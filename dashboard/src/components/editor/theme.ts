@@ -18,8 +18,8 @@ export const theme = [
     "&.cm-focused .cm-matchingBracket": { background: tint("--primary", 20) },
     ".cm-placeholder": { color: "var(--muted-foreground)" },
     "::selection": { background: "var(--selection)" },
-    ".cm-faulty": { background: tint("--bad", 9) },
-    ".cm-doubtful": { background: tint("--warn", 9) },
+    ".cm-error-line": { background: tint("--bad", 9) },
+    ".cm-warning-line": { background: tint("--warn", 9) },
   }),
   syntaxHighlighting(
     HighlightStyle.define([

@@ -9,7 +9,7 @@ export interface Original {
   kind: Draft["kind"];
   execution: number | null;
   parts: Part[];
-  /** The parts that the copy is to have too. */
+  /** The parts that the user has chosen to keep in the copy. */
   kept: Part[];
 }
 
@@ -77,7 +77,7 @@ export function draftFrom(run: Run, execution: Execution | null, given: Given): 
   };
 }
 
-/** A program's parts mean nothing to a task, nor a task's to a program. */
+/** The draft's original, or null if the user has since switched between program and task. */
 export const originalOf = ({ kind, original }: Draft) => (original?.kind === kind ? original : null);
 
 function pathOf(draft: Draft) {
@@ -110,16 +110,16 @@ export function requestOf(draft: Draft) {
   return { path: pathOf(draft), body: objectJson(fieldsOf(draft), { labels: labelsJson(draft.labels.trim()) }) };
 }
 
-/** A tab can be reloaded as another account, which is not to find this one's draft. */
+/** The storage key names the principal, so that another account in the same tab does not get this draft. */
 const keyOf = (principal: string) => `runmoat.draft.${principal}`;
 
-/** The draft lasts as long as the tab, so that going back from a run finds it. */
-export function keptDraft(principal: string): Draft {
+/** The draft is stored for the life of the tab, so that the form is still filled in after going back from a run. */
+export function loadStoredDraft(principal: string): Draft {
   return { ...blank, ...(JSON.parse(sessionStorage.getItem(keyOf(principal)) ?? "{}") as Partial<Draft>) };
 }
 
-/** False if it is too large for the browser's storage. None is kept then, since an older one would mislead. */
-export function keepDraft(principal: string, draft: Draft) {
+/** Returns false if the draft is too large for the browser's storage, and then also removes the outdated one. */
+export function storeDraft(principal: string, draft: Draft) {
   try {
     sessionStorage.setItem(keyOf(principal), JSON.stringify(draft));
     return true;

@@ -1,6 +1,6 @@
 import type { Draft } from "./draft";
 
-export interface Example {
+interface Example {
   name: string;
   draft: Partial<Draft>;
 }

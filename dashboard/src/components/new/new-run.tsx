@@ -18,7 +18,7 @@ import { useLanguages } from "@/hooks/use-languages";
 import { useViewer } from "@/hooks/use-viewer";
 import { send } from "@/lib/client";
 import type { Language, Run } from "@/lib/types";
-import { type Draft, keepDraft, keptDraft, originalOf, requestOf } from "./draft";
+import { type Draft, storeDraft, loadStoredDraft, originalOf, requestOf } from "./draft";
 import { ExampleList } from "./example-list";
 import { Options } from "./options";
 import { OriginalParts } from "./original-parts";
@@ -34,7 +34,7 @@ const kinds = [
   ["task", [<Bot key="icon" />, "Task for the agent"]],
 ] as const;
 
-function Work({
+function ProgramOrTask({
   draft,
   languages,
   onChange,
@@ -102,7 +102,7 @@ function Form({ languages, policy, given }: Props) {
   const viewer = useViewer();
   const { defaultLanguage } = useLanguages();
   const [draft, setDraft] = useState(() => {
-    const initial = given ?? keptDraft(viewer.id);
+    const initial = given ?? loadStoredDraft(viewer.id);
     return { ...initial, language: initial.language || defaultLanguage };
   });
   const [stored, setStored] = useState(true);
@@ -112,7 +112,7 @@ function Form({ languages, policy, given }: Props) {
 
   function change(part: Partial<Draft>) {
     setDraft({ ...draft, ...part });
-    setStored(keepDraft(viewer.id, { ...draft, ...part }));
+    setStored(storeDraft(viewer.id, { ...draft, ...part }));
   }
 
   async function submit() {
@@ -150,7 +150,7 @@ function Form({ languages, policy, given }: Props) {
       {!stored && <Alert tone="warn">This draft is too large for the browser to keep once you leave the page.</Alert>}
       <div className="grid grid-cols-1 items-start gap-4 lg:grid-cols-[minmax(0,1fr)_20rem]">
         <div className="grid grid-cols-1 gap-4">
-          <Work draft={draft} languages={languages} onChange={change} />
+          <ProgramOrTask draft={draft} languages={languages} onChange={change} />
           <Card>
             <details>
               <summary className="px-4 py-3 font-medium -outline-offset-2">What your runs may do</summary>
@@ -168,7 +168,7 @@ function Form({ languages, policy, given }: Props) {
   );
 }
 
-/** The draft is in the browser, so the server cannot make the form. */
+/** The draft is in the browser's storage, so the form is rendered only in the browser. */
 export function NewRun(props: Props) {
   return useHydrated() ? <Form {...props} /> : <PageTitle title="New run" />;
 }

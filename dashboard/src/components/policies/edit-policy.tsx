@@ -1,6 +1,6 @@
 import { Plus } from "lucide-react";
 import { useState } from "react";
-import { ActionForm, FrozenDialog } from "@/components/action-dialog";
+import { ActionForm, SnapshotDialog } from "@/components/action-dialog";
 import { Editor } from "@/components/editor/editor";
 import { Alert } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
@@ -100,16 +100,16 @@ function PolicyEditor({ policy, close }: { policy?: Policy; close: () => void })
   );
 }
 
-/** With no policy, it makes one, under a name that is not taken. */
+/** A button that opens the policy editor. Without `policy`, the editor creates a new one. */
 export function EditPolicy({ policy }: { policy?: Policy }) {
   return (
-    <FrozenDialog
+    <SnapshotDialog
       trigger={
         <Button variant="outline" size="sm">
           {policy ? "Edit" : [<Plus key="icon" />, "New policy"]}
         </Button>
       }
-      draw={(close) => <PolicyEditor policy={policy} close={close} />}
+      render={(close) => <PolicyEditor policy={policy} close={close} />}
     />
   );
 }

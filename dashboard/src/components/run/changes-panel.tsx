@@ -4,7 +4,7 @@ import { ErrorMessage } from "@/components/ui/alert";
 import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
-import { usePart } from "@/hooks/use-part";
+import { useRunData } from "@/hooks/use-run-data";
 import { cn } from "@/lib/cn";
 import { bytes, count, visible } from "@/lib/format";
 import type { Change, Run } from "@/lib/types";
@@ -59,7 +59,7 @@ function ChangedFile({
 }
 
 export function ChangesPanel({ run, execution, version }: { run: Run; execution: number; version: string }) {
-  const { data: changes = [], error } = usePart<Change[]>(`/v1/runs/${run.id}/changes?content=false`, version);
+  const { data: changes = [], error } = useRunData<Change[]>(`/v1/runs/${run.id}/changes?content=false`, version);
   const [listed, setListed] = useState(LISTED_AT_ONCE);
   if (changes.length === 0) return <ErrorMessage error={error} />;
   return (

@@ -7,22 +7,23 @@ import { Badge } from "@/components/ui/badge";
 import { Button } from "@/components/ui/button";
 import { Panel } from "@/components/ui/card";
 import { Code } from "@/components/ui/code";
-import { usePart } from "@/hooks/use-part";
+import { useRunData } from "@/hooks/use-run-data";
 import { useApiLink } from "@/hooks/use-viewer";
 import { get } from "@/lib/client";
 import { shortId } from "@/lib/format";
 import type { AuditEvent, Run } from "@/lib/types";
 
-const SEALING_MS = 1500;
+const RECEIPT_RETRY_MS = 1500;
 
 export function EvidencePanel({ run, version }: { run: Run; version: string }) {
-  const { data: events = [], error } = usePart<AuditEvent[]>(`/v1/runs/${run.id}/events`, version);
+  const { data: events = [], error } = useRunData<AuditEvent[]>(`/v1/runs/${run.id}/events`, version);
   const link = useApiLink();
   const path = `/v1/runs/${run.id}/receipt`;
   // The route refuses until a notary has sealed the run.
   const { data: receipt } = useSWR<object>(run.finished_at && path, get, {
     revalidateOnFocus: false,
-    onErrorRetry: (_error, _key, _config, retry, options) => void setTimeout(() => void retry(options), SEALING_MS),
+    onErrorRetry: (_error, _key, _config, retry, options) =>
+      void setTimeout(() => void retry(options), RECEIPT_RETRY_MS),
   });
 
   const tools = receipt ? (

@@ -19,15 +19,15 @@ const streams = [
   ["stderr", [<span key="bar" className="h-3 w-0.75 bg-bad" />, "stderr"]],
 ] as const;
 
-function Silence({ follower, run }: { follower: Follower; run: Run }) {
+function NoOutputNotice({ follower, run }: { follower: Follower; run: Run }) {
   const { size } = follower.output;
-  const silent = useSyncExternalStore(
+  const empty = useSyncExternalStore(
     size.subscribe,
     () => size.get() === 0,
     () => true,
   );
   const complete = useStore(follower.complete);
-  if (!silent || (run.finished_at && !complete)) return null;
+  if (!empty || (run.finished_at && !complete)) return null;
   return (
     <p className="pointer-events-none absolute inset-0 z-10 grid place-items-center text-muted-foreground">
       {run.erased
@@ -59,7 +59,7 @@ export function OutputPanel({ follower, run, className }: { follower: Follower; 
   return (
     <Panel title="Output" tools={tools} className={className}>
       <div className="relative isolate flex min-h-0 flex-1 flex-col">
-        <Silence follower={follower} run={run} />
+        <NoOutputNotice follower={follower} run={run} />
         <Terminal follower={follower} stream={stream} />
       </div>
     </Panel>

@@ -6,7 +6,7 @@ import { Approval } from "@/components/task/approval";
 import { TaskPanel } from "@/components/task/task-panel";
 import { ErrorMessage } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
-import { usePart } from "@/hooks/use-part";
+import { useRunData } from "@/hooks/use-run-data";
 import { useStore } from "@/hooks/use-store";
 import { address } from "@/lib/address";
 import { Follower } from "@/lib/follower";
@@ -30,9 +30,9 @@ export function RunView({ first, socketUrl, secret }: { first: Run; socketUrl: s
   const run = useStore(follower.run);
   const progress = useStore(follower.progress);
   const version = `${run.status} ${progress}`;
-  const execution = usePart<Execution | null>(address("/dashboard/execution", { run: run.id }), version);
-  const diagnostics = usePart<Diagnostic[]>(`/v1/runs/${run.id}/diagnostics`, version);
-  const policy = usePart<PolicyExplanation>(`/v1/runs/${run.id}/policy`, version);
+  const execution = useRunData<Execution | null>(address("/dashboard/execution", { run: run.id }), version);
+  const diagnostics = useRunData<Diagnostic[]>(`/v1/runs/${run.id}/diagnostics`, version);
+  const policy = useRunData<PolicyExplanation>(`/v1/runs/${run.id}/policy`, version);
   const program = { run, execution: execution.data, diagnostics: diagnostics.data };
 
   return (

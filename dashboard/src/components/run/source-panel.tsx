@@ -5,7 +5,7 @@ import { Badge } from "@/components/ui/badge";
 import { Panel } from "@/components/ui/card";
 import { NativeSelect } from "@/components/ui/input";
 import { useFileText } from "@/hooks/use-file-text";
-import { describe, isMild } from "@/lib/diagnostics";
+import { describe, isWarning } from "@/lib/diagnostics";
 import { extension } from "@/lib/files";
 import { sentence, visible } from "@/lib/format";
 import type { Diagnostic, Execution, Run } from "@/lib/types";
@@ -36,7 +36,7 @@ function DiagnosticList({ diagnostics, onChoose }: { diagnostics: Diagnostic[]; 
               onClick={() => file && onChoose({ file, line: line ?? 1 })}
               className="flex h-7 w-full items-center gap-2 px-4 text-left -outline-offset-2 hover:bg-muted"
             >
-              <Badge tone={isMild(diagnostic) ? "warn" : "bad"} className="block max-w-2/5 truncate">
+              <Badge tone={isWarning(diagnostic) ? "warn" : "bad"} className="block max-w-2/5 truncate">
                 {tool}
               </Badge>
               <span className="flex-1 truncate">{describe(diagnostic)}</span>
@@ -54,15 +54,15 @@ function DiagnosticList({ diagnostics, onChoose }: { diagnostics: Diagnostic[]; 
   );
 }
 
-/** The files that went in, opened at the first error. */
+/** Shows the run's input files. It starts at the first error, if there is one. */
 export function SourcePanel({ run, execution, diagnostics, className }: Props) {
   const [chosen, setChosen] = useState<Place>();
   const paths = useMemo(() => execution?.inputs.map(({ path }) => path) ?? [], [execution]);
-  const fault = useMemo(() => {
-    const first = diagnostics?.find((each) => !isMild(each) && paths.includes(each.file ?? ""));
+  const firstError = useMemo(() => {
+    const first = diagnostics?.find((each) => !isWarning(each) && paths.includes(each.file ?? ""));
     return first?.file ? { file: first.file, line: first.line ?? 1 } : undefined;
   }, [diagnostics, paths]);
-  const place = chosen && paths.includes(chosen.file) ? chosen : fault;
+  const place = chosen && paths.includes(chosen.file) ? chosen : firstError;
   const path = place?.file ?? paths.find((each) => each === execution?.entry) ?? paths[0];
   const { data: text, error } = useFileText(run.id, execution?.number, path, "input");
   const here = useMemo(() => diagnostics?.filter(({ file }) => file === path), [diagnostics, path]);
@@ -89,7 +89,7 @@ export function SourcePanel({ run, execution, diagnostics, className }: Props) {
       <DownloadFile run={run.id} path={path} side="input" />
     </>
   );
-  const absence = run.erased
+  const placeholder = run.erased
     ? "The source has been erased."
     : error
       ? sentence(error.message)
@@ -102,7 +102,7 @@ export function SourcePanel({ run, execution, diagnostics, className }: Props) {
       {path && typeof text === "string" ? (
         <Editor label="Source" value={text} language={extension(path)} diagnostics={here} reveal={place} />
       ) : (
-        <p className="grid flex-1 place-items-center p-4 text-muted-foreground">{absence}</p>
+        <p className="grid flex-1 place-items-center p-4 text-muted-foreground">{placeholder}</p>
       )}
       {diagnostics && diagnostics.length > 0 && <DiagnosticList diagnostics={diagnostics} onChoose={setChosen} />}
     </Panel>

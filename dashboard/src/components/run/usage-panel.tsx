@@ -5,7 +5,7 @@ import { useNow } from "@/hooks/use-now";
 import { bytes, count, duration, plural, visible } from "@/lib/format";
 import type { Execution, Run } from "@/lib/types";
 
-interface Use {
+interface Usage {
   name: string;
   /** Null until it has been measured. */
   used: number | null;
@@ -14,13 +14,13 @@ interface Use {
   reached?: boolean;
 }
 
-function uses(run: Run, execution: Execution, now: number | null, compiles: boolean): Use[] {
+function usages(run: Run, execution: Execution, now: number | null, compiles: boolean): Usage[] {
   const limit = (name: string) => execution.limits[name] ?? 0;
   const whenEnded = (value: number) => (run.wall_ms === null ? null : value);
   // Until a compiled program ends, its elapsed time includes compiling, which does not count towards its limit.
   const timed = run.status === "running" && run.kind === "program" && !compiles;
   const soFar = timed && now && run.started_at ? Math.max(0, now - Date.parse(run.started_at)) : null;
-  const all: (Use | false)[] = [
+  const all: (Usage | false)[] = [
     { name: "Time", used: run.wall_ms ?? soFar, limit: limit("timeout_ms"), show: duration },
     execution.compile_ms !== null && {
       name: "Compiling",
@@ -50,7 +50,7 @@ function uses(run: Run, execution: Execution, now: number | null, compiles: bool
       show: count,
     },
   ];
-  return all.filter((use) => use !== false);
+  return all.filter((usage) => usage !== false);
 }
 
 function facts({ limits, changed_files: files, mode, profile, args, packages, stdin_bytes: stdin }: Execution) {
@@ -71,7 +71,7 @@ export function UsagePanel({ run, execution }: { run: Run; execution: Execution 
   return (
     <Card aria-label="Usage" className="grid gap-3 p-4">
       <dl className="grid grid-cols-[repeat(auto-fit,minmax(8rem,1fr))] gap-x-6 gap-y-4">
-        {uses(run, execution, now, compiles(run.language)).map(({ name, used, limit, show, reached }) => (
+        {usages(run, execution, now, compiles(run.language)).map(({ name, used, limit, show, reached }) => (
           <div key={name} className="grid gap-1">
             <dt className="text-xs font-medium text-muted-foreground">{name}</dt>
             <dd className="grid gap-1.5 whitespace-nowrap tabular-nums">

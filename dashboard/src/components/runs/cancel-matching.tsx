@@ -3,7 +3,7 @@
 import { useId } from "react";
 import { toast } from "sonner";
 import useSWRImmutable from "swr/immutable";
-import { ActionForm, FrozenDialog } from "@/components/action-dialog";
+import { ActionForm, SnapshotDialog } from "@/components/action-dialog";
 import { Facts } from "@/components/facts";
 import { ErrorMessage } from "@/components/ui/alert";
 import { Button } from "@/components/ui/button";
@@ -53,9 +53,9 @@ function Cancellation({ filters, close }: { filters: RunFilters; close: () => vo
 
 export function CancelMatching() {
   return (
-    <FrozenDialog
+    <SnapshotDialog
       trigger={<Button variant="outline">Cancel all that match</Button>}
-      draw={(close) => <Cancellation filters={applyFilters()} close={close} />}
+      render={(close) => <Cancellation filters={applyFilters()} close={close} />}
     />
   );
 }

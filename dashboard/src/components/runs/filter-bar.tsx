@@ -60,7 +60,7 @@ export function FilterBar({ filters, languages }: { filters: RunFilters; languag
   const { titleOf } = useLanguages();
   const form = useRef<HTMLFormElement>(null);
 
-  // The address leads: going back, or following a label, changes the fields without taking the focus from them.
+  // Copies the URL's filters into the fields, as after going back. Remounting the fields would lose the focus.
   useEffect(() => {
     for (const name of FILTERS) {
       const field = form.current?.querySelector<HTMLInputElement>(`[name=${name}]`);

@@ -43,8 +43,8 @@ export function RunList({ page, filters }: { page: Loaded<RunPage>; filters: Run
         {runs.length ? <RunTable runs={runs} /> : <NoRuns filters={filters} more={!!next} />}
       </Card>
       <Pager
-        back={{ name: "Newest", href: filters.before && address("/runs", { ...filters, before: null }) }}
-        on={{ name: "Older", href: next && address("/runs", { ...filters, before: next }) }}
+        previous={{ name: "Newest", href: filters.before && address("/runs", { ...filters, before: null }) }}
+        next={{ name: "Older", href: next && address("/runs", { ...filters, before: next }) }}
       />
     </>
   );

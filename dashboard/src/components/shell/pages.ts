@@ -5,9 +5,9 @@ interface Page {
   href: string;
   name: string;
   icon: LucideIcon;
-  /** Goes there after "g". */
+  /** The keyboard shortcut is "g", then this key. */
   key: string;
-  /** Who is shown the way. */
+  /** The roles that see this page in the navigation. */
   roles: Role[];
 }
 

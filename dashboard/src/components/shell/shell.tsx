@@ -40,7 +40,7 @@ function Navigation() {
 }
 
 export function Shell({ me, languages, children }: { me: Me; languages: LanguageDetails[]; children: ReactNode }) {
-  const [helping, setHelping] = useState(false);
+  const [helpOpen, setHelpOpen] = useState(false);
   return (
     <ViewerContext value={me}>
       <a href="#main" className="fixed -top-20 left-2 z-50 rounded-md bg-card p-2 focus:top-2">
@@ -52,7 +52,7 @@ export function Shell({ me, languages, children }: { me: Me; languages: Language
             <Logo />
           </Link>
           <Navigation />
-          <AccountMenu onHelp={() => setHelping(true)} />
+          <AccountMenu onHelp={() => setHelpOpen(true)} />
         </aside>
         <div className="min-w-0 flex-1">
           <PageWarning />
@@ -61,7 +61,7 @@ export function Shell({ me, languages, children }: { me: Me; languages: Language
           </main>
         </div>
       </div>
-      <Shortcuts helping={helping} onHelping={setHelping} />
+      <Shortcuts open={helpOpen} onOpenChange={setHelpOpen} />
       <Toaster
         toastOptions={{
           classNames: {

@@ -5,7 +5,7 @@ import { Dialog, DialogContent } from "@/components/ui/dialog";
 import { useViewer } from "@/hooks/use-viewer";
 import { pages } from "./pages";
 
-const TYPING = "input, select, textarea:not([readonly]), [contenteditable=true], [role=dialog], [role=menu]";
+const IGNORED_TARGETS = "input, select, textarea:not([readonly]), [contenteditable=true], [role=dialog], [role=menu]";
 
 const others = [
   ["/", "Search this page"],
@@ -20,18 +20,18 @@ function moveAmongRows(by: number) {
   rows[Math.max(0, rows.findIndex((row) => row === document.activeElement) + by)]?.focus();
 }
 
-export function Shortcuts({ helping, onHelping }: { helping: boolean; onHelping: (open: boolean) => void }) {
+export function Shortcuts({ open, onOpenChange }: { open: boolean; onOpenChange: (open: boolean) => void }) {
   const router = useRouter();
   const viewer = useViewer();
 
   useEffect(() => {
     let previous = "";
     function onKey(event: KeyboardEvent) {
-      if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).closest(TYPING)) return;
+      if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).closest(IGNORED_TARGETS)) return;
       const page = previous === "g" && pages.find(({ key }) => key === event.key);
       previous = event.key;
       if (page) router.push(page.href);
-      else if (event.key === "?") onHelping(true);
+      else if (event.key === "?") onOpenChange(true);
       else if (event.key === "/") document.querySelector<HTMLElement>("input[type=search]")?.focus();
       else if (event.key === "j" || event.key === "k") moveAmongRows(event.key === "j" ? 1 : -1);
       else return;
@@ -39,14 +39,16 @@ export function Shortcuts({ helping, onHelping }: { helping: boolean; onHelping:
     }
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
-  }, [router, onHelping]);
+  }, [router, onOpenChange]);
 
-  const going = pages.filter((page) => viewer.has(...page.roles)).map(({ key, name }) => [`g ${key}`, name] as const);
+  const pageKeys = pages
+    .filter((page) => viewer.has(...page.roles))
+    .map(({ key, name }) => [`g ${key}`, name] as const);
   return (
-    <Dialog open={helping} onOpenChange={onHelping}>
+    <Dialog open={open} onOpenChange={onOpenChange}>
       <DialogContent title="Shortcuts" description="Letters work wherever you are not typing.">
         <dl className="grid gap-2">
-          {[...going, ...others].map(([keys, meaning]) => (
+          {[...pageKeys, ...others].map(([keys, meaning]) => (
             <div key={keys} className="flex items-center justify-between">
               <dt>{meaning}</dt>
               <dd className="flex gap-1">

@@ -8,7 +8,7 @@ import { useAction } from "@/hooks/use-action";
 import { ownPage } from "@/lib/address";
 import { send, signIn } from "@/lib/client";
 
-/** Where the viewer was going, kept while it visits the provider. */
+/** The storage key of the page to open after signing in through the identity provider. */
 const NEXT = "runmoat.next";
 
 const wanted = () => new URLSearchParams(location.search).get("next");
@@ -18,16 +18,18 @@ async function visitProvider() {
   location.assign((await send<{ url: string }>("POST", "/session/oidc")).url);
 }
 
-/** Spends the code that this page was opened with, if any, having first taken it out of the history. */
+/** Signs in with the one-time code in this page's URL, if any, after removing it from the browser's history. */
 async function finish() {
   const { hash, search, pathname } = location;
-  const called = pathname.endsWith("/callback");
-  if (!called && !hash) return;
-  const next = ownPage(called ? sessionStorage.getItem(NEXT) : wanted());
-  history.replaceState(null, "", called ? "/sign-in" : pathname + search);
-  await (called ? signIn("/session/oidc/callback", { search }) : signIn("/session/link", { code: hash.slice(1) }));
+  const fromProvider = pathname.endsWith("/callback");
+  if (!fromProvider && !hash) return;
+  const next = ownPage(fromProvider ? sessionStorage.getItem(NEXT) : wanted());
+  history.replaceState(null, "", fromProvider ? "/sign-in" : pathname + search);
+  await (fromProvider
+    ? signIn("/session/oidc/callback", { search })
+    : signIn("/session/link", { code: hash.slice(1) }));
   location.replace(next);
-  await new Promise(() => undefined); // so that it says "Signing in" until the next page is there
+  await new Promise(() => undefined); // never resolves, so "Signing in" stays until the next page loads
 }
 
 export function SignIn({ provider }: { provider?: string }) {

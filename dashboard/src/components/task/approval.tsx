@@ -5,7 +5,7 @@ import { ActionButton } from "@/components/action-button";
 import { ErrorMessage } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
 import { Input } from "@/components/ui/input";
-import { usePart } from "@/hooks/use-part";
+import { useRunData } from "@/hooks/use-run-data";
 import { useViewer } from "@/hooks/use-viewer";
 import { get, send } from "@/lib/client";
 import { ApiError } from "@/lib/api-error";
@@ -68,6 +68,6 @@ function StepApproval({ run, step }: { run: Run; step: number }) {
 
 /** For a task that awaits approval: all that it would run, and for its owner, the buttons to answer with. */
 export function Approval({ run, version }: { run: Run; version: string }) {
-  const last = usePart<Step[]>(`/v1/runs/${run.id}/steps`, version).data?.at(-1);
+  const last = useRunData<Step[]>(`/v1/runs/${run.id}/steps`, version).data?.at(-1);
   return last?.kind === "approval" && <StepApproval key={last.number} run={run} step={last.number} />;
 }

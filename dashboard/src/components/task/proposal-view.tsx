@@ -29,7 +29,7 @@ function File({ file, isEntry }: { file: ProposedFile; isEntry: boolean }) {
         </span>
       </header>
       {text !== null && (
-        // Only the user's own files scroll in a box. What a model wrote lies open on the way to the buttons.
+        // Only the user's own files scroll in a box. A model's files are shown in full, above the buttons.
         <div className={cn("border-t", change === "unchanged" && "max-h-80 overflow-y-auto")}>
           <WholeFile given={change === "unchanged" ? text : given} text={text} />
         </div>
@@ -47,8 +47,8 @@ export const ProposalView = memo(function ProposalView({ proposal }: { proposal:
     <>
       <div className="grid gap-2 border-b px-4 py-3">
         <p>
-          This is all that will run: {titleOf(language)} in mode {mode}, with {plural(files.length, "file")}, of
-          which {changed} {changed === 1 ? "is" : "are"} new or changed.
+          This is all that will run: {titleOf(language)} in mode {mode}, with {plural(files.length, "file")}, of which{" "}
+          {changed} {changed === 1 ? "is" : "are"} new or changed.
         </p>
         <p className="flex flex-wrap items-center gap-2">
           <span className="text-muted-foreground">Packages:</span>

@@ -1,13 +1,13 @@
 import { ErrorMessage } from "@/components/ui/alert";
 import { Panel } from "@/components/ui/card";
-import { usePart } from "@/hooks/use-part";
+import { useRunData } from "@/hooks/use-run-data";
 import type { Follower } from "@/lib/follower";
 import { plural } from "@/lib/format";
 import type { Run, Step } from "@/lib/types";
 import { TimelineStep } from "./timeline-step";
 
 export function TaskPanel({ follower, run, version }: { follower: Follower; run: Run; version: string }) {
-  const { data: steps, error } = usePart<Step[]>(`/v1/runs/${run.id}/steps`, version);
+  const { data: steps, error } = useRunData<Step[]>(`/v1/runs/${run.id}/steps`, version);
   const attempts = steps?.filter((step) => step.source !== null && ["write", "debug"].includes(step.kind)) ?? [];
   const tokens = steps?.reduce((sum, step) => sum + (step.prompt_tokens ?? 0) + (step.reply_tokens ?? 0), 0);
 

@@ -4,10 +4,10 @@ import { HIDDEN, codes } from "@/lib/format";
 
 const COMPARE_MS = 1000;
 
-/** Some languages end a line at these, and so a comment too. */
+/** Some languages treat these as line breaks, so code can follow one on what looks like a comment line. */
 const LINE_BREAKS = "\r\u0085\u2028\u2029";
 
-/** Tabs and ordinary line endings, CRLF included, hide nothing. */
+/** Whether to mark the hidden character at an index. Tabs and ordinary line endings, CRLF included, are not marked. */
 const isMarked = (text: string, at: number) => !"\t\n".includes(text.charAt(at)) && !text.startsWith("\r\n", at);
 
 /** How many characters of a file are shown as their codes. */
@@ -17,7 +17,7 @@ export function countHidden(text: string) {
   return count;
 }
 
-/** A line, with a mark in place of each character that could not be seen, so that it is told from a typed escape. */
+/** Replaces each invisible character with its code, highlighted so that it differs from an escape that was typed. */
 function reveal(line: string) {
   const parts: ReactNode[] = [];
   let from = 0;

@@ -1,6 +1,6 @@
 import type { ITheme } from "@xterm/xterm";
 
-/** xterm.js needs real colours, to keep their contrast. These are those of globals.css. */
+/** The colours of globals.css, repeated because xterm.js cannot compute contrast from CSS variables. */
 export const palettes: Record<"light" | "dark", ITheme> = {
   light: {
     background: "#ffffff",

@@ -15,16 +15,16 @@ const BATCH_CHARACTERS = 1 << 17;
 
 export interface View {
   stream: Stream | "both";
-  /** If not empty, only the lines that hold it are shown. */
-  holding: string;
+  /** If not empty, only the lines that contain this text are shown. */
+  containing: string;
 }
 
 const styled = ({ stream, text }: Piece) => (stream === "remark" ? `\x1b[0;2m${text}\x1b[0m` : marked(stream, text));
 
-/** Shows a run's output in xterm.js, as fast as the page can stay smooth. */
+/** Writes a run's output to xterm.js in batches, so that the page stays responsive. */
 export class Screen {
   readonly following = new Store(true);
-  /** True once the first lines have made way. */
+  /** True once the oldest lines have been dropped from the scrollback. */
   readonly shortened = new Store(false);
   readonly matches = new Store({ resultIndex: -1, resultCount: 0 });
 
@@ -43,7 +43,7 @@ export class Screen {
   readonly #fit = new FitAddon();
   readonly #resizing = new ResizeObserver(() => this.#fit.fit());
   #unsubscribe: (() => void)[] = [];
-  #view: View = { stream: "both", holding: "" };
+  #view: View = { stream: "both", containing: "" };
   #filter: LineFilter | undefined;
   #taken = 0;
   #waiting: Piece[] = [];
@@ -63,13 +63,13 @@ export class Screen {
     terminal.attachCustomKeyEventHandler((event) => this.#onKey(event));
     terminal.textarea?.setAttribute("readonly", "");
     terminal.textarea?.setAttribute("aria-label", "Output");
-    terminal.onScroll(() => this.#look());
+    terminal.onScroll(() => this.#updateScrollState());
     this.#search.onDidChangeResults((results) => this.matches.set(results));
     this.#fit.fit();
     this.#resizing.observe(element);
-    this.#unsubscribe = [this.output.size, this.complete].map((store) => store.subscribe(() => this.#pump()));
+    this.#unsubscribe = [this.output.size, this.complete].map((store) => store.subscribe(() => this.#writeNextBatch()));
     this.#stale = true;
-    this.#pump();
+    this.#writeNextBatch();
   }
 
   close() {
@@ -84,10 +84,10 @@ export class Screen {
   }
 
   show(view: View) {
-    if (view.stream === this.#view.stream && view.holding === this.#view.holding) return;
+    if (view.stream === this.#view.stream && view.containing === this.#view.containing) return;
     this.#view = view;
     this.#stale = true;
-    this.#pump();
+    this.#writeNextBatch();
   }
 
   /** With incremental, the present match stays if it still is one. Empty text ends the search. */
@@ -100,14 +100,14 @@ export class Screen {
     };
     if (how === "previous") this.#search.findPrevious(text, { decorations });
     else this.#search.findNext(text, { decorations, incremental: how === "incremental" });
-    this.#look();
+    this.#updateScrollState();
   }
 
   follow() {
     this.#terminal.scrollToBottom();
   }
 
-  /** These keys scroll. Every other is the page's, so Tab leaves and Ctrl-C copies. */
+  /** These keys scroll. All others are left to the browser, so Tab leaves and Ctrl-C copies. */
   #onKey(event: KeyboardEvent) {
     const { rows, buffer } = this.#terminal;
     const all = buffer.active.length;
@@ -119,7 +119,7 @@ export class Screen {
     return false;
   }
 
-  #look() {
+  #updateScrollState() {
     const { viewportY, baseY } = this.#terminal.buffer.active;
     this.following.set(viewportY >= baseY);
     if (baseY >= KEPT_LINES) this.shortened.set(true);
@@ -129,7 +129,7 @@ export class Screen {
     this.#stale = false;
     this.#taken = 0;
     this.#waiting = [];
-    this.#filter = this.#view.holding ? new LineFilter(this.#view.holding) : undefined;
+    this.#filter = this.#view.containing ? new LineFilter(this.#view.containing) : undefined;
     this.#search.clearDecorations();
     this.#terminal.reset();
     this.#terminal.write("\x1b[?25l"); // no cursor: nothing can be typed
@@ -137,8 +137,8 @@ export class Screen {
     this.following.set(true);
   }
 
-  /** Takes what is new, and drops whatever would be scrolled out of the terminal before anybody saw it. */
-  #gather() {
+  /** Queues new output, and drops whatever would be scrolled out of the terminal before anybody saw it. */
+  #queueNewOutput() {
     const { stream } = this.#view;
     for (const piece of this.output.pieces.slice(this.#taken)) {
       if (stream === "both" || piece.stream === stream || piece.stream === "remark") {
@@ -152,10 +152,10 @@ export class Screen {
     if (first > 0) this.#waiting.splice(0, first);
   }
 
-  #pump() {
+  #writeNextBatch() {
     if (this.#writing || this.#unsubscribe.length === 0) return;
     if (this.#stale) this.#restart();
-    this.#gather();
+    this.#queueNewOutput();
     let size = 0;
     const last = this.#waiting.findIndex(({ text }) => (size += text.length) >= BATCH_CHARACTERS);
     const text = this.#waiting
@@ -172,7 +172,7 @@ export class Screen {
 
   #written() {
     this.#writing = false;
-    this.#look();
-    this.#pump();
+    this.#updateScrollState();
+    this.#writeNextBatch();
   }
 }

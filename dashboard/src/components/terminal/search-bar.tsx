@@ -8,7 +8,7 @@ import type { Screen, View } from "./screen";
 const TYPING_MS = 200;
 const HIGHLIGHTED = 1000;
 
-function Tally({ screen }: { screen: Screen }) {
+function MatchCount({ screen }: { screen: Screen }) {
   const { resultIndex, resultCount } = useStore(screen.matches);
   const total = resultCount >= HIGHLIGHTED ? `${HIGHLIGHTED}+` : resultCount;
   return resultCount === 0 ? "No match" : resultIndex < 0 ? total : `${resultIndex + 1} of ${total}`;
@@ -20,7 +20,7 @@ export function SearchBar({ screen, stream }: { screen: Screen; stream: View["st
 
   useEffect(() => {
     function apply() {
-      screen.show({ stream, holding: filtering ? text : "" });
+      screen.show({ stream, containing: filtering ? text : "" });
       screen.find(filtering ? "" : text, "incremental");
     }
     const timer = setTimeout(apply, text ? TYPING_MS : 0);
@@ -42,7 +42,7 @@ export function SearchBar({ screen, stream }: { screen: Screen; stream: View["st
         }
       />
       <span aria-live="polite" className="px-1 text-xs whitespace-nowrap text-muted-foreground tabular-nums">
-        {finding && <Tally screen={screen} />}
+        {finding && <MatchCount screen={screen} />}
       </span>
       <IconButton label="Previous match" disabled={!finding} onClick={() => screen.find(text, "previous")}>
         <ChevronUp />

@@ -39,7 +39,7 @@ export default function Terminal({ follower, stream }: { follower: Follower; str
   useEffect(() => {
     const created = new Screen(follower.output, follower.complete);
     let wanted = true;
-    // xterm.js measures its font once, so that has to be there first.
+    // xterm.js measures its font once, so the font must be loaded first.
     void Promise.allSettled([document.fonts.load('12px "JetBrains Mono Variable"')]).then(() => {
       if (!wanted || !element.current) return;
       created.setDark(document.documentElement.classList.contains("dark"));

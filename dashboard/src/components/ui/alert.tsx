@@ -14,13 +14,7 @@ export function Alert({ tone = "bad", className, children }: ComponentProps<"div
   );
 }
 
-export function ErrorMessage({
-  error,
-  className,
-}: {
-  error?: { message: string; hint?: string };
-  className?: string;
-}) {
+export function ErrorMessage({ error, className }: { error?: { message: string; hint?: string }; className?: string }) {
   if (!error) return null;
   return (
     <Alert className={className}>

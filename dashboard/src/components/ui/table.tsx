@@ -34,7 +34,7 @@ export function TableActions(props: ComponentProps<"td">) {
   return <TableCell className="right-0 text-right text-foreground max-md:not-empty:sticky max-md:bg-card" {...props} />;
 }
 
-/** A row of plain headings. The last column, of actions, has none to see. */
+/** A row of plain headings. With `actions`, it ends with a column whose heading only screen readers get. */
 export function TableHeader({ names, actions }: { names: string[]; actions?: boolean }) {
   return (
     <thead>

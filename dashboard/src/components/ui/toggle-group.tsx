@@ -10,7 +10,7 @@ interface Props<Value> {
   onChange: (value: Value) => void;
 }
 
-/** One choice among a few, all in view. */
+/** A row of buttons, of which one is selected. */
 export function ToggleGroup<Value extends string>({ label, value, options, onChange }: Props<Value>) {
   return (
     <Primitive.Root

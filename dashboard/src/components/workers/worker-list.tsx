@@ -86,7 +86,7 @@ function Row({ worker }: { worker: Worker }) {
 }
 
 export function WorkerList({ workers }: { workers: Loaded<Worker[]> }) {
-  // The route's order changes with every heartbeat.
+  // Sorted here, because the route's order changes with every heartbeat.
   const rank = (worker: Worker) => Number(worker.status === "stopped" || worker.status === "lost");
   const list = useLive(workers).toSorted(
     (a, b) => rank(a) - rank(b) || Date.parse(b.started_at) - Date.parse(a.started_at),

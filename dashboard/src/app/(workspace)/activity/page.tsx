@@ -2,11 +2,11 @@ import { ActivityView } from "@/components/activity/activity-view";
 import { address, pick } from "@/lib/address";
 import type { Activity, AuditStatus } from "@/lib/types";
 import { load } from "@/server/load";
-import { explained } from "../explained";
+import { workspacePage } from "../workspace-page";
 
 export const metadata = { title: "Activity" };
 
-export default explained(async function ActivityPage({ searchParams }: PageProps<"/activity">) {
+export default workspacePage(async function ActivityPage({ searchParams }: PageProps<"/activity">) {
   const { range = "hour" } = pick(await searchParams, ["range"]);
   const [activity, status] = await Promise.all([
     load<Activity>(address("/dashboard/activity", { range })),

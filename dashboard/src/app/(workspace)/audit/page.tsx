@@ -7,12 +7,12 @@ import { ErrorMessage } from "@/components/ui/alert";
 import { address, pick } from "@/lib/address";
 import { ApiError } from "@/lib/api-error";
 import type { AuditStatus, FoundEvent, Principal } from "@/lib/types";
-import { attempt, load } from "@/server/load";
-import { explained } from "../explained";
+import { catchApiError, load } from "@/server/load";
+import { workspacePage } from "../workspace-page";
 
 export const metadata = { title: "Audit" };
 
-export default explained(async function AuditPage({ searchParams }: PageProps<"/audit">) {
+export default workspacePage(async function AuditPage({ searchParams }: PageProps<"/audit">) {
   const query = await searchParams;
   const filters = pick(query, AUDIT_FILTERS);
   const [status, principals] = await Promise.all([
@@ -24,7 +24,7 @@ export default explained(async function AuditPage({ searchParams }: PageProps<"/
   const { after = browsing ? String(Math.max(-1, status.data.sealed - PAGE_EVENTS - 1)) : undefined } = pick(query, [
     "after",
   ]);
-  const events = await attempt(
+  const events = await catchApiError(
     load<FoundEvent[]>(address("/v1/audit/events", { ...filters, after, limit: PAGE_EVENTS })),
   );
   return (

@@ -3,7 +3,7 @@ import { NewRun } from "@/components/new/new-run";
 import { address, pick } from "@/lib/address";
 import type { Execution, Given, Language, PolicyExplanation, Run } from "@/lib/types";
 import { load } from "@/server/load";
-import { explained } from "../explained";
+import { workspacePage } from "../workspace-page";
 
 export const metadata = { title: "New run" };
 
@@ -16,7 +16,7 @@ async function loadDraft(id: string) {
   return draftFrom(run.data, execution.data, given.data);
 }
 
-export default explained(async function NewRunPage({ searchParams }: PageProps<"/new">) {
+export default workspacePage(async function NewRunPage({ searchParams }: PageProps<"/new">) {
   const { from } = pick(await searchParams, ["from"]);
   const [languages, policy, given] = await Promise.all([
     load<Language[]>("/v1/languages"),

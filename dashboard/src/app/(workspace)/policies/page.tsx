@@ -6,11 +6,11 @@ import { PolicyText } from "@/components/policy-text";
 import { Panel } from "@/components/ui/card";
 import type { LinkedIdentity, Policy, PolicyExplanation, Principal } from "@/lib/types";
 import { load, loadMe } from "@/server/load";
-import { explained } from "../explained";
+import { workspacePage } from "../workspace-page";
 
 export const metadata = { title: "Policies" };
 
-export default explained(async function PoliciesPage() {
+export default workspacePage(async function PoliciesPage() {
   const { roles } = await loadMe();
   const oversees = roles.includes("runmoat_admin") || roles.includes("runmoat_auditor");
   const [policies, own, principals, identities] = await Promise.all([

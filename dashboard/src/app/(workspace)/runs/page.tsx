@@ -10,19 +10,20 @@ import { pick } from "@/lib/address";
 import { ApiError } from "@/lib/api-error";
 import { FILTERS, type RunFilters, listPath } from "@/lib/run-filters";
 import type { Language, RunPage } from "@/lib/types";
-import { attempt, load, loadMe } from "@/server/load";
-import { explained } from "../explained";
+import { catchApiError, load, loadMe } from "@/server/load";
+import { workspacePage } from "../workspace-page";
 
 export const metadata = { title: "Runs" };
 
+// This is async so that an error thrown by listPath becomes a rejection, which catchApiError can catch.
 const loadRuns = async (filters: RunFilters) => await load<RunPage>(listPath(filters));
 
-export default explained(async function RunsPage({ searchParams }: PageProps<"/runs">) {
+export default workspacePage(async function RunsPage({ searchParams }: PageProps<"/runs">) {
   const filters = pick(await searchParams, [...FILTERS, "before"]);
   const [me, languages, page] = await Promise.all([
     loadMe(),
     load<Language[]>("/v1/languages"),
-    attempt(loadRuns(filters)),
+    catchApiError(loadRuns(filters)),
   ]);
   return (
     <>

@@ -3,11 +3,11 @@ import { CanaryResults } from "@/components/workers/canary-results";
 import { WorkerList } from "@/components/workers/worker-list";
 import type { CanaryResult, Worker } from "@/lib/types";
 import { load } from "@/server/load";
-import { explained } from "../explained";
+import { workspacePage } from "../workspace-page";
 
 export const metadata = { title: "Workers" };
 
-export default explained(async function WorkersPage() {
+export default workspacePage(async function WorkersPage() {
   const [workers, results] = await Promise.all([load<Worker[]>("/v1/workers"), load<CanaryResult[]>("/v1/canary")]);
   return (
     <>

@@ -3,7 +3,7 @@ import { serve } from "@/server/serve";
 
 const BODY_BYTES = 8 << 20;
 
-/** Passes a page's request to the database, which has the routes and the rules. */
+/** Passes a page's request to the database, which routes it and checks permissions. */
 const pass = route(async (request, { params }: RouteContext<"/api/[...path]">) => {
   const path = `/${(await params).path.join("/")}`;
   const body = request.method === "GET" ? null : await readBody(request, BODY_BYTES);

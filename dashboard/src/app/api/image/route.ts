@@ -3,7 +3,7 @@ import { ApiError } from "@/lib/api-error";
 import { route } from "@/server/http";
 import { serve } from "@/server/serve";
 
-/** A run's file, for an img element, which runs no script. Opened by itself it is a download, and inert besides. */
+/** Serves a run's file to an img element, where an SVG's scripts do not run. Opened directly, it is a download. */
 export const GET = route(async (request) => {
   const search = new URL(request.url).searchParams;
   const type = imageType(search.get("path") ?? "");

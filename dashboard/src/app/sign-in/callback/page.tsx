@@ -1,2 +1,2 @@
-// The provider sends the browser here. The page, not a redirect, finishes the sign-in, to be handed the write secret.
+// The identity provider redirects here. A page finishes the sign-in, because its script must store the write secret.
 export { default, metadata } from "../page";

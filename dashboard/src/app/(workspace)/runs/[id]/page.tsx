@@ -4,13 +4,13 @@ import { shortId } from "@/lib/format";
 import type { Run } from "@/lib/types";
 import { load } from "@/server/load";
 import { settings } from "@/server/settings";
-import { explained } from "../../explained";
+import { workspacePage } from "../../workspace-page";
 
 export async function generateMetadata({ params }: PageProps<"/runs/[id]">) {
   return { title: `Run ${shortId((await params).id)}` };
 }
 
-export default explained(async function RunPage({ params }: PageProps<"/runs/[id]">) {
+export default workspacePage(async function RunPage({ params }: PageProps<"/runs/[id]">) {
   const id = encodeURIComponent((await params).id);
   const [run, socket] = await Promise.all([
     load<Run>(`/v1/runs/${id}?output=none`),

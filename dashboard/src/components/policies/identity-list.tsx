@@ -74,7 +74,7 @@ export function IdentityList({ identities }: { identities: Loaded<LinkedIdentity
                           </Button>
                         }
                         title={`Unlink it from ${visible(principal)}?`}
-                        description="Its sign-ins end at once. Keys that it made last until they are revoked."
+                        description="Its sign-ins end at once, and so do the keys that were made in them."
                         verb="Unlink"
                         destructive
                         action={() => change("/dashboard/identities/unlink", { issuer, subject }, principal)}

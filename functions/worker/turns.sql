@@ -55,7 +55,7 @@ declare
     v_began timestamptz := clock_timestamp();
     v_found runmoat_private.queue_head[];
     v_cost interval;
-    v_slow constant interval := '1 ms';
+    v_slow constant interval := interval '1 ms';
     v_slow_in_a_row constant int := 4;  -- one slow scan may only mean a busy host
     v_pause_factor constant int := 10;  -- so that scans take a tenth of the time
     v_idle_heads_kept constant int := 16;

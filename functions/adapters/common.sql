@@ -65,7 +65,7 @@ end;
 $$;
 
 -- Rewrites one of our error responses into the body and status that Piston's or Judge0's clients expect.
-create or replace function runmoat_api.as_foreign_error(p_path text, p_response runmoat_api.response)
+create or replace function runmoat_api.as_adapter_error(p_path text, p_response runmoat_api.response)
 returns runmoat_api.response language plpgsql stable as $$
 declare
     v_error constant jsonb := case when p_response.status >= 400

@@ -5,7 +5,7 @@ create or replace function runmoat_private.retention_of(p_rules jsonb)
 returns interval language sql stable
 return nullif(p_rules ->> 'retention', 'forever')::interval;
 
--- Whether a rule allows more once it has gone back to its default. No list of packages allows less than the default.
+-- Whether a rule allows more once it has gone back to its default. "packages" never does: its default allows none.
 create or replace function runmoat_private.default_loosens(p_rule text, p_was jsonb, p_default jsonb)
 returns boolean language sql immutable
 return case when p_was = p_default or p_rule = 'packages' then false

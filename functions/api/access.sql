@@ -1,7 +1,7 @@
 -- Who is asking, and whether they may.
 
 -- For the rest of the transaction, the caller is whoever has the request's secret; with none, nobody.
-create or replace function runmoat_api.present(p_request jsonb)
+create or replace function runmoat_api.set_credential(p_request jsonb)
 returns void language plpgsql as $$
 begin
     perform set_config('runmoat.secret', coalesce(nullif(p_request ->> 'secret', ''), '-'), true),
@@ -31,6 +31,6 @@ begin
     end if;
     return runmoat_api.failure(
         403, 'missing_role', format('this needs the role %s', array_to_string(p_roles, ' or ')),
-        format('Ask an administrator to grant you %s.', p_roles[1]));
+        'Ask an administrator to grant it to you.');
 end;
 $$;

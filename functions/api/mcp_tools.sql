@@ -121,6 +121,7 @@ returns jsonb language plpgsql as $$
 declare
     v_admitted record;
     v_hint text;
+    v_code text;
 begin
     case p_name
     when 'run_code' then
@@ -138,7 +139,8 @@ begin
     end case;
 exception when data_exception or no_data_found or insufficient_privilege or program_limit_exceeded
             or configuration_limit_exceeded or unique_violation then
-    get stacked diagnostics v_hint = pg_exception_hint;
-    return runmoat_api.mcp_text(concat_ws('. ', sqlerrm, nullif(v_hint, '')), true);
+    get stacked diagnostics v_hint = pg_exception_hint, v_code = constraint_name;
+    return runmoat_api.mcp_text(concat_ws('. ', sqlerrm, nullif(v_hint, '')), true) || jsonb_build_object(
+        'structuredContent', jsonb_build_object('reason_code', coalesce(nullif(v_code, ''), 'sqlstate_' || sqlstate)));
 end;
 $$;

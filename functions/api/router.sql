@@ -18,13 +18,14 @@ begin
 end;
 $$;
 
--- p_apis are those that this way in may use: see runmoat_api.api_of.
+-- Finds the request's route, checks the caller's role, and answers. Only the routes of the APIs in p_apis are
+-- considered; runmoat_api.api_of names them.
 create or replace function runmoat_api.dispatch(p_request jsonb, p_body bytea, p_apis text[])
 returns runmoat_api.response language plpgsql as $$
 declare
     v_api constant text := runmoat_api.api_of(p_request ->> 'path');
     -- Piston's and Judge0's clients may add a slash, and some put "piston" in the path.
-    v_path constant text := case when v_api = 'foreign'
+    v_path constant text := case when v_api = 'adapter'
                                  then regexp_replace(rtrim(p_request ->> 'path', '/'), '^/api/v2/piston/', '/api/v2/')
                                  else p_request ->> 'path' end;
     v_parts constant text[] := regexp_match(v_path, '^(/v1/[a-z]+|/submissions|/languages)/([^/]+)(.*)$');
@@ -63,7 +64,7 @@ begin
         v_response := case when p_from_page then runmoat_api.check_page(p_request, p_body) end;
         if v_response.status is null then
             v_response := runmoat_api.dispatch(
-                p_request, p_body, array['v1', case when p_from_page then 'dashboard' else 'foreign' end]);
+                p_request, p_body, array['v1', case when p_from_page then 'dashboard' else 'adapter' end]);
         end if;
         if p_from_page and v_response.status is null then
             perform runmoat_private.reject('cannot_wait', 'the dashboard cannot wait',
@@ -77,8 +78,8 @@ begin
         end if;
         v_response := runmoat_api.refuse(v_refusal);
     end;
-    return case when runmoat_api.api_of(p_request ->> 'path') = 'foreign'
-                then runmoat_api.as_foreign_error(p_request ->> 'path', v_response) else v_response end;
+    return case when runmoat_api.api_of(p_request ->> 'path') = 'adapter'
+                then runmoat_api.as_adapter_error(p_request ->> 'path', v_response) else v_response end;
 end;
 $$;
 

@@ -1,4 +1,4 @@
--- Every HTTP route. docs/openapi.json describes those of the API "v1", and docs/integrations.md the "foreign" ones.
+-- Every HTTP route. docs/openapi.json describes those of the API "v1", and docs/integrations.md the "adapter" ones.
 --
 --   who     names a list of roles in roles_for, below. The caller needs one of them.
 --   takes   is what the body may have, as for runmoat_api.members. With null, the answer checks the body itself.
@@ -93,18 +93,19 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
     ('POST /v1/keys/{id}/revoke', 'any role', null,
      $$runmoat_api.changed(runmoat.revoke_key(runmoat_api.id(p_name)))$$, null),
     ('GET /v1/policy', 'reader', null, $$runmoat_api.ok(json_build_object('text', runmoat.explain_policy()))$$, null),
-    ('GET /v1/languages', 'person', null,
+    ('GET /v1/languages', 'any but monitor', null,
      $$runmoat_api.ok(array(select l from runmoat.languages as l order by l.name))$$, null),
-    ('GET /v1/policies', 'person', null,
+    ('GET /v1/policies', 'any but monitor', null,
      $$runmoat_api.ok(array(select p from runmoat.policies as p order by p.name))$$, null),
-    ('GET /v1/principals', 'person', null,
+    ('GET /v1/principals', 'any but monitor', null,
      $$runmoat_api.ok(array(select p from runmoat.principals as p order by p.name))$$, null),
-    ('GET /v1/workers', 'overseer', null,
+    ('GET /v1/workers', 'auditor or admin', null,
      $$runmoat_api.list_workers((v_query ->> 'recent')::boolean)$$, null),
-    ('GET /v1/canary', 'overseer', null,
+    ('GET /v1/canary', 'auditor or admin', null,
      $$runmoat_api.ok(array(select c from runmoat.canary_results as c order by c.checked_at desc limit 200))$$, null),
-    ('GET /v1/holds', 'overseer', null, $$runmoat_api.ok(array(select h from runmoat.holds as h))$$, null),
-    ('GET /v1/audit/status', 'overseer', null, $$runmoat_api.ok((select s from runmoat.audit_status as s))$$, null),
+    ('GET /v1/holds', 'auditor or admin', null, $$runmoat_api.ok(array(select h from runmoat.holds as h))$$, null),
+    ('GET /v1/audit/status', 'auditor or admin', null,
+     $$runmoat_api.ok((select s from runmoat.audit_status as s))$$, null),
     ('GET /v1/audit/events', 'reader', null, $$runmoat_api.search_audit(v_query)$$, null),
     ('GET /v1/audit/faults', 'reader', null,
      $$runmoat_api.ok(array(select f from runmoat.verify_audit((v_query ->> 'run')::uuid) as f))$$, null),
@@ -185,8 +186,8 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
                                                         (v_query ->> 'execution')::int) as o))$$, null),
     ('POST /dashboard/copy', 'user', null,
      $$runmoat_api.submit_copy(runmoat_api.asked_run(v_query), v_query, v_body)$$, null),
-    ('GET /dashboard/activity', 'overseer', null, $$runmoat_api.activity(v_query ->> 'range')$$, null),
-    ('GET /dashboard/identities', 'overseer', null, $$runmoat_api.list_identities()$$, null),
+    ('GET /dashboard/activity', 'auditor or admin', null, $$runmoat_api.activity(v_query ->> 'range')$$, null),
+    ('GET /dashboard/identities', 'auditor or admin', null, $$runmoat_api.list_identities()$$, null),
     ('POST /dashboard/identities/link', 'admin', '{"issuer": "string", "subject": "string", "principal": "string"}',
      $$runmoat_api.done(runmoat.link_identity(v_body ->> 'issuer', v_body ->> 'subject',
                                               v_body ->> 'principal')::text)$$, null),
@@ -203,16 +204,16 @@ return case p_who when 'anyone' then null
                   when 'admin' then '{runmoat_admin}'
                   when 'reader' then '{runmoat_user, runmoat_auditor}'
                   when 'user or admin' then '{runmoat_user, runmoat_admin}'
-                  when 'overseer' then '{runmoat_auditor, runmoat_admin}'
+                  when 'auditor or admin' then '{runmoat_auditor, runmoat_admin}'
                   when 'monitor' then '{runmoat_auditor, runmoat_admin, runmoat_monitor}'
-                  when 'person' then '{runmoat_user, runmoat_auditor, runmoat_admin}'
+                  when 'any but monitor' then '{runmoat_user, runmoat_auditor, runmoat_admin}'
                   when 'any role' then '{runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor}'
                   else '{no such role}' end::text[];
 
--- Which API a path belongs to: "v1", "foreign" for Piston's and Judge0's, or "dashboard".
+-- Which API a path belongs to: "v1", "adapter" for Piston's and Judge0's, or "dashboard".
 create or replace function runmoat_api.api_of(p_path text)
 returns text language sql immutable
-return case when p_path ~ '^/(api|submissions|languages|statuses|about|config_info)(/|$)' then 'foreign'
+return case when p_path ~ '^/(api|submissions|languages|statuses|about|config_info)(/|$)' then 'adapter'
             when starts_with(p_path, '/dashboard/') then 'dashboard' else 'v1' end;
 
 -- The routes that docs/openapi.json must describe.

@@ -7,7 +7,7 @@ set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set
 set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
 begin
     perform runmoat_private.require_login_role('runmoat_bridge');
-    perform runmoat_api.present(p_request);
+    perform runmoat_api.set_credential(p_request);
     return query select r.status, r.headers::text, r.body, r.wait_for::text, r.after_ms, r.resume::text
                    from runmoat_api.answer(p_request, p_body) as r;
 end;

@@ -7,7 +7,8 @@ set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set
 set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
 begin
     perform runmoat_private.require_login_role('runmoat_dashboard');
-    perform runmoat_api.present(case when starts_with(p_request ->> 'secret', 'rms_') then p_request else '{}' end);
+    perform runmoat_api.set_credential(
+        case when starts_with(p_request ->> 'secret', 'rms_') then p_request else '{}' end);
     return query select r.status, r.headers, r.body from runmoat_api.answer(p_request - 'resume', p_body, true) as r;
 end;
 $$;

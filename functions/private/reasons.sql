@@ -60,15 +60,17 @@ begin
 end;
 $$;
 
--- What ended before reasons had codes stored none, so the best that its other columns can tell stands in.
+-- The reason code of a run or an execution that has ended. Rows from release 0.1.0 have no stored code, so theirs is
+-- derived from their status.
 create or replace function runmoat_private.ended_code(p_stored text, p_status text, p_signal int, p_passed boolean)
 returns text language sql immutable
 return coalesce(p_stored, case when p_status = 'succeeded' then case when not p_passed then 'check_failed' end
                                when p_status = 'failed' then case when p_signal > 0 then 'signal' else 'exit_code' end
                                when p_status not in ('queued', 'running') then p_status end);
 
--- Views call the next four with their reader's rights. Each is given a row that the reader may see. To a row that was
--- made up, the first three can only say why such a run would wait; the last asks who the reader is.
+-- The next four are SECURITY DEFINER because views call functions with their reader's rights. So a user can also call
+-- them, with a row of their own invention. That leaks nothing: the first three only say why such a run would wait, and
+-- shown_source checks that the caller may read the run.
 
 create or replace function runmoat_private.view_status(p_run runmoat_private.runs)
 returns text language sql stable security definer set search_path = pg_catalog, pg_temp

@@ -1,4 +1,4 @@
--- Saying no.
+-- Errors and refusals.
 --
 -- Every error has a SQLSTATE, which gives its class; a reason code, which programs can rely on; and a message and a
 -- hint, which are for people and may change. PostgreSQL has no field for the reason code, so a raised error carries it

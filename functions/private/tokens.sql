@@ -23,8 +23,8 @@ begin
 end;
 $$;
 
--- Whether whoever made a token may still act: a token ends with its maker's key, login and role. This does not apply to
--- the built-in agent's tokens, which never leave runmoat; a task goes on as a queued run would.
+-- Whether whoever made a token may still act: a token ends with its maker's key, login and role. The built-in agent's
+-- tokens are exempt. They never leave runmoat, and a task, like any queued run, outlives the key that submitted it.
 create or replace function runmoat_private.issuer_is_valid(p_token runmoat_private.tokens)
 returns boolean language sql stable
 return (select not o.tokens_handed_out

@@ -37,7 +37,8 @@ select r.id, r.kind, p.name as principal, r.language,
        e.wall_ms, e.cpu_ms, e.peak_memory_bytes, r.principal_id, v.name as policy, r.salt is null as erased,
        (select t.task from runmoat_private.tasks as t where t.run_id = r.id) as task,
        case when r.finished_at is null then runmoat_private.view_waiting_code(r)
-            else runmoat_private.ended_code(r.reason_code, r.status, e.signal, e.passed) end as reason_code
+            else coalesce(runmoat_private.ended_code(r.reason_code, r.status, e.signal, e.passed),
+                          case when r.salt is null then 'erased' end) end as reason_code
   from runmoat_private.runs as r
   left join runmoat_private.principals as p on p.id = r.principal_id
   left join runmoat_private.policy_versions as v on v.id = r.policy_version_id

@@ -202,3 +202,15 @@ def test_last_is_found_from_where_it_was_typed_and_in_the_folder_that_it_named(c
         cli("run", "--dir", folder.name, "-l", "bash", "-", input=f"touch {name}", cwd=folder.parent)
         assert str(folder) in cli("apply", "--yes", "last", cwd=cwd).out
         assert (folder / name).exists()
+
+
+def test_a_script_in_the_folder_may_be_utf16_and_keeps_its_mode(cli, folder):
+    (folder / "main.sh").write_text("test -x main.sh && echo caf\u00e9\r\n", encoding="utf-16")
+    (folder / "main.sh").chmod(0o755)
+    done = cli("run", "--dir", ".", "main.sh")
+    assert (done.out, "changed no file" in done.err) == ("caf\u00e9\n", True)
+
+
+def test_expected_output_that_is_not_utf8_is_refused_by_name(cli, folder):
+    (folder / "want.txt").write_bytes(b"caf\xe9\n")
+    assert "want.txt is not UTF-8" in cli("run", "-l", "bash", "--expect", "want.txt", input="true", check=False).err

@@ -58,3 +58,10 @@ def test_a_command_that_needs_the_database_does_not_use_the_local_one_for_anothe
     done = remote(own_db.user("runmoat_auditor"), "audit", "verify", check=False)
     assert (done.returncode != 0, "RUNMOAT_DATABASE_URL" in done.err) == (True, True)
     assert stack.cli("psql", "-Atc", "select 42", url=stack.status["bridge_url"]).out == "42\n"
+
+
+def test_an_ordinary_key_is_told_what_it_does_not_get(own_db, remote):
+    assert "only your own events" in remote(own_db.user(), "audit", "export").err
+    assert remote(own_db.user("runmoat_auditor"), "audit", "export").err == ""
+    done = remote(own_db.user(), "key", "create", "--admin", check=False)
+    assert (done.returncode, done.out, "--admin" in done.err) == (1, "", True)

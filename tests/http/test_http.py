@@ -337,6 +337,9 @@ def test_sql_and_http_take_the_same_arguments(db, api):
     described = set(DOCUMENT["components"]["schemas"]["RunRequest"]["properties"])
     assert arguments("runmoat.submit") == arguments("runmoat.run")
     assert described - {"timeout_ms", "wait"} == arguments("runmoat.submit")
+    submit, run = (db.owner.value("select pg_get_functiondef(%s::regproc)", f"runmoat.{f}") for f in ("submit", "run"))
+    for name in arguments("runmoat.submit") - {"on_refusal"}:
+        assert f"v_request.{name} := {name};" in submit and f"{name} => {name}" in run, f"{name} is not passed on"
     for name in described:
         error = api.send("POST", "/v1/runs", {"language": "bash", "source": "true", name: [[]]}).json()["error"]
         assert error["reason_code"] == "wrong_type", name

@@ -65,3 +65,22 @@ def test_an_error_has_one_code_in_sql_and_over_http(db, api, code):
     answer = api.of(api.url, user).send("POST", "/v1/runs", {"language": language, "source": "true", **named})
     assert (raised.value.diag.constraint_name, answer.json()["error"]["reason_code"]) == (code, code)
     assert answer.status_code == status
+
+
+@pytest.mark.parametrize("source", ["echo 1; exit 3", "echo 2; ln -s /etc link; exit 3"])
+def test_a_crash_goes_before_lesser_causes(alice, source):
+    assert alice.run("bash", source, expected_stdout="2").reason_code == "exit_code"
+
+
+def test_an_erased_run_keeps_its_code(alice):
+    runs = [alice.run("bash", source).id for source in ("true", "exit 1")]
+    for run_id in runs:
+        alice.rows("select runmoat.erase(%s)", run_id)
+    assert [alice.get(run_id).reason_code for run_id in runs] == ["erased", "exit_code"]
+
+
+def test_a_failed_mcp_call_has_the_code_too(alice, api):
+    arguments = {"run_id": str(alice.run("bash", "true").id), "path": "missing"}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "read_file", "arguments": arguments}}
+    result = api.http.post("/mcp", json=call).json()["result"]
+    assert (result["isError"], result["structuredContent"]) == (True, {"reason_code": "no_file"})

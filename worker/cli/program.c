@@ -133,8 +133,13 @@ static void move_source_to_files(struct program *program)
 {
     if (!program->files)
         program->files = cJSON_CreateObject();
-    if (program->entry && !json_get(program->files, program->entry))
-        folder_add_file(program->files, program->entry, buf_span(&program->source), false);
+    if (program->entry) {
+        /* It replaces the folder's copy, which has not been converted from UTF-16. */
+        AUTO_JSON *copy = cJSON_DetachItemFromObjectCaseSensitive(program->files, program->entry);
+
+        folder_add_file(program->files, program->entry, buf_span(&program->source),
+                        cJSON_IsTrue(json_get(copy, "executable")));
+    }
     buf_free(&program->source);
 }
 

@@ -112,6 +112,10 @@ static int add_content(cJSON *body, const struct call *call, const struct progra
     if ((expect && file_read_text(expect, INPUT_MAX_BYTES, &expected, err) < 0) ||
         read_input(call, !program->from_stdin, &input, err) < 0)
         return -1;
+    if (!text_is_valid(buf_span(&expected))) {
+        error_set(err, "%s is not UTF-8", expect);
+        return error_hint(err, "Save it as UTF-8.");
+    }
     encoded = crypto_base64(buf_span(&input));
     json_add_text(body, "language", program->language);
     json_add_text(body, "source", program->source.data);

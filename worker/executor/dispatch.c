@@ -22,7 +22,10 @@ static bool is_being_built(const struct execution *execution)
     return false;
 }
 
-/* False while they are being installed, when the execution counts as idle, and after ending it if they cannot be. */
+/*
+ * Returns true once the execution's packages are ready. While they are being installed it returns false, and the
+ * execution uses no busy slot. If they cannot be installed, it ends the execution and returns false.
+ */
 static bool get_packages(struct execution *execution)
 {
     struct error err;

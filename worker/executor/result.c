@@ -145,13 +145,16 @@ void result_report(const struct execution *execution, cJSON *report)
         cJSON_AddBoolToObject(result, "passed", !failure.code && !outcome.reason_code);
         if (failure.code && execution->ending == EXITED) {
             add_sentence(&reason, failure.sentence);
-            if (!WIFSIGNALED(execution->exit.wait_status))
+            /* A crash goes before the wrong output that it caused. A test runner's exit code says less than its report.
+             */
+            if (!outcome.reason_code ||
+                (!WIFSIGNALED(execution->exit.wait_status) && strcmp(failure.code, "wrong_output") != 0))
                 outcome.reason_code = failure.code;
         }
     }
     if (execution->changes.refused > 0) {
         add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
-        if (!outcome.reason_code || strcmp(outcome.reason_code, "exit_code") == 0)
+        if (!outcome.reason_code)
             outcome.reason_code = "paths_refused";
     }
     if (outcome.reason_code) {

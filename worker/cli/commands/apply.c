@@ -27,7 +27,8 @@ static int apply(struct api *api, const struct call *call, const char *run_id, s
     if (changeset.withholds_content && changeset.edits[0].action != ADD && !call_flag(call, "partial")) {
         error_set(err,
                   "some files were not returned, and may hold what the run moved out of the deleted or modified ones");
-        return error_hint(err, "Nothing was changed. Run it again within the limits, or pass --partial.");
+        return error_hint(err,
+                          "Nothing was changed. Mend what the list above says and run it again, or pass --partial.");
     }
     if (changeset.failed)
         puts("The run did not succeed, so these may be only part of what it meant to do.");

@@ -13,6 +13,16 @@
 /* Receives one event, which it may not keep. */
 typedef void event_handler(cJSON *event, void *context);
 
+/* Without the role, the log looks complete but has only the caller's own events. */
+static int warn_unless_auditor(struct api *api, struct error *err)
+{
+    AUTO_JSON *caller = api_call(api, API_GET(NULL), err, "/v1/me");
+
+    if (caller && !json_has_string(json_get(caller, "roles"), "runmoat_auditor"))
+        fputs("runmoat: these are only your own events; the role runmoat_auditor reads everyone's\n", stderr);
+    return caller ? 0 : -1;
+}
+
 /* Hands on up to limit events that match the call's flags. Returns how many there were, or -1. */
 static int64_t each_event(const struct call *call, const char *after, int64_t limit, event_handler *handle,
                           void *context, struct error *err)
@@ -22,7 +32,7 @@ static int64_t each_event(const struct call *call, const char *after, int64_t li
     AUTO_API api = {0};
     int64_t count = 0;
 
-    if (api_open(&api, call, LOGIN_ADMIN, err) < 0)
+    if (api_open(&api, call, LOGIN_ADMIN, err) < 0 || warn_unless_auditor(&api, err) < 0)
         return -1;
     run_id = call_flag(call, "run") ? api_find_run(&api, call_flag(call, "run"), err) : NULL;
     if (call_flag(call, "run") && !run_id)

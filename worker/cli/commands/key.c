@@ -7,6 +7,12 @@ static cJSON *ask(const struct call *call, struct api_request request, const cha
 {
     AUTO_API api = {0};
 
+    if (call_flag(call, "admin") && (call->config.url || call->config.database_url)) {
+        error_set(err, "--admin is for the local stack, and %s says whom to act as",
+                  call->config.url ? "RUNMOAT_URL with RUNMOAT_API_KEY" : "RUNMOAT_DATABASE_URL");
+        error_hint(err, "Unset that, or leave out --admin.");
+        return NULL;
+    }
     if (api_open(&api, call, call_flag(call, "admin") ? LOGIN_ADMIN : LOGIN_USER, err) < 0)
         return NULL;
     return api_call(&api, request, err, "%s", path);

@@ -21,12 +21,14 @@ static int exit_status(const cJSON *state)
     return code == 0 && cJSON_IsFalse(json_get(state, "passed")) ? 1 : (int)code;
 }
 
-/* Prints why the run ended, unless the program simply exited: its code is then this command's own. */
+/* Prints why the run ended, unless the program simply exited and failed no check: its code is then this command's own.
+ */
 static void print_reason(const cJSON *state)
 {
     const char *reason = json_string(state, "reason");
 
-    if (!reason || span_is(span_of(json_string(state, "reason_code")), "exit_code"))
+    if (!reason ||
+        (span_is(span_of(json_string(state, "reason_code")), "exit_code") && !cJSON_IsFalse(json_get(state, "passed"))))
         return;
     fputs("runmoat: ", stderr);
     text_show(stderr, reason, SHOW_ONE_LINE);

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.models import Model
-from tests.support.stack import BINARY, IMAGE, Database, Stack, processes_of, wait_until
+from tests.support.stack import BINARY, IMAGE, Client, Database, Stack, processes_of, wait_until
 from tests.upgrade.contents import Contents
 from tests.upgrade.release import MODEL_REPLIES, RELEASE, WAITING_ARGUMENT, Stored
 
@@ -42,6 +42,10 @@ def upgraded(released):
         os.kill(program, signal.SIGUSR1)
         up.result()
     stack.status = stack.json("status")
+    # A prepared "select *" fails once its view has gained a column, so the changelog says to reconnect.
+    for client in stored.db.clients:
+        client.connection.close()
+        client.connection = Client(client.url).connection
 
     rows = released.contents.read(stored.readers)
     stored.owner.rows("select runmoat.resume('upgraded')")

@@ -1,5 +1,5 @@
 # make demo    set everything up, start the local stack and run three programs
-# make test    set everything up and run the tests, on a stack of their own
+# make test    set everything up and run the tests, on stacks of their own
 # make         build build/runmoat
 # Also: up, down, image, install, dist, lint, format, bench, corpus, clean. docs/architecture.md lists the slow suites.
 
@@ -98,8 +98,10 @@ define with_test_image
 		RUNMOAT_BINARY="$(abspath $(BUILD)/runmoat)" $(PYTHON) $(1)
 endef
 
+# Tests spend much of their time waiting, so two files run at once, each with a stack of its own.
+TEST_JOBS ?= $(if $(TESTS),0,2)
 test: dashboard deploy-test-setup
-	$(call with_test_image,-m pytest $(TESTS))
+	$(call with_test_image,-m pytest -n $(TEST_JOBS) --dist loadfile $(TESTS))
 
 # The same tests, with the host's binary under AddressSanitizer, LeakSanitizer and UBSan.
 test-sanitized:

@@ -101,6 +101,8 @@ def agent(db, model):
 
 
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):  # one of pytest-xdist's processes; their parent prints the total
+        return
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     passed, failed, errors, skipped = (len(reporter.stats.get(k, [])) for k in ("passed", "failed", "error", "skipped"))
     print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))

@@ -1,6 +1,7 @@
 """A private stack for tests and benchmarks: its own folder, PostgreSQL and worker."""
 
 import contextlib
+import fcntl
 import json
 import os
 import secrets
@@ -331,7 +332,10 @@ class Stack:
 
     def __enter__(self):
         try:
-            self.cli("up")
+            # One stack starts at a time: the first on a host adds the system users, and each picks free ports.
+            with open(__file__) as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                self.cli("up")
             self.status = self.json("status")
             self.url = self.status["database_url"]
             port = psycopg.conninfo.conninfo_to_dict(self.url)["port"]

@@ -141,6 +141,6 @@ exception when data_exception or no_data_found or insufficient_privilege or prog
             or configuration_limit_exceeded or unique_violation then
     get stacked diagnostics v_hint = pg_exception_hint, v_code = constraint_name;
     return runmoat_api.mcp_text(concat_ws('. ', sqlerrm, nullif(v_hint, '')), true) || jsonb_build_object(
-        'structuredContent', jsonb_build_object('reason_code', coalesce(nullif(v_code, ''), 'sqlstate_' || sqlstate)));
+        'structuredContent', jsonb_build_object('reason_code', runmoat_api.reason_code_of(v_code, sqlstate)));
 end;
 $$;

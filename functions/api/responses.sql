@@ -19,9 +19,9 @@ create or replace function runmoat_api.done(p_result text)
 returns runmoat_api.response language sql volatile
 return runmoat_api.changed(p_result is not null);
 
-create or replace function runmoat_api.content(p_type text, p_body bytea)
+create or replace function runmoat_api.content(p_type text, p_body bytea, p_headers jsonb default '{}')
 returns runmoat_api.response language sql stable
-return (200, jsonb_build_object('Content-Type', p_type), p_body, null::uuid, null::int,
+return (200, jsonb_build_object('Content-Type', p_type) || p_headers, p_body, null::uuid, null::int,
         null::jsonb)::runmoat_api.response;
 
 create or replace function runmoat_api.later(p_id uuid, p_after_ms numeric, p_resume jsonb, p_event json default null)
@@ -70,12 +70,15 @@ begin
 end;
 $$;
 
+-- The reason code to send for an error. One that PostgreSQL itself raised has none, so its SQLSTATE stands in.
+create or replace function runmoat_api.reason_code_of(p_reason_code text, p_sqlstate text)
+returns text language sql immutable
+return coalesce(nullif(p_reason_code, ''), 'sqlstate_' || p_sqlstate);
+
 create or replace function runmoat_api.refuse(p_refusal runmoat_private.refusal, p_more jsonb default '{}')
 returns runmoat_api.response language sql stable
 return runmoat_api.failure(
-    runmoat_api.status_of(p_refusal),
-    -- An error that PostgreSQL itself raised has no reason code, so its SQLSTATE stands in.
-    coalesce(nullif(p_refusal.reason_code, ''), 'sqlstate_' || p_refusal.code),
+    runmoat_api.status_of(p_refusal), runmoat_api.reason_code_of(p_refusal.reason_code, p_refusal.code),
     p_refusal.message, p_refusal.hint, p_more);
 
 create or replace function runmoat_api.base64(p_bytes bytea)

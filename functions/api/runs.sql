@@ -256,8 +256,7 @@ return runmoat_api.ok((
 
 create or replace function runmoat_api.download(p_content bytea)
 returns runmoat_api.response language sql stable
-return (200, '{"Content-Type": "application/octet-stream", "Content-Disposition": "attachment"}'::jsonb, p_content,
-        null::uuid, null::int, null::jsonb)::runmoat_api.response;
+return runmoat_api.content('application/octet-stream', p_content, '{"Content-Disposition": "attachment"}');
 
 create or replace function runmoat_api.read_receipt(p_run_id uuid)
 returns runmoat_api.response language sql stable

@@ -118,10 +118,12 @@ build/s3/bin/minio:
 bench: dashboard-test-setup
 	$(call with_test_image,-m tests.bench $(BENCH))
 
-lint:
-	@scripts/install-packages.sh build run test
+# make expands a whole recipe before it runs any of it, so "all" must install the libraries that COMPILE_FLAGS asks
+# pkg-config about as a prerequisite.
+lint: all
+	@scripts/install-packages.sh run test
 	@scripts/install-packages.sh lint
-	@$(MAKE) all $(VENV)/installed
+	@$(MAKE) $(VENV)/installed
 	@scripts/lint.sh "$$($(BUILD_IMAGE))" $(COMPILE_FLAGS)
 	@$(MAKE) dashboard-lint deploy-lint
 

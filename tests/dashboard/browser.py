@@ -50,6 +50,18 @@ class Visitors:
             context.close()
 
 
+@contextlib.contextmanager
+def held_back(page, url):
+    """Keeps the page's requests for a matching URL unanswered until the block ends, as a slow network would."""
+    waiting = []
+    page.route(url, lambda route: waiting.append(route) if waiting is not None else route.continue_())
+    yield
+    requests, waiting = waiting, None
+    assert requests, f"the page asked for nothing that matches {url}"
+    for request in requests:
+        request.continue_()
+
+
 def panel(page, name):
     return page.get_by_role("region", name=name, exact=True)
 

@@ -1,9 +1,11 @@
 """A dialog names its object, and acts on what it showed when it opened, whatever happens behind it."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import button, confirm, panel, status
+from tests.dashboard.browser import button, confirm, held_back, panel, status
 from tests.support.stack import wait_until
 
 ISSUER = "https://issuer.test"
@@ -48,6 +50,48 @@ def test_cancel_all_follows_a_filter_that_was_typed_and_not_applied(visit, alice
     expect(page.get_by_text("Cancelled 1 run.")).to_be_visible()
     expect(page.get_by_label("Labels or id")).to_have_value("batch=a")
     expect_left(alice, [spared])
+
+
+def test_cancel_all_follows_a_filter_that_was_typed_before_the_scripts_loaded(visit, alice, paused):
+    queue(alice, "a", "b")
+    page = visit(alice)
+    with held_back(page, "**/_next/static/**/*.js"):
+        page.goto("/runs", wait_until="commit")
+        page.get_by_label("Labels or id").fill("batch=a")
+    queue(alice, "b")
+    expect(page.locator("tbody tr")).to_have_count(3)  # only the scripts can bring the third
+    expect(opened(page, "Cancel all that match")).to_contain_text("1 unfinished run of yours")
+
+
+def test_cancel_all_follows_a_filter_that_was_typed_while_another_was_loading(visit, alice, paused):
+    queue(alice, "a", "b")
+    page = visit(alice)
+    queue(alice, "b")
+    expect(page.locator("tbody tr")).to_have_count(3)
+    with held_back(page, re.compile(r"/runs\?language=bash")):
+        with page.expect_request(re.compile("language=bash")):
+            page.get_by_label("Language").select_option("bash")
+        page.get_by_label("Labels or id").fill("batch=a")
+    expect(button(page, "Clear")).to_be_visible()
+    expect(opened(page, "Cancel all that match")).to_contain_text("1 unfinished run of yours")
+
+
+def test_clear_empties_a_filter_that_was_typed_and_not_applied(visit, alice):
+    page = visit(alice, "/runs?language=bash")
+    page.get_by_label("Labels or id").fill("batch=a")
+    button(page, "Clear").click()
+    expect(page.get_by_label("Language")).to_have_value("")
+    expect(page.get_by_label("Labels or id")).to_have_value("")
+
+
+def test_a_principal_is_found_by_a_name_that_was_typed_before_the_scripts_loaded(visit, admin, alice, bob):
+    for user in (alice, bob):
+        user.run("bash", "true")  # a login becomes a principal at its first run
+    page = visit(admin)
+    with held_back(page, "**/_next/static/**/*.js"):
+        page.goto("/policies", wait_until="commit")
+        page.get_by_label("Find a principal").fill(alice.name)
+    expect(button(page, "Suspend")).to_have_count(1)
 
 
 def test_cancel_all_follows_a_typed_id_or_principal_and_refuses_what_it_cannot_read(visit, db, bob, paused):

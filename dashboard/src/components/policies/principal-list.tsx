@@ -1,6 +1,6 @@
 "use client";
 
-import { useState } from "react";
+import { useCallback, useState } from "react";
 import { ActionDialog, change } from "@/components/action-dialog";
 import { Facts } from "@/components/facts";
 import { ReasonField, reasonIn } from "@/components/reason-field";
@@ -77,6 +77,8 @@ export function PrincipalList({
   policies: Loaded<Policy[]>;
 }) {
   const [wanted, setWanted] = useState("");
+  // No change event reports text that was typed before the page's scripts had loaded.
+  const readTyped = useCallback((field: HTMLInputElement | null) => setWanted(field?.value ?? ""), []);
   const admin = useViewer().has("runmoat_admin");
   const known = useLive(policies, 10_000);
   const found = useLive(principals, 10_000).filter(({ name }) => name.toLowerCase().includes(wanted.toLowerCase()));
@@ -89,7 +91,7 @@ export function PrincipalList({
           aria-label="Find a principal"
           placeholder="Find by name"
           className="h-7 w-44"
-          value={wanted}
+          ref={readTyped}
           onChange={(event) => setWanted(event.target.value)}
         />
       }

@@ -59,14 +59,23 @@ export function FilterBar({ filters, languages }: { filters: RunFilters; languag
   const viewer = useViewer();
   const { titleOf } = useLanguages();
   const form = useRef<HTMLFormElement>(null);
+  const applied = useRef(filters);
 
-  // Copies the URL's filters into the fields, as after going back. Remounting the fields would lose the focus.
+  // Copies a filter into its field when the URL changes it, as after going back. The other fields are left alone: they
+  // may hold text that was typed while the page or its scripts were loading. Remounting them would lose the focus.
   useEffect(() => {
     for (const name of FILTERS) {
       const field = form.current?.querySelector<HTMLInputElement>(`[name=${name}]`);
-      if (field) field.value = filters[name] ?? "";
+      if (field && filters[name] !== applied.current[name]) field.value = filters[name] ?? "";
     }
+    applied.current = filters;
   }, [filters]);
+
+  function clear() {
+    // Text that was never applied now counts as applied, so that its field is emptied too.
+    if (form.current) applied.current = formValues(form.current, FILTERS);
+    router.push("/runs");
+  }
 
   return (
     <form
@@ -76,7 +85,8 @@ export function FilterBar({ filters, languages }: { filters: RunFilters; languag
       className="flex flex-wrap gap-2"
       onSubmit={(event) => {
         event.preventDefault();
-        router.push(address("/runs", formValues(event.currentTarget, FILTERS)));
+        applied.current = formValues(event.currentTarget, FILTERS);
+        router.push(address("/runs", applied.current));
       }}
     >
       <Input
@@ -115,7 +125,7 @@ export function FilterBar({ filters, languages }: { filters: RunFilters; languag
       />
       <button type="submit" hidden />
       {FILTERS.some((name) => filters[name]) && (
-        <Button variant="ghost" onClick={() => router.push("/runs")}>
+        <Button variant="ghost" onClick={clear}>
           <X />
           Clear
         </Button>

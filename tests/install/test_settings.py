@@ -41,6 +41,8 @@ def held_by(pid, values):
 
 @pytest.mark.parametrize("given_in", ["variables", "utf-8", "utf-16"])
 def test_a_secret_is_held_only_by_the_process_that_uses_it(given_in):
+    if given_in == "variables" and b"__asan_init" in Path(BINARY).read_bytes():
+        pytest.skip("AddressSanitizer copies the environment before main, to memory that runmoat cannot wipe")
     values = {name: secrets.token_hex(16) for name in HOLDERS}
     stack = Stack(
         pool_size=0, dashboard_listen="127.0.0.1:0", **ESCALATION, **values if given_in == "variables" else {}

@@ -115,7 +115,7 @@ build/s3/bin/minio:
 	@command -v micromamba >/dev/null || { echo "error: this needs micromamba, to install MinIO" >&2; exit 1; }
 	micromamba create -q -y -p $(abspath build/s3) -c conda-forge minio-server
 
-bench: dashboard-test-setup
+bench: dashboard-test-setup last-release
 	$(call with_test_image,-m tests.bench $(BENCH))
 
 # make expands a whole recipe before it runs any of it, so "all" must install the libraries that COMPILE_FLAGS asks

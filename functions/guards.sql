@@ -6,13 +6,12 @@ declare
 begin
     -- Only what is missing is made: replacing a trigger would wait for every open transaction that submitted a run.
     for v_table in
-        select t from unnest(array['events', 'chains', 'policy_versions', 'leaves', 'checkpoints']) as t
+        select t from unnest(array['events', 'shared_members', 'policy_versions', 'leaves', 'checkpoints']) as t
          where not exists (select from pg_trigger
                             where tgrelid = ('runmoat_private.' || t)::regclass and tgname = 'append_only')
     loop
-        execute format('create trigger append_only before %s delete or truncate on runmoat_private.%I
-                        for each statement execute function runmoat_private.refuse_change()',
-                       case when v_table <> 'chains' then 'update or' end, v_table);
+        execute format('create trigger append_only before update or delete or truncate on runmoat_private.%I
+                        for each statement execute function runmoat_private.refuse_change()', v_table);
         execute format('alter table runmoat_private.%I enable always trigger append_only', v_table);
     end loop;
     if exists (select from pg_trigger where tgrelid = 'runmoat_private.events'::regclass and tgname = 'link') then
@@ -21,14 +20,7 @@ begin
 
     create trigger link before insert on runmoat_private.events
         for each row execute function runmoat_private.link_event();
-    create trigger move_heads after insert on runmoat_private.events referencing new table as linked
-        for each statement execute function runmoat_private.move_heads();
-    alter table runmoat_private.events enable always trigger link, enable always trigger move_heads;
-
-    -- Only the trigger above moves a chain's head.
-    create trigger head_moves_by_events before update on runmoat_private.chains
-        for each statement when (pg_trigger_depth() = 0) execute function runmoat_private.refuse_change();
-    alter table runmoat_private.chains enable always trigger head_moves_by_events;
+    alter table runmoat_private.events enable always trigger link;
 end;
 $$;
 

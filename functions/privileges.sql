@@ -23,7 +23,9 @@ grant execute on function runmoat.metrics to runmoat_monitor, runmoat_admin, run
 grant select on all tables in schema runmoat to runmoat_user, runmoat_auditor, runmoat_admin;
 grant execute on function runmoat_private.caller, runmoat_private.caller_has, runmoat_private.chunk_text,
     runmoat_private.is_single, runmoat_private.view_status, runmoat_private.view_waiting_code,
-    runmoat_private.waiting_reason, runmoat_private.ended_code, runmoat_private.shown_source
+    runmoat_private.view_waiting_reason, runmoat_private.ended_code, runmoat_private.shown_source,
+    runmoat_private.admitted_limits, runmoat_private.readable_ids_with, runmoat_private.index_bound,
+    runmoat_private.text_of, runmoat.runs_with
     to runmoat_user, runmoat_auditor, runmoat_admin;
 
 grant execute on routine
@@ -44,23 +46,26 @@ grant execute on function runmoat.create_key, runmoat.revoke_key, runmoat.reques
 grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
 grant execute on function runmoat.sign_in_link to runmoat_user, runmoat_auditor, runmoat_admin;
 
--- "runmoat audit verify" reads the tables themselves, since it trusts no function or view. Row security stops an
--- auditor who is suspended. Its condition either raises or is true, whatever the function returns, so it cannot hide a
--- row from the verifier, which checks that this is the only condition: see worker/verifier/relations_check.c.
+-- "runmoat audit verify" reads the tables themselves, since it trusts no function or view. So an auditor may read every
+-- table, and a new one needs no line here, but for the secrets. Row security stops an auditor who is suspended. Its
+-- condition either raises or is true, whatever the function returns, so it cannot hide a row from the verifier, which
+-- checks that this is the only condition: see worker/verifier/rules_check.c.
 grant usage on schema runmoat_private to runmoat_auditor;
 grant execute on function runmoat_private.refuse_suspended_login to runmoat_auditor;
+grant select (id, kind, principal_id, parent_id, identity_id, name, created_at, expires_at, revoked_at)
+    on runmoat_private.credentials to runmoat_auditor;
 do $$
 declare
     v_table pg_class;
 begin
     for v_table in
         select c.* from pg_class as c
-         where c.relnamespace = 'runmoat_private'::regnamespace
-           and c.relname in ('events', 'unsealed', 'leaves', 'checkpoints', 'log', 'policy_versions', 'runs',
-                             'executions', 'jobs', 'files', 'output', 'changes', 'chains', 'principals', 'tasks',
-                             'steps')
+         where c.relnamespace = 'runmoat_private'::regnamespace and c.relkind = 'r' and c.relname !~ '_retired$'
+           and c.relname not in ('ticket_keys', 'token_keys', 'tokens', 'sign_in_links', 'decisions')
     loop
-        execute format('grant select on %s to runmoat_auditor', v_table.oid::regclass);
+        if v_table.relname <> 'credentials' then
+            execute format('grant select on %s to runmoat_auditor', v_table.oid::regclass);
+        end if;
         -- Only what is missing is made, since this waits for every open transaction that has used the table.
         continue when v_table.relrowsecurity
                   and (select count(*) from pg_policy as p

@@ -48,7 +48,8 @@ language sql stable as $$
                                        - sum(length(o.data)) over (partition by o.stream order by o.number)))::int
                    end as compilers
               from runmoat_private.output as o
-             where (o.execution_id, o.attempt) = (p_execution.id, p_execution.attempt)) as c
+             where (o.run_id, o.execution, o.attempt)
+                 = (p_execution.run_id, p_execution.number, p_execution.attempt)) as c
 $$;
 
 -- As in the views, NUL and bytes that are not UTF-8 become U+FFFD.

@@ -35,6 +35,7 @@ declare
         (select e from runmoat_private.executions as e where e.id = p_run.execution_id);
     v_job constant runmoat_private.jobs
         := (select j from runmoat_private.jobs as j where j.execution_id = v_execution.id);
+    v_limits constant jsonb := runmoat_private.limits_of(v_execution);
     v_stages constant record := runmoat_api.stages_of(case when p_run.finished_at is not null then v_execution end);
     v_merged constant boolean := coalesce(p_run.labels -> 'redirect_stderr_to_stdout' = 'true', false);
     v_language constant jsonb := (
@@ -49,7 +50,9 @@ begin
     return jsonb_build_object(
         'token', p_run.id, 'status', runmoat_api.judge0_status(v_status), 'status_id', v_status,
         'language_id', v_language -> 'id', 'language', v_language,
-        'source_code', runmoat_api.judge0_text(runmoat_private.entry_bytes(v_job), p_base64),
+        'source_code', runmoat_api.judge0_text((select f.content from runmoat_private.files as f
+                                                 where f.execution_id = v_execution.id
+                                                   and f.path = v_job.entry), p_base64),
         'stdin', runmoat_api.judge0_text(v_job.stdin, p_base64),
         'expected_output', runmoat_api.judge0_text(runmoat_private.utf8(v_job.expected_stdout), p_base64),
         'stdout', runmoat_api.judge0_text(case when v_merged then v_stages.merged else v_stages.stdout end, p_base64),
@@ -64,11 +67,11 @@ begin
         'command_line_arguments', p_run.labels -> 'command_line_arguments',
         'compiler_options', p_run.labels -> 'compiler_options',
         'cpu_time_limit', coalesce(p_run.labels ->> 'cpu_time_limit',
-                                   runmoat_private.thousandths(v_execution.limits -> 'timeout_ms')::text),
-        'wall_time_limit', runmoat_private.thousandths(v_execution.limits -> 'timeout_ms')::text,
-        'memory_limit', (v_execution.limits -> 'memory_mb')::int * 1024,
-        'max_file_size', (v_execution.limits -> 'file_mb')::int * 1024,
-        'max_processes_and_or_threads', v_execution.limits -> 'processes')
+                                   runmoat_private.thousandths(v_limits -> 'timeout_ms')::text),
+        'wall_time_limit', runmoat_private.thousandths(v_limits -> 'timeout_ms')::text,
+        'memory_limit', (v_limits -> 'memory_mb')::int * 1024,
+        'max_file_size', (v_limits -> 'file_mb')::int * 1024,
+        'max_processes_and_or_threads', v_limits -> 'processes')
         || '{"cpu_extra_time": "0.0", "stack_limit": 8192, "number_of_runs": 1, "enable_network": false,
              "enable_per_process_and_thread_time_limit": false, "enable_per_process_and_thread_memory_limit": false,
              "callback_url": null, "additional_files": null}';

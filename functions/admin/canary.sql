@@ -10,9 +10,9 @@ begin
     select v.* into v_policy from runmoat_private.policy_versions as v
      where v.name = '(canary)' and v.rules = v_rules limit 1;
     if not found then
-        insert into runmoat_private.policy_versions (name, rules, document, digest)
-        values ('(canary)', v_rules, v_rules::text, sha256(runmoat_private.utf8(v_rules::text)))
-        returning * into v_policy;
+        v_policy := runmoat_private.add_policy_version('(canary)', v_rules);
+        perform runmoat_private.record_action('policy.set', runmoat_private.describe_policy(v_policy),
+                                              v_policy.created_at);
     end if;
     return v_policy;
 end;
@@ -32,14 +32,12 @@ begin
     v_request := runmoat_private.request_from_json(jsonb_build_object(
         'language', v_language.name, 'source', source, 'stdin', stdin, 'timeout', timeout, 'memory_mb', memory_mb,
         'labels', jsonb_build_object('canary', worker_id)));
-    v_checked := runmoat_private.check_request(v_principal_id, v_language, v_policy.rules, v_request);
+    v_checked := runmoat_private.check_request(v_principal_id, v_language, v_policy.rules, v_request, null);
     perform runmoat_private.raise_refusal(v_checked.refusal);
-    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, v_language.name, v_request);
+    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, v_language.name, v_request.labels);
     insert into runmoat_private.runs values (v_run.*);
-    perform runmoat_private.begin_chain(
-        v_run.id, v_principal_id, 'run.submitted',
-        runmoat_private.describe_run(v_run, v_policy) || runmoat_private.add_execution(
-            v_run, v_checked.request, null, v_policy.rules || jsonb_build_object('worker', worker_id)));
+    perform runmoat_private.begin_run_chain(v_run, v_policy, 'run.submitted', runmoat_private.add_execution(
+        v_run, v_checked.request, null, null, v_policy, '{}', p_worker_id => worker_id));
     return v_run.id;
 end;
 $$;
@@ -72,10 +70,11 @@ create or replace function runmoat.record_canary(worker_id uuid, findings jsonb)
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_event jsonb;
+    v_now constant timestamptz := clock_timestamp();
 begin
     perform runmoat_private.acting_admin();
-    v_event := runmoat_private.store_canary(worker_id, findings);
-    perform runmoat_private.record_action('canary.' || (v_event ->> 'outcome'), v_event);
+    v_event := runmoat_private.store_canary(worker_id, findings, v_now);
+    perform runmoat_private.record_action('canary.' || (v_event ->> 'outcome'), v_event, v_now);
     return v_event ->> 'outcome';
 end;
 $$;

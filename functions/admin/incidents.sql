@@ -17,11 +17,12 @@ returns boolean language plpgsql security definer set search_path = pg_catalog, 
 declare
     v_admin uuid := runmoat_private.acting_admin();
     v_id uuid := runmoat_private.find_principal(principal);
+    v_now constant timestamptz := clock_timestamp();
 begin
     if v_id = v_admin then
         perform runmoat_private.reject('suspending_self', 'you cannot suspend yourself', 'Ask another administrator.');
     end if;
-    update runmoat_private.principals as p set suspended_at = now(), suspended_by = v_admin
+    update runmoat_private.principals as p set suspended_at = v_now, suspended_by = v_admin
      where p.id = v_id and p.suspended_at is null;
     if not found then
         return false;
@@ -30,7 +31,7 @@ begin
     select r.id, v_admin from runmoat_private.runs as r where r.principal_id = v_id and r.finished_at is null;
     perform pg_notify('runmoat_cancel', '');
     perform runmoat_private.record_action('principal.suspended', jsonb_build_object(
-        'principal', v_id, 'reason', runmoat_private.checked_reason(reason)));
+        'principal', v_id, 'reason', runmoat_private.checked_reason(reason)), v_now);
     return true;
 end;
 $$;
@@ -54,11 +55,13 @@ comment on function runmoat.reinstate is 'Ends a suspension.';
 
 create or replace function runmoat.pause(reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_at timestamptz;
 begin
     perform runmoat_private.acting_admin();
-    insert into runmoat_private.pause default values on conflict do nothing;
+    insert into runmoat_private.pause default values on conflict do nothing returning paused_at into v_at;
     return found and runmoat_private.record_action('claims.paused', jsonb_build_object(
-        'reason', runmoat_private.checked_reason(reason)));
+        'reason', runmoat_private.checked_reason(reason)), v_at);
 end;
 $$;
 comment on function runmoat.pause is 'Stops workers from claiming. Running executions go on, and submits still queue.';
@@ -79,19 +82,18 @@ comment on function runmoat.resume is 'Ends a pause.';
 create or replace function runmoat.hold(run_id uuid, reason text default null)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
-    v_placed boolean;
+    v_placed_at timestamptz;
 begin
     perform runmoat_private.acting_admin();
     -- If the run is being erased, this insert waits for that transaction, so the check below sees its outcome.
     insert into runmoat_private.holds select r.id from runmoat_private.runs as r where r.id = hold.run_id
-    on conflict do nothing;
-    v_placed := found;
+    on conflict do nothing returning held_at into v_placed_at;
     if not exists (select from runmoat_private.runs as r where r.id = hold.run_id and r.salt is not null) then
         raise exception 'there is no run % that still has its content', run_id
             using errcode = 'no_data_found', constraint = 'no_run', hint = 'An erased run cannot be brought back.';
     end if;
-    return v_placed and runmoat_private.record_action('hold.placed', jsonb_build_object(
-        'run', run_id, 'reason', runmoat_private.checked_reason(reason)));
+    return v_placed_at is not null and runmoat_private.record_action('hold.placed', jsonb_build_object(
+        'run', run_id, 'reason', runmoat_private.checked_reason(reason)), v_placed_at);
 end;
 $$;
 comment on function runmoat.hold is 'Keeps a run from being erased, by anyone or by retention.';

@@ -50,7 +50,7 @@ return (
                                  count(*) filter (where runmoat_private.is_ordered(w.id, 'quarantine')))
         || runmoat_private.gauge('slots', 'Their slots.', coalesce(sum(w.slots) filter (where w.serves), 0))
         || runmoat_private.gauge('slots_used', 'Executions that are running.',
-                                 (select count(*) from runmoat_private.attempts as a where a.finished_at is null))
+                                 (select count(*) from runmoat_private.attempts))
         || runmoat_private.metric('pool_hits_total', 'counter', 'Executions that found a container ready.',
                                   array_agg(format('{worker="%s"} %s', w.id, w.counters -> 'pool_hits'))
                                   filter (where jsonb_typeof(w.counters -> 'pool_hits') = 'number'))
@@ -61,7 +61,7 @@ return (
               from runmoat_private.workers as l where not l.settled and l.lease_expires_at > now()) as w);
 
 create or replace function runmoat.metrics()
-returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
     perform runmoat_private.require_role('runmoat_monitor', 'runmoat_auditor', 'runmoat_admin');
     return runmoat_private.gauge('backlog', 'Executions that are queued.', (select count(*) from runmoat_private.queue))

@@ -4,6 +4,7 @@ create or replace function runmoat_private.change_policy(
 returns jsonb language plpgsql as $$
 declare
     v_preview jsonb;
+    v_version runmoat_private.policy_versions;
 begin
     perform runmoat_private.acting_admin();
     -- One change at a time, so that each is judged against the version that it replaces. Readers do not wait for this.
@@ -21,7 +22,9 @@ begin
                       when v_preview -> 'loosened' <> '[]'
                       then ' To change only the rules that you name, use runmoat.update_policy, or PATCH.' else '' end;
     end if;
-    perform runmoat_private.record_action('policy.set', runmoat_private.store_policy(p_name, v_preview -> 'rules'));
+    v_version := runmoat_private.store_policy(p_name, v_preview -> 'rules');
+    perform runmoat_private.record_action('policy.set', runmoat_private.describe_policy(v_version),
+                                          v_version.created_at);
     return v_preview -> 'rules';
 end;
 $$;

@@ -40,9 +40,7 @@ $$;
 
 -- Renews the leases that are held, and takes up to p_room more, each with a fresh token. Returns {kept, claimed}.
 create or replace function runmoat_agent.claim(p_agent_id uuid, p_held uuid[], p_room int)
-returns json language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
-as $$
+returns json language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_until constant timestamptz := now() + runmoat_private.lease();
     v_claimed jsonb := '[]'::jsonb;
@@ -103,9 +101,9 @@ begin
         return runmoat_private.with_outcome(p_step, case p_step.kind when 'lint' then 'linted' else 'stopped' end,
                                             format('The execution was refused: %s.', (v_asked.refusal).message));
     end if;
-    update runmoat_private.steps as s
+    update runmoat_private.step_states as s
        set execution = (select e.number from runmoat_private.executions as e where e.id = v_asked.execution_id)
-     where (s.run_id, s.number) = (p_run.id, p_step.number) returning s.* into v_step;
+     where (s.run_id, s.number) = (p_run.id, p_step.number) returning s.execution into v_step.execution;
     return v_step;
 end;
 $$;
@@ -145,12 +143,12 @@ declare
     v_progress constant runmoat_private.task_progress := runmoat_private.progress_of(p_task);
     v_tier constant text := case when v_progress.escalated and p_models ->> 'escalation' is not null
                                  then 'escalation' else 'local' end;
-    v_step runmoat_private.steps;
+    v_step runmoat_private.steps := p_step;
 begin
-    update runmoat_private.steps as s
-       set tries = s.tries + 1, model = left(p_models ->> v_tier, 200),
-           prompt = runmoat_private.prompt_for(p_run, p_task, p_step.kind, v_progress)
-     where (s.run_id, s.number) = (p_run.id, p_step.number) returning s.* into v_step;
+    update runmoat_private.step_states as s set tries = s.tries + 1, model = left(p_models ->> v_tier, 200)
+     where (s.run_id, s.number) = (p_run.id, p_step.number);
+    v_step.prompt := runmoat_private.prompt_for(p_run, p_task, p_step.kind, v_progress);
+    perform runmoat_private.store_texts(v_step);
     perform runmoat_private.announce_step(v_step, 'began', null);
     return json_build_object(
         'tier', v_tier, 'prompt', v_step.prompt, 'wants_code', p_step.kind in ('write', 'debug'),
@@ -163,16 +161,13 @@ $$;
 -- Takes steps until one needs a model, and returns the call to make. If none does, it releases the lease and returns
 -- null. p_models has the names of the agent's "local" and "escalation" models.
 create or replace function runmoat_agent.advance(p_lease uuid, p_token text, p_models jsonb)
-returns json language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+returns json language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run constant runmoat_private.runs := runmoat_private.lock_leased(p_lease);
     v_task constant runmoat_private.tasks := (select t from runmoat_private.tasks as t where t.run_id = v_run.id);
     v_step runmoat_private.steps;
     v_is_new boolean;
 begin
-    update runmoat_private.runs as r set status = 'running', started_at = clock_timestamp()
-     where r.id = v_run.id and r.status = 'queued';
     while v_run.id is not null loop
         v_step := runmoat_private.last_step(v_run.id);
         v_is_new := v_step.number is null or v_step.outcome is not null;
@@ -216,8 +211,7 @@ $$;
 
 -- Appends to the reply that a model is writing. Returns false if the call is no longer wanted.
 create or replace function runmoat_agent.stream(p_lease uuid, p_text text)
-returns boolean language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run constant runmoat_private.runs := runmoat_private.lock_leased(p_lease);
 begin
@@ -231,8 +225,7 @@ $$;
 -- Ends a call, and its lease. p_result is {ending, reply, problem, retry_after_s, prompt_tokens, reply_tokens}, where
 -- ending is "whole", "cut_off", "overflowed", "passing" for a fault that may pass, "lasting", or "abandoned".
 create or replace function runmoat_agent.report(p_lease uuid, p_result jsonb)
-returns void language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run constant runmoat_private.runs := runmoat_private.lock_leased(p_lease);
     v_task constant runmoat_private.tasks := (select t from runmoat_private.tasks as t where t.run_id = v_run.id);
@@ -243,7 +236,7 @@ begin
         return;
     elsif v_ending = 'abandoned' or v_step.outcome is not null or not coalesce(v_step.tries > 0, false) then
         -- An agent that stops cleanly hands its call back, which does not use up a try.
-        update runmoat_private.steps as s set tries = s.tries - 1
+        update runmoat_private.step_states as s set tries = s.tries - 1
          where (s.run_id, s.number) = (v_run.id, v_step.number) and s.outcome is null and s.tries > 0;
         perform runmoat_private.schedule_task(v_run);
         return;

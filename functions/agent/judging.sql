@@ -71,9 +71,11 @@ create or replace function runmoat_private.judge_program(
 returns runmoat_private.steps language plpgsql stable as $$
 declare
     v_program constant jsonb := runmoat_private.program_at(p_run.id, p_step.number);
+    v_request constant runmoat_private.request :=
+        runmoat_private.request_for(p_run.language, p_task.options, v_program, false);
     v_refusal constant runmoat_private.refusal := (runmoat_private.check_request(
         p_run.principal_id, runmoat_private.find_language(p_run.language), runmoat_private.rules_of(p_run),
-        runmoat_private.request_for(p_run.language, p_task.options, v_program, false))).refusal;
+        v_request, v_request.files)).refusal;
     v_count bigint;
     v_before bigint;
 begin

@@ -19,7 +19,7 @@ return (select concat_ws(e'\n', format('Status: %s. %s', p_execution.status, p_e
                          e'Diagnostics:\n' || runmoat_private.list_diagnostics(p_execution.id),
                          e'stdout:\n' || runmoat_private.bounded(nullif(o.stdout, ''), 1000),
                          e'stderr:\n' || runmoat_private.bounded(nullif(o.stderr, ''), 1500))
-          from runmoat_private.output_text(p_execution.id, p_execution.attempt) as o);
+          from runmoat_private.output_text(p_execution) as o);
 
 -- All the feedback for the model since the last execution. A program's output is put between marks with a random
 -- suffix, which the program cannot know, so it cannot close them and pose as instructions.

@@ -41,7 +41,8 @@ begin
         p_wait := p_wait || jsonb_build_object('told_s', v_waited_s);
         v_event := json_build_object('jsonrpc', '2.0', 'method', 'notifications/progress', 'params', json_build_object(
             'progressToken', p_wait -> 'progress_token', 'progress', v_waited_s,
-            'message', (select concat_ws(': ', r.status, r.reason) from runmoat.runs as r where r.id = v_run.id)));
+            'message', (select concat_ws(': ', r.status, r.reason) from runmoat.runs as r
+                         where (r.id, r.queued_at) = (v_run.id, v_run.queued_at))));
     end if;
     return runmoat_api.later(v_run.id, 1000, p_wait, v_event);
 end;

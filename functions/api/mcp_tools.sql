@@ -61,7 +61,7 @@ declare
         coalesce(runmoat_private.result_for_model(p_run.execution_id), '{}')
         || (select jsonb_build_object('run_id', r.id, 'status', r.status, 'reason', r.reason,
                                       'reason_code', r.reason_code)
-              from runmoat.runs as r where r.id = p_run.id));
+              from runmoat.runs as r where (r.id, r.queued_at) = (p_run.id, p_run.queued_at)));
 begin
     return jsonb_build_object(
         'isError', p_run.finished_at is not null and p_run.status <> 'succeeded', 'structuredContent', v_result,

@@ -85,8 +85,7 @@ $$;
 
 create or replace function runmoat.request(
     method text, path text, query jsonb default null, inout body bytea default null, out status int)
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set timezone = 'UTC' as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp set timezone = 'UTC' as $$
 declare
     v_response constant runmoat_api.response := runmoat_api.answer(
         jsonb_build_object('method', method, 'path', path, 'query', coalesce(query, '{}')), body);

@@ -36,7 +36,8 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
     ('GET /v1/runs/{id}/events', 'reader', null,
      $$runmoat_api.ok(array(select json_build_object('number', e.number, 'at', e.at, 'kind', e.kind, 'actor', e.actor,
                                                      'detail', e.body::json, 'hash', encode(e.hash, 'hex'))
-                              from runmoat_private.events as e where e.chain_id = v_run order by e.number))$$, null),
+                              from runmoat_private.whole_events as e
+                               where e.chain_id = v_run order by e.number))$$, null),
     ('GET /v1/runs/{id}/receipt', 'reader', null, $$runmoat_api.read_receipt(v_run)$$, null),
     ('GET /v1/runs/{id}/comparison', 'reader', null,
      $$runmoat_api.compare(v_run, runmoat_api.id(v_query ->> 'with'))$$, null),

@@ -19,9 +19,10 @@ $$;
 create or replace function runmoat_api.run_json(p_run_id uuid, p_output text)
 returns jsonb language plpgsql stable as $$
 declare
+    -- With its time too, the view finds the run at once by whichever index an old plan has chosen.
+    v_at constant timestamptz := (runmoat_private.find_run(p_run_id)).queued_at;
     v_run jsonb;
 begin
-    perform runmoat_private.find_run(p_run_id);
     if p_output not in ('none', 'text', 'all') then
         perform runmoat_private.reject('bad_output', 'output must be none, text or all', 'Leave it out for all.');
     end if;
@@ -29,15 +30,15 @@ begin
         select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
                r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
                r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code
-          from runmoat.runs as r where r.id = p_run_id) as s;
+          from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at)) as s;
     if p_output <> 'none' then
         v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr)
-                             from runmoat.runs as r where r.id = p_run_id);
+                             from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at));
     end if;
     if p_output = 'all' then
         v_run := v_run || (select jsonb_build_object('stdout_raw', runmoat_api.base64(r.stdout_raw),
                                                      'stderr_raw', runmoat_api.base64(r.stderr_raw))
-                             from runmoat.runs as r where r.id = p_run_id);
+                             from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at));
     end if;
     return v_run;
 end;
@@ -86,7 +87,7 @@ $$;
 -- filter that matches few does not scan the whole table. last is where the next page starts, or null at the end.
 create or replace function runmoat_api.match_runs(p_query jsonb, p_count int, p_scan int,
                                                   out ids uuid[], out last timestamptz)
-language plpgsql stable set plan_cache_mode = force_custom_plan set enable_sort = off as $$
+language plpgsql stable as $$
 declare
     v_all constant boolean := runmoat_private.caller_has('runmoat_auditor')
                               and (p_query ->> 'mine')::boolean is not true;
@@ -96,24 +97,39 @@ declare
     v_statuses constant runmoat_private.status[]
         := string_to_array(p_query ->> 'status', ',')::runmoat_private.status[];
     v_prefix constant text := replace(p_query ->> 'id_prefix', '-', '');
+    v_few constant int := 5000;
+    v_labelled uuid[];
     v_oldest timestamptz;
 begin
     if v_all and p_query ? 'principal' then
-        v_owner := coalesce((select p.id from runmoat_private.principals as p
-                              where p_query ->> 'principal' in (p.name, p.id::text)
-                              order by p.created_at desc limit 1), gen_random_uuid());
+        v_owner := coalesce((runmoat_private.principals_named(p_query ->> 'principal'))[1], gen_random_uuid());
     end if;
     if v_prefix is not null then
-        ids := array(select r.id from runmoat.runs as r
-                      where r.id between rpad(v_prefix, 32, '0')::uuid and rpad(v_prefix, 32, 'f')::uuid limit p_count);
+        ids := array(select r.id from runmoat_private.runs as r
+                      where r.id between rpad(v_prefix, 32, '0')::uuid and rpad(v_prefix, 32, 'f')::uuid
+                        and (r.principal_id = (select runmoat_private.caller())
+                             or (select runmoat_private.caller_has('runmoat_auditor'))) limit p_count);
         return;
     end if;
-    select r.queued_at into last from runmoat_private.runs as r
-     where ((v_all and v_owner is null) or r.principal_id = v_owner) and r.queued_at < v_before
-     order by r.queued_at desc offset p_scan limit 1;
+    -- Labels that few runs have are looked up. For common ones it is quicker to go back from the newest run.
+    if v_labels <> '{}' then
+        v_labelled := array(
+            select r.id from runmoat_private.principals as p,
+                             lateral (select w.id from runmoat_private.runs_with(p.id, v_labels) as w offset 0) as r
+             where (v_all and v_owner is null) or p.id = v_owner limit v_few + 1);
+    end if;
+    if cardinality(v_labelled) <= v_few is not true then
+        v_labelled := null;
+    end if;
+    if v_labelled is null and p_query ?| '{labels, status, language, kind}' then
+        select r.queued_at into last from runmoat_private.runs as r
+         where ((v_all and v_owner is null) or r.principal_id = v_owner) and r.queued_at < v_before
+         order by r.queued_at desc offset p_scan limit 1;
+    end if;
     select coalesce(array_agg(m.id order by m.queued_at desc), '{}'), min(m.queued_at) into ids, v_oldest from (
         select r.id, r.queued_at from runmoat_private.runs as r
-         where ((v_all and v_owner is null) or r.principal_id = v_owner)
+         where case when v_labelled is not null then r.id = any (v_labelled)
+                    else (v_all and v_owner is null) or r.principal_id = v_owner end
            and r.queued_at < v_before and r.queued_at >= coalesce(last, '-infinity')
            and (v_statuses is null or r.status = any (v_statuses)) and (v_labels = '{}' or r.labels @> v_labels)
            and (not p_query ? 'language' or r.language = p_query ->> 'language')
@@ -137,12 +153,14 @@ begin
     end if;
     v_matched := runmoat_api.match_runs(p_query, v_count, 50000);
     return runmoat_api.reply(200, json_build_object('next_before', v_matched.last, 'runs', array(
-        select to_json(s) from unnest(v_matched.ids) with ordinality as m (id, place), lateral (
+        select to_json(s) from unnest(v_matched.ids) with ordinality as m (id, place),
+                               lateral (select * from runmoat_private.runs where id = m.id limit 1) as k, lateral (
             select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
                    r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
                    r.peak_memory_bytes, r.reason_code,
                    left(substring(left(coalesce(r.task, r.source), 400) from '\S[^\r\n]*'), 64) as first_line
-              from runmoat.runs as r where r.id = m.id offset 0) as s
+              from runmoat.runs as r
+             where (r.id, r.queued_at) = (k.id, k.queued_at) offset 0) as s
          order by m.place)));
 exception when check_violation then
     return runmoat_api.failure(
@@ -162,8 +180,8 @@ declare
     v_count bigint;
 begin
     insert into runmoat_private.cancel_requests (run_id, principal_id)
-    select r.id, v_caller from runmoat_private.runs as r
-     where r.principal_id = v_caller and r.finished_at is null and r.labels @> coalesce(v_filter -> 'labels', '{}')
+    select r.id, v_caller from runmoat_private.runs_with(v_caller, coalesce(v_filter -> 'labels', '{}')) as r
+     where r.finished_at is null
        and coalesce(r.status = any (string_to_array(v_filter ->> 'status', ',')), true)
        and coalesce(r.language = v_filter ->> 'language', not v_filter ? 'language')
        and coalesce(r.kind = v_filter ->> 'kind', true)
@@ -235,7 +253,7 @@ return runmoat_api.ok((
                    'changes', (select jsonb_agg(array[c.path, c.change, c.executable::text, sha256(c.after)::text])
                                  from runmoat.changes(r.id) as c)) as result,
                (select jsonb_build_object('image', b -> 'image', 'engine', b -> 'engine', 'limits', b -> 'limits')
-                  from runmoat_private.events as e, cast(e.body as jsonb) as b
+                  from runmoat_private.whole_events as e, cast(e.body as jsonb) as b
                  where e.chain_id = r.id and e.kind = 'execution.started'
                    and b ->> 'execution' = r.execution_id::text
                  order by e.number desc limit 1)
@@ -243,7 +261,7 @@ return runmoat_api.ok((
                                                    where x.id = r.execution_id)) as setting
           from (select distinct unnest(array[p_first, p_second])) as wanted (id),
                runmoat_private.find_run(wanted.id) as r,
-               lateral (select * from runmoat.runs as l where l.id = wanted.id offset 0) as v)
+               lateral (select * from runmoat.runs as l where (l.id, l.queued_at) = (r.id, r.queued_at) offset 0) as v)
     select json_build_object(
                'original', a.id, 'replay', b.id, 'same', a.result = b.result,
                'results_differ',

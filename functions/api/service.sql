@@ -8,7 +8,8 @@ return runmoat_api.ok((
                (p_query ->> 'since')::timestamptz, (p_query ->> 'until')::timestamptz, p_query ->> 'principal',
                p_query ->> 'credential', (p_query ->> 'client')::inet, (p_query ->> 'worker')::uuid,
                p_query ->> 'image', p_query ->> 'package', p_query ->> 'source_sha256', (p_query ->> 'run')::uuid,
-               (p_query ->> 'after')::bigint, least(coalesce((p_query ->> 'limit')::int, 100), 10000)) as e));
+               (p_query ->> 'after')::bigint, least(coalesce((p_query ->> 'limit')::int, 100), 10000),
+               p_query ->> 'digest') as e));
 
 create or replace function runmoat_api.create_key(p_name text, p_lifetime interval)
 returns runmoat_api.response language plpgsql as $$

@@ -24,27 +24,29 @@ language plpgsql stable as $$
 declare
     v_from constant runmoat_api.cursor := cursor;
     v_left int := p_bytes;
-    v_execution record;
+    v_attempt record;
     v_chunk runmoat_private.output;
 begin
     messages := '{}'::text[];
-    for v_execution in
-        select e.id, e.number from runmoat_private.executions as e
-         where e.run_id = p_run_id and e.number between v_from.execution and p_last order by e.number
+    for v_attempt in
+        select e.number as execution, n as number,
+               case when (e.number, n) = (v_from.execution, v_from.attempt) then v_from.chunk else 0 end as last_chunk
+          from runmoat_private.executions as e, generate_series(1, e.attempt) as n
+         where e.run_id = p_run_id and e.number between v_from.execution and p_last
+           and (e.number, n) >= (v_from.execution, v_from.attempt)
+         order by e.number, n
     loop
         for v_chunk in
             select o.* from runmoat_private.output as o
-             where o.execution_id = v_execution.id
-               and (o.attempt, o.number) > (case when v_execution.number = v_from.execution then v_from.attempt
-                                            else 0 end,
-                                            v_from.chunk)
-             order by o.attempt, o.number
+             where (o.run_id, o.execution, o.attempt) = (p_run_id, v_attempt.execution, v_attempt.number)
+               and o.number > v_attempt.last_chunk
+             order by o.number
         loop
             more := v_left <= 0;
             if more then
                 return;
-            elsif (v_execution.number, v_chunk.attempt) <> (cursor.execution, cursor.attempt) then
-                cursor := (v_execution.number, v_chunk.attempt, 0, cursor.step)::runmoat_api.cursor;
+            elsif (v_chunk.execution, v_chunk.attempt) <> (cursor.execution, cursor.attempt) then
+                cursor := (v_chunk.execution, v_chunk.attempt, 0, cursor.step)::runmoat_api.cursor;
                 messages := messages || json_build_object(
                     'type', 'attempt', 'cursor', runmoat_api.cursor_text(cursor), 'execution', cursor.execution,
                     'attempt', cursor.attempt, 'retry', cursor.attempt > 1)::text;

@@ -3,8 +3,7 @@
 create or replace function runmoat_bridge.serve(p_request jsonb, p_body bytea)
 returns table (status int, headers text, body bytea, wait_for text, after_ms int, resume text)
 language plpgsql security definer
-set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set timezone = 'UTC'
-set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
+set search_path = pg_catalog, pg_temp set timezone = 'UTC' set lock_timeout = '5s' as $$
 begin
     perform runmoat_private.require_login_role('runmoat_bridge');
     perform runmoat_api.set_credential(p_request);
@@ -15,9 +14,7 @@ $$;
 
 -- Of these runs and executions, those that a waiting request should now be answered for.
 create or replace function runmoat_bridge.ended(p_ids uuid[])
-returns setof text language plpgsql stable security definer
-set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set plan_cache_mode = force_generic_plan
-as $$
+returns setof text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
     perform runmoat_private.require_login_role('runmoat_bridge');
     return query
@@ -34,9 +31,8 @@ $$;
 -- whenever there is something to send, and with p_check_all, regardless. It stops after about 8 MiB.
 create or replace function runmoat_bridge.read(p_feeds jsonb, p_check_all boolean)
 returns table (feed int, viewer int, messages text, cursor text, state text, more boolean, close_code int)
-language plpgsql stable security definer
-set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set enable_sort = off
-set timezone = 'UTC' set plan_cache_mode = force_generic_plan as $$
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp
+set timezone = 'UTC' as $$
 declare
     v_left int := 8 << 20;
     v_feed record;

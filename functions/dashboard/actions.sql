@@ -4,22 +4,23 @@
 -- shows the count, and then cancels by id, so a run that comes to match in between is not cancelled. The ids of
 -- 100000 runs fit in a request.
 create or replace function runmoat_api.list_unfinished(p_query jsonb)
-returns runmoat_api.response language plpgsql stable set plan_cache_mode = force_custom_plan as $$
+returns runmoat_api.response language plpgsql stable as $$
 declare
     v_caller constant uuid := runmoat_private.caller();
     v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');
     v_statuses constant text[] := string_to_array(p_query ->> 'status', ',');
     v_prefix constant text := lower(replace(coalesce(p_query ->> 'id_prefix', ''), '-', ''));
+    v_named constant uuid[] := runmoat_private.principals_named(p_query ->> 'principal');
     v_ids uuid[];
 begin
     v_ids := array(
-        select r.id from runmoat_private.runs as r join runmoat_private.principals as p on p.id = r.principal_id
-         where r.principal_id = v_caller and r.finished_at is null and r.labels @> v_labels
+        select r.id from runmoat_private.runs_with(v_caller, v_labels) as r
+         where r.finished_at is null
            and starts_with(replace(r.id::text, '-', ''), v_prefix)
            and (v_statuses is null or r.status = any (v_statuses))
            and (not p_query ? 'language' or r.language = p_query ->> 'language')
            and (not p_query ? 'kind' or r.kind = p_query ->> 'kind')
-           and (not p_query ? 'principal' or p_query ->> 'principal' in (p.name, p.id::text))
+           and (not p_query ? 'principal' or v_caller = any (v_named))
            and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id)
          order by r.queued_at);
     return runmoat_api.ok(json_build_object('total', cardinality(v_ids), 'ids', v_ids[:100000]));
@@ -28,7 +29,7 @@ $$;
 
 -- Cancels those of the listed runs that are the caller's own and have not finished.
 create or replace function runmoat_api.cancel_listed(p_body jsonb)
-returns runmoat_api.response language plpgsql set plan_cache_mode = force_custom_plan as $$
+returns runmoat_api.response language plpgsql as $$
 declare
     v_caller constant uuid := runmoat_private.acting_principal();
     v_ids constant uuid[] := runmoat_api.texts(runmoat_api.members(p_body, '{"ids": "array"}') -> 'ids')::uuid[];

@@ -15,7 +15,7 @@ return jsonb_strip_nulls(jsonb_build_object(
     'files', (select jsonb_build_object('entry', p_job.entry, 'files', jsonb_object_agg(
                          f.path, jsonb_build_object('base64', runmoat_api.base64(f.content),
                                                     'executable', f.executable)))
-                from runmoat_private.input_files(p_job.execution_id) as f
+                from runmoat_private.files as f where f.execution_id = p_job.execution_id
               having bool_or(f.path is distinct from p_job.entry or f.executable
                              or f.content <> runmoat_private.utf8(p_job.source)
                              or f.path <> (runmoat_private.find_language(p_job.language)).definition ->> 'entry'))));

@@ -30,14 +30,14 @@ return (
                'limits', runmoat_private.applied_limits(e),
                'max_executions', (select v.body::jsonb -> 'max_executions' from runmoat_private.events as v
                                    where (v.chain_id, v.number) = (e.run_id, 1)),
-               'output_bytes', (select coalesce(sum(length(o.data)), 0) from runmoat_private.output as o
-                                 where (o.execution_id, o.attempt) = (e.id, e.attempt)),
+               'output_bytes', (select coalesce(sum(length(o.data)), 0) from runmoat_private.latest_output as o
+                                 where o.execution_id = e.id),
                'changed_bytes', c.bytes, 'changed_files', c.files,
-               'inputs', array(select json_build_object('path', i.path, 'size', length(i.content))
-                                 from runmoat_private.input_files(e.id) as i order by i.path))
+               'inputs', array(select json_build_object('path', i.path, 'size', i.size)
+                                 from runmoat_private.files as i where i.execution_id = e.id order by i.path))
       from runmoat_private.executions as e
       left join runmoat_private.jobs as j on j.execution_id = e.id,
-           lateral (select coalesce(sum(length(x.content)), 0) as bytes, count(x.content) as files
+           lateral (select coalesce(sum(x.size), 0) as bytes, count(x.size) as files
                       from runmoat_private.changes as x where x.execution_id = e.id) as c
      where e.id = p_run.execution_id);
 
@@ -48,7 +48,8 @@ returns runmoat_api.response language plpgsql stable as $$
 declare
     v_content constant bytea := case
         when p_side = 'input'
-            then (select i.content from runmoat_private.input_files(p_run.execution_id) as i where i.path = p_path)
+            then (select i.content from runmoat_private.files as i
+                   where i.execution_id = p_run.execution_id and i.path = p_path)
         else (select case p_side when 'before' then c.before when 'after' then c.after end
                 from runmoat.changes(p_run.id) as c where c.path = p_path) end;
 begin
@@ -67,14 +68,13 @@ $$;
 create or replace function runmoat_api.whole_output(p_run runmoat_private.runs, p_stream text)
 returns bytea language sql stable
 return (select coalesce(string_agg(o.data, '' order by o.number), '')
-          from runmoat_private.executions as e
-          join runmoat_private.output as o on (o.execution_id, o.attempt) = (e.id, e.attempt)
-         where e.id = p_run.execution_id and coalesce(o.stream = p_stream, true));
+          from runmoat_private.latest_output as o
+         where o.execution_id = p_run.execution_id and coalesce(o.stream = p_stream, true));
 
 -- Counts the executions that ended in each of the last p_count periods, from the totals kept for each minute. The 95th
 -- percentile is the upper bound of its bucket, or for the last bucket, which has none, the lower.
 create or replace function runmoat_api.activity_points(p_period interval, p_count int)
-returns json language plpgsql stable set enable_seqscan = on as $$
+returns json language plpgsql stable as $$
 declare
     v_first constant timestamptz := date_bin(p_period, now(), 'epoch') - (p_count - 1) * p_period;
     v_bounds constant bigint[] := runmoat_private.buckets_ms();
@@ -122,7 +122,7 @@ begin
     return runmoat_api.ok(json_build_object(
         'points', runmoat_api.activity_points(v_period, v_count),
         'queued', (select count(*) from (select from runmoat_private.queue limit 10000) as q),
-        'running', (select count(*) from runmoat_private.attempts as a where a.finished_at is null)));
+        'running', (select count(*) from runmoat_private.attempts)));
 end;
 $$;
 

@@ -3,8 +3,7 @@
 create or replace function runmoat_dashboard.serve(p_request jsonb, p_body bytea)
 returns table (status int, headers jsonb, body bytea)
 language plpgsql security definer
-set search_path = pg_catalog, pg_temp set jit = off set enable_seqscan = off set timezone = 'UTC'
-set plan_cache_mode = force_generic_plan set lock_timeout = '5s' as $$
+set search_path = pg_catalog, pg_temp set timezone = 'UTC' set lock_timeout = '5s' as $$
 begin
     perform runmoat_private.require_login_role('runmoat_dashboard');
     perform runmoat_api.set_credential(

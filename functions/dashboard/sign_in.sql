@@ -16,19 +16,24 @@ declare
         runmoat_private.new_secret('rms_'), runmoat_private.new_secret('rmw_'), now() + interval '12 hours');
     v_how constant text := case when p_identity_id is null then 'link' else 'oidc' end;
     v_id constant uuid := gen_random_uuid();
+    v_socket_id constant uuid := gen_random_uuid();
+    v_now constant timestamptz := clock_timestamp();
 begin
     if runmoat_private.is_suspended(p_principal_id) then
         return;
     end if;
     insert into runmoat_private.credentials
-        (id, kind, principal_id, parent_id, identity_id, name, secret_sha256, write_sha256, expires_at)
+        (id, kind, principal_id, parent_id, identity_id, name, secret_sha256, write_sha256, created_at, expires_at)
     values (v_id, 'session', p_principal_id, null, p_identity_id, v_how, sha256(runmoat_private.utf8(v_sign_in.secret)),
-            sha256(runmoat_private.utf8(v_sign_in.write_secret)), v_sign_in.expires_at),
-           (gen_random_uuid(), 'session', p_principal_id, v_id, p_identity_id, 'socket',
+            sha256(runmoat_private.utf8(v_sign_in.write_secret)), v_now, v_sign_in.expires_at),
+           (v_socket_id, 'session', p_principal_id, v_id, p_identity_id, 'socket',
             sha256(runmoat_private.utf8(runmoat_private.socket_secret(v_sign_in.secret))),
-            runmoat_private.random_bytes(32), v_sign_in.expires_at);  -- the hash of no known secret
-    perform runmoat_private.begin_chain(gen_random_uuid(), p_principal_id, 'session.opened', jsonb_build_object(
-        'login', 'session:' || v_id, 'how', v_how, 'client', host(p_client)));
+            runmoat_private.random_bytes(32), v_now, v_sign_in.expires_at);  -- the hash of no known secret
+    perform runmoat_private.begin_chain(
+        gen_random_uuid(), p_principal_id, 'session.opened',
+        runmoat_private.describe_credential(c) || jsonb_build_object(
+            'login', 'session:' || v_id, 'how', v_how, 'client', host(p_client), 'socket', v_socket_id), v_now)
+       from runmoat_private.credentials as c where c.id = v_id;
     return next v_sign_in;
 end;
 $$;
@@ -63,12 +68,12 @@ end;
 $$;
 comment on function runmoat.sign_in_link is 'A link that signs you in to the dashboard, once, within 15 minutes.';
 
--- Forgets an identity, and ends its sign-ins and the keys that were made in them. Returns the principal that it signed
--- in as, if it was known.
-create or replace function runmoat_private.forget_identity(p_issuer text, p_subject text)
-returns uuid language plpgsql as $$
+-- Records an action of the caller's on an identity. Then it forgets the identity, and ends its sign-ins and the keys
+-- that were made in them. The caller has locked the table, so that changes to identities come one at a time.
+create or replace function runmoat_private.forget_identity(p_issuer text, p_subject text, p_kind text, p_body jsonb)
+returns void language plpgsql as $$
 declare
-    v_identity runmoat_private.identities;
+    v_id uuid;
 begin
     if not coalesce(octet_length(p_issuer) between 1 and 1000
                     and octet_length(p_subject) between 1 and 1000, false) then
@@ -76,11 +81,13 @@ begin
             'bad_identity', 'an issuer and a subject must each have from 1 to 1000 bytes',
             'The sign-in page shows both to somebody whom it refuses.');
     end if;
-    delete from runmoat_private.identities as i where (i.issuer, i.subject) = (p_issuer, p_subject)
-    returning i.* into v_identity;
-    update runmoat_private.credentials as c set revoked_at = now()
-     where c.identity_id = v_identity.id and c.revoked_at is null;
-    return v_identity.principal_id;
+    -- The lock waits for a sign-in that is under way, so that it is ended too.
+    select i.id into v_id from runmoat_private.identities as i
+     where (i.issuer, i.subject) = (p_issuer, p_subject) for update;
+    perform runmoat_private.record_and_revoke(
+        p_kind, p_body || jsonb_build_object('issuer', p_issuer, 'subject', p_subject),
+        array(select c.id from runmoat_private.credentials as c where c.identity_id = v_id));
+    delete from runmoat_private.identities as i where i.id = v_id;
 end;
 $$;
 
@@ -88,19 +95,20 @@ create or replace function runmoat.link_identity(issuer text, subject text, prin
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
     v_id uuid;
+    v_identity_id constant uuid := gen_random_uuid();
 begin
     perform runmoat_private.acting_admin();
     v_id := runmoat_private.find_principal(principal);
-    -- First, since the caller's own sign-in may be one that ends.
-    perform runmoat_private.record_action(
-        'identity.linked', jsonb_build_object('issuer', issuer, 'subject', subject, 'principal', v_id));
+    lock table runmoat_private.identities in share row exclusive mode;
     if not exists (select from runmoat_private.logins as l where l.principal_id = v_id) then
         perform runmoat_private.reject(
             'needs_login', 'an identity can be linked only to the principal of a login role',
             'The role need have no password: create role NAME login in role runmoat_user.');
     end if;
-    perform runmoat_private.forget_identity(issuer, subject);
-    insert into runmoat_private.identities (issuer, subject, principal_id, linked) values (issuer, subject, v_id, true);
+    perform runmoat_private.forget_identity(issuer, subject, 'identity.linked',
+                                            jsonb_build_object('principal', v_id, 'identity', v_identity_id));
+    insert into runmoat_private.identities (id, issuer, subject, principal_id, linked)
+    values (v_identity_id, issuer, subject, v_id, true);
 end;
 $$;
 comment on function runmoat.link_identity is 'Lets an OIDC identity sign in as a principal.';
@@ -108,26 +116,34 @@ comment on function runmoat.link_identity is 'Lets an OIDC identity sign in as a
 create or replace function runmoat.unlink_identity(issuer text, subject text)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
-    v_id constant uuid := (select i.principal_id from runmoat_private.identities as i
-                            where (i.issuer, i.subject) = (unlink_identity.issuer, unlink_identity.subject));
+    v_id uuid;
 begin
     perform runmoat_private.acting_admin();
+    lock table runmoat_private.identities in share row exclusive mode;
+    select i.principal_id into v_id from runmoat_private.identities as i
+     where (i.issuer, i.subject) = (unlink_identity.issuer, unlink_identity.subject);
     if v_id is null then
         return false;
     end if;
-    perform runmoat_private.record_action(
-        'identity.unlinked', jsonb_build_object('issuer', issuer, 'subject', subject, 'principal', v_id));
-    return runmoat_private.forget_identity(issuer, subject) is not null;
+    perform runmoat_private.forget_identity(issuer, subject, 'identity.unlinked',
+                                            jsonb_build_object('principal', v_id));
+    return true;
 end;
 $$;
 comment on function runmoat.unlink_identity
     is 'Unlinks an OIDC identity from its principal, and ends its sign-ins and keys.';
 
 create or replace function runmoat_dashboard.announce(p_url text)
-returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
-    select runmoat_private.require_login_role('runmoat_dashboard');
-    insert into runmoat_private.dashboard (url) values (rtrim(p_url, '/'))
-    on conflict (one) do update set url = excluded.url
+returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    perform runmoat_private.require_login_role('runmoat_dashboard');
+    insert into runmoat_private.dashboard as d (url) values (rtrim(p_url, '/'))
+    on conflict (one) do update set url = excluded.url where d.url <> excluded.url;
+    if found then
+        perform runmoat_private.append_event(gen_random_uuid(), 'dashboard.moved', 'dashboard:' || session_user,
+                                             jsonb_build_object('url', rtrim(p_url, '/')));
+    end if;
+end;
 $$;
 
 -- No row for a code that is unknown, used or expired.
@@ -162,7 +178,8 @@ begin
         return;
     elsif not found then
         v_identity := (gen_random_uuid(), p_issuer, p_subject, gen_random_uuid(), false);
-        perform runmoat_private.add_principal(v_identity.principal_id, 'oidc:' || left(p_name, 200));
+        perform runmoat_private.add_principal(v_identity.principal_id, 'oidc:' || left(p_name, 200), jsonb_build_object(
+            'issuer', p_issuer, 'subject', p_subject, 'identity', v_identity.id));
         insert into runmoat_private.identities values (v_identity.*);
     end if;
     return query select * from runmoat_private.open_sign_in(v_identity.principal_id, v_identity.id, p_client);
@@ -170,10 +187,24 @@ end;
 $$;
 
 create or replace function runmoat_dashboard.sign_out(p_secret text)
-returns void language sql security definer set search_path = pg_catalog, pg_temp as $$
-    select runmoat_private.require_login_role('runmoat_dashboard');
-    update runmoat_private.credentials as c set revoked_at = now()
-     where c.secret_sha256 in (sha256(runmoat_private.utf8(p_secret)),
-                               sha256(runmoat_private.utf8(runmoat_private.socket_secret(p_secret))))
-       and c.kind = 'session' and c.revoked_at is null
+returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_now constant timestamptz := clock_timestamp();
+    v_ended record;
+begin
+    perform runmoat_private.require_login_role('runmoat_dashboard');
+    with revoked as (
+        update runmoat_private.credentials as c set revoked_at = v_now
+         where c.secret_sha256 in (sha256(runmoat_private.utf8(p_secret)),
+                                   sha256(runmoat_private.utf8(runmoat_private.socket_secret(p_secret))))
+           and c.kind = 'session' and c.revoked_at is null
+        returning c.*)
+    select r.principal_id, coalesce(r.parent_id, r.id) as id, array_agg(r.id) as ids into v_ended
+      from revoked as r group by 1, 2;
+    if found then
+        perform runmoat_private.begin_chain(
+            gen_random_uuid(), v_ended.principal_id, 'session.closed',
+            jsonb_build_object('login', 'session:' || v_ended.id, 'revoked', v_ended.ids), v_now);
+    end if;
+end;
 $$;

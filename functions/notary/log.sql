@@ -29,8 +29,7 @@ $$;
 -- The oldest unsealed events: their ids, as the text of an array, and their hashes, concatenated. An entry whose event
 -- has been deleted is left in the table, so that the verifier can report it.
 create or replace function runmoat_notary.pending(p_count int, out ids text, out hashes bytea)
-language plpgsql stable security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
     perform runmoat_private.require_login_role('runmoat_notary');
     select array_agg(p.id order by p.id)::text, string_agg(p.hash, '' order by p.id) into ids, hashes
@@ -43,8 +42,7 @@ $$;
 
 -- p_nodes holds, for each new leaf in turn, the hashes that it completes. Before leaf i there are 2i - popcount(i).
 create or replace function runmoat_notary.seal(p_first bigint, p_ids bigint[], p_nodes bytea)
-returns void language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if (runmoat_notary.lock_log()).size <> p_first then
         raise exception 'the log has grown meanwhile'
@@ -109,14 +107,14 @@ $$;
 
 -- Erases up to p_count runs that are older than their policy's retention. Returns how many.
 create or replace function runmoat_notary.erase_expired(p_count int)
-returns int language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set lock_timeout = '1s' as $$
+returns int language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '1s' as $$
 declare
     v_policy record;
     v_run_id uuid;
     v_count int := 0;
 begin
     perform runmoat_private.require_login_role('runmoat_notary');
+    perform runmoat_private.delete_released_blobs(p_count);
     for v_policy in
         select v.id, runmoat_private.retention_of(c.rules) as retention
           from runmoat_private.policies as p

@@ -16,10 +16,10 @@ returns table (name text, label text, value bigint) language sql immutable as $$
      where c.label is not null and c.value is not null
 $$;
 
--- Adds the executions that have ended since the last call to the counts. Whichever worker's heartbeat comes first calls
--- it, every few seconds.
+-- Adds the executions that have ended since the last call to the counts, and forgets all turns but each principal's
+-- latest. Whichever worker's heartbeat comes first calls it, every few seconds.
 create or replace function runmoat_private.tally_endings()
-returns void language plpgsql set enable_seqscan = on as $$
+returns void language plpgsql as $$
 begin
     perform from runmoat_private.tally as t where t.done_at < now() - interval '5 s' for update skip locked;
     if not found then
@@ -34,6 +34,8 @@ begin
       from counted as c group by c.name, c.label, rollup (c.minute)
     on conflict (minute, name, label) do update set value = a.value + excluded.value;
     delete from runmoat_private.activity as a where a.minute > '-infinity' and a.minute < now() - interval '31 days';
+    delete from runmoat_private.turns as t
+     where t.at < (select max(l.at) from runmoat_private.turns as l where l.principal_id = t.principal_id);
     update runmoat_private.tally set done_at = now();
 end;
 $$;

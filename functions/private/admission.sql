@@ -12,80 +12,76 @@ begin
 end;
 $$;
 
--- The parts of a request that a worker is sent. It has no ticket yet.
-create or replace function runmoat_private.job_for(p_run runmoat_private.runs, p_request runmoat_private.request)
-returns runmoat_private.jobs language plpgsql stable as $$
-declare
-    v_job runmoat_private.jobs;
-begin
-    v_job.execution_id := p_run.execution_id;
-    v_job.language := p_run.language;
-    v_job.mode := p_request.mode;
-    v_job.profile := p_request.profile;
-    v_job.entry := p_request.entry;
-    v_job.source := p_request.source;
-    v_job.stdin := coalesce(p_request.stdin_raw, runmoat_private.utf8(p_request.stdin), '');
-    v_job.args := coalesce(p_request.args, '{}');
-    v_job.expected_stdout := p_request.expected_stdout;
-    v_job.packages := coalesce(p_request.packages, '{}');
-    return v_job;
-end;
-$$;
-
--- Stores the execution that p_run names, for the one worker that p_rules may name. With p_at_once, also queues it.
--- Returns what the audit log says of it.
+-- Stores the execution that p_run names, and with p_at_once, queues it. p_limits take the place of the policy's, and
+-- p_worker_id is the one worker that may run it. Returns what the audit log says of it, as members of a JSON object.
 create or replace function runmoat_private.add_execution(
-    p_run runmoat_private.runs, p_request runmoat_private.request, p_files runmoat_private.file[], p_rules jsonb,
-    p_number int default 1, p_at_once boolean default true)
-returns jsonb language plpgsql as $$
+    p_run runmoat_private.runs, p_request runmoat_private.request, p_files runmoat_private.file[], p_given jsonb,
+    p_policy runmoat_private.policy_versions, p_limits jsonb, p_number int default 1, p_at_once boolean default true,
+    p_worker_id uuid default null)
+returns text language plpgsql as $$
 declare
-    v_job runmoat_private.jobs := runmoat_private.job_for(p_run, p_request);
-    v_lane text := coalesce(p_rules ->> 'worker', p_rules ->> 'isolation');
-    v_entry bytea;
-    v_limits jsonb := runmoat_private.ticket_limits(p_rules);
-    v_digests jsonb;
+    v_isolation constant text := p_policy.rules ->> 'isolation';
+    v_lane constant text := coalesce(p_worker_id::text, v_isolation);
+    v_source bytea := runmoat_private.utf8(p_request.source);
+    v_entry bytea := v_source;
+    v_own_limits jsonb;
+    v_job_digest bytea;
+    v_key_id int;
+    v_secret bytea;
+    v_signature bytea;
 begin
-    if p_request.timeout is not null or p_request.memory_mb is not null then
-        v_limits := v_limits || jsonb_strip_nulls(jsonb_build_object(
-            'timeout_ms', runmoat_private.milliseconds(p_request.timeout), 'memory_mb', p_request.memory_mb));
+    if p_limits <> '{}' or p_request.timeout is not null or p_request.memory_mb is not null then
+        v_own_limits := runmoat_private.own_limits(p_limits || jsonb_strip_nulls(jsonb_build_object(
+            'timeout_ms', runmoat_private.milliseconds(p_request.timeout), 'memory_mb', p_request.memory_mb)),
+            p_policy.limits::jsonb);
     end if;
-    if p_files is not null then
-        select f.content into v_entry from unnest(p_files) as f where f.path = v_job.entry;
-        v_job.source := coalesce(v_job.source, runmoat_private.readable(v_entry));
+    if p_files is not null and v_source is null then
+        v_entry := runmoat_private.bytes_of((select f from unnest(p_files) as f where f.path = p_request.entry),
+                                            p_given);
+        v_source := runmoat_private.utf8(runmoat_private.readable(v_entry));
     end if;
+    v_job_digest := runmoat_private.store_job(p_run, p_number, p_request, v_source, p_files, p_given);
+    select k.id, k.secret into strict v_key_id, v_secret
+      from runmoat_private.ticket_keys as k order by k.id desc limit 1;
+    v_signature := runmoat_private.hmac_sha256(runmoat_private.utf8(runmoat_private.unsigned_ticket(
+        v_key_id, v_job_digest, p_run.id, p_run.execution_id, p_run.principal_id,
+        runmoat_private.admitted_limits(p_policy.limits, v_own_limits), v_isolation)), v_secret);
 
-    insert into runmoat_private.executions (id, run_id, number, priority, limits, lane, source_sha256, queued_at)
-    values (p_run.execution_id, p_run.id, p_number, p_request.priority, v_limits, v_lane,
-            sha256(coalesce(v_entry, runmoat_private.utf8(v_job.source))), p_run.queued_at);
-    if p_files is not null then
-        insert into runmoat_private.files select p_run.execution_id, f.* from unnest(p_files) as f;
-    end if;
-    v_digests := runmoat_private.job_digests(v_job, p_run.salt, p_files is not null);
-    v_job.ticket := runmoat_private.sign_ticket(jsonb_build_object(
-        'sub', p_run.execution_id, 'run', p_run.id, 'principal', p_run.principal_id, 'job', v_digests -> 'job',
-        'limits', v_limits, 'isolation', p_rules -> 'isolation'));
-    insert into runmoat_private.jobs values (v_job.*);
+    insert into runmoat_private.executions
+           (id, run_id, number, priority, own_limits, lane, source_sha256, queued_at, language, mode, profile,
+            job_digest, ticket_key, ticket_signature)
+    values (p_run.execution_id, p_run.id, p_number, p_request.priority, v_own_limits, v_lane, sha256(v_entry),
+            p_run.queued_at, p_run.language, p_request.mode, p_request.profile, v_job_digest, v_key_id, v_signature);
     if p_at_once then
         perform runmoat_private.enqueue(p_run, p_request.priority, v_lane);
     end if;
-    return jsonb_build_object('execution', p_run.execution_id, 'mode', v_job.mode, 'profile', v_job.profile,
-                              'packages', v_job.packages, 'digests', v_digests);
+    return concat(
+        runmoat_private.member('execution', p_run.execution_id::text), runmoat_private.member('mode', p_request.mode),
+        runmoat_private.member('profile', p_request.profile),
+        ',"packages":', coalesce(to_json(p_request.packages)::text, '[]'),
+        ',"digests":{"job":"', encode(v_job_digest, 'hex'), '","source":',
+        coalesce('"' || runmoat_private.salted_digest(p_run.salt, v_entry) || '"', 'null'), '}',
+        ',"limits":' || v_own_limits::text, ',"priority":' || nullif(p_request.priority, 0)::text,
+        runmoat_private.member('worker', p_worker_id::text),
+        runmoat_private.member('files_from', p_request.files_from::text));
 end;
 $$;
 
--- Runs every check. On success the request names its entry point, and files holds the rest of the workspace.
+-- Runs every check. On success the request names its entry point, and files holds the rest of the workspace. p_given is
+-- its argument "files". p_inherit is the execution whose files it starts from, if the caller has resolved files_from.
 create or replace function runmoat_private.check_request(
     p_principal_id uuid, p_language runmoat_private.languages, p_rules jsonb, inout request runmoat_private.request,
-    out files runmoat_private.file[], out refusal runmoat_private.refusal)
+    p_given jsonb, p_inherit uuid default null, out files runmoat_private.file[], out refusal runmoat_private.refusal)
 language plpgsql stable as $$
 declare
     v_entry text := coalesce(runmoat_private.plain_path(request.entry), p_language.definition ->> 'entry');
+    v_inherit uuid := p_inherit;
     v_gathered record;
     v_size int;
 begin
     refusal := coalesce(
         runmoat_private.check_language(request, p_language, p_rules),
-        runmoat_private.check_source(request, p_language, p_rules),
+        runmoat_private.check_source(request, p_given is not null, p_language, p_rules),
         runmoat_private.check_input(request, p_rules),
         runmoat_private.check_limits(request, p_rules),
         case when cardinality(request.packages) > 0
@@ -93,13 +89,19 @@ begin
         runmoat_private.check_labels(request.labels),
         runmoat_private.check_key(request.idempotency_key),
         case when request.entry is not null then runmoat_private.check_path(v_entry) end);
-    if refusal.code is null and (request.files is not null or request.files_from is not null) then
-        v_gathered := runmoat_private.gather_files(p_principal_id, request, v_entry, p_rules);
+    if refusal.code is null and request.files_from is not null and v_inherit is null then
+        v_gathered := runmoat_private.find_files_from(p_principal_id, request.files_from);
+        v_inherit := v_gathered.execution_id;
+        refusal := v_gathered.refusal;
+    end if;
+    if refusal.code is null and (p_given is not null or v_inherit is not null) then
+        v_gathered := runmoat_private.gather_files(p_given, v_inherit, v_entry,
+                                                   runmoat_private.utf8(request.source), p_rules);
         files := v_gathered.files;
         refusal := v_gathered.refusal;
     end if;
     if refusal.code is null and request.source is null then
-        select length(f.content) into v_size from unnest(files) as f where f.path = v_entry;
+        select f.size into v_size from unnest(files) as f where f.path = v_entry;
         if found then
             refusal := runmoat_private.over_limit('the entry point''s size in bytes', v_size, 'source_bytes', p_rules);
         elsif request.mode = 'run' or request.entry is not null then
@@ -117,14 +119,25 @@ begin
 end;
 $$;
 
--- The part of a run's first audit event that all kinds of run share.
-create or replace function runmoat_private.describe_run(
-    p_run runmoat_private.runs, p_policy runmoat_private.policy_versions)
-returns jsonb language sql stable
-return runmoat_private.describe_caller() || jsonb_build_object(
-    'run_kind', p_run.kind, 'language', p_run.language,
-    'policy', p_policy.name, 'policy_sha256', encode(p_policy.digest, 'hex'),
-    'labels', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.labels::text)));
+-- Begins a run's audit chain. p_members are what the event says beyond what it does of every kind of run.
+create or replace function runmoat_private.begin_run_chain(
+    p_run runmoat_private.runs, p_policy runmoat_private.policy_versions, p_kind text, p_members text)
+returns void language plpgsql as $$
+declare
+    v_body constant text := concat(
+        '{"run_kind":"', p_run.kind, '","language":', coalesce(to_json(p_run.language)::text, 'null'),
+        runmoat_private.caller_members(), ',"ordinal":', p_run.ordinal::text,
+        runmoat_private.member('policy', p_policy.name), ',"policy_sha256":"', encode(p_policy.digest, 'hex'),
+        '","labels":"', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.labels::text)), '"',
+        runmoat_private.member('idempotency', runmoat_private.salted_digest(
+            p_run.salt, p_run.request_digest || runmoat_private.utf8(p_run.idempotency_key))),
+        p_members, '}');
+    v_actor constant text := 'principal:' || p_run.principal_id::text;
+begin
+    insert into runmoat_private.events (chain_id, number, at, kind, actor, body)
+    values (p_run.id, 1, p_run.queued_at, p_kind, v_actor, v_body);
+end;
+$$;
 
 create or replace function runmoat_private.record_refusal(
     p_run runmoat_private.runs, p_policy runmoat_private.policy_versions, p_refusal runmoat_private.refusal)
@@ -150,17 +163,16 @@ begin
     v_run.execution_id := null;
     v_run.finished_at := v_run.queued_at;
     insert into runmoat_private.runs values (v_run.*);
-    perform runmoat_private.begin_chain(
-        v_run.id, v_run.principal_id, 'run.refused',
-        runmoat_private.describe_run(v_run, p_policy) || jsonb_build_object(
+    perform runmoat_private.begin_run_chain(
+        v_run, p_policy, 'run.refused', runmoat_private.members_of(jsonb_build_object(
             'code', p_refusal.code, 'reason_code', p_refusal.reason_code,
-            'reason', runmoat_private.salted_digest(v_run.salt, runmoat_private.utf8(v_run.reason))));
+            'reason', runmoat_private.salted_digest(v_run.salt, runmoat_private.utf8(v_run.reason)))));
     return v_run.id;
 end;
 $$;
 
 create or replace function runmoat_private.new_run(
-    p_principal_id uuid, p_policy_version_id bigint, p_language text, p_request runmoat_private.request)
+    p_principal_id uuid, p_policy_version_id bigint, p_language text, p_labels jsonb)
 returns runmoat_private.runs language plpgsql as $$
 declare
     v_run runmoat_private.runs;
@@ -171,34 +183,35 @@ begin
     v_run.policy_version_id := p_policy_version_id;
     v_run.language := p_language;
     v_run.status := 'queued';
-    v_run.labels := p_request.labels;
+    v_run.labels := p_labels;
     v_run.admitted := true;
     v_run.ordinal := runmoat_private.ordinal_at(p_principal_id, 'infinity') + 1;
     v_run.salt := runmoat_private.random_bytes(16);
     v_run.execution_id := gen_random_uuid();
     v_run.queued_at := clock_timestamp();
-    if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null then
-        v_run.idempotency_key := p_request.idempotency_key;
-        v_run.request_digest := runmoat_private.request_digest(p_request, p_language);
-    end if;
     return v_run;
 end;
 $$;
 
 create or replace function runmoat_private.policy_of(p_principal_id uuid)
 returns runmoat_private.policy_versions language plpgsql stable as $$
+declare
+    v_policy runmoat_private.policy_versions;
 begin
-    return (select v from runmoat_private.principals as p
-              join runmoat_private.policies as c on c.name = p.policy
-              join runmoat_private.policy_versions as v on v.id = c.version_id
-             where p.id = p_principal_id);
+    select v.* into v_policy from runmoat_private.principals as p
+      join runmoat_private.policies as c on c.name = p.policy
+      join runmoat_private.policy_versions as v on v.id = c.version_id
+     where p.id = p_principal_id;
+    return v_policy;
 end;
 $$;
 
 -- Checks a request, and stores either its run or its refusal. p_limits, for a replay or an adapter, takes the place of
--- the policy's limits, none of which it may exceed.
+-- the policy's limits, none of which it may exceed. p_members go into the run's first event. p_given stands for the
+-- request's "files", for a caller that has kept them out of it: functions/private/files.sql says why.
 create or replace function runmoat_private.admit(
-    p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}')
+    p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}',
+    p_members text default '', p_given jsonb default null)
 returns uuid language plpgsql as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
@@ -207,23 +220,33 @@ declare
     v_earlier runmoat_private.runs;
     v_checked record;
     v_refusal runmoat_private.refusal;
+    v_members text;
 begin
-    v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request);
-    v_checked := runmoat_private.check_request(p_principal_id, v_language, v_policy.rules, p_request);
+    v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request.labels);
+    if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null then
+        v_run.idempotency_key := p_request.idempotency_key;
+        v_run.request_digest := runmoat_private.request_digest(p_request, coalesce(p_given, p_request.files),
+                                                               v_run.language);
+    end if;
+    v_checked := runmoat_private.check_request(p_principal_id, v_language, v_policy.rules, p_request,
+                                               coalesce(p_given, p_request.files));
     v_refusal := coalesce(v_checked.refusal,
                           runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
                           case when p_limits <> '{}'
                               then runmoat_private.check_own_limits(p_limits, v_policy.rules) end);
 
     if v_refusal.code is null then
-        insert into runmoat_private.runs values (v_run.*)
-        on conflict (principal_id, idempotency_key) where admitted and idempotency_key is not null do nothing;
+        if v_run.idempotency_key is null then
+            insert into runmoat_private.runs values (v_run.*);
+        else
+            insert into runmoat_private.runs values (v_run.*)
+            on conflict (idempotency_key, principal_id, nullif(admitted, false)) where idempotency_key is not null
+            do nothing;
+        end if;
         if found then
-            perform runmoat_private.begin_chain(
-                v_run.id, p_principal_id, 'run.submitted',
-                runmoat_private.describe_run(v_run, v_policy)
-                || runmoat_private.add_execution(v_run, v_checked.request, v_checked.files,
-                                                 v_policy.rules || p_limits));
+            v_members := runmoat_private.add_execution(v_run, v_checked.request, v_checked.files,
+                                                       coalesce(p_given, p_request.files), v_policy, p_limits);
+            perform runmoat_private.begin_run_chain(v_run, v_policy, 'run.submitted', v_members || p_members);
             return v_run.id;
         end if;
     end if;

@@ -43,10 +43,10 @@ end;
 $$;
 
 create or replace function runmoat_private.check_source(
-    p_request runmoat_private.request, p_language runmoat_private.languages, p_rules jsonb)
+    p_request runmoat_private.request, p_has_files boolean, p_language runmoat_private.languages, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 begin
-    if coalesce(p_request.source !~ '[^[:space:]\ufeff]', p_request.files is null and p_request.files_from is null) then
+    if coalesce(p_request.source !~ '[^[:space:]\ufeff]', not p_has_files and p_request.files_from is null) then
         return runmoat_private.invalid(
             'empty_source', 'source is empty',
             'Pass the program''s text, or null with files that hold the entry point.');
@@ -106,14 +106,18 @@ begin
 end;
 $$;
 
--- The ordinal (sequence number) of a principal's last run before a time. This is one index probe, however many dead
--- rows there are.
+-- The ordinal (sequence number) of a principal's last run before a time. Comparing both columns as a row leaves the
+-- planner one way to do it: a single probe of the index on them.
 create or replace function runmoat_private.ordinal_at(p_principal_id uuid, p_time timestamptz)
-returns bigint language plpgsql stable set enable_sort = off as $$
+returns bigint language plpgsql stable as $$
+declare
+    v_principal_id uuid;
+    v_ordinal bigint;
 begin
-    return coalesce((select r.ordinal from runmoat_private.runs as r
-                      where r.principal_id = p_principal_id and r.queued_at <= p_time
-                      order by r.queued_at desc limit 1), 0);
+    select r.principal_id, r.ordinal into v_principal_id, v_ordinal from runmoat_private.runs as r
+     where (r.principal_id, r.queued_at) <= (p_principal_id, p_time)
+     order by r.principal_id desc, r.queued_at desc limit 1;
+    return case when v_principal_id = p_principal_id then v_ordinal else 0 end;
 end;
 $$;
 

@@ -11,22 +11,55 @@ begin
 end;
 $$;
 
+-- Deletes up to p_count of the blobs that erased runs have released and no other run holds. It goes by what others have
+-- committed, so it does nothing under a snapshot that may be old.
+--
+-- A blob stays released if another transaction has locked it, to take it for a new run. It also does while this
+-- transaction's own erasure, with the ids p_uncommitted, is open: another that is erasing the blob's last other run
+-- still sees this one's rows. The notary comes back to both.
+create or replace function runmoat_private.delete_released_blobs(p_count int, p_uncommitted bigint[] default null)
+returns void language plpgsql as $$
+declare
+    v_id bigint;
+    v_notes tid[];
+begin
+    for v_id, v_notes in
+        select l.blob_id, array_agg(l.ctid) from runmoat_private.released_blobs as l
+         where current_setting('transaction_isolation') = 'read committed'
+           and coalesce(l.blob_id = any (p_uncommitted), true)
+         group by l.blob_id order by random() limit p_count
+    loop
+        perform from runmoat_private.blobs as b where b.id = v_id for update skip locked;
+        continue when not found and exists (select from runmoat_private.blobs as b where b.id = v_id);
+        delete from runmoat_private.blobs as b
+         where b.id = v_id and not exists (select from runmoat_private.content as c where c.blob_id = v_id);
+        continue when not found and p_uncommitted is not null;
+        delete from runmoat_private.released_blobs as l
+         where l.ctid = any (array(select k.ctid from runmoat_private.released_blobs as k
+                                    where k.ctid = any (v_notes) and k.blob_id = v_id for update skip locked));
+    end loop;
+end;
+$$;
+
 -- Destroys a finished run's content and its salt. Its events stay as they are, so every proof still holds.
 -- The caller has locked the run FOR UPDATE, which a new hold's foreign key waits for.
 create or replace function runmoat_private.erase_content(p_run_id uuid, p_actor text, p_why text)
 returns void language plpgsql as $$
 declare
-    v_executions uuid[] := array(select e.id from runmoat_private.executions as e where e.run_id = p_run_id);
+    v_blob_ids bigint[];
 begin
-    delete from runmoat_private.tasks where run_id = p_run_id;
-    delete from runmoat_private.steps where run_id = p_run_id;
+    with erased as (delete from runmoat_private.content where run_id = p_run_id returning blob_id),
+         released as (insert into runmoat_private.released_blobs
+                      select distinct e.blob_id from erased as e where e.blob_id is not null returning blob_id)
+    select array_agg(r.blob_id) into v_blob_ids from released as r;
+    if v_blob_ids is not null then
+        perform runmoat_private.delete_released_blobs(cardinality(v_blob_ids), v_blob_ids);
+    end if;
+    delete from runmoat_private.step_states where run_id = p_run_id;
     delete from runmoat_private.step_news where run_id = p_run_id;
     delete from runmoat_private.decisions where run_id = p_run_id;
-    delete from runmoat_private.output where execution_id = any (v_executions);
-    delete from runmoat_private.changes where execution_id = any (v_executions);
-    delete from runmoat_private.files where execution_id = any (v_executions);
-    delete from runmoat_private.jobs where execution_id = any (v_executions);
-    update runmoat_private.executions set source_sha256 = null, reason = null where id = any (v_executions);
+    update runmoat_private.executions
+       set source_sha256 = null, reason = null, language = null, mode = null, profile = null where run_id = p_run_id;
     update runmoat_private.runs
        set salt = null, labels = '{}', idempotency_key = null, request_digest = null, reason = 'Its content was erased.'
      where id = p_run_id;

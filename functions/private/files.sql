@@ -1,26 +1,8 @@
--- The files that an execution starts with and leaves behind.
-
-create or replace function runmoat_private.input_files(p_execution_id uuid)
-returns setof runmoat_private.file language sql stable as $$
-    select f.path collate "default", f.content, f.executable
-      from runmoat_private.files as f where f.execution_id = p_execution_id
-    union all
-    select j.entry, runmoat_private.utf8(j.source), false
-      from runmoat_private.jobs as j
-     where j.execution_id = p_execution_id and j.entry is not null
-       and not exists (select from runmoat_private.files as f
-                        where f.execution_id = p_execution_id and f.path = j.entry)
-$$;
-
-create or replace function runmoat_private.final_files(p_execution_id uuid)
-returns setof runmoat_private.file language sql stable as $$
-    select i.* from runmoat_private.input_files(p_execution_id) as i
-     where not exists (select from runmoat_private.changes as c
-                        where c.execution_id = p_execution_id and c.path = i.path)
-    union all
-    select c.path collate "default", c.content, c.executable
-      from runmoat_private.changes as c where c.execution_id = p_execution_id and c.content is not null
-$$;
+-- The files of a request: reading them, adding those that it inherits, and checking them.
+--
+-- PostgreSQL copies a value whenever it is assigned, or passed on inside a row or an array, and a copy of many
+-- megabytes is slow. So the argument "files" is passed by itself, as p_given, and a large file stays in it until it is
+-- stored.
 
 create or replace function runmoat_private.plain_path(p_path text)
 returns text language sql immutable
@@ -66,12 +48,21 @@ exception when invalid_parameter_value then
 end;
 $$;
 
--- Reads the files argument. A null value, which removes an inherited file, comes back with no content.
+-- The bytes of a file that given_files has accepted, or that is inherited.
+create or replace function runmoat_private.bytes_of(p_file runmoat_private.file, p_given jsonb)
+returns bytea language sql stable
+return coalesce(p_file.content, runmoat_private.blob_bytes(p_file.blob_id),
+                decode(p_given #>> array[p_file.given_as, 'base64'], 'base64'),
+                runmoat_private.utf8(coalesce(p_given #>> array[p_file.given_as, 'text'],
+                                              p_given ->> p_file.given_as)));
+
+-- Reads the files argument. A null value, which removes an inherited file, comes back with no size.
 create or replace function runmoat_private.given_files(
     p_files jsonb, p_rules jsonb, out files runmoat_private.file[], out refusal runmoat_private.refusal)
 language plpgsql stable as $$
 declare
-    v_item record;
+    v_key text;
+    v_type text;
     v_file runmoat_private.file;
 begin
     files := '{}'::runmoat_private.file[];
@@ -82,13 +73,18 @@ begin
     end if;
     refusal := runmoat_private.over_limit('the number of files', (select count(*) from jsonb_object_keys(p_files)),
                                           'files_count', p_rules);
-    for v_item in select key, value from jsonb_each(p_files) where refusal.code is null loop
-        v_file := (runmoat_private.plain_path(v_item.key), runmoat_private.file_content(v_item.value),
-                   coalesce(v_item.value -> 'executable' = 'true', false));
+    foreach v_key in array array(select jsonb_object_keys(p_files) where refusal.code is null) loop
+        v_type := jsonb_typeof(p_files -> v_key);
+        v_file.path := runmoat_private.plain_path(v_key);
+        v_file.executable := coalesce(p_files #> array[v_key, 'executable'] = 'true', false);
+        v_file.size := case when v_type = 'string' then octet_length(p_files ->> v_key)
+                            else length(runmoat_private.file_content(p_files -> v_key)) end;
+        v_file.given_as := case when runmoat_private.is_large(v_file.size) then v_key end;
+        v_file.content := case when v_file.given_as is null then runmoat_private.file_content(p_files -> v_key) end;
         refusal := runmoat_private.check_path(v_file.path);
-        if refusal.code is null and v_file.content is null and v_item.value <> 'null' then
+        if refusal.code is null and v_file.size is null and v_type <> 'null' then
             refusal := runmoat_private.invalid(
-                'bad_files', format('the file %s is neither text nor valid base64', runmoat_private.quoted(v_item.key)),
+                'bad_files', format('the file %s is neither text nor valid base64', runmoat_private.quoted(v_key)),
                 'Give a string, {"text": ...} or {"base64": ...}; the last two may add "executable": true.');
         end if;
         exit when refusal.code is not null;
@@ -117,32 +113,45 @@ begin
             'A path names one file, or one folder.');
     end if;
     return (select runmoat_private.over_limit('the space that the files take, in MiB,',
-                                              ceil(sum(ceil(length(content) / 4096.0)) / 256), 'workspace_mb', p_rules)
+                                              ceil(sum(ceil(size / 4096.0)) / 256), 'workspace_mb', p_rules)
               from unnest(p_files));
 end;
 $$;
 
--- Puts together the inherited and the given files, without the one that the source takes the place of.
+-- The execution whose files a request inherits through files_from.
+create or replace function runmoat_private.find_files_from(
+    p_principal_id uuid, p_run_id uuid, out execution_id uuid, out refusal runmoat_private.refusal)
+language plpgsql stable as $$
+declare
+    v_run runmoat_private.runs;
+begin
+    select r.* into v_run from runmoat_private.runs as r where r.id = p_run_id and r.principal_id = p_principal_id;
+    execution_id := v_run.execution_id;
+    refusal := case
+        when v_run.id is not null and v_run.salt is null then runmoat_private.invalid(
+            'bad_files_from', format('files_from: run %s has been erased', p_run_id), 'Pass its files again.')
+        when p_run_id is not null and v_run.execution_id is null then runmoat_private.invalid(
+            'bad_files_from', format('files_from: you have no run with id %s that has files', p_run_id),
+            'Name one of your own runs.')
+        when v_run.status in ('queued', 'running') then runmoat_private.invalid(
+            'not_finished', format('files_from: run %s has not finished', p_run_id), 'Call runmoat.wait on it first.')
+    end;
+end;
+$$;
+
+-- Puts together the given files and those that the execution p_inherit left, without the one that the source takes the
+-- place of.
 create or replace function runmoat_private.gather_files(
-    p_principal_id uuid, p_request runmoat_private.request, p_entry text, p_rules jsonb,
+    p_given jsonb, p_inherit uuid, p_entry text, p_source bytea, p_rules jsonb,
     out files runmoat_private.file[], out refusal runmoat_private.refusal)
 language plpgsql stable as $$
 declare
-    v_given record := runmoat_private.given_files(p_request.files, p_rules);
-    v_earlier runmoat_private.runs;
-    v_source runmoat_private.file := (p_entry, runmoat_private.utf8(p_request.source), false);
+    v_given record := runmoat_private.given_files(p_given, p_rules);
+    v_source constant runmoat_private.file := (p_entry, null::bytea, false, length(p_source), null::bigint, null::text);
 begin
-    select r.* into v_earlier from runmoat_private.runs as r
-     where r.id = p_request.files_from and r.principal_id = p_principal_id;
     refusal := coalesce(v_given.refusal, case
-        when p_request.files_from is not null and (v_earlier.execution_id is null or v_earlier.salt is null)
-            then runmoat_private.invalid(
-                'bad_files_from', format('files_from: you have no run with id %s that has files', p_request.files_from),
-                'Name one of your own runs.')
-        when v_earlier.status in ('queued', 'running') then runmoat_private.invalid(
-            'not_finished', format('files_from: run %s has not finished', p_request.files_from),
-            'Call runmoat.wait on it first.')
-        when exists (select from unnest(v_given.files) as g where g.path = p_entry and g.content <> v_source.content)
+        when p_source <> runmoat_private.bytes_of(
+                 (select g from unnest(v_given.files) as g where g.path = p_entry limit 1), p_given)
             then runmoat_private.invalid(
                 'bad_files', format('source and files give different contents for %s', runmoat_private.quoted(p_entry)),
                 'Pass null as the source, or choose another entry.')
@@ -152,16 +161,15 @@ begin
     end if;
 
     files := array(
-        select g from unnest(v_given.files) as g where g.content is not null
+        select g from unnest(v_given.files) as g where g.size is not null
         union all
-        select f from runmoat_private.final_files(v_earlier.execution_id) as f
-         where f.path not in (select path from unnest(v_given.files))
-           and (v_source.content is null or f.path <> p_entry));
+        select f.file from runmoat_private.final_files(p_inherit) as f
+         where f.path not in (select path from unnest(v_given.files)) and (p_source is null or f.path <> p_entry));
     select coalesce(
                runmoat_private.over_limit('the number of files', count(*), 'files_count', p_rules),
-               runmoat_private.over_limit('the files'' size in bytes', sum(length(content)), 'files_bytes', p_rules),
+               runmoat_private.over_limit('the files'' size in bytes', sum(size), 'files_bytes', p_rules),
                runmoat_private.check_workspace(
-                   case when v_source.content is null or bool_or(path = p_entry) then files else files || v_source end,
+                   case when p_source is null or bool_or(path = p_entry) then files else files || v_source end,
                    p_rules)) as first
       into v_given from unnest(files);
     refusal := v_given.first;

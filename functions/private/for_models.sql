@@ -19,9 +19,9 @@ return (select jsonb_build_object(
                                           from runmoat_private.diagnose(e.id) as d
                                          order by d.kind = 'warning' limit 20),
                    'changes', array(select jsonb_strip_nulls(jsonb_build_object(
-                                               'path', c.path, 'change', c.change, 'size', length(c.content),
+                                               'path', c.path, 'change', c.change, 'size', c.size,
                                                'reason', c.reason))
                                       from runmoat_private.changes as c
                                      where c.execution_id = e.id order by c.path limit 50))
-          from runmoat_private.executions as e, runmoat_private.output_text(e.id, e.attempt) as o
+          from runmoat_private.executions as e, runmoat_private.output_text(e) as o
          where e.id = p_execution_id);

@@ -1,108 +1,106 @@
--- A job as bytes, and the ticket that vouches for them. docs/formats.md specifies both.
+-- A job: what an execution runs. docs/formats.md specifies its bytes, and the ticket that vouches for them.
 
--- The job's bytes, as they are signed and sent to a worker. Most jobs have no files, and a caller that knows this can
--- spare the query for them.
-create or replace function runmoat_private.job_bytes(p_job runmoat_private.jobs, p_may_have_files boolean)
-returns bytea language plpgsql stable as $$
+create or replace view runmoat_private.job_fields as
+select c.run_id, c.execution, c.number, c.path, c.field, c.bytes
+  from runmoat_private.content as c where c.part = 0 and c.kind = 'job';
+
+-- Each execution that has not been erased, with its job but for its files.
+create or replace view runmoat_private.jobs as
+select e.id as execution_id, e.language, e.mode, e.profile,
+       (select f.path collate "default" from runmoat_private.job_fields as f
+         where (f.run_id, f.execution, f.number, f.field) = (e.run_id, e.number, 1, 'source')) as entry,
+       (select runmoat_private.text_of(f.bytes) from runmoat_private.job_fields as f
+         where (f.run_id, f.execution, f.number, f.field) = (e.run_id, e.number, 1, 'source')) as source,
+       coalesce((select f.bytes from runmoat_private.job_fields as f
+                  where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'stdin') limit 1), '') as stdin,
+       array(select runmoat_private.text_of(f.bytes) from runmoat_private.job_fields as f
+              where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'arg') order by f.number) as args,
+       (select runmoat_private.text_of(f.bytes) from runmoat_private.job_fields as f
+         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'expected_stdout') limit 1) as expected_stdout,
+       array(select runmoat_private.text_of(f.bytes) from runmoat_private.job_fields as f
+              where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'package') order by f.number) as packages
+  from runmoat_private.executions as e where e.language is not null;
+
+-- A job's bytes from its pieces: those that come before stdin, and the rest. An empty stdin has no row, but is hashed.
+create or replace function runmoat_private.join_job(
+    p_language text, p_mode text, p_profile text, p_before bytea, p_has_stdin boolean, p_rest bytea)
+returns bytea language sql stable
+return runmoat_private.sized('language'::bytea) || runmoat_private.sized_text(p_language)
+    || runmoat_private.sized('mode'::bytea) || runmoat_private.sized_text(p_mode)
+    || runmoat_private.sized('profile'::bytea) || runmoat_private.sized_text(p_profile)
+    || coalesce(p_before, '')
+    || case when p_has_stdin then '' else runmoat_private.sized('stdin'::bytea) || runmoat_private.sized('') end
+    || coalesce(p_rest, '');
+
+-- The bytes of a stored job, as they are signed and sent to a worker. It returns a table of one row so that the planner
+-- inlines it in a query over a batch.
+create or replace function runmoat_private.job_bytes(
+    p_run_id uuid, p_execution int, p_language text, p_mode text, p_profile text)
+returns table (bytes bytea) language sql stable as $$
+    select runmoat_private.join_job(
+               p_language, p_mode, p_profile,
+               string_agg(p.piece, '') filter (where p.field in ('source', 'expected_stdout')),
+               bool_or(p.field = 'stdin'),
+               string_agg(p.piece, '') filter (where p.field not in ('source', 'expected_stdout')))
+      from (select s.field, s.piece from runmoat_private.pieces as s
+             where s.run_id = p_run_id and s.execution = p_execution and s.part = 0 order by s.kind, s.number) as p
+$$;
+
+-- Stores the content of a request that has passed its checks, and returns the job's digest. p_source is the text of the
+-- entry point.
+create or replace function runmoat_private.store_job(
+    p_run runmoat_private.runs, p_number int, p_request runmoat_private.request, p_source bytea,
+    p_files runmoat_private.file[], p_given jsonb)
+returns bytea language plpgsql as $$
 declare
-    v_bytes constant bytea :=
-        runmoat_private.field('language', runmoat_private.utf8(p_job.language))
-        || runmoat_private.field('mode', runmoat_private.utf8(p_job.mode))
-        || runmoat_private.field('profile', runmoat_private.utf8(p_job.profile))
-        || runmoat_private.field('entry', runmoat_private.utf8(p_job.entry))
-        || runmoat_private.field('source', runmoat_private.utf8(p_job.source))
-        || runmoat_private.field('expected_stdout', runmoat_private.utf8(p_job.expected_stdout))
-        || runmoat_private.field('stdin', p_job.stdin);
+    v_file runmoat_private.file;
+    v_blob_ids bigint[];
 begin
-    if not p_may_have_files and p_job.args || p_job.packages = '{}' then
-        return v_bytes;
+    if p_source is not null then
+        insert into runmoat_private.content (run_id, execution, part, number, kind, path_field, path, field, bytes)
+        values (p_run.id, p_number, 0, 1, 'job', 'entry', p_request.entry, 'source', p_source);
     end if;
-    return v_bytes
-        || (select coalesce(string_agg(part.bytes, '' order by part.section, part.place), '')
-              from (select 1, n, runmoat_private.field('arg', runmoat_private.utf8(a))
-                      from unnest(p_job.args) with ordinality as t (a, n)
-                    union all
-                    select 2, n, runmoat_private.field('package', runmoat_private.utf8(p))
-                      from unnest(p_job.packages) with ordinality as t (p, n)
-                    union all
-                    select 3, row_number() over (order by f.path),
-                           runmoat_private.field(case when f.executable then 'executable' else 'file' end,
-                                                 runmoat_private.utf8(f.path))
-                           || runmoat_private.field('content', f.content)
-                      from runmoat_private.files as f where f.execution_id = p_job.execution_id
-                   ) as part (section, place, bytes));
+    -- Many jobs are only a source, and need neither of the queries below.
+    if num_nonnulls(p_request.expected_stdout, p_request.stdin, p_request.stdin_raw, p_request.args,
+                    p_request.packages, p_files) = 0 then
+        return sha256(p_run.salt || runmoat_private.join_job(
+            p_run.language, p_request.mode, p_request.profile,
+            runmoat_private.field('entry', runmoat_private.utf8(p_request.entry))
+            || runmoat_private.field('source', p_source), false, null));
+    end if;
+
+    foreach v_file in array coalesce(p_files, '{}') loop
+        v_blob_ids := v_blob_ids || case
+            when v_file.blob_id is not null then runmoat_private.share_blob(v_file.blob_id)
+            when runmoat_private.is_large(v_file.size)
+                then runmoat_private.store_blob(p_run.principal_id, runmoat_private.bytes_of(v_file, p_given)) end;
+    end loop;
+    insert into runmoat_private.content (run_id, execution, part, number, kind, path_field, path, field, bytes, blob_id)
+    select p_run.id, p_number, 0, num_nonnulls(p_source) + row_number() over (order by p.section, p.place), 'job',
+           p.path_field, p.path, p.field,
+           -- The long ones are fetched here, so that they are not sorted.
+           case p.field when 'expected_stdout' then runmoat_private.utf8(p_request.expected_stdout)
+                        when 'stdin' then coalesce(p_request.stdin_raw, runmoat_private.utf8(p_request.stdin))
+                        else p.bytes end,
+           p.blob_id
+      from (select 1, 0::bigint, null, null, 'expected_stdout', null::bytea, null::bigint
+             where p_request.expected_stdout is not null
+            union all
+            select 2, 0, null, null, 'stdin', null, null where p_request.stdin <> '' or p_request.stdin_raw <> ''
+            union all
+            select 3, n, null, null, 'arg', runmoat_private.utf8(a), null
+              from unnest(p_request.args) with ordinality as t (a, n)
+            union all
+            select 4, n, null, null, 'package', runmoat_private.utf8(a), null
+              from unnest(p_request.packages) with ordinality as t (a, n)
+            union all
+            select 5, row_number() over (order by f.path collate "C"),
+                   case when f.executable then 'executable' else 'file' end, f.path, 'content',
+                   case when f.stored_as is null then f.content end, f.stored_as
+              from unnest(p_files, v_blob_ids) as f (path, content, executable, size, blob_id, given_as, stored_as)
+           ) as p (section, place, path_field, path, field, bytes, blob_id);
+    return (select sha256(p_run.salt || j.bytes)
+              from runmoat_private.job_bytes(p_run.id, p_number, p_run.language, p_request.mode,
+                                             p_request.profile) as j);
 end;
 $$;
-
-create or replace function runmoat_private.sign_jwt(p_claims jsonb, p_key_id int, p_secret bytea)
-returns text language plpgsql stable as $$
-declare
-    v_signed text :=
-        runmoat_private.base64url(runmoat_private.utf8(format('{"alg":"HS256","typ":"JWT","kid":"%s"}', p_key_id)))
-        || '.' || runmoat_private.base64url(runmoat_private.utf8((p_claims || '{"iss": "runmoat"}')::text));
-begin
-    return v_signed || '.'
-        || runmoat_private.base64url(runmoat_private.hmac_sha256(runmoat_private.utf8(v_signed), p_secret));
-end;
-$$;
-
-create or replace function runmoat_private.sign_ticket(p_claims jsonb)
-returns text language plpgsql stable as $$
-declare
-    v_key record;
-begin
-    select k.id, k.secret into strict v_key from runmoat_private.ticket_keys as k order by k.id desc limit 1;
-    return runmoat_private.sign_jwt(p_claims || '{"aud": "runmoat-worker"}', v_key.id, v_key.secret);
-end;
-$$;
-
--- The digests by which the audit log names a job. It is written with the ticket, and recomputed by verify_audit.
-create or replace function runmoat_private.job_digests(
-    p_job runmoat_private.jobs, p_salt bytea, p_may_have_files boolean default true)
-returns jsonb language plpgsql stable as $$
-begin
-    return jsonb_build_object(
-        'job', runmoat_private.salted_digest(p_salt, runmoat_private.job_bytes(p_job, p_may_have_files)),
-        'source', runmoat_private.salted_digest(p_salt, case when p_may_have_files
-                                                             then runmoat_private.entry_bytes(p_job)
-                                                             else runmoat_private.utf8(p_job.source) end));
-end;
-$$;
-
-create or replace function runmoat_private.entry_bytes(p_job runmoat_private.jobs)
-returns bytea language plpgsql stable as $$
-begin
-    return coalesce((select f.content from runmoat_private.files as f
-                      where f.execution_id = p_job.execution_id and f.path = p_job.entry),
-                    runmoat_private.utf8(p_job.source));
-end;
-$$;
-
--- The digests by which the audit log names what an attempt printed and changed. It returns a table of one row so that
--- the planner inlines it in the calling query, which is faster for a batch than one call for each row.
-create or replace function runmoat_private.result_digests(p_execution_id uuid, p_attempt int, p_salt bytea)
-returns table (digests jsonb) language sql stable as $$
-    select jsonb_build_object(
-        'stdout', runmoat_private.salted_digest(p_salt,
-            coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stdout'), '')),
-        'stderr', runmoat_private.salted_digest(p_salt,
-            coalesce(string_agg(o.data, '' order by o.number) filter (where o.stream = 'stderr'), '')),
-        'repaired', runmoat_private.salted_digest(p_salt,
-            coalesce(string_agg(runmoat_private.field(o.number::text, runmoat_private.utf8(o.repaired)), ''
-                                order by o.number), '')),
-        'changes', runmoat_private.salted_digest(p_salt, (
-            select coalesce(string_agg(
-                       runmoat_private.field(c.change, runmoat_private.utf8(c.path))
-                       || runmoat_private.field(case when c.executable then 'executable' else 'content' end,
-                                                c.content), '' order by c.path), '')
-              from runmoat_private.changes as c where c.execution_id = p_execution_id)))
-      from runmoat_private.output as o where o.execution_id = p_execution_id and o.attempt = p_attempt
-$$;
-
--- The limits that a worker applied, once one has started the execution; until then, those that were admitted.
-create or replace function runmoat_private.applied_limits(p_execution runmoat_private.executions)
-returns jsonb language sql stable
-return coalesce((select e.body::jsonb -> 'limits' from runmoat_private.events as e
-                  where e.chain_id = p_execution.run_id and e.kind = 'execution.started'
-                    and e.body::jsonb ->> 'execution' = p_execution.id::text
-                  order by e.number desc limit 1), p_execution.limits);

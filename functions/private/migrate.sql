@@ -113,16 +113,24 @@ create or replace function runmoat_private.is_retired(p_id oid, p_name name)
 returns boolean language sql immutable
 return p_name ~ ('_retired_' || p_id::text || '$');
 
+-- Drops them, and then the tables that a migration has renamed to end in "_retired" because they still depended on
+-- those.
 -- Nothing of the user's is dropped with them: if something still depends on one, the migration fails and names it.
 create or replace function runmoat_private.drop_retired_routines()
 returns void language plpgsql as $$
 declare
     v_routines constant regprocedure[] := array(select r.id::regprocedure from runmoat_private.own_routines() as r
                                                  where runmoat_private.is_retired(r.id, r.name));
+    v_tables constant regclass[] := array(select c.oid::regclass from pg_class as c
+                                           where c.relnamespace = 'runmoat_private'::regnamespace and c.relkind = 'r'
+                                             and c.relname ~ '_retired$');
     v_detail text;
 begin
     if v_routines <> '{}' then
         execute 'drop routine ' || array_to_string(v_routines, ', ');
+    end if;
+    if v_tables <> '{}' then
+        execute 'drop table ' || array_to_string(v_tables, ', ');
     end if;
 exception when dependent_objects_still_exist then
     get stacked diagnostics v_detail = pg_exception_detail;

@@ -7,11 +7,9 @@ returns runmoat_private.runs language plpgsql as $$
 declare
     v_principal_id constant uuid := runmoat_private.acting_principal();
     v_policy constant runmoat_private.policy_versions := runmoat_private.policy_of(v_principal_id);
-    v_request runmoat_private.request;
     v_run runmoat_private.runs;
 begin
-    v_request.labels := coalesce(p_labels, '{}');
-    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, null, v_request);
+    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, null, coalesce(p_labels, '{}'));
     perform runmoat_private.raise_refusal(coalesce(
         runmoat_private.check_labels(v_run.labels),
         runmoat_private.check_queue(v_principal_id, v_run.ordinal, v_policy.rules),
@@ -42,10 +40,8 @@ begin
                    order by l.name),
             coalesce(p_max_executions, (v_policy.rules -> 'max_executions')::int), p_tokens_handed_out)
     returning * into v_allowed;
-    perform runmoat_private.begin_chain(
-        p_run.id, p_run.principal_id, 'run.opened',
-        runmoat_private.describe_run(p_run, v_policy) || p_details
-        || jsonb_build_object('languages', v_allowed.languages, 'max_executions', v_allowed.max_executions));
+    perform runmoat_private.begin_run_chain(p_run, v_policy, 'run.opened', runmoat_private.members_of(
+        p_details || jsonb_build_object('languages', v_allowed.languages, 'max_executions', v_allowed.max_executions)));
 end;
 $$;
 
@@ -60,19 +56,13 @@ begin
     select coalesce((select o.max_executions from runmoat_private.open_runs as o where o.run_id = p_run.id)
                     - count(*), 0),
            greatest(0, (runmoat_private.rules_of(p_run) -> 'max_run_ms')::bigint
-                       - coalesce(sum(case when e.finished_at is null then (e.limits -> 'timeout_ms')::bigint
+                       - coalesce(sum(case when e.finished_at is null
+                                           then (runmoat_private.limits_of(e) -> 'timeout_ms')::bigint
                                            else coalesce(e.wall_ms, 0) + coalesce(e.compile_ms, 0) end), 0))
       into executions, run_ms
       from runmoat_private.executions as e where e.run_id = p_run.id;
 end;
 $$;
-
--- The body of the event that ends an open run. verify_audit recomputes it.
-create or replace function runmoat_private.describe_ending(p_run runmoat_private.runs)
-returns jsonb language sql stable
-return jsonb_strip_nulls(jsonb_build_object(
-    'status', p_run.status, 'execution', p_run.execution_id, 'reason_code', p_run.reason_code,
-    'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_run.reason))));
 
 -- Ends an open run. Its result is p_execution_id, unless its kind picks another. None of its executions may be
 -- unfinished.
@@ -89,7 +79,9 @@ begin
        set status = p_status, reason_code = p_reason_code, reason = p_reason, finished_at = clock_timestamp(),
            execution_id = runmoat_private.ask_hook(p_run.kind, 'result', p_execution_id, p_run)
      where r.id = p_run.id returning r.* into v_run;
-    perform runmoat_private.append_event(p_run.id, 'run.finished', p_actor, runmoat_private.describe_ending(v_run));
+    perform runmoat_private.append_event(p_run.id, 'run.finished', p_actor, jsonb_strip_nulls(jsonb_build_object(
+        'status', p_status, 'execution', v_run.execution_id, 'reason_code', p_reason_code,
+        'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_reason)))), v_run.finished_at);
 end;
 $$;
 

@@ -9,8 +9,7 @@ declare
     v_next record;
 begin
     select r.* into strict v_run from runmoat_private.runs as r where r.id = p_ended.run_id for no key update;
-    select e.id, e.priority, e.lane, j.language into v_next
-      from runmoat_private.executions as e join runmoat_private.jobs as j on j.execution_id = e.id
+    select e.id, e.priority, e.lane, e.language into v_next from runmoat_private.executions as e
      where e.run_id = p_ended.run_id and e.number = p_ended.number + 1;
     if found then
         update runmoat_private.runs as r set execution_id = v_next.id, language = v_next.language
@@ -22,18 +21,14 @@ begin
 end;
 $$;
 
--- The body of the event that ends an execution. verify_audit recomputes it.
-create or replace function runmoat_private.describe_result(p_execution runmoat_private.executions, p_salt bytea)
-returns table (body jsonb) language sql stable as $$
-    select jsonb_strip_nulls(jsonb_build_object(
-        'execution', p_execution.id, 'attempt', p_execution.attempt, 'status', p_execution.status,
-        'exit_code', p_execution.exit_code, 'signal', p_execution.signal, 'passed', p_execution.passed,
-        'wall_ms', p_execution.wall_ms, 'compile_ms', p_execution.compile_ms, 'cpu_ms', p_execution.cpu_ms,
-        'peak_memory_bytes', p_execution.peak_memory_bytes, 'installed', p_execution.installed,
-        'compiler_bytes', p_execution.compiler_bytes, 'reason_code', p_execution.reason_code,
-        'reason', runmoat_private.salted_digest(p_salt, runmoat_private.utf8(p_execution.reason)),
-        'digests', d.digests))
-      from runmoat_private.result_digests(p_execution.id, p_execution.attempt, p_salt) as d
+-- The digests of what an execution's latest attempt left. Four kinds are always named, if only as empty. The attempt 0
+-- of one that never started has nothing: the part of that number is its job.
+create or replace function runmoat_private.attempt_digests(p_execution runmoat_private.executions, p_salt bytea)
+returns table (digests jsonb) language sql stable as $$
+    select jsonb_build_object('stdout', e.digest, 'stderr', e.digest, 'repaired', e.digest, 'changes', e.digest)
+           || coalesce((select d.digests from runmoat_private.content_digests(
+                            p_execution.run_id, p_execution.number, nullif(p_execution.attempt, 0), p_salt) as d), '{}')
+      from (select encode(sha256(p_salt), 'hex') offset 0) as e (digest)
 $$;
 
 -- Ends each execution with the result at its place in p_results. Other rows are found by subqueries and not by joins,
@@ -41,45 +36,58 @@ $$;
 create or replace function runmoat_private.finish_executions(p_ids uuid[], p_results jsonb[], p_actor text)
 returns void language plpgsql as $$
 declare
+    v_now constant timestamptz := clock_timestamp();
     v_ended runmoat_private.executions[];
     v_run_ids uuid[];
     v_single_ids uuid[];
+    v_salts bytea[];
 begin
     with ended as (
         update runmoat_private.executions as e
            set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
-                compiler_bytes, reason_code, finished_at) = (
-               select r.*, clock_timestamp() from jsonb_to_record(p_results[array_position(p_ids, e.id)]) as r (
+                compiler_bytes, reason_code) = (
+               select r.* from jsonb_to_record(p_results[array_position(p_ids, e.id)]) as r (
                       status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
-                      cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int, reason_code text))
+                      cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int, reason_code text)),
+               finished_at = v_now, job_digest = null, ticket_key = null, ticket_signature = null
          where e.id = any (p_ids)
         returning e)
     select array_agg(x.e), array_agg((x.e).run_id) into v_ended, v_run_ids from ended as x;
     with ended as (
         update runmoat_private.runs as r
-           set (status, reason, reason_code, finished_at) = (
-               select e.status, e.reason, e.reason_code, e.finished_at
-                 from runmoat_private.executions as e where e.id = r.execution_id)
+           set (status, reason, reason_code) = (
+               select e.status, e.reason, e.reason_code from runmoat_private.executions as e
+                where e.id = r.execution_id),
+               finished_at = v_now
          where r.id = any (v_run_ids) and runmoat_private.is_single(r.kind)
-        returning r.id)
-    select coalesce(array_agg(x.id), '{}') into v_single_ids from ended as x;
+        returning r.id, r.salt)
+    select coalesce(array_agg(x.id), '{}'), array_agg(x.salt) into v_single_ids, v_salts from ended as x;
     if cardinality(v_single_ids) < cardinality(v_run_ids) then
         perform runmoat_private.queue_next_execution(e, p_actor)
            from unnest(v_ended) as e where e.run_id <> all (v_single_ids);
     end if;
     insert into runmoat_private.endings
-    select e.finished_at, e.status, runmoat_private.milliseconds(e.started_at - e.queued_at),
-           runmoat_private.milliseconds(e.finished_at - e.started_at)
+    select v_now, e.status, runmoat_private.milliseconds(e.started_at - e.queued_at),
+           runmoat_private.milliseconds(v_now - e.started_at)
       from unnest(v_ended) as e;
 
-    perform runmoat_private.append_event(c.run_id, 'run.cancel_requested', 'principal:' || c.principal_id, '{}')
+    perform runmoat_private.append_event(c.run_id, 'run.cancel_requested', 'principal:' || c.principal_id, '{}', v_now)
        from (select distinct on (l.run_id) l.run_id, l.principal_id from runmoat_private.cancel_requests as l
               where l.run_id = any (v_single_ids) order by l.run_id, l.requested_at) as c;
-    insert into runmoat_private.events (chain_id, kind, actor, body)
-    select e.run_id, 'execution.finished', p_actor, d.body::text
+    insert into runmoat_private.events (chain_id, at, kind, actor, body)
+    select e.run_id, v_now, 'execution.finished', p_actor, concat(
+               '{"execution":"', e.id, '","attempt":', e.attempt, ',"status":"', e.status, '"',
+               ',"exit_code":' || e.exit_code::text, ',"signal":' || e.signal::text, ',"passed":' || e.passed::text,
+               ',"wall_ms":' || e.wall_ms::text, ',"compile_ms":' || e.compile_ms::text, ',"cpu_ms":' || e.cpu_ms::text,
+               ',"peak_memory_bytes":' || e.peak_memory_bytes::text, ',"installed":' || e.installed::text,
+               ',"compiler_bytes":' || e.compiler_bytes::text, runmoat_private.member('reason_code', e.reason_code),
+               runmoat_private.member('reason', runmoat_private.salted_digest(s.salt, runmoat_private.utf8(e.reason))),
+               ',"digests":', replace(d.digests::text, ' ', ''), '}')
       from unnest(v_ended) as e,
-           lateral (select r.salt from runmoat_private.runs as r where r.id = e.run_id limit 1) as s,
-           runmoat_private.describe_result(e, s.salt) as d;
+           lateral (select coalesce(v_salts[array_position(v_single_ids, e.run_id)],
+                                    (select r.salt from runmoat_private.runs as r where r.id = e.run_id))
+                    offset 0) as s (salt),
+           runmoat_private.attempt_digests(e, s.salt) as d;
 end;
 $$;
 
@@ -92,28 +100,32 @@ return interval '15 s';
 -- worker handed back does not count.
 create or replace function runmoat_private.is_last_attempt(p_attempt runmoat_private.attempts)
 returns boolean language sql stable
-return not p_attempt.handed_back
-   and (select count(*) from runmoat_private.attempts as a
-         where a.execution_id = p_attempt.execution_id and not a.handed_back) >= 3;
+return (select count(*) from runmoat_private.events as e
+         where e.chain_id = p_attempt.run_id
+           and case when e.kind = 'attempt.lost' then e.body::jsonb ->> 'execution' = p_attempt.execution_id::text
+                                                      and not e.body::jsonb ? 'handed_back' end) >= 2;
 
-create or replace function runmoat_private.lose_attempt(p_attempt runmoat_private.attempts, p_actor text, p_why text)
+create or replace function runmoat_private.lose_attempt(
+    p_attempt runmoat_private.attempts, p_actor text, p_why text, p_handed_back boolean default false)
 returns void language plpgsql as $$
 declare
+    v_is_last constant boolean := not p_handed_back and runmoat_private.is_last_attempt(p_attempt);
     v_run runmoat_private.runs;
     v_execution runmoat_private.executions;
 begin
-    update runmoat_private.attempts as a set finished_at = clock_timestamp(), lost = true where a.id = p_attempt.id;
+    delete from runmoat_private.attempts as a where a.id = p_attempt.id;
     update runmoat_private.executions as e set status = 'queued'
      where e.id = p_attempt.execution_id returning e.* into strict v_execution;
     update runmoat_private.runs as r
        set status = case when runmoat_private.is_single(r.kind) then 'queued' else r.status end,
            reason = format('Waiting to run again: %s.', p_why)
      where r.id = p_attempt.run_id returning r.* into strict v_run;
-    perform runmoat_private.append_event(p_attempt.run_id, 'attempt.lost', p_actor, jsonb_build_object(
-        'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id, 'why', p_why,
-        'digests', d.digests))
-       from runmoat_private.result_digests(p_attempt.execution_id, p_attempt.number, v_run.salt) as d;
-    if not runmoat_private.is_last_attempt(p_attempt) then
+    perform runmoat_private.append_event(
+        p_attempt.run_id, 'attempt.lost', p_actor, jsonb_strip_nulls(jsonb_build_object(
+            'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id,
+            'why', p_why, 'handed_back', nullif(p_handed_back, false), 'digests', d.digests)))
+       from runmoat_private.attempt_digests(v_execution, v_run.salt) as d;
+    if not v_is_last then
         perform runmoat_private.enqueue(v_run, v_execution.priority, v_execution.lane);
     else
         perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[jsonb_build_object(

@@ -31,6 +31,11 @@ language sql immutable as $$
            ('max_per_minute',     1000000,  1,  1000000)
 $$;
 
+-- The default and highest max_running, under which nothing needs counting.
+create or replace function runmoat_private.no_cap()
+returns int language sql immutable
+return 1000000;
+
 -- The rules that are put in a ticket, for the worker to enforce.
 create or replace function runmoat_private.ticket_limits(p_rules jsonb)
 returns jsonb language sql stable
@@ -170,18 +175,29 @@ begin
 end;
 $$;
 
--- Stores a new version of a policy, and returns the body of its audit event.
+-- The body of the event that records a version. Its time must be the version's.
+create or replace function runmoat_private.describe_policy(p_version runmoat_private.policy_versions)
+returns jsonb language sql stable
+return jsonb_build_object('policy', p_version.name, 'policy_sha256', encode(p_version.digest, 'hex'),
+                          'rules', p_version.rules, 'limits', p_version.limits::jsonb, 'version', p_version.id);
+
+create or replace function runmoat_private.add_policy_version(p_name text, p_rules jsonb)
+returns runmoat_private.policy_versions language sql as $$
+    insert into runmoat_private.policy_versions (name, rules, document, digest, limits)
+    values (p_name, p_rules, p_rules::text, sha256(runmoat_private.utf8(p_rules::text)),
+            runmoat_private.ticket_limits(p_rules)::text)
+    returning *
+$$;
+
+-- Stores a new version of a policy, and makes it the current one.
 create or replace function runmoat_private.store_policy(p_name text, p_given jsonb)
-returns jsonb language plpgsql as $$
+returns runmoat_private.policy_versions language plpgsql as $$
 declare
-    v_rules jsonb := runmoat_private.complete_policy(p_given);
-    v_version runmoat_private.policy_versions;
+    v_version constant runmoat_private.policy_versions :=
+        runmoat_private.add_policy_version(p_name, runmoat_private.complete_policy(p_given));
 begin
-    insert into runmoat_private.policy_versions (name, rules, document, digest)
-    values (p_name, v_rules, v_rules::text, sha256(runmoat_private.utf8(v_rules::text)))
-    returning * into v_version;
     insert into runmoat_private.policies (name, version_id) values (p_name, v_version.id)
     on conflict (name) do update set version_id = excluded.version_id;
-    return jsonb_build_object('policy', p_name, 'policy_sha256', encode(v_version.digest, 'hex'), 'rules', v_rules);
+    return v_version;
 end;
 $$;

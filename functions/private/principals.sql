@@ -145,36 +145,67 @@ begin
 end;
 $$;
 
-create or replace function runmoat_private.add_principal(p_id uuid, p_name text)
+-- The same, as members of an event's body.
+create or replace function runmoat_private.caller_members()
+returns text language sql stable
+return case when runmoat_private.presented_secret() is null
+            then runmoat_private.member('login', session_user::text) || ',"client":'
+                 || coalesce('"' || host(inet_client_addr()) || '"', 'null')
+            else runmoat_private.members_of(runmoat_private.describe_caller()) end;
+
+-- p_details say, for the audit log, which login or identity it is for.
+create or replace function runmoat_private.add_principal(p_id uuid, p_name text, p_details jsonb)
 returns void language plpgsql as $$
+declare
+    v_at timestamptz;
 begin
-    insert into runmoat_private.principals (id, name) values (p_id, p_name);
+    insert into runmoat_private.principals (id, name) values (p_id, p_name) returning created_at into v_at;
     insert into runmoat_private.claim_locks values (p_id);
     perform runmoat_private.begin_chain(gen_random_uuid(), p_id, 'principal.created',
-                                        jsonb_build_object('principal', p_id, 'name', p_name));
+                                        p_details || jsonb_build_object('principal', p_id, 'name', p_name), v_at);
 end;
 $$;
 
+-- A renamed role gets a second row in logins, under its new name. That is what ties it to its principal after a restore
+-- in another cluster, where its OID proves nothing.
 create or replace function runmoat_private.ensure_principal(p_role_name text)
 returns uuid language plpgsql as $$
 declare
-    v_id uuid := runmoat_private.principal_of(p_role_name);
+    v_id constant uuid := runmoat_private.principal_of(p_role_name);
+    v_login runmoat_private.logins;
+    v_details jsonb;
 begin
-    if v_id is not null then
+    if exists (select from runmoat_private.logins as l where l.principal_id = v_id and l.role_name = p_role_name) then
         return v_id;
     end if;
     insert into runmoat_private.logins (role, role_name, cluster_id, principal_id)
-    select to_regrole(quote_ident(p_role_name)), p_role_name, system_identifier, gen_random_uuid()
+    select to_regrole(quote_ident(p_role_name)), p_role_name, system_identifier, coalesce(v_id, gen_random_uuid())
       from pg_control_system()
     on conflict do nothing
-    returning principal_id into v_id;
-    if v_id is null then  -- another session was first
+    returning * into v_login;
+    if not found then  -- another session was first
         return runmoat_private.principal_of(p_role_name);
     end if;
-    perform runmoat_private.add_principal(v_id, p_role_name);
-    return v_id;
+    v_details := jsonb_build_object('role', v_login.role::oid::text, 'cluster', v_login.cluster_id::text);
+    if v_id is null then
+        perform runmoat_private.add_principal(v_login.principal_id, p_role_name, v_details);
+    else
+        perform runmoat_private.begin_chain(gen_random_uuid(), v_id, 'login.renamed',
+                                            v_details || jsonb_build_object('principal', v_id, 'name', p_role_name));
+    end if;
+    return v_login.principal_id;
 end;
 $$;
+
+-- The principals that a search means by this: an id, or any name that a login has or has acted under.
+create or replace function runmoat_private.principals_named(p_name text)
+returns uuid[] language sql stable
+return array(select p.id from runmoat_private.principals as p
+              where p.id = (select runmoat_private.principal_of(p_name)) or p.name = p_name
+                 or p.id::text = lower(p_name)
+                 or exists (select from runmoat_private.logins as l
+                             where (l.principal_id, l.role_name) = (p.id, p_name))
+              order by p.created_at desc);
 
 -- The principal that an administrator names, by its login or its id.
 create or replace function runmoat_private.find_principal(p_principal text)
@@ -198,9 +229,18 @@ create or replace function runmoat_private.acting_principal()
 returns uuid language plpgsql as $$
 declare
     v_credential runmoat_private.credentials;
+    v_role oid;
     v_id uuid;
 begin
     if runmoat_private.presented_secret() is null then
+        -- Every submit comes here, so the usual case takes one query.
+        v_role := to_regrole(quote_ident(session_user));
+        select l.principal_id into v_id from runmoat_private.logins as l
+          join runmoat_private.principals as p on p.id = l.principal_id and p.suspended_at is null
+         where l.role = v_role and l.role_name = session_user;
+        if found then
+            return v_id;
+        end if;
         v_id := runmoat_private.ensure_principal(session_user);
     else
         v_credential := runmoat_private.presented_credential();
@@ -258,13 +298,13 @@ end;
 $$;
 
 -- Writes an audit event for something that the caller did outside any run. It returns true, so that it can be the last
--- term of a condition.
-create or replace function runmoat_private.record_action(p_kind text, p_body jsonb)
+-- term of a condition. Where a row keeps the time of the event, pass that as p_at.
+create or replace function runmoat_private.record_action(p_kind text, p_body jsonb, p_at timestamptz default null)
 returns boolean language plpgsql as $$
 begin
     perform runmoat_private.begin_chain(
         gen_random_uuid(), runmoat_private.acting_principal(), p_kind,
-        p_body || runmoat_private.describe_caller());
+        p_body || runmoat_private.describe_caller(), p_at);
     return true;
 end;
 $$;

@@ -11,7 +11,7 @@ end;
 $$;
 
 -- Stores the findings, and quarantines the worker for a breach. Returns the body of the audit event.
-create or replace function runmoat_private.store_canary(p_worker_id uuid, p_findings jsonb)
+create or replace function runmoat_private.store_canary(p_worker_id uuid, p_findings jsonb, p_at timestamptz)
 returns jsonb language plpgsql as $$
 declare
     v_outcome text;
@@ -26,10 +26,10 @@ begin
                 when bool_and(f.value ->> 'outcome' is not distinct from 'held') then 'held'
                 else 'inconclusive' end
       into v_outcome from jsonb_each(p_findings) as f;
-    insert into runmoat_private.canary_results (worker_id, outcome, findings)
-    values (p_worker_id, v_outcome, p_findings);
+    insert into runmoat_private.canary_results (worker_id, outcome, findings, checked_at)
+    values (p_worker_id, v_outcome, p_findings, p_at);
     if v_outcome = 'breached' then
-        insert into runmoat_private.worker_orders (worker_id, kind) values (p_worker_id, 'quarantine');
+        insert into runmoat_private.worker_orders values (p_worker_id, 'quarantine', p_at);
         perform pg_notify('runmoat_cancel', '');
     end if;
     return jsonb_build_object('worker', p_worker_id, 'outcome', v_outcome, 'findings', p_findings);

@@ -21,6 +21,8 @@ $$;
 -- Null while a worker that can take the execution is running, and the policy has room for it.
 create or replace function runmoat_private.why_queued(p_run runmoat_private.runs, p_lane text)
 returns text language plpgsql stable as $$
+declare
+    v_cap constant int := (runmoat_private.rules_of(p_run) -> 'max_running')::int;
 begin
     return case
         when not exists (select from runmoat_private.workers as w
@@ -28,10 +30,9 @@ begin
                             and p_lane in ('container', w.isolation, w.id::text)
                             and not exists (select from runmoat_private.worker_orders as o where o.worker_id = w.id))
             then case when p_lane = 'gvisor' then 'no_gvisor_worker' else 'no_worker' end
-        when (select (v.rules -> 'max_running')::int from runmoat_private.policy_versions as v
-               where v.id = p_run.policy_version_id)
-             <= (select count(*) from runmoat_private.attempts as a
-                  where a.principal_id = p_run.principal_id and a.finished_at is null) then 'over_max_running' end;
+        when v_cap >= runmoat_private.no_cap() then null
+        when v_cap <= (select count(*) from runmoat_private.attempts as a where a.principal_id = p_run.principal_id)
+            then 'over_max_running' end;
 end;
 $$;
 
@@ -53,9 +54,8 @@ begin
                         case when v_execution.attempt > 0 then 'retrying' end);
     end if;
     -- A worker renews its lease every second.
-    return (select 'worker_silent'
-              from runmoat_private.attempts as a join runmoat_private.workers as w on w.id = a.worker_id
-             where (a.execution_id, a.number) = (v_execution.id, v_execution.attempt)
+    return (select 'worker_silent' from runmoat_private.workers as w
+             where w.id = v_execution.worker_id
                and w.lease_expires_at - runmoat_private.lease() < now() - interval '5 s');
 end;
 $$;
@@ -68,20 +68,8 @@ return coalesce(p_stored, case when p_status = 'succeeded' then case when not p_
                                when p_status = 'failed' then case when p_signal > 0 then 'signal' else 'exit_code' end
                                when p_status not in ('queued', 'running') then p_status end);
 
--- The next four are SECURITY DEFINER because views call functions with their reader's rights. So a user can also call
--- them, with a row of their own invention. That leaks nothing: the first three only say why such a run would wait, and
--- shown_source checks that the caller may read the run.
-
-create or replace function runmoat_private.view_status(p_run runmoat_private.runs)
-returns text language sql stable security definer set search_path = pg_catalog, pg_temp
-return runmoat_private.shown_status(p_run);
-
-create or replace function runmoat_private.view_waiting_code(p_run runmoat_private.runs)
-returns text language sql stable security definer set search_path = pg_catalog, pg_temp
-return runmoat_private.waiting_code(p_run);
-
 create or replace function runmoat_private.waiting_reason(p_run runmoat_private.runs)
-returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+returns text language plpgsql stable as $$
 begin
     return case coalesce(runmoat_private.waiting_code(p_run), '')
         when '' then null
@@ -98,6 +86,21 @@ begin
         else p_run.reason end;  -- for a retry or an approval, the sentence was stored when the wait began
 end;
 $$;
+
+-- The next four are SECURITY DEFINER because views call functions with their reader's rights. So each checks that the
+-- caller may read the run.
+
+create or replace function runmoat_private.view_status(p_run_id uuid)
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.shown_status(runmoat_private.find_run(p_run_id));
+
+create or replace function runmoat_private.view_waiting_code(p_run_id uuid)
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.waiting_code(runmoat_private.find_run(p_run_id));
+
+create or replace function runmoat_private.view_waiting_reason(p_run_id uuid)
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp
+return runmoat_private.waiting_reason(runmoat_private.find_run(p_run_id));
 
 -- p_source is that of the execution in hand.
 create or replace function runmoat_private.shown_source(p_run_id uuid, p_source text)

@@ -49,7 +49,8 @@ $$;
 -- Equal requests have equal digests, however their language is spelled. Stored digests must stay right, so the
 -- arguments of release 0.1.0 keep their places in the list below. Any later one is added by name, and only if it is
 -- set.
-create or replace function runmoat_private.request_digest(p_request runmoat_private.request, p_language text)
+create or replace function runmoat_private.request_digest(
+    p_request runmoat_private.request, p_files jsonb, p_language text)
 returns bytea language sql stable set intervalstyle = iso_8601 set timezone = 'UTC'
 return sha256(runmoat_private.utf8(jsonb_build_array(
     coalesce(p_language, p_request.language), p_request.source,
@@ -57,7 +58,7 @@ return sha256(runmoat_private.utf8(jsonb_build_array(
     coalesce(p_request.args, '{}'), extract(epoch from p_request.timeout), p_request.memory_mb, p_request.profile,
     p_request.mode, p_request.expected_stdout, p_request.files_from, p_request.entry,
     coalesce(p_request.packages, '{}'), p_request.labels, p_request.priority)::text)
-    || sha256(runmoat_private.utf8(coalesce(p_request.files::text, '')))
+    || sha256(runmoat_private.utf8(coalesce(p_files::text, '')))
     || (select runmoat_private.utf8(coalesce(jsonb_object_agg(m.key, m.value)::text, ''))
           from jsonb_each(to_jsonb(p_request)) as m
          where m.value <> 'null' and m.key in (select a.attname from pg_attribute as a

@@ -91,31 +91,13 @@ end;
 $$;
 
 -- A token reaches no other run, so files_from can only mean the files that its own last execution left.
-create or replace function runmoat_private.carry_files(
-    p_run runmoat_private.runs, inout request runmoat_private.request, out refusal runmoat_private.refusal)
-language plpgsql stable as $$
-declare
-    v_entry text := coalesce(request.entry, (runmoat_private.find_language(request.language)).definition ->> 'entry');
-begin
-    if request.files_from <> p_run.id or request.idempotency_key is not null or request.labels <> '{}' then
-        refusal := runmoat_private.invalid(
-            'bad_token_request',
-            'with a token there are no labels or idempotency_key, and files_from can '
-            'name only its own run',
-            'Leave them out.');
-    elsif request.files_from is not null and jsonb_typeof(coalesce(request.files, '{}')) = 'object' then
-        select coalesce(jsonb_object_agg(f.path, jsonb_build_object('base64', encode(f.content, 'base64'),
-                                                                    'executable', f.executable)), '{}')
-               || coalesce(request.files, '{}')
-          into request.files
-          from runmoat_private.final_files((select e.id from runmoat_private.executions as e
-                                             where e.run_id = p_run.id and e.finished_at is not null
-                                             order by e.number desc limit 1)) as f
-         where request.source is null or f.path <> v_entry;
-    end if;
-    request.files_from := null;
-end;
-$$;
+create or replace function runmoat_private.check_token_request(p_run_id uuid, p_request runmoat_private.request)
+returns runmoat_private.refusal language sql stable
+return case when p_request.files_from <> p_run_id or p_request.idempotency_key is not null or p_request.labels <> '{}'
+    then runmoat_private.invalid(
+        'bad_token_request',
+        'with a token there are no labels or idempotency_key, and files_from can name only its own run',
+        'Leave them out.') end;
 
 -- Queues an execution for a token's run. A refusal is returned and not raised, so that its audit event commits. The
 -- run's row is locked, so the budget is exact.
@@ -127,20 +109,28 @@ declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
     v_run runmoat_private.runs;
     v_rules jsonb;
+    v_request runmoat_private.request := p_request;
+    v_inherit uuid;
     v_step record;
     v_count int;
     v_idle boolean;
+    v_members text;
 begin
     run_id := runmoat_private.token_run(p_token);
     select r.* into strict v_run from runmoat_private.runs as r where r.id = run_id for no key update;
     perform runmoat_private.token_run(p_token);  -- the run may have closed during the wait
     v_rules := runmoat_private.rules_of(v_run);
-    v_step := runmoat_private.carry_files(v_run, p_request);
     refusal := coalesce(
         runmoat_private.check_token_use(v_run, v_language.name, runmoat_private.milliseconds(p_request.timeout)),
-        v_step.refusal);
+        runmoat_private.check_token_request(v_run.id, p_request));
     if refusal.code is null then
-        v_step := runmoat_private.check_request(v_run.principal_id, v_language, v_rules, v_step.request);
+        select e.id into v_inherit from runmoat_private.executions as e
+         where e.run_id = p_request.files_from and e.finished_at is not null order by e.number desc limit 1;
+        if not found then  -- there are no files yet
+            v_request.files_from := null;
+        end if;
+        v_step := runmoat_private.check_request(v_run.principal_id, v_language, v_rules, v_request, v_request.files,
+                                                v_inherit);
         refusal := v_step.refusal;
     end if;
     if refusal.code is not null then
@@ -154,8 +144,6 @@ begin
 
     select count(*), count(*) = count(e.finished_at) into v_count, v_idle
       from runmoat_private.executions as e where e.run_id = v_run.id;
-    v_rules := v_rules || jsonb_build_object(
-        'timeout_ms', least((v_rules -> 'timeout_ms')::bigint, (runmoat_private.budget(v_run)).run_ms));
     execution_id := gen_random_uuid();
     v_run.execution_id := execution_id;
     v_run.language := v_language.name;
@@ -164,9 +152,15 @@ begin
         update runmoat_private.runs as r set execution_id = v_run.execution_id, language = v_run.language
          where r.id = v_run.id;
     end if;
+    v_members := runmoat_private.add_execution(
+        v_run, v_step.request, v_step.files, v_request.files,
+        (select v from runmoat_private.policy_versions as v where v.id = v_run.policy_version_id),
+        jsonb_build_object('timeout_ms',
+                           least((v_rules -> 'timeout_ms')::bigint, (runmoat_private.budget(v_run)).run_ms)),
+        v_count + 1, v_idle);
     perform runmoat_private.append_event(
         run_id, 'execution.submitted', 'principal:' || v_run.principal_id,
-        runmoat_private.describe_caller() || jsonb_build_object('language', v_language.name)
-        || runmoat_private.add_execution(v_run, v_step.request, v_step.files, v_rules, v_count + 1, v_idle));
+        concat('{"language":', to_json(v_language.name), runmoat_private.caller_members(), v_members, '}')::jsonb,
+        v_run.queued_at);
 end;
 $$;

@@ -4,7 +4,9 @@ returns table (path text, change text, before bytea, after bytea, was_executable
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run constant runmoat_private.runs := runmoat_private.find_run(run_id);
-    v_execution_id constant uuid := v_run.execution_id;
+    v_execution constant runmoat_private.executions :=
+        (select e from runmoat_private.executions as e where e.id = v_run.execution_id);
+    v_inputs constant jsonb := runmoat_private.input_numbers(v_run.id, v_execution.number);
     v_hook constant regproc := runmoat_private.find_hook(v_run.kind, 'changes');
 begin
     if v_hook is not null then
@@ -12,10 +14,13 @@ begin
         return;
     end if;
     return query
-    select c.path collate "default", c.change, i.content, c.content, i.executable, c.executable, c.reason
+    select c.path collate "default", c.change, i.bytes, c.content, i.path_field = 'executable', c.executable, c.reason
       from runmoat_private.changes as c
-      left join runmoat_private.input_files(v_execution_id) as i on i.path = c.path
-     where c.execution_id = v_execution_id
+      left join lateral (select r.bytes, r.path_field from runmoat_private.content_rows as r
+                          where (r.run_id, r.execution, r.part, r.kind, r.number)
+                              = (v_run.id, v_execution.number, 0, 'job', (v_inputs -> c.path)::int)
+                          limit 1) as i on true
+     where c.execution_id = v_execution.id
      order by c.path;
 end;
 $$;
@@ -27,7 +32,8 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 declare
     v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
 begin
-    return query select f.* from runmoat_private.final_files(v_execution_id) as f order by f.path collate "C";
+    return query select f.path, f.content, f.executable
+                   from runmoat_private.final_files(v_execution_id) as f order by f.path collate "C";
 end;
 $$;
 comment on function runmoat.files is 'A run''s workspace as it left it: what files_from passes on.';

@@ -15,11 +15,11 @@ $$;
 
 -- When there are more than 200, the first and the last 100 are kept: a crash comes after any number of warnings.
 create or replace function runmoat_private.diagnose(p_execution_id uuid)
-returns setof runmoat_private.diagnostic language plpgsql stable set jit = off as $$
+returns setof runmoat_private.diagnostic language plpgsql stable as $$
 declare
     v_files jsonb := (select jsonb_object_agg(f.path, true) from (
-                          select i.path from runmoat_private.input_files(p_execution_id) as i
-                          union select c.path collate "default" from runmoat_private.changes as c
+                          select i.path from runmoat_private.files as i where i.execution_id = p_execution_id
+                          union select c.path from runmoat_private.changes as c
                                  where c.execution_id = p_execution_id) as f);
 begin
     return query
@@ -28,7 +28,7 @@ begin
                    row_number() over (order by min(array[s.place, d.ordinality])) as place
               from runmoat_private.executions as e
               join runmoat_private.jobs as j on j.execution_id = e.id,
-                   runmoat_private.output_text(e.id, e.attempt) as o,
+                   runmoat_private.output_text(e) as o,
                    unnest(array[o.stdout, o.stderr]) with ordinality as s (text, place),
                    runmoat_private.parse_stream(j, runmoat_private.lines_to_parse(s.text), v_files) with ordinality as d
              where e.id = p_execution_id

@@ -2,6 +2,27 @@ create or replace function runmoat_private.new_secret(p_prefix text)
 returns text language sql
 return p_prefix || encode(runmoat_private.random_bytes(32), 'hex');
 
+-- What the event that makes a key or a sign-in says of it. Its time must be the credential's.
+create or replace function runmoat_private.describe_credential(p_credential runmoat_private.credentials)
+returns jsonb language sql stable
+return jsonb_build_object(
+    'name', p_credential.name, 'parent', p_credential.parent_id, 'identity', p_credential.identity_id,
+    'expires_at', runmoat_private.microseconds(nullif(p_credential.expires_at, 'infinity')));
+
+-- Records one of the caller's actions, and then revokes the credentials that it ends. That order is needed because the
+-- caller may be using one of them.
+create or replace function runmoat_private.record_and_revoke(p_kind text, p_body jsonb, p_ids uuid[])
+returns void language plpgsql as $$
+declare
+    v_ids constant uuid[] := array(select c.id from runmoat_private.credentials as c
+                                    where c.id = any (p_ids) and c.revoked_at is null order by c.id for no key update);
+    v_now constant timestamptz := clock_timestamp();
+begin
+    perform runmoat_private.record_action(p_kind, p_body || jsonb_build_object('revoked', v_ids), v_now);
+    update runmoat_private.credentials as c set revoked_at = v_now where c.id = any (v_ids);
+end;
+$$;
+
 create or replace function runmoat.create_key(name text default null, lifetime interval default null)
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
@@ -9,7 +30,7 @@ declare
     v_parent runmoat_private.credentials := runmoat_private.presented_credential();
     v_identity_id constant uuid := v_parent.identity_id;
     v_secret text := runmoat_private.new_secret('rmk_');
-    v_id uuid;
+    v_key runmoat_private.credentials;
 begin
     if octet_length(name) > 100 or lifetime not between interval '1 ms' and interval '100 years' then
         perform runmoat_private.reject(
@@ -29,8 +50,10 @@ begin
            (kind, principal_id, parent_id, identity_id, name, secret_sha256, expires_at)
     values ('key', v_principal_id, v_parent.id, v_identity_id, coalesce(name, ''),
             sha256(runmoat_private.utf8(v_secret)), least(now() + lifetime, v_parent.expires_at, 'infinity'))
-    returning id into v_id;
-    perform runmoat_private.record_action('key.created', jsonb_build_object('key', v_id));
+    returning * into v_key;
+    perform runmoat_private.record_action(
+        'key.created', runmoat_private.describe_credential(v_key) || jsonb_build_object('key', v_key.id),
+        v_key.created_at);
     return v_secret;
 end;
 $$;
@@ -49,14 +72,12 @@ begin
     elsif not exists (select from runmoat_private.credentials as c where c.id = key_id and c.revoked_at is null) then
         return false;
     end if;
-    -- Write the event before revoking: the key may be the one that the caller is using.
-    perform runmoat_private.record_action('key.revoked', jsonb_build_object('key', key_id));
-    with recursive family (id) as (
-        select key_id
-        union
-        select c.id from runmoat_private.credentials as c join family as f on c.parent_id = f.id)
-    update runmoat_private.credentials as c set revoked_at = now()
-     where c.id in (select id from family) and c.revoked_at is null;
+    perform runmoat_private.record_and_revoke('key.revoked', jsonb_build_object('key', key_id), array(
+        with recursive family (id) as (
+            select key_id
+            union
+            select c.id from runmoat_private.credentials as c join family as f on c.parent_id = f.id)
+        select id from family));
     return true;
 end;
 $$;

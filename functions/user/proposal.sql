@@ -14,7 +14,7 @@ return (select jsonb_build_object(
 
 -- It is read from the very request that the agent makes after an approval, so the two cannot differ.
 create or replace function runmoat.proposal(run_id uuid)
-returns jsonb language plpgsql stable security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+returns jsonb language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run constant runmoat_private.runs := runmoat_private.find_run(run_id);
     v_step constant int := (runmoat_private.last_step(v_run.id)).number;

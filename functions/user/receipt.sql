@@ -13,7 +13,7 @@ begin
         return null;
     end if;
     select jsonb_object_agg(replace(e.kind, 'run.', 'execution.'), e.body::jsonb order by e.number) into v_said
-      from runmoat_private.events as e
+      from runmoat_private.whole_events as e
      where e.chain_id = run_id and e.kind <> 'run.finished'
          and e.body::jsonb ->> 'execution' = v_run.execution_id::text;
 
@@ -27,10 +27,10 @@ begin
             'stdout', v_said #> '{execution.finished,digests,stdout}',
             'stderr', v_said #> '{execution.finished,digests,stderr}'),
         'events', (select json_agg(json_build_object(
-                              'number', e.number, 'time', (extract(epoch from e.at) * 1000000)::bigint::text,
+                              'number', e.number, 'time', runmoat_private.microseconds(e.at)::text,
                               'kind', e.kind, 'actor', e.actor, 'body', e.body, 'index', l.index::text,
                               'proof', runmoat_private.inclusion_proof(l.index, v_checkpoint.size)) order by e.number)
-                     from runmoat_private.events as e join runmoat_private.leaves as l using (chain_id, number)
+                     from runmoat_private.whole_events as e join runmoat_private.leaves as l using (chain_id, number)
                     where e.chain_id = run_id),
         'checkpoint', v_checkpoint.note);
 end;

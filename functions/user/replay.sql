@@ -18,7 +18,8 @@ begin
     v_request.labels := jsonb_build_object('replay_of', run_id);
     select jsonb_object_agg(
         f.path, jsonb_build_object('base64', encode(f.content, 'base64'), 'executable', f.executable))
-      into v_request.files from runmoat_private.files as f where f.execution_id = v_run.execution_id;
+      into v_request.files from runmoat_private.files as f
+       where f.execution_id = v_run.execution_id and not f.is_source;
     if v_request.files ? v_job.entry then
         v_request.source := null;  -- the file has the entry point's exact bytes
     end if;
@@ -31,7 +32,8 @@ begin
           from unnest(v_job.packages) as p);
 
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request), false,
-                                 runmoat_private.applied_limits(v_execution));
+                                 runmoat_private.applied_limits(v_execution),
+                                 runmoat_private.member('files_from', run_id::text));
 end;
 $$;
 comment on function runmoat.replay

@@ -13,9 +13,8 @@ begin
     end if;
     v_run := runmoat_private.new_open_run('task', array[p_language], null, p_labels);
     v_run.language := (runmoat_private.find_language(p_language)).name;
-    perform runmoat_private.store_open_run(v_run, array[p_language], null, false, jsonb_build_object(
-        'task', runmoat_private.task_digest(p_task, p_options, v_run.salt)));
-    insert into runmoat_private.tasks values (v_run.id, p_task, p_options);
+    perform runmoat_private.store_open_run(v_run, array[p_language], null, false, jsonb_strip_nulls(jsonb_build_object(
+        'task', runmoat_private.store_task(v_run, p_task, p_options), 'files_from', p_options #> '{from,run}')));
     insert into runmoat_private.task_queue values (v_run.id, v_run.principal_id, v_run.queued_at);
     perform pg_notify('runmoat_task', '');
     return v_run.id;
@@ -39,7 +38,7 @@ begin
     v_request.entry := case when v_request.source is not null then v_entry end;
     v_request.mode := 'test';
     v_request.profile := 'debug';
-    v_checked := runmoat_private.check_request(v_caller, v_language, v_rules, v_request);
+    v_checked := runmoat_private.check_request(v_caller, v_language, v_rules, v_request, v_request.files);
     perform runmoat_private.raise_refusal(coalesce(
         v_checked.refusal, runmoat_private.check_path(v_entry),
         runmoat_private.over_limit('the tests'' size in bytes', octet_length(p_tests), 'source_bytes', v_rules)));
@@ -47,9 +46,10 @@ begin
                when runmoat_private.utf8(t) = f.content then jsonb_build_object('text', t)
                else jsonb_build_object('base64', encode(f.content, 'base64')) end), '{}')
       into v_files
-      from unnest(v_checked.files || case when v_request.source is not null then
-               array[(v_entry, runmoat_private.utf8(v_request.source), false)::runmoat_private.file] end) as f,
-           runmoat_private.readable(f.content) as t;
+      from (select g.path, runmoat_private.bytes_of(g, v_request.files), g.executable from unnest(v_checked.files) as g
+            union all
+            select v_entry, runmoat_private.utf8(v_request.source), false where v_request.source is not null
+           ) as f (path, content, executable), runmoat_private.readable(f.content) as t;
     if p_tests is not null
         and (v_files ? runmoat_private.tests_path(v_language.name) or runmoat_private.count_assertions(
            v_language.name, runmoat_private.tests_file(v_language.name, v_entry, p_tests)) = 0) then
@@ -67,7 +67,7 @@ $$;
 create or replace function runmoat.solve(
     task text, language text default null, tests text default null, source text default null, files jsonb default null,
     entry text default null, packages text[] default null, approve boolean default null, labels jsonb default null)
-returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
 begin
@@ -87,7 +87,7 @@ comment on function runmoat.solve
 
 create or replace function runmoat.branch(
     run_id uuid, step int, hint text default null, approve boolean default null, labels jsonb default null)
-returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run constant runmoat_private.runs := runmoat_private.find_run(run_id, p_auditors_too => false);
     v_task runmoat_private.tasks;

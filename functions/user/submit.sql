@@ -1,15 +1,10 @@
--- Functions on the hot path turn sequential scans off. Their plans are cached, and one made while a table was empty
--- would otherwise scan it for each of 50,000 rows that a single statement submits.
-
 create or replace function runmoat.submit(
     language text, source text default null, stdin text default null, stdin_raw bytea default null,
     args text[] default null, timeout interval default null, memory_mb int default null, profile text default null,
     mode text default null, expected_stdout text default null, files jsonb default null, files_from uuid default null,
     entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
     idempotency_key text default null, on_refusal text default null)
-returns uuid language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
-as $$
+returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
 begin
@@ -28,7 +23,6 @@ begin
     v_request.profile := profile;
     v_request.mode := mode;
     v_request.expected_stdout := expected_stdout;
-    v_request.files := files;
     v_request.files_from := files_from;
     v_request.entry := entry;
     v_request.packages := packages;
@@ -36,14 +30,13 @@ begin
     v_request.priority := priority;
     v_request.idempotency_key := idempotency_key;
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request),
-                                 on_refusal is not distinct from 'record');
+                                 on_refusal is not distinct from 'record', p_given => files);
 end;
 $$;
 comment on function runmoat.submit is 'Queues a program as part of the current transaction, and returns the run''s id.';
 
 create or replace function runmoat.cancel(run_id uuid)
-returns boolean language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id, p_auditors_too => false);
 begin

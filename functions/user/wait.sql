@@ -3,9 +3,7 @@
 
 create or replace function runmoat.result(
     inout run_id uuid, out status text, out reason text, out exit_code int, out stdout text, out stderr text)
-language plpgsql stable security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
-as $$
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id);
 begin
@@ -13,7 +11,7 @@ begin
     reason := case when v_run.finished_at is null then runmoat_private.waiting_reason(v_run) else v_run.reason end;
     if v_run.finished_at is not null then
         select e.exit_code, o.stdout, o.stderr into exit_code, stdout, stderr
-          from runmoat_private.executions as e, runmoat_private.output_text(e.id, e.attempt) as o
+          from runmoat_private.executions as e, runmoat_private.output_text(e) as o
          where e.id = v_run.execution_id;
     end if;
 end;
@@ -25,13 +23,10 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 declare
     v_caller uuid := runmoat_private.caller();
 begin
-    if jsonb_typeof(labels) is distinct from 'object' then
-        perform runmoat_private.reject(
-            'bad_labels', 'labels must be a JSON object', 'For example: {"batch": "eval-7"}.');
-    end if;
+    perform runmoat_private.require_labels(labels);
     select count(*), count(r.finished_at), count(*) filter (where r.status = 'succeeded')
       into total, finished, succeeded
-      from runmoat_private.runs as r where r.principal_id = v_caller and r.labels @> progress.labels;
+      from runmoat_private.runs_with(v_caller, progress.labels) as r;
 end;
 $$;
 comment on function runmoat.progress is 'Counts your runs that have these labels.';

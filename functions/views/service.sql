@@ -10,7 +10,9 @@ comment on view runmoat.languages is 'The languages that this installation knows
 create or replace view runmoat.principals with (security_barrier) as
 select p.id, p.name, p.policy, p.created_at,
        (select min(r.rolname::text) from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
-         where l.principal_id = p.id) as login,
+         where l.principal_id = p.id
+           and (l.role_name = r.rolname or l.cluster_id = (select system_identifier from pg_control_system())))
+           as login,
        p.suspended_at
   from runmoat_private.principals as p
  where p.id = (select runmoat_private.caller())
@@ -34,8 +36,7 @@ select w.id, w.host, w.pid,
             when exists (select from runmoat_private.worker_orders as o where o.worker_id = w.id) then 'draining'
             else 'running' end as status,
        w.version, w.engine, w.isolation, w.image, w.languages, w.slots,
-       (select count(*) from runmoat_private.attempts as a where a.worker_id = w.id and a.finished_at is null)
-           as executions,
+       (select count(*) from runmoat_private.attempts as a where a.worker_id = w.id) as executions,
        w.ceilings, w.decoys, w.counters, w.started_at, w.lease_expires_at, w.stopped_at
   from runmoat_private.workers as w
  where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));

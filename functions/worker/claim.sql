@@ -4,7 +4,7 @@
 -- them. Those whose owner has asked to cancel come back apart from the wanted ones.
 create or replace function runmoat_private.dequeue(
     inout head runmoat_private.queue_head, p_languages text[], p_count int, out wanted uuid[], out cancelled uuid[])
-language plpgsql set enable_sort = off as $$
+language plpgsql as $$
 declare
     v_row record;
     v_from constant runmoat_private.queue_head := head;
@@ -37,38 +37,63 @@ $$;
 
 -- Opens an attempt for each execution and writes its start to the audit log. The worker sees the jobs only after that
 -- has committed, so no code runs unrecorded. An execution whose status is not "queued" is skipped: its row in the queue
--- was stale.
+-- was stale. Other rows are found by subqueries, because a join that was planned while a table was nearly empty may
+-- read it whole.
 create or replace function runmoat_private.start_attempts(p_execution_ids uuid[], p_worker runmoat_private.workers)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea)
 language plpgsql as $$
+declare
+    v_now constant timestamptz := clock_timestamp();
+    v_actor constant text := 'worker:' || p_worker.id;
+    v_begun runmoat_private.executions[];
 begin
-    return query
+    -- This locks each run, which must come before writing to its chain.
     with begun as (
         update runmoat_private.executions as e
-           set status = 'running', attempt = e.attempt + 1, started_at = clock_timestamp()
+           set status = 'running', attempt = e.attempt + 1, started_at = v_now, worker_id = p_worker.id
          where e.id = any (p_execution_ids) and e.status = 'queued'
-        returning e.id, e.run_id, e.attempt, e.started_at, e.limits
-    ), running as (
+        returning e
+    ), marked as (
         update runmoat_private.runs as r
-           set status = 'running', reason = null, started_at = coalesce(r.started_at, b.started_at)
-          from begun as b where r.id = b.run_id
-        returning b.*, r.principal_id, r.salt, r.ordinal, gen_random_uuid() as new_id
-    ), opened as (
-        insert into runmoat_private.attempts (id, execution_id, number, run_id, principal_id, worker_id)
-        select r.new_id, r.id, r.attempt, r.run_id, r.principal_id, p_worker.id from running as r
-    ), recorded as (
-        insert into runmoat_private.events (chain_id, kind, actor, body)
-        select r.run_id, 'execution.started', 'worker:' || p_worker.id, jsonb_build_object(
-                   'execution', r.id, 'attempt', r.attempt, 'host', p_worker.host, 'engine', p_worker.engine,
-                   'image', p_worker.image,
-                   'limits', (select jsonb_object_agg(l.key, least(l.value, p_worker.ceilings -> l.key))
-                                from jsonb_each(r.limits) as l))::text
-          from running as r
+           set status = 'running', reason = null, started_at = coalesce(r.started_at, v_now)
+         where r.id = any (array(select (b.e).run_id from begun as b))
     )
-    select r.new_id, r.id, r.run_id, j.ticket, r.salt,
-           runmoat_private.job_bytes(j, exists (select from runmoat_private.files as f where f.execution_id = r.id))
-      from running as r left join runmoat_private.jobs as j on j.execution_id = r.id
-     order by array_position(p_execution_ids, r.id);
+    select array_agg(b.e) into v_begun from begun as b;
+
+    return query
+    with running as materialized (
+        select e, r.*, coalesce(e.own_limits, '{}') as own_limits, gen_random_uuid() as new_id
+          from unnest(v_begun) as e,
+               lateral (select l.principal_id, l.salt, l.policy_version_id from runmoat_private.runs as l
+                         where l.id = e.run_id limit 1) as r
+    ), settings as materialized (  -- most batches have one
+        select d.policy_version_id, d.own_limits, a.limits, v.rules ->> 'isolation' as isolation,
+               runmoat_private.share_members(jsonb_build_object(
+                   'host', p_worker.host, 'engine', p_worker.engine, 'image', p_worker.image,
+                   'limits', (select jsonb_object_agg(l.key, least(l.value, p_worker.ceilings -> l.key))
+                                from jsonb_each(a.limits::jsonb) as l))) as shared_id
+          from (select distinct r.policy_version_id, r.own_limits from running as r) as d
+          left join lateral (select * from runmoat_private.policy_versions as l
+                              where l.id = d.policy_version_id limit 1) as v on true,
+               runmoat_private.admitted_limits(v.limits, d.own_limits) as a (limits)
+    ), started as (
+        select r.*, s.limits, s.isolation, s.shared_id
+          from running as r join settings as s using (policy_version_id, own_limits)
+    ), opened as (
+        insert into runmoat_private.attempts
+               (id, execution_id, run_id, principal_id, worker_id, started_at, execution, number)
+        select s.new_id, (s.e).id, (s.e).run_id, s.principal_id, p_worker.id, v_now, (s.e).number, (s.e).attempt
+          from started as s
+    ), recorded as (
+        insert into runmoat_private.events (chain_id, at, kind, actor, body, shared_id)
+        select (s.e).run_id, v_now, 'execution.started', v_actor,
+               format('{"execution":"%s","attempt":%s}', (s.e).id, (s.e).attempt), s.shared_id
+          from started as s
+    )
+    select s.new_id, (s.e).id, (s.e).run_id, runmoat_private.ticket_of(s.e, s.principal_id, s.limits, s.isolation),
+           s.salt, j.bytes
+      from (select * from started order by array_position(p_execution_ids, (e).id)) as s,
+           runmoat_private.job_bytes((s.e).run_id, (s.e).number, (s.e).language, (s.e).mode, (s.e).profile) as j;
 end;
 $$;
 
@@ -76,9 +101,7 @@ $$;
 -- newest ticket key, so that the worker knows when to fetch the keys again.
 create or replace function runmoat_worker.claim(p_worker_id uuid, p_count int)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, key_id int)
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off
-set enable_mergejoin = off set jit = off set plan_cache_mode = force_generic_plan as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
     v_left int := least(p_count, v_worker.slots);
@@ -89,6 +112,7 @@ declare
     v_taken record;
 begin
     if v_worker.lease_expires_at <= clock_timestamp() or exists (select from runmoat_private.pause)
+       or exists (select from runmoat_private.migrations as m where m.number > v_worker.schema_version)
        or exists (select from runmoat_private.worker_orders as o where o.worker_id = p_worker_id) then
         return;
     end if;
@@ -101,6 +125,7 @@ begin
             return query select s.*, (select max(k.id) from runmoat_private.ticket_keys as k)
                            from runmoat_private.start_attempts(v_taken.wanted, v_worker) as s;
             v_left := v_left - cardinality(v_taken.wanted);
+            insert into runmoat_private.turns values ((v_taken.head).principal_id, clock_timestamp());
         end if;
         if v_taken.cancelled <> '{}' then
             perform runmoat_private.finish_cancelled(array_agg(e.id), 'worker:' || p_worker_id)
@@ -117,5 +142,16 @@ begin
     end loop;
     v_mark.heads := v_mark.heads || v_done;
     perform runmoat_private.save_bookmark(v_mark);
+end;
+$$;
+
+-- The bytes of a large file that an attempt's job names by their SHA-256. Null unless the worker holds such an attempt.
+create or replace function runmoat_worker.fetch_file(p_worker_id uuid, p_attempt_id uuid, p_sha256 bytea)
+returns bytea language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    perform runmoat_private.find_worker(p_worker_id);
+    return (select f.content
+              from runmoat_private.attempts as a join runmoat_private.files as f on f.execution_id = a.execution_id
+             where a.id = p_attempt_id and a.worker_id = p_worker_id and f.blob_sha256 = p_sha256 limit 1);
 end;
 $$;

@@ -22,19 +22,25 @@ return exists (select from runmoat_private.worker_orders as o where o.worker_id 
 -- Called again when the worker moves to a new image. Returns the length of the lease in milliseconds.
 create or replace function runmoat_worker.register(p_worker_id uuid, p_details jsonb)
 returns int language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_worker runmoat_private.workers;
 begin
     perform runmoat_private.require_login_role('runmoat_worker');
     insert into runmoat_private.workers as w
            (id, login, host, pid, version, engine, isolation, image, languages, slots, ceilings, decoys, versions,
-            lease_expires_at)
+            lease_expires_at, schema_version)
     select p_worker_id, session_user, d.*, coalesce(p_details -> 'versions', '{}'),
-           clock_timestamp() + runmoat_private.lease()
+           clock_timestamp() + runmoat_private.lease(), runmoat.schema_version()
       from jsonb_to_record(p_details) as d (
            host text, pid int, version text, engine text, isolation text, image text, languages text[], slots int,
            ceilings jsonb, decoys jsonb)
     on conflict (id) do update set image = excluded.image, languages = excluded.languages, versions = excluded.versions
      where w.login = session_user;
-    perform runmoat_private.find_worker(p_worker_id);
+    v_worker := runmoat_private.find_worker(p_worker_id);
+    perform runmoat_private.append_event(
+        gen_random_uuid(), 'worker.registered', 'worker:' || p_worker_id,
+        to_jsonb(v_worker) - '{id, lease_expires_at, stopped_at, open_since, settled, counters}'::text[]
+        || jsonb_build_object('worker', p_worker_id, 'started_at', runmoat_private.microseconds(v_worker.started_at)));
     return runmoat_private.milliseconds(runmoat_private.lease())::int;
 end;
 $$;
@@ -44,11 +50,12 @@ create or replace function runmoat_worker.report_breach(p_worker_id uuid, p_deta
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_event jsonb;
+    v_now constant timestamptz := clock_timestamp();
 begin
     perform runmoat_worker.register(p_worker_id, p_details);
-    v_event := runmoat_private.store_canary(p_worker_id, p_findings);
+    v_event := runmoat_private.store_canary(p_worker_id, p_findings, v_now);
     perform runmoat_private.append_event(gen_random_uuid(), 'canary.' || (v_event ->> 'outcome'),
-                                         'worker:' || p_worker_id, v_event);
+                                         'worker:' || p_worker_id, v_event, v_now);
 end;
 $$;
 
@@ -65,18 +72,18 @@ returns interval language sql immutable
 return interval '1 min';
 
 create or replace function runmoat_private.give_up_attempts(
-    p_worker runmoat_private.workers, p_kept uuid[], p_actor_id uuid, p_why text)
+    p_worker runmoat_private.workers, p_kept uuid[], p_actor_id uuid, p_why text, p_handed_back boolean default false)
 returns void language plpgsql as $$
 declare
     v_attempt runmoat_private.attempts;
 begin
     for v_attempt in
         select a.* from runmoat_private.attempts as a
-         where a.worker_id = p_worker.id and a.finished_at is null and a.started_at >= p_worker.open_since
+         where a.worker_id = p_worker.id and a.started_at >= p_worker.open_since
            and a.id <> all (p_kept)
            for no key update skip locked
     loop
-        perform runmoat_private.lose_attempt(v_attempt, 'worker:' || p_actor_id, p_why);
+        perform runmoat_private.lose_attempt(v_attempt, 'worker:' || p_actor_id, p_why, p_handed_back);
     end loop;
 end;
 $$;
@@ -101,7 +108,7 @@ begin
      where w.id in (select l.id from runmoat_private.workers as l
                      where not l.settled and l.lease_expires_at < now() - runmoat_private.longest_statement()
                        and (select count(*) from runmoat_private.attempts as a
-                             where a.worker_id = l.id and a.finished_at is null and a.started_at >= l.open_since) = 0
+                             where a.worker_id = l.id and a.started_at >= l.open_since) = 0
                        for no key update skip locked);
 end;
 $$;
@@ -110,9 +117,7 @@ $$;
 -- stopped. "again" asks for another heartbeat soon. One that it does not hold is from a claim whose reply was lost,
 -- or has a result that could not be stored. "default_limits" are those that its pool starts containers for.
 create or replace function runmoat_worker.heartbeat(p_worker_id uuid, p_held uuid[], p_counters jsonb)
-returns jsonb language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
-as $$
+returns jsonb language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
     v_again boolean;
@@ -121,7 +126,7 @@ begin
        set lease_expires_at = clock_timestamp() + runmoat_private.lease(), settled = false, counters = p_counters,
            open_since = least(now() - runmoat_private.longest_statement(), (
                select min(a.started_at) from runmoat_private.attempts as a
-                where a.worker_id = p_worker_id and a.finished_at is null and a.started_at >= v_worker.open_since))
+                where a.worker_id = p_worker_id and a.started_at >= v_worker.open_since))
      where w.id = p_worker_id;
     perform runmoat_private.give_up_attempts(v_worker, p_held, p_worker_id, 'its worker gave it up');
     perform runmoat_private.sweep_workers(p_worker_id);
@@ -133,7 +138,7 @@ begin
                 'quarantined', runmoat_private.is_ordered(p_worker_id, 'quarantine'),
                 'drain', runmoat_private.is_ordered(p_worker_id, 'drain'),
                 'default_limits', (
-                    select runmoat_private.ticket_limits(v.rules) from runmoat_private.policies as p
+                    select v.limits::jsonb from runmoat_private.policies as p
                       join runmoat_private.policy_versions as v on v.id = p.version_id where p.name = 'default'),
                 'gone', coalesce(jsonb_agg(h.id) filter (where a.id is null), '[]'),
                 'cancel', coalesce(jsonb_agg(h.id) filter (where exists (
@@ -142,7 +147,7 @@ begin
               -- The LIMIT forces one lookup by key for each id. A plain join could be planned as a scan of all
               -- attempts.
               left join lateral (select k.* from runmoat_private.attempts as k where k.id = h.id limit 1) as a
-                     on a.worker_id = p_worker_id and a.finished_at is null);
+                     on a.worker_id = p_worker_id);
 end;
 $$;
 
@@ -151,11 +156,11 @@ create or replace function runmoat_worker.sign_off(p_worker_id uuid)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
+    v_now constant timestamptz := clock_timestamp();
 begin
-    update runmoat_private.workers as w set stopped_at = clock_timestamp(), lease_expires_at = clock_timestamp()
-     where w.id = p_worker_id;
-    update runmoat_private.attempts as a set handed_back = true
-     where a.worker_id = p_worker_id and a.finished_at is null and a.started_at >= v_worker.open_since;
-    perform runmoat_private.give_up_attempts(v_worker, '{}', p_worker_id, 'its worker was stopped');
+    update runmoat_private.workers as w set stopped_at = v_now, lease_expires_at = v_now where w.id = p_worker_id;
+    perform runmoat_private.append_event(gen_random_uuid(), 'worker.stopped', 'worker:' || p_worker_id,
+                                         jsonb_build_object('worker', p_worker_id), v_now);
+    perform runmoat_private.give_up_attempts(v_worker, '{}', p_worker_id, 'its worker was stopped', true);
 end;
 $$;

@@ -5,23 +5,43 @@ returns bytea language sql immutable
 return substring(p_blob from (p_range -> 0)::int + 1 for (p_range -> 1)::int);
 
 -- Stores the files that an execution changed. One that was written back with the same content and mode is left out.
-create or replace function runmoat_private.store_changes(p_execution_id uuid, p_changes jsonb, p_blob bytea)
+create or replace function runmoat_private.store_changes(
+    p_attempt runmoat_private.attempts, p_changes jsonb, p_blob bytea)
 returns void language plpgsql as $$
+declare
+    v_inputs constant jsonb := runmoat_private.input_numbers(p_attempt.run_id, p_attempt.execution);
 begin
-    insert into runmoat_private.changes (execution_id, path, change, content, executable, reason, reason_code)
-    select p_execution_id, c.path,
-           case when c.reason is not null then 'refused'
-                when c.content is null then 'deleted'
-                when i.path is null then 'added'
-                else 'modified' end,
-           runmoat_private.slice(p_blob, c.content), c.executable, c.reason, c.reason_code
-      from jsonb_to_recordset(p_changes) as c (path text, content jsonb, executable boolean, reason text,
-                                               reason_code text)
-      left join runmoat_private.input_files(p_execution_id) as i on i.path = c.path
-     where c.reason is not null
-        or (runmoat_private.slice(p_blob, c.content), c.executable and c.content is not null)
-           is distinct from (i.content, coalesce(i.executable, false))
-    on conflict do nothing;
+    with reported as materialized (
+        select distinct on (c.path) c.path, c.content as range, c.executable, c.reason, c.reason_code,
+               case when runmoat_private.is_large((c.content -> 1)::int)
+                    then sha256(runmoat_private.slice(p_blob, c.content)) end as sha256
+          from rows from (jsonb_to_recordset(p_changes) as (path text collate "C", content jsonb, executable boolean,
+                                                            reason text, reason_code text)) with ordinality as c
+         order by c.path, c.ordinality
+    ), changed as materialized (
+        select c.*, row_number() over (order by c.path) as number,
+               case when c.reason is not null then 'refused' when c.range is null then 'deleted'
+                    when v_inputs ? c.path then 'modified' else 'added' end as change
+          from reported as c
+         where c.reason is not null or case when c.range is null then v_inputs ? c.path else not exists (
+                   select from runmoat_private.content_rows as i
+                    where (i.run_id, i.execution, i.part, i.kind, i.number)
+                        = (p_attempt.run_id, p_attempt.execution, 0, 'job', (v_inputs -> c.path)::int)
+                      and (i.path_field = 'executable') = c.executable
+                      and coalesce(i.blob_sha256 = c.sha256, i.inline_bytes = runmoat_private.slice(p_blob, c.range)))
+               end
+    )
+    insert into runmoat_private.content (run_id, execution, part, number, kind, path_field, path, field, bytes, blob_id)
+    select p_attempt.run_id, p_attempt.execution, p_attempt.number, c.number, 'changes', c.change, c.path,
+           case when c.executable then 'executable' else 'content' end,
+           case when c.sha256 is null then runmoat_private.slice(p_blob, c.range) end,
+           case when c.sha256 is not null then runmoat_private.store_blob(
+               p_attempt.principal_id, runmoat_private.slice(p_blob, c.range), c.sha256) end
+      from changed as c
+    union all
+    select p_attempt.run_id, p_attempt.execution, p_attempt.number, c.number, 'refusals', null, null, c.reason_code,
+           runmoat_private.utf8(c.reason), null
+      from changed as c where c.reason is not null;
 end;
 $$;
 
@@ -30,9 +50,7 @@ $$;
 -- attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report changes
 -- nothing, which makes it safe to send a batch again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
-returns void language plpgsql security definer
-set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off set plan_cache_mode = force_generic_plan
-as $$
+returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_actor text := 'worker:' || (runmoat_private.find_worker(p_worker_id)).id;
     v_ending record;
@@ -47,14 +65,17 @@ begin
               from jsonb_array_elements(p_reports) as r (report),
                    lateral (select a as attempt from runmoat_private.attempts as a
                              where a.id = (r.report ->> 'attempt')::uuid limit 1 for no key update) as l
-             where (l.attempt).worker_id = p_worker_id and (l.attempt).finished_at is null
+             where (l.attempt).worker_id = p_worker_id
         ), written as (
-            insert into runmoat_private.output (execution_id, attempt, number, stream, data, repaired)
-            select (h.attempt).execution_id, (h.attempt).number, c.number, c.stream,
-                   runmoat_private.slice(p_blob, c.data),
-                   convert_from(runmoat_private.slice(p_blob, c.repaired), 'UTF8')
+            insert into runmoat_private.content (run_id, execution, part, number, kind, field, bytes, stored_at)
+            select (h.attempt).run_id, (h.attempt).execution, (h.attempt).number, c.number, p.kind, p.field,
+                   runmoat_private.slice(p_blob, p.range), p.stored_at
               from held as h,
-                   jsonb_to_recordset(h.report -> 'chunks') as c (number int, stream text, data jsonb, repaired jsonb)
+                   jsonb_to_recordset(h.report -> 'chunks') as c (number int, stream text, data jsonb, repaired jsonb),
+                   lateral (values (case c.stream when 'stdout' then 'stdout' when 'stderr' then 'stderr' end,
+                                    null, c.data, clock_timestamp()),
+                                   ('repaired', c.number::text, c.repaired, null)) as p (kind, field, range, stored_at)
+             where p.range is not null
             on conflict do nothing)
         select h.* from held as h where h.report ?| '{lost, result}'
     loop
@@ -65,15 +86,14 @@ begin
             perform runmoat_private.lose_attempt(v_ending.attempt, v_actor, v_ending.report ->> 'lost');
             continue;
         elsif v_ending.report ? 'changes' then
-            perform runmoat_private.store_changes((v_ending.attempt).execution_id, v_ending.report -> 'changes',
-                                                  p_blob);
+            perform runmoat_private.store_changes(v_ending.attempt, v_ending.report -> 'changes', p_blob);
         end if;
         v_finished := v_finished || (v_ending.attempt).id;
         v_execution_ids := v_execution_ids || (v_ending.attempt).execution_id;
         v_results := v_results || (v_ending.report -> 'result');
     end loop;
     if v_finished <> '{}' then
-        update runmoat_private.attempts as a set finished_at = clock_timestamp() where a.id = any (v_finished);
+        delete from runmoat_private.attempts as a where a.id = any (v_finished);
         perform runmoat_private.finish_executions(v_execution_ids, v_results, v_actor);
     end if;
 end;

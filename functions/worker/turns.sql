@@ -17,7 +17,7 @@ return array['container', p_worker.id::text] || case when p_worker.isolation = '
 -- Every principal's queue head in these lanes, in the order in which to serve them: the principal with the fewest
 -- executions running first, and among equals the one that was served longest ago.
 create or replace function runmoat_private.scan_queue_heads(p_lanes text[])
-returns runmoat_private.queue_head[] language plpgsql stable set enable_sort = off as $$
+returns runmoat_private.queue_head[] language plpgsql stable as $$
 declare
     v_heads runmoat_private.queue_head[] := '{}'::runmoat_private.queue_head[];
     v_head runmoat_private.queue_head;
@@ -38,10 +38,9 @@ begin
     end if;
     return array(
         select t from unnest(v_heads) as t
-         order by (select count(*) from runmoat_private.attempts as a
-                    where a.principal_id = t.principal_id and a.finished_at is null),
-                  (select a.started_at from runmoat_private.attempts as a
-                    where a.principal_id = t.principal_id order by a.started_at desc limit 1) nulls first,
+         order by (select count(*) from runmoat_private.attempts as a where a.principal_id = t.principal_id),
+                  (select u.at from runmoat_private.turns as u
+                    where u.principal_id = t.principal_id order by u.at desc limit 1) nulls first,
                   t.rank, t.ordinal);
 end;
 $$;
@@ -95,7 +94,6 @@ return set_config('runmoat.bookmark', case when p_mark.slow_scans > 0 then p_mar
 create or replace function runmoat_private.allowance(p_principal_id uuid, p_wanted int)
 returns int language plpgsql as $$
 declare
-    v_no_cap constant int := 1000000;  -- the highest max_running that a policy may have, and its default
     v_cap int;
 begin
     select (v.rules -> 'max_running')::int into v_cap
@@ -105,7 +103,7 @@ begin
      where p.id = p_principal_id and p.suspended_at is null;
     if not found then
         return 0;
-    elsif v_cap >= v_no_cap then
+    elsif v_cap >= runmoat_private.no_cap() then
         return p_wanted;
     end if;
     perform from runmoat_private.claim_locks as l where l.principal_id = p_principal_id for update skip locked;
@@ -113,6 +111,6 @@ begin
         return 0;
     end if;
     return greatest(0, least(p_wanted, v_cap - (select count(*) from runmoat_private.attempts as a
-                                                 where a.principal_id = p_principal_id and a.finished_at is null)));
+                                                 where a.principal_id = p_principal_id)));
 end;
 $$;

@@ -3,6 +3,7 @@
 import psycopg
 import pytest
 from psycopg import sql
+from psycopg.conninfo import make_conninfo
 from psycopg.errors import InsufficientPrivilege, NoDataFound
 
 from tests.support.internals import CALL_A_PRIVATE_FUNCTION, READ_TICKET_KEYS
@@ -65,6 +66,15 @@ def test_a_cheap_function_in_a_filter_sees_no_other_row(alice, secret):
     )
     for view, column in zip(VIEWS, ["source", "source", "text", "chain_id"], strict=True):
         alice.rows(f"select from runmoat.{view} where pg_temp.peek({column}::text)")
+    # Every column of runs, under each kind of plan.
+    mine = {row[0] for row in alice.rows("select v.value from runmoat.runs as r, json_each_text(to_json(r)) as v")}
+    columns = [column.name for column in alice.connection.execute("select * from runmoat.runs").description]
+    for method in ("seqscan", "indexscan", "nestloop"):
+        alice.rows(f"reset all; set enable_{method} = off")
+        for column in columns:
+            first = len(seen)
+            alice.rows(f"select from runmoat.runs where pg_temp.peek(to_json({column}) #>> '{{}}')")
+            assert len(seen) == first + 1 and seen[-1] in mine | {"<NULL>"}, column
     assert "echo mine" in seen
     assert not [text for text in seen if "s3cret" in text or str(secret) in text]
 
@@ -110,11 +120,11 @@ def test_privileges_are_exactly_these(own_db):
     assert not own_db.internals.may_read_ticket_keys("runmoat_auditor")
     assert routines("runmoat_worker") == {
         *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set"),
-        "report_breach",
+        *("report_breach", "fetch_file"),
     }
     assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {
         "schema_version",
-        *("erase", "create_key", "revoke_key", "request", "sign_in_link"),
+        *("erase", "create_key", "revoke_key", "request", "sign_in_link", "runs_with"),
     }
     assert routines("runmoat_agent") == {"schema_version", "claim", "advance", "stream", "report", "sign_off"}
     assert routines("runmoat_bridge") == {"schema_version", "serve", "ended", "read"}
@@ -130,7 +140,7 @@ def test_privileges_are_exactly_these(own_db):
         " union all select relname::text from pg_class where relnamespace = 'runmoat'::regnamespace and relkind = 'v'"
         "   and not coalesce(reloptions, '{}') @> array['security_barrier=true']"
     )
-    assert unguarded == []
+    assert unguarded == [("runs",)], "its barrier is one view further in, which the test of a cheap function covers"
 
 
 @pytest.mark.parametrize(
@@ -141,7 +151,7 @@ def test_privileges_are_exactly_these(own_db):
         "select * from runmoat_worker.claim(gen_random_uuid(), 1)",
         "select * from runmoat_worker.ticket_keys()",
         "select runmoat.set_policy('default', '{}')",
-        "update runmoat.runs set status = 'succeeded'",
+        "update runmoat.runs set labels = '{}'",
         "delete from runmoat.audit_events",
         "update runmoat.principals set policy = 'default'",
         "set session_replication_role = replica",
@@ -178,3 +188,13 @@ def test_a_worker_cannot_write_as_another(own_db):
         impostor.rows("select runmoat_worker.store(%s, '[]', '')", worker.id)
     with pytest.raises(InsufficientPrivilege):
         impostor.rows("select * from runmoat.runs")
+
+
+def test_a_renamed_login_that_was_suspended_still_is_in_another_cluster(own_db):
+    user = own_db.user()
+    user.submit("bash", "true")
+    own_db.owner.rows(f"alter role {user.name} rename to {user.name}_now")
+    own_db.owner.rows("select runmoat.suspend(%s)", f"{user.name}_now")
+    own_db.internals.pretend_restored_in_another_cluster()
+    with pytest.raises(InsufficientPrivilege, match="suspended"):
+        own_db.connect(make_conninfo(user.url, user=f"{user.name}_now")).submit("bash", "true")

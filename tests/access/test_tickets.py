@@ -40,7 +40,7 @@ def test_a_changed_job_or_a_bad_ticket_never_runs(own_db):
     }
     edits = {
         "source": lambda run: internals.replace_source(run, "echo evil"),
-        "stdin": lambda run: internals.replace_stdin(run, b"x"),
+        "stdin": lambda run: internals.add_stdin(run, b"x"),
         "args": lambda run: internals.replace_args(run, ["x"]),
         "language": lambda run: internals.replace_language(run, "python"),
         "entry": lambda run: internals.replace_entry(run, "data"),
@@ -65,12 +65,12 @@ def test_a_changed_job_or_a_bad_ticket_never_runs(own_db):
         assert "ticket" in run.reason
 
 
-def test_limits_come_from_the_ticket(own_db):
+def test_a_run_whose_limits_were_raised_never_runs(own_db):
     user = own_db.user()
     run_id = user.submit("bash", "sleep 30", timeout="200 ms")
     own_db.internals.replace_limits(run_id, timeout_ms=60000)
     own_db.start_worker()
-    assert user.wait(run_id).status == "timed_out"
+    assert user.wait(run_id).reason_code == "refused_by_worker"
 
 
 def test_rotating_the_key_drops_nothing(own_db):

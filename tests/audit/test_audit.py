@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from tests.support import formats
-from tests.support.internals import FORBIDDEN_WRITES
+from tests.support.internals import FORBIDDEN_WRITES, Internals
 from tests.support.stack import IMAGE, Database
 
 
@@ -74,17 +74,13 @@ TAMPERING = {
     "edit a body": (lambda internals, run: internals.replace_event_body(run, 2, "{}"), "does not match its hash"),
     "edit a time": (lambda internals, run: internals.shift_event_time(run, 3, "1 us"), "does not match its hash"),
     "delete an event": (lambda internals, run: internals.delete_event(run, 2), "is missing"),
-    "cut the chain's tail": (
-        lambda internals, run: internals.delete_event(run, 3),
-        "does not end at its recorded head",
-    ),
-    "delete the chain's head": (lambda internals, run: internals.delete_chain_head(run), "has no chain"),
+    "cut the chain's tail": (lambda internals, run: internals.delete_event(run, 3), "has been deleted"),
     "swap the source": (lambda internals, run: internals.replace_source(run, "true"), "stored source"),
-    "swap the output": (lambda internals, run: internals.replace_output(run, b"lie"), "stored result"),
-    "swap the shown text": (lambda internals, run: internals.replace_shown_output(run, "lie"), "stored result"),
+    "swap the output": (lambda internals, run: internals.replace_output(run, b"lie"), "stored output"),
+    "swap the shown text": (lambda internals, run: internals.replace_shown_output(run, "lie"), "stored output"),
     "change the exit code": (lambda internals, run: internals.replace_exit_code(run, 9), "stored result"),
     "change the status": (lambda internals, run: internals.replace_status(run, "failed"), "stored result"),
-    "swap a changed file": (lambda internals, run: internals.replace_changed_files(run, b"lie"), "stored result"),
+    "swap a changed file": (lambda internals, run: internals.replace_changed_files(run, b"lie"), "stored output"),
     "change the labels": (lambda internals, run: internals.replace_labels(run, {"a": 1}), "labels differ"),
 }
 
@@ -121,7 +117,32 @@ def test_a_dump_restores_whole_with_its_principals(stack, own_db):
         restored.close()
 
 
-def test_two_events_in_one_statement_cannot_fork_a_chain(own_db):
+def test_no_writer_can_fork_a_chain(own_db):
     run_id = own_db.user().submit("bash", "true")
     with pytest.raises(psycopg.errors.UniqueViolation):
-        own_db.internals.append_two_events_in_one_statement(run_id)
+        own_db.internals.begin_chain_again(run_id)
+
+    own_db.internals.append_two_events_in_one_statement(run_id)
+    with own_db.owner.connection.transaction(force_rollback=True):
+        own_db.owner.rows("set transaction isolation level repeatable read; select count(*) from runmoat.runs")
+        Internals(own_db.connect(own_db.url)).append_event(run_id, "first")
+        with pytest.raises(psycopg.errors.UniqueViolation):
+            own_db.internals.append_event(run_id, "second")
+    auditor = own_db.user("runmoat_auditor")
+    assert [event.kind for event in auditor.events(run_id)] == ["run.submitted", "x", "x", "first"]
+    assert auditor.rows("select * from runmoat.verify_audit()") == []
+
+
+def test_layout_and_refusals_are_as_documented(alice, api):
+    run = alice.run(
+        "bash", "printf '\\xff'; head -c 70000 /dev/zero >a; rm b; ln -s a c; echo >d; chmod +x d", files={"b": ""}
+    )
+    (chunk,) = alice.rows("select * from runmoat.output where run_id = %s", run.id)
+    (refused,) = (change for change in api.get(f"/v1/runs/{run.id}/changes") if change["reason"])
+    layout = (
+        "changes 1 content  \nchanges 2 content  \nchanges 3 content  \nchanges 4 executable 1 \n"
+        f"refusals 3 link {len(refused['reason'])} \nrepaired 1 1 3 \nstdout 1  1 {formats.microseconds(chunk.stored_at)}\n"
+    )
+    first, *_, last = alice.events(run.id)
+    assert last.detail["digests"]["layout"] == formats.salted(first.salt, layout)
+    assert last.detail["digests"]["refusals"] == formats.salted(first.salt, formats.fields(("link", refused["reason"])))

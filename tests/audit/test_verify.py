@@ -70,10 +70,10 @@ def test_of_several_hosts_a_silent_one_is_tried_once(sealed):
     assert tries == 1
 
 
-def test_the_twelve_connections_that_the_manual_asks_for_are_enough(sealed):
+def test_the_eleven_connections_that_the_manual_asks_for_are_enough(sealed):
     database, notary, _ = sealed
     url = database.login("runmoat_auditor", name="limited_auditor")
-    database.owner.rows("alter role limited_auditor connection limit 12")
+    database.owner.rows("alter role limited_auditor connection limit 11")
     assert notary.verify(url)["faults"] == []
 
 
@@ -109,10 +109,10 @@ TAMPERING = {
     "swap the output": (lambda internals, run: internals.replace_output(run, b"lie"), 3, "stored output"),
     "swap the shown text": (lambda internals, run: internals.replace_shown_output(run, "lie"), 3, "stored output"),
     "drop a change": (lambda internals, run: internals.delete_change(run, "in"), 3, "stored output"),
-    "add output under another attempt": (lambda internals, run: internals.add_output_under_another_attempt(run, b"lie"), 3, "stored output"),
+    "add output under another attempt": (lambda internals, run: internals.add_output_under_another_attempt(run, b"lie"), None, "no event records"),
     "hide a stream": (lambda internals, run: internals.hide_stream(run, "stderr"), 3, "stored output"),
-    "move output to a second execution": (Internals.move_output_to_a_second_execution, 3, "differ from those recorded"),
-    "hide it from a search by principal": (Internals.hide_from_search_by_principal, 1, "not stored under the principal"),
+    "move output to a second execution": (Internals.move_output_to_a_second_execution, None, "differ from those recorded"),
+    "disguise the input": (Internals.disguise_stdin, 1, "stored source"),
     "change the grade": (lambda internals, run: internals.replace_grade(run, False), 3, "stored result"),
     "change the status": (lambda internals, run: internals.replace_status(run, "failed"), 3, "stored result"),
     "blame another": (Internals.give_to_another_principal, 1, "stored principal"),
@@ -154,7 +154,10 @@ LOG_TAMPERING = {
     "change the installation": (Internals.replace_installation_id, "not the installation"),
     "edit the checkpoints": (lambda internals: internals.edit_checkpoints("/1\n", "/2\n"), "not signed"),
     "edit a policy": (lambda internals: internals.edit_policy_versions("100", "1"), "policy"),
-    "rename the principals": (lambda internals: internals.rename_principals("mallory"), "another name"),
+    "rename the principals": (
+        lambda internals: internals.rename_principals("mallory"),
+        "differs from its events in: name",
+    ),
     "add a row policy": (Internals.add_row_policy, "may hide rows"),
     "alter a row policy": (Internals.alter_row_policy, "may hide rows"),
     "delete a leaf": (lambda internals: internals.delete_leaf(3), "the tree was altered"),

@@ -3,7 +3,7 @@
 import functools
 import sys
 
-from tests.bench import evidence, latency, pages, scale, viewers, volume, workspaces
+from tests.bench import evidence, history, latency, pages, scale, viewers, volume, workspaces
 from tests.support.stack import Database, Stack
 
 MEASURES = {
@@ -13,6 +13,7 @@ MEASURES = {
     "submit": volume.submit,
     "output": volume.output,
     "files": volume.files,
+    "large_file": volume.large_file,
     "idle": volume.idle,
     "delay": viewers.delay,
     "viewers": viewers.many,
@@ -24,6 +25,9 @@ MEASURES = {
     "sleepers": scale.sleepers,
     "crowd": scale.crowd,
     "database": scale.database_path,
+    "stored": scale.stored,
+    "migration": scale.migration,
+    "queries": history.queries,
     "backlog": scale.backlog,
 }
 

@@ -1,16 +1,20 @@
 """One worker's and one database's capacity. docs/performance.md gives the method."""
 
 import concurrent.futures
+import contextlib
 import statistics
 import time
 from pathlib import Path
 
 from tests.bench.latency import timed
+from tests.bench.release import SealingNotary, as_release, in_turns
 from tests.support.bare_worker import BareWorker
 from tests.support.internals import Internals
 from tests.support.stack import wait_until
 
 SUBMIT = "select count(runmoat.submit('python', 'print(' || n || ')')) from generate_series(1, %s) as n"
+# What a worker says of itself is in each event of a start, so it must be as long as a real one's.
+AS_A_REAL_ONE = {"host": "ip-10-0-12-34", "engine": "oci/crun 1.8.1", "image": "sha256:" + "0123456789abcdef" * 4}
 
 
 def sleepers(database, count=200):
@@ -109,10 +113,8 @@ def backlog(database, count=1_000_000, pinned_s=300):
     )
 
 
-def database_path(database, count=20000, batch=100):
-    own = database.stack.new_database()
-    notary = own.start_notary(anchor_interval_s=300)
-    pairs = [(own.user(), BareWorker(own)) for _ in range(2)]
+def execute_without_containers(pairs, count, batch):
+    """Each pair is a user and a worker, which have a thread to themselves."""
 
     def drive(user, worker):
         for _ in range(count // batch // len(pairs)):
@@ -122,16 +124,49 @@ def database_path(database, count=20000, batch=100):
         while claims := worker.claim(batch):
             worker.finish(claims)
 
-    def everything():
-        with concurrent.futures.ThreadPoolExecutor(len(pairs)) as threads:
-            list(threads.map(lambda pair: drive(*pair), pairs))
+    with concurrent.futures.ThreadPoolExecutor(len(pairs)) as threads:
+        list(threads.map(lambda pair: drive(*pair), pairs))
 
-    rate = count * 1000 / timed(everything)
-    assert own.owner.value("select count(*) from runmoat.runs where stdout = e'hello\\n'") == count
-    wait_until(lambda: notary.status().unsealed == 0, "all is sealed")
-    size = own.owner.value("select pg_database_size(current_database())") / count
-    own.close()
+
+def database_path(database, count=20000, batch=100):
+    def rate(stack):
+        with contextlib.closing(stack.new_database()) as own:
+            SealingNotary(own)
+            pairs = [(own.user(), BareWorker(own)) for _ in range(2)]
+            seconds = timed(execute_without_containers, pairs, count, batch) / 1000
+            assert own.owner.value("select count(*) from runmoat.runs where stdout = e'hello\\n'") == count
+        return count / seconds
+
+    released, ours = in_turns(database.stack, rate)
     yield (
-        f"the database path alone, in batches of {batch}: {rate:.0f} executions/s, {size:.0f} bytes each",
-        rate >= 1000,
+        f"the database path alone, in batches of {batch}: {ours:.0f} executions/s; the release {released:.0f}/s: "
+        f"{ours / released:.2f}",
+        ours >= 2 * released,
+    )
+
+
+def migration(database, count=100_000):
+    with contextlib.closing(as_release(database.stack).new_database()) as own:
+        execute_without_containers([(own.user(), BareWorker(own)) for _ in range(2)], count, 100)
+        seconds = timed(database.stack.cli, "migrate", "--database-url", own.url) / 1000
+    yield f"migrating {count} runs that the release stored: {seconds:.1f} s", None
+
+
+def stored(database, count=20000, batch=4):
+    """What the database grows by, with a vacuum after every tenth of the runs in place of autovacuum's each minute."""
+
+    def bytes_each(stack):
+        with contextlib.closing(stack.new_database()) as own:
+            notary, pairs = SealingNotary(own), [(own.user(), BareWorker(own, AS_A_REAL_ONE))]
+            before = own.owner.value("select pg_database_size(current_database())")
+            for _ in range(10):
+                execute_without_containers(pairs, count // 10, batch)
+                wait_until(lambda: notary.status().unsealed == 0, "all is sealed")
+                own.owner.rows("vacuum")
+            return (own.owner.value("select pg_database_size(current_database())") - before) / count
+
+    released, ours = in_turns(database.stack, bytes_each, rounds=1)
+    yield (
+        f"stored for one hello, with its indexes and audit: {ours:.0f} bytes; the release {released:.0f}",
+        ours <= 4000,
     )

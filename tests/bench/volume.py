@@ -1,22 +1,67 @@
 """Large inputs and outputs, how their cost grows, and the cost of nothing at all."""
 
 import contextlib
+import json
+import random
 import statistics
 import time
 from pathlib import Path
 
 from tests.bench.latency import timed
+from tests.bench.release import as_release, in_turns
+from tests.support.bare_worker import BareWorker
 from tests.support.stack import Stack
 
 
 def submit(database, count=50000):
     query = "select count(runmoat.submit('python', 'print(' || n || ')')) from generate_series(1, %s) as n"
-    seconds = []
-    for size in (count // 10, count):
-        idle = database.stack.new_database()
-        seconds.append(timed(idle.user().rows, query, size) / 1000)
-        idle.close()
-    yield f"{count} submits in one statement: {seconds[1]:.1f} s, and a tenth of them {seconds[0]:.1f} s", None
+
+    def seconds(stack, size):
+        with contextlib.closing(stack.new_database()) as idle:
+            return timed(idle.user().rows, query, size) / 1000
+
+    tenth = seconds(database.stack, count // 10)
+    released, ours = in_turns(database.stack, lambda stack: seconds(stack, count))
+    yield (
+        f"{count} submits in one statement: {ours:.1f} s, and a tenth of them {tenth:.1f} s; "
+        f"the release {released:.1f} s: {ours / released:.2f}",
+        ours <= released / 3,
+    )
+
+
+def large_file(database, mebibytes=32):
+    """Each file is new, and is hex digits, which JSON holds as they are."""
+    query = "select runmoat.submit('python', 'print(1)', files => %s::jsonb)"
+
+    def seconds(stack):
+        with contextlib.closing(stack.new_database()) as idle:
+            user = idle.user()
+            rounds = [
+                [
+                    timed(user.rows, query, json.dumps({"data": random.randbytes(size // 2).hex()})) / 1000
+                    for size in ((mebibytes << 20) // 10, mebibytes << 20)
+                ]
+                for _ in range(7)
+            ]
+        return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+    (old_tenth, old_whole), (tenth, whole) = seconds(as_release(database.stack)), seconds(database.stack)
+    yield (
+        f"submitting a file of {mebibytes} MiB: {whole:.2f} s, a tenth {tenth:.3f} s: {whole / tenth:.1f}; "
+        f"the release {old_whole:.2f} s and {old_tenth:.3f} s: {old_whole / old_tenth:.1f}",
+        whole <= 11 * tenth,
+    )
+
+    def log_bytes(stack):
+        with contextlib.closing(stack.new_database()) as own:
+            user, worker = own.user(), BareWorker(own)
+            first = user.submit("python", "print(1)", files={"data": random.randbytes(10_000_000).hex()})
+            worker.finish(worker.claim(1))
+            explain = "explain (analyze, wal, format json) select runmoat.submit('python', '1', files_from => %s)"
+            return user.value(explain, first)[0]["Plan"]["WAL Bytes"]
+
+    released, ours = log_bytes(as_release(database.stack)), log_bytes(database.stack)
+    yield f"files_from with a file of 20 MB writes {ours} bytes of WAL; the release {released}", ours < 1_000_000
 
 
 def output(database):

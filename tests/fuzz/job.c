@@ -2,7 +2,7 @@
  * Reading a job: it is accepted exactly when it is well formed, and each value is the one that its bytes give.
  * The input is the job.
  *
- * Links: executor/job support/job_fields
+ * Links: executor/job executor/file_cache common/clock common/crypto support/job_fields
  */
 #include "executor/job.h"
 #include "support/fuzz.h"

@@ -5,7 +5,7 @@
  *
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/grade
  * Links: executor/job executor/output executor/plan executor/result executor/stages
- * Links: executor/engine/frames common/crypto
+ * Links: executor/engine/frames executor/file_cache common/crypto
  * Links: support/actions support/database support/fake_container support/fake_host support/fake_worker
  * Links: support/job_fields support/loop support/stages_seeds support/utf8
  */

@@ -339,7 +339,8 @@ def test_sql_and_http_take_the_same_arguments(db, api):
     assert described - {"timeout_ms", "wait"} == arguments("runmoat.submit")
     submit, run = (db.owner.value("select pg_get_functiondef(%s::regproc)", f"runmoat.{f}") for f in ("submit", "run"))
     for name in arguments("runmoat.submit") - {"on_refusal"}:
-        assert f"v_request.{name} := {name};" in submit and f"{name} => {name}" in run, f"{name} is not passed on"
+        passing = "p_given => files" if name == "files" else f"v_request.{name} := {name};"
+        assert passing in submit and f"{name} => {name}" in run, f"{name} is not passed on"
     for name in described:
         error = api.send("POST", "/v1/runs", {"language": "bash", "source": "true", name: [[]]}).json()["error"]
         assert error["reason_code"] == "wrong_type", name

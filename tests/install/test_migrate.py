@@ -88,4 +88,4 @@ def test_a_read_only_role_with_bypassrls_can_make_a_backup(stack, own_db):
     )
     own_db.user().submit("bash", "echo backed up")
     dump = subprocess.run([stack.program("pg_dump"), make_conninfo(login.url)], check=True, capture_output=True).stdout
-    assert b"echo backed up" in dump
+    assert b"echo backed up".hex().encode() in dump

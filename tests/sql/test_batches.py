@@ -55,22 +55,32 @@ def test_a_heartbeat_ends_cancelled_runs_in_batches(own_db):
     assert user.rows("select * from runmoat.verify_audit()") == []
 
 
-@pytest.mark.parametrize("analyzed", [False, True])
-def test_plans_made_on_empty_tables_read_no_history(own_db, analyzed):
+@pytest.mark.parametrize("analyzed_with", [None, 0, 1])
+def test_plans_made_on_nearly_empty_tables_read_no_history(own_db, analyzed_with):
     user, worker, other = own_db.user(), BareWorker(own_db), BareWorker(own_db)
     own_db.internals.stop_autovacuum()
     own_db.internals.stop_tallying()
-    if analyzed:
+    if analyzed_with is not None:
+        user.submit_many(analyzed_with)
+        other.finish(other.claim(1))
         own_db.owner.rows("vacuum analyze")
 
     def rows_read():
-        user.submit_many(2)
+        with user.connection.transaction():
+            before = Internals(user).rows_read()
+            run_id = user.submit_many(2)[-1]
+            user.rows("select runmoat.result(%s), runmoat.progress('{\"a\": 1}')", run_id)
+            for path in ("", "/output", "/changes", "/files"):
+                assert user.value("select status from runmoat.request('GET', %s)", f"/v1/runs/{run_id}{path}") == 200
+            by_user = Internals(user).rows_read() - before
         with worker.client.connection.transaction():
             before = Internals(worker.client).rows_read()
             worker.finish(worker.claim(2))
             worker.heartbeat()
-            return Internals(worker.client).rows_read() - before
+            return by_user + Internals(worker.client).rows_read() - before
 
+    for _ in range(6):  # after which PostgreSQL keeps a query's plan
+        rows_read()
     first = rows_read()
     user.submit_many(1000)
     other.finish(other.claim(1000))
@@ -95,3 +105,15 @@ def test_under_an_old_snapshot_a_heartbeat_passes_over_old_attempts(own_db, hist
             before = Internals(worker.client).attempts_read()
             assert worker.heartbeat(held)["gone"] == []
             assert 0 < Internals(worker.client).attempts_read() - before < 20
+
+
+def test_counting_a_principals_attempts_passes_over_those_that_have_ended(own_db):
+    user, worker = own_db.user(max_running=2000), BareWorker(own_db)
+    own_db.internals.stop_autovacuum()
+    user.submit_many(1003)
+    worker.finish(worker.claim(1000))
+    worker.finish(worker.claim(1))  # which marks their entries in the index
+    with worker.client.connection.transaction():
+        before = Internals(worker.client).attempts_read()
+        assert len(worker.claim(1)) == 1
+        assert Internals(worker.client).attempts_read() - before < 20

@@ -23,10 +23,10 @@ def report(claim, printed, **more):
 
 
 class BareWorker:
-    def __init__(self, database):
+    def __init__(self, database, details=None):
         self.client = database.user("runmoat_worker")
         self.id = uuid.uuid4()
-        self.client.rows("select runmoat_worker.register(%s, %s)", self.id, DETAILS)
+        self.client.rows("select runmoat_worker.register(%s, %s)", self.id, DETAILS | (details or {}))
 
     def claim(self, count):
         return self.client.rows("select * from runmoat_worker.claim(%s, %s)", self.id, count)

@@ -20,24 +20,34 @@ OUTDATE_FUNCTIONS = f"update runmoat_private.migrations set sha256 = '{OUTDATED_
 # plpgsql_check needs a table against which to check a trigger's function.
 TRIGGER_TABLE = "runmoat_private.events"
 
+PRIVATE_SCHEMA = "runmoat_private"
+
+# By table or column, the rows t of work in progress, which no event has recorded yet.
+_OF_OPEN_STEP = "(t.run_id, t.{}) in (select run_id, number from runmoat_private.step_states where outcome is null)"
+UNRECORDED = {
+    "step_states": _OF_OPEN_STEP.format("number"),
+    "step_news": _OF_OPEN_STEP.format("step"),
+    "runs.reason": "t.finished_at is null and t.reason is not null",
+}
+
 # Writes that triggers must refuse, whoever sends them.
 FORBIDDEN_WRITES = {
     "edit events": "update runmoat_private.events set kind = 'x'",
     "delete events": "delete from runmoat_private.events",
     "truncate events": "truncate runmoat_private.events",
-    "shorten chains": "update runmoat_private.chains set length = 0",
-    "delete chains": "delete from runmoat_private.chains",
+    "edit what events share": "update runmoat_private.shared_members set text = '}'",
     "edit policy versions": "update runmoat_private.policy_versions set rules = '{}'",
-    "insert events": "insert into runmoat_private.events (chain_id, at, kind, actor, body)"
-    " select id, now(), 'x', 'x', '{}' from runmoat_private.chains",
+    "insert events": "insert into runmoat_private.events select * from runmoat_private.events",
+    "number events": "insert into runmoat_private.events (chain_id, number, kind, actor, body)"
+    " values (gen_random_uuid(), 2, 'x', 'x', '{}')",
 }
 
 # Ways in which the private schemas can come to differ from a fresh installation's.
 PRIVATE_DRIFT = {
     "a table granted": "grant select on runmoat_private.ticket_keys to runmoat_user",
     "a column granted": "grant select (secret) on runmoat_private.ticket_keys to public",
-    "row security off": "alter table runmoat_private.output disable row level security",
-    "a row policy dropped": "drop policy not_suspended on runmoat_private.output",
+    "row security off": "alter table runmoat_private.content disable row level security",
+    "a row policy dropped": "drop policy not_suspended on runmoat_private.content",
     "a stale function that calls another": "create function runmoat_private.gone() returns int return 1;"
     "create function runmoat_api.gone() returns int return runmoat_private.gone()",
     "a current function that calls a stale one": "create function runmoat_private.gone() returns int return 1;"
@@ -50,27 +60,38 @@ _VIOLATIONS = {
         select r.id from runmoat_private.runs as r
          where (select count(*) from runmoat_private.events as e
                  where e.chain_id = r.id and e.kind = 'execution.finished') <> 1""",
-    "an attempt that was not lost is not the last": """
-        select a.run_id from runmoat_private.attempts as a join runmoat_private.executions as e on e.id = a.execution_id
-         where not a.lost and a.number <> e.attempt""",
+    "an attempt began before the last had ended, or ended twice": """
+        select chain_id from runmoat_private.events where kind <> 'run.cancel_requested' and number > 1
+         group by chain_id
+        having string_agg(kind, ' ' order by number)
+               !~ '^(execution.started attempt.lost )*(execution.started )?execution.finished$'""",
     "a result from another worker than the last attempt's": """
-        select a.run_id from runmoat_private.attempts as a join runmoat_private.events as e on e.chain_id = a.run_id
-         where not a.lost and e.kind = 'execution.finished' and e.actor <> 'worker:' || a.worker_id""",
-    "two attempts at once": """
-        select a.run_id from runmoat_private.attempts as a join runmoat_private.attempts as b using (execution_id)
-         where a.number < b.number and a.finished_at > b.started_at""",
+        select e.chain_id from runmoat_private.events as e
+          join runmoat_private.events as s on s.chain_id = e.chain_id and s.kind = 'execution.started'
+         where e.kind = 'execution.finished' and e.actor <> s.actor
+           and not exists (select from runmoat_private.events as l
+                            where l.chain_id = s.chain_id and l.number > s.number and l.kind = 'attempt.lost')""",
     "output after its attempt ended": """
-        select a.run_id from runmoat_private.attempts as a
-          join runmoat_private.output as o on (o.execution_id, o.attempt) = (a.execution_id, a.number)
-         where o.stored_at > a.finished_at""",
+        select o.run_id from runmoat_private.output as o join runmoat_private.events as e on e.chain_id = o.run_id
+         where e.kind in ('attempt.lost', 'execution.finished') and (e.body::jsonb -> 'attempt')::int = o.attempt
+           and o.stored_at > e.at""",
     "left in the queue": "select run_id from runmoat_private.queue",
-    "left open": "select run_id from runmoat_private.attempts where finished_at is null",
+    "left open": "select run_id from runmoat_private.attempts",
 }
 
-# Takes a run's id.
-_OF_RUN = "execution_id in (select id from runmoat_private.executions where run_id = %s)"
-# Takes a run's id and an execution's number.
-_OF_EXECUTION = "execution_id = (select id from runmoat_private.executions where (run_id, number) = (%s, %s))"
+_REHASH = """hash = runmoat_private.event_hash(
+    chain_id, number, at, kind, actor,
+    (select w.body from runmoat_private.whole_events as w where (w.chain_id, w.number) = (e.chain_id, e.number)),
+    previous_hash)"""
+
+# Rewrites the tickets of the executions that the table forged_tickets names.
+_FORGE_TICKETS = """
+    create table public.forged_tickets (run_id uuid, ticket text);
+    alter function runmoat_private.ticket_of rename to true_ticket_of;
+    create function runmoat_private.ticket_of(e runmoat_private.executions, principal uuid, limits text, isolation text)
+    returns text language sql
+    return coalesce((select f.ticket from public.forged_tickets as f where f.run_id = e.run_id),
+                    runmoat_private.true_ticket_of(e, principal, limits, isolation))"""
 
 
 class Internals:
@@ -142,8 +163,8 @@ class Internals:
 
     def event_hash(self, chain_id, number, at_us, kind, actor, body, previous_hash):
         query = """
-            select runmoat_private.event_hash((%s::uuid, %s::int, 'epoch'::timestamptz + (%s || ' us')::interval,
-                                               %s, %s, %s, %s, null)::runmoat_private.events)"""
+            select runmoat_private.event_hash(%s::uuid, %s::int, 'epoch'::timestamptz + (%s || ' us')::interval,
+                                              %s, %s, %s, %s)"""
         return self._value(query, chain_id, number, at_us, kind, actor, body, previous_hash)
 
     def inclusion_proofs(self, largest_size):
@@ -162,7 +183,11 @@ class Internals:
         return self._value("select secret from runmoat_private.token_keys order by id desc limit 1")
 
     def ticket(self, run_id):
-        return self._value(f"select ticket from runmoat_private.jobs where {_OF_RUN}", run_id)
+        query = """
+            select runmoat_private.ticket_of(e, r.principal_id, runmoat_private.limits_of(e)::text, e.lane)
+              from runmoat_private.runs as r join runmoat_private.executions as e on e.id = r.execution_id
+             where r.id = %s"""
+        return self._value(query, run_id)
 
     def task_as_given(self, run_id):
         """Its text and all its options."""
@@ -174,7 +199,23 @@ class Internals:
 
     def stores_output(self):
         """Whether this role finds any program's output in the tables."""
-        return self._value("select exists (select from runmoat_private.output)")
+        return self._value("select exists (select from runmoat_private.content where kind = 'stdout')")
+
+    def large_files(self):
+        """The size of each that is stored, the smallest first."""
+        return self._column("select length(bytes) from runmoat_private.blobs order by 1")
+
+    def add_content(self, run_id, kind, data):
+        """Adds content of any kind to a run's first attempt, as a later version's worker might have it stored."""
+        statement = """
+            insert into runmoat_private.content (run_id, execution, part, number, kind, field, bytes)
+            values (%s, 1, 1, 1, %s, 'data', %s)"""
+        self._change(statement, run_id, kind, data)
+
+    def tables_with(self, text):
+        """The tables in which any row has this text, as it is or as bytes."""
+        query = "select exists (select from {} as t where strpos(t::text, %s) > 0 or strpos(t::text, %s) > 0)"
+        return [name for name in self.readable_tables() if self._value(query.format(name), text, text.encode().hex())]
 
     def pending_cancels(self):
         """The runs for which a request to cancel is still stored."""
@@ -185,18 +226,17 @@ class Internals:
         return self._value("select count(*) from runmoat_private.endings")
 
     def attempt_count(self, run_id):
-        return self._value("select count(*) from runmoat_private.attempts where run_id = %s", run_id)
+        return self._value("select sum(attempt) from runmoat_private.executions where run_id = %s", run_id)
 
     def lost_attempts(self, since="-infinity"):
         """Each has id, run_id, worker_id, why, and retried_at, which is when the next attempt started."""
         query = """
-            select a.id, a.run_id, a.worker_id, e.body::jsonb ->> 'why' as why, retry.started_at as retried_at
-              from runmoat_private.attempts as a
-              join runmoat_private.events as e on e.chain_id = a.run_id and e.kind = 'attempt.lost'
-                                              and (e.body::jsonb -> 'attempt')::int = a.number
-              left join runmoat_private.attempts as retry
-                     on (retry.execution_id, retry.number) = (a.execution_id, a.number + 1)
-             where a.finished_at > %s::timestamptz order by a.id"""
+            select e.hash as id, e.chain_id as run_id, (b ->> 'worker')::uuid as worker_id, b ->> 'why' as why,
+                   (select min(s.at) from runmoat_private.events as s
+                     where s.chain_id = e.chain_id and s.number > e.number
+                       and s.kind = 'execution.started') as retried_at
+              from runmoat_private.events as e, cast(e.body as jsonb) as b
+             where e.kind = 'attempt.lost' and e.at > %s::timestamptz order by e.hash"""
         return self._rows(query, since)
 
     def violations(self):
@@ -283,10 +323,17 @@ class Internals:
         self._change("delete from runmoat_private.workers")
 
     def refuse_to_store_output(self, text):
-        self._rows(f"alter table runmoat_private.output add check (data <> '{text}')")
+        self._rows(f"alter table runmoat_private.content add check (kind <> 'stdout' or bytes <> '{text}')")
 
     def refuse_to_store_change(self, path):
-        self._rows(f"alter table runmoat_private.changes add check (path <> '{path}')")
+        self._rows(f"alter table runmoat_private.content add check (kind <> 'changes' or path <> '{path}')")
+
+    def refuse_to_send_files(self):
+        self._rows("revoke execute on function runmoat_worker.fetch_file from runmoat_worker")
+
+    def pretend_restored_in_another_cluster(self):
+        """There a role's OID no longer shows that it is the same role."""
+        self._change("update runmoat_private.logins set cluster_id = cluster_id + 1")
 
     def queue_missing_executions(self):
         """Puts an entry that names no execution at the front of each principal's queue."""
@@ -297,38 +344,56 @@ class Internals:
 
     # Tampering with what was submitted. Each of these changes the one thing, and leaves any digest of it as it was.
 
-    def _set_in_job(self, run_id, column, value, execution=1):
-        self._change(f"update runmoat_private.jobs set {column} = %s where {_OF_EXECUTION}", value, run_id, execution)
+    def _set_in_content(self, run_id, which, assignment, *params):
+        self._change(f"update runmoat_private.content set {assignment} where run_id = %s and {which}", *params, run_id)
+
+    def _add_to_job(self, run_id, field, data):
+        statement = """
+            insert into runmoat_private.content (run_id, execution, part, number, kind, field, bytes)
+            select run_id, 1, 0, max(number) + 1, 'job', %s, %s from runmoat_private.content
+             where run_id = %s and kind = 'job' group by run_id"""
+        self._change(statement, field, data, run_id)
 
     def replace_source(self, run_id, source, execution=1):
-        self._set_in_job(run_id, "source", source, execution)
+        self._set_in_content(run_id, f"execution = {execution} and field = 'source'", "bytes = %s", source.encode())
 
-    def replace_stdin(self, run_id, data):
-        self._set_in_job(run_id, "stdin", data)
+    def add_stdin(self, run_id, data):
+        self._add_to_job(run_id, "stdin", data)
 
     def replace_args(self, run_id, args):
-        self._set_in_job(run_id, "args", args)
+        self._rows("delete from runmoat_private.content where run_id = %s and field = 'arg'", run_id)
+        for arg in args:
+            self._add_to_job(run_id, "arg", arg.encode())
 
     def replace_language(self, run_id, language):
-        self._set_in_job(run_id, "language", language)
+        self._change("update runmoat_private.executions set language = %s where run_id = %s", language, run_id)
 
     def replace_entry(self, run_id, path):
-        self._set_in_job(run_id, "entry", path)
+        self._set_in_content(run_id, "field = 'source'", "path = %s", path)
 
     def replace_ticket(self, run_id, ticket):
-        self._set_in_job(run_id, "ticket", ticket)
+        if not self._value("select to_regclass('public.forged_tickets')"):
+            self._rows(_FORGE_TICKETS)
+        self._change("insert into public.forged_tickets values (%s, %s)", run_id, ticket)
 
     def delete_job(self, run_id):
-        self._change(f"delete from runmoat_private.jobs where {_OF_RUN}", run_id)
+        self._change("delete from runmoat_private.content where run_id = %s and kind = 'job'", run_id)
 
     def replace_files(self, run_id, content):
-        self._change(f"update runmoat_private.files set content = %s where {_OF_RUN}", content, run_id)
+        self._set_in_content(run_id, "kind = 'job' and field = 'content'", "bytes = %s", content)
+
+    def replace_large_files(self, content):
+        self._change("update runmoat_private.blobs set bytes = %s", content)
 
     def make_files_executable(self, run_id):
-        self._change(f"update runmoat_private.files set executable = true where {_OF_RUN}", run_id)
+        self._set_in_content(run_id, "path_field = 'file'", "path_field = 'executable'")
+
+    def disguise_stdin(self, run_id):
+        """Leaves the hashed bytes as they were, in a row that no view takes for the input."""
+        self._set_in_content(run_id, "field = 'stdin'", "field = null, bytes = runmoat_private.field('stdin', bytes)")
 
     def replace_limits(self, run_id, **limits):
-        self._change("update runmoat_private.executions set limits = limits || %s where run_id = %s", limits, run_id)
+        self._change("update runmoat_private.executions set own_limits = %s where run_id = %s", limits, run_id)
 
     def replace_queued_isolation(self, run_id, isolation):
         self._change("update runmoat_private.queue set lane = %s where run_id = %s", isolation, run_id)
@@ -337,7 +402,7 @@ class Internals:
         self._change("update runmoat_private.runs set labels = %s where id = %s", labels, run_id)
 
     def replace_task(self, run_id, task):
-        self._change("update runmoat_private.tasks set task = %s where run_id = %s", task, run_id)
+        self._set_in_content(run_id, "kind = 'task' and field = 'prompt'", "bytes = %s", task.encode())
 
     def give_to_another_principal(self, run_id):
         statement = """
@@ -349,54 +414,49 @@ class Internals:
     def hide_from_search_by_source(self, run_id):
         self._change("update runmoat_private.executions set source_sha256 = null where run_id = %s", run_id)
 
-    def hide_from_search_by_principal(self, run_id):
-        self._change("update runmoat_private.chains set owner_id = null where id = %s", run_id)
-
     # Tampering with what came of a run
 
     def replace_output(self, run_id, data, execution=1, attempt=1):
         """Replaces each stored piece of stdout."""
-        statement = f"""
-            update runmoat_private.output set data = %s where {_OF_EXECUTION} and attempt = %s and stream = 'stdout'"""
-        self._change(statement, data, run_id, execution, attempt)
+        self._set_in_content(
+            run_id, f"(execution, part, kind) = ({execution}, {attempt}, 'stdout')", "bytes = %s", data
+        )
 
     def replace_shown_output(self, run_id, text):
         """Changes the text that views show, and leaves the bytes."""
-        self._change(f"update runmoat_private.output set repaired = %s where {_OF_RUN}", text, run_id)
+        statement = """
+            insert into runmoat_private.content (run_id, execution, part, number, kind, field, bytes)
+            select run_id, execution, part, number, 'repaired', number, %s from runmoat_private.content
+             where run_id = %s and kind = 'stdout'"""
+        self._change(statement, text.encode(), run_id)
 
     def hide_stream(self, run_id, stream):
-        self._rows("alter table runmoat_private.output drop constraint output_stream_check")
-        self._change(f"update runmoat_private.output set stream = 'x' where stream = %s and {_OF_RUN}", stream, run_id)
-
-    def _allow_output_of_no_attempt(self):
-        self._rows("alter table runmoat_private.output drop constraint output_execution_id_attempt_fkey")
+        self._set_in_content(run_id, f"kind = '{stream}'", "kind = 'x'")
 
     def add_output_under_another_attempt(self, run_id, data):
-        self._allow_output_of_no_attempt()
-        statement = f"""
-            insert into runmoat_private.output
-            select execution_id, 2, number, stream, %s from runmoat_private.output where {_OF_RUN}"""
-        self._change(statement, data, run_id)
+        statement = """
+            insert into runmoat_private.content (run_id, execution, part, number, kind, bytes)
+            values (%s, 1, 2, 1, 'stdout', %s)"""
+        self._change(statement, run_id, data)
 
     def move_output_to_a_second_execution(self, run_id):
-        self._allow_output_of_no_attempt()
         copy = """
             insert into runmoat_private.executions
             select n.* from runmoat_private.executions as e,
                             jsonb_populate_record(e, jsonb_build_object('id', gen_random_uuid(), 'number', 2)) as n
-             where e.run_id = %s
-            returning id"""
-        second = self._value(copy, run_id)
-        self._change(f"update runmoat_private.output set execution_id = %s where {_OF_RUN}", second, run_id)
+             where e.run_id = %s"""
+        self._change(copy, run_id)
+        self._set_in_content(run_id, "part = 1", "execution = 2")
 
     def replace_changed_files(self, run_id, content):
-        self._change(f"update runmoat_private.changes set content = %s where {_OF_RUN}", content, run_id)
+        self._set_in_content(run_id, "kind = 'changes'", "bytes = %s", content)
 
     def rename_change(self, run_id, path, to):
-        self._change(f"update runmoat_private.changes set path = %s where path = %s and {_OF_RUN}", to, path, run_id)
+        self._set_in_content(run_id, f"kind = 'changes' and path = '{path}'", "path = %s", to)
 
     def delete_change(self, run_id, path):
-        self._change(f"delete from runmoat_private.changes where path = %s and {_OF_RUN}", path, run_id)
+        statement = "delete from runmoat_private.content where run_id = %s and kind = 'changes' and path = %s"
+        self._change(statement, run_id, path)
 
     def replace_exit_code(self, run_id, code, execution=1):
         statement = "update runmoat_private.executions set exit_code = %s where (run_id, number) = (%s, %s)"
@@ -415,18 +475,16 @@ class Internals:
         self._change(statement, run_id, execution)
 
     def replace_reply(self, run_id, step, reply):
-        self._change(
-            "update runmoat_private.steps set reply = %s where (run_id, number) = (%s, %s)", reply, run_id, step
-        )
+        self._set_in_content(run_id, f"(kind, part, field) = ('step', {step}, 'reply')", "bytes = %s", reply.encode())
 
     def add_step(self, run_id, step):
         statement = """
-            insert into runmoat_private.steps (run_id, number, kind, outcome, finished_at)
-            values (%s, %s, 'plan', 'planned', now())"""
+            insert into runmoat_private.step_states (run_id, number, kind, outcome, started_at, finished_at)
+            values (%s, %s, 'plan', 'planned', now(), now())"""
         self._change(statement, run_id, step)
 
     def delete_step(self, run_id, step):
-        self._change("delete from runmoat_private.steps where (run_id, number) = (%s, %s)", run_id, step)
+        self._change("delete from runmoat_private.step_states where (run_id, number) = (%s, %s)", run_id, step)
 
     def erase_without_an_event(self, run_id):
         self._change("update runmoat_private.runs set salt = null where id = %s", run_id)
@@ -434,15 +492,22 @@ class Internals:
 
     def delete_run(self, run_id):
         """Deletes all of it but its chain of events."""
-        for table in ("queue", "output", "changes", "files", "jobs", "attempts"):
-            self._rows(f"delete from runmoat_private.{table} where {_OF_RUN}", run_id)
-        self._rows("delete from runmoat_private.executions where run_id = %s", run_id)
+        for table in ("queue", "content", "attempts", "executions"):
+            self._rows(f"delete from runmoat_private.{table} where run_id = %s", run_id)
         self._change("delete from runmoat_private.runs where id = %s", run_id)
+
+    def lift_hold_without_an_event(self, run_id):
+        """Returns a function that puts the row back as it was."""
+        row = self._client.row("delete from runmoat_private.holds where run_id = %s returning *", run_id)
+        return lambda: self._change("insert into runmoat_private.holds values (%s, %s)", *row)
+
+    def rename_policy_version(self, name, to):
+        self._change("update runmoat_private.policy_versions set name = %s where name = %s", to, name)
 
     # Tampering with the audit log. Most of it needs disable_triggers first.
 
     def disable_triggers(self):
-        for table in ("events", "chains", "leaves", "checkpoints", "policy_versions"):
+        for table in ("events", "shared_members", "leaves", "checkpoints", "policy_versions"):
             self._rows(f"alter table runmoat_private.{table} disable trigger user")
 
     def _set_in_event(self, chain_id, number, assignment, *params):
@@ -450,10 +515,11 @@ class Internals:
         self._change(statement, *params, chain_id, number)
 
     def replace_event_body(self, chain_id, number, body):
-        self._set_in_event(chain_id, number, "body = %s", body)
+        self._set_in_event(chain_id, number, "body = %s, shared_id = null", body)
 
     def edit_event_body(self, chain_id, number, old, new):
-        self._set_in_event(chain_id, number, "body = replace(body, %s, %s)", old, new)
+        query = "select body from runmoat_private.whole_events where (chain_id, number) = (%s, %s)"
+        self.replace_event_body(chain_id, number, self._value(query, chain_id, number).replace(old, new))
 
     def shift_event_time(self, chain_id, number, interval):
         self._set_in_event(chain_id, number, "at = at + %s::interval", interval)
@@ -472,13 +538,19 @@ class Internals:
             select chain_id, number + 1, at, %s, actor, '{}', hash, hash from runmoat_private.events
              where (chain_id, number + 1) = (%s, %s)"""
         self._change(statement, kind, chain_id, number)
-        self._set_in_event(chain_id, number, "hash = runmoat_private.event_hash(e)")
+        self._set_in_event(chain_id, number, _REHASH)
 
     def append_two_events_in_one_statement(self, chain_id):
         statement = """
             insert into runmoat_private.events (chain_id, kind, actor, body)
             select %s, 'x', 'x', '{}' from generate_series(1, 2)"""
         self._rows(statement, chain_id)
+
+    def begin_chain_again(self, chain_id):
+        self._rows("select runmoat_private.begin_chain(%s, null, 'x', '{}')", chain_id)
+
+    def append_event(self, chain_id, kind):
+        self._rows("select runmoat_private.append_event(%s, %s, 'x', '{}')", chain_id, kind)
 
     def rehash_chain(self, chain_id):
         """Makes the links and hashes of the second event onwards agree with what those events now say."""
@@ -487,21 +559,17 @@ class Internals:
         length = self._value("select max(number) from runmoat_private.events where chain_id = %s", chain_id)
         for number in range(2, length + 1):
             self._set_in_event(chain_id, number, link)
-            self._set_in_event(chain_id, number, "hash = runmoat_private.event_hash(e)")
-
-    def delete_chain_head(self, chain_id):
-        """Deletes the record of the chain's length and last hash, and leaves its events."""
-        self._change("delete from runmoat_private.chains where id = %s", chain_id)
+            self._set_in_event(chain_id, number, _REHASH)
 
     def delete_run_and_events(self, run_id):
         self.delete_run(run_id)
         self._change("delete from runmoat_private.events where chain_id = %s", run_id)
-        self.delete_chain_head(run_id)
 
     def make_database_accept_any_hash(self):
         self._rows("""
-            create or replace function runmoat_private.event_hash(p_event runmoat_private.events) returns bytea
-            language sql return p_event.hash""")
+            create or replace function runmoat_private.chain_faults(p_ids uuid[])
+            returns table (chain_id uuid, number int, fault text)
+            language sql as 'select null::uuid, 1, null limit 0'""")
 
     def delete_leaf(self, index):
         self._change("delete from runmoat_private.leaves where index = %s", index)
@@ -522,10 +590,6 @@ class Internals:
             nodes = b"".join(formats.root_of(leaves[index + 1 - width : index + 1]) for width in widths)
             statement = "insert into runmoat_private.leaves values (%s, %s, %s, %s)"
             self._change(statement, index, event.chain_id, event.number, nodes)
-        self._change("""
-            update runmoat_private.chains as c
-               set (length, head) = (select number, hash from runmoat_private.events
-                                      where chain_id = c.id order by number desc limit 1)""")
 
     def cut_tail_of_log(self):
         """Leaves no trace in the database of the run that was sealed last."""
@@ -554,16 +618,19 @@ class Internals:
 
     def add_row_policy(self):
         """The policy hides nothing, but a verifier cannot know that."""
-        self._rows("create policy hide on runmoat_private.output as restrictive using (stream = 'stdout' or true)")
+        self._rows("create policy hide on runmoat_private.content as restrictive using (kind = 'stdout' or true)")
 
     def alter_row_policy(self):
-        self._rows("alter policy readers on runmoat_private.tasks using (false)")
+        self._rows("alter policy readers on runmoat_private.step_states using (false)")
 
     # Large histories for benchmarks. These need a superuser, and leave settings changed on its connection.
 
-    def copy_run(self, run_id, count):
-        """Copies what the queue and the lists of runs read, without events. Submitting a million is too slow."""
-        self._rows(_COPY_RUN.format(run=run_id, count=count))
+    def copy_run(self, run_id, count, with_events=False):
+        """Submitting a million runs is too slow. Each copy has labels and a key of its own, if the run has any.
+
+        The copies' events are there to be searched, and do not verify.
+        """
+        self._rows(_COPY_RUN.format(run=run_id, count=count, with_events=with_events))
 
     def copy_only_run_with_evidence(self, count):
         """The copies verify, and are yet to be sealed. They share the run's salt, and so its digests."""
@@ -571,33 +638,35 @@ class Internals:
 
 
 _COPY_RUN = """
-set session_replication_role = replica;  -- which skips the checks of foreign keys
+set search_path = runmoat_private; set work_mem = '256MB';
 create temp table ids as
 select gen_random_uuid() as run, gen_random_uuid() as execution, n from generate_series(1, {count}) as n;
-insert into runmoat_private.runs
-select (jsonb_populate_record(r, jsonb_build_object('id', run, 'execution_id', execution, 'ordinal', r.ordinal + n,
-                                                    'queued_at', r.queued_at + n * interval '1 us'))).*
-  from runmoat_private.runs as r, ids where r.id = '{run}';
-insert into runmoat_private.executions
-select (jsonb_populate_record(e, jsonb_build_object('id', execution, 'run_id', run))).*
-  from runmoat_private.executions as e, ids where e.run_id = '{run}';
-insert into runmoat_private.jobs
-select (jsonb_populate_record(j, jsonb_build_object('execution_id', execution, 'ticket', ''))).*
-  from runmoat_private.jobs as j join runmoat_private.runs as r on r.execution_id = j.execution_id, ids
+insert into runs
+select c.* from runs as r, ids, jsonb_populate_record(r, jsonb_build_object(
+           'id', run, 'execution_id', execution, 'ordinal', r.ordinal + n,
+           'queued_at', r.queued_at + n * interval '1 us',
+           'idempotency_key', r.idempotency_key || n,
+           'labels', case when r.labels = '{{}}' then r.labels else jsonb_build_object('batch', n / 100) end)) as c
  where r.id = '{run}';
-insert into runmoat_private.chains
-select run, owner_id, length, head from runmoat_private.chains, ids where id = '{run}';
-insert into runmoat_private.queue
-select execution, run, principal_id, rank, ordinal + n, language, lane from runmoat_private.queue, ids
- where run_id = '{run}';
-insert into runmoat_private.attempts
-select gen_random_uuid(), execution, number, run, principal_id, worker_id, started_at - n * interval '1 us', finished_at
-  from runmoat_private.attempts, ids where run_id = '{run}';
+insert into executions
+select c.* from executions as e, ids, jsonb_populate_record(e, jsonb_build_object('id', execution, 'run_id', run)) as c
+ where e.run_id = '{run}';
+insert into content
+select c.* from content as o, ids, jsonb_populate_record(o, jsonb_build_object('run_id', run)) as c
+ where o.run_id = '{run}' and o.kind = 'job';
+insert into queue
+select execution, run, principal_id, rank, ordinal + n, language, lane from queue, ids where run_id = '{run}';
+alter table events disable trigger link;
+insert into events select run, number, at, kind, actor, '{{}}', previous_hash, hash from events, ids
+ where chain_id = '{run}' and {with_events};
+insert into leaves select row_number() over () + (select count(*) from leaves), run, number, '' from events, ids
+ where chain_id = '{run}' and {with_events};
+alter table events enable always trigger link;
 drop table ids;
 """
 
 _COPY_WITH_EVIDENCE = """
-set search_path = runmoat_private; set work_mem = '256MB'; set session_replication_role = replica;
+set search_path = runmoat_private; set work_mem = '256MB';
 create temp table copies as
 select gen_random_uuid() as run, gen_random_uuid() as execution, r.id as old_run, r.execution_id as old_execution
   from runs as r, generate_series(1, {count});
@@ -605,29 +674,9 @@ insert into runs select n.* from runs as r, copies as c,
        jsonb_populate_record(r, jsonb_build_object('id', c.run, 'execution_id', c.execution)) as n;
 insert into executions select n.* from executions as e, copies as c,
        jsonb_populate_record(e, jsonb_build_object('id', c.execution, 'run_id', c.run)) as n;
-insert into jobs select n.* from jobs as j, copies as c,
-       jsonb_populate_record(j, jsonb_build_object('execution_id', c.execution)) as n;
-insert into output select c.execution, attempt, number, stream, data, repaired from output, copies as c;
-alter table events disable trigger link, disable trigger move_heads;
-do $$
-declare
-    v_originals events[] := array(select e from events as e
-                                   where chain_id = (select old_run from copies limit 1) order by number);
-    v_copy record; v_event events; v_hash bytea;
-begin
-    for v_copy in select * from copies loop
-        v_hash := chain_origin();
-        foreach v_event in array v_originals loop
-            v_event.chain_id := v_copy.run;
-            v_event.body := replace(v_event.body, v_copy.old_execution::text, v_copy.execution::text);
-            v_event.previous_hash := v_hash;
-            v_hash := event_hash(v_event);
-            v_event.hash := v_hash;
-            insert into events values (v_event.*);
-        end loop;
-        insert into chains select v_copy.run, owner_id, length, v_hash from chains where id = v_copy.old_run;
-    end loop;
-end $$;
-alter table events enable always trigger link, enable always trigger move_heads;
-insert into unsealed (chain_id, number) select run, n from copies, generate_series(1, 3) as n
+insert into content select n.* from copies as c, content as o,
+       jsonb_populate_record(o, jsonb_build_object('run_id', c.run)) as n;
+insert into events (chain_id, at, kind, actor, body, shared_id)
+select c.run, e.at, e.kind, e.actor, replace(e.body, c.old_execution::text, c.execution::text), e.shared_id
+  from copies as c join events as e on e.chain_id = c.old_run order by c.ctid, e.number
 """

@@ -132,7 +132,7 @@ class Stored:
         self.alice.rows("select runmoat.revoke_key(id) from runmoat.keys where name = 'revoked'")
 
         self.token = self.alice.row("select * from runmoat.delegate('{bash}', 3)")
-        execute = {"language": "bash", "source": "echo first >carried"}
+        execute = {"language": "bash", "source": "echo first >carried; head -c 70000 /dev/zero >large"}
         assert post(self.stack, "/v1/execute", self.token.token, execute)["status"] == "succeeded"
 
         self.tokens_key = self.bob.value("select runmoat.create_key('makes a token')")
@@ -152,6 +152,12 @@ class Stored:
         request = {"method": "POST", "path": "/v1/keys", "secret": cookie, "write_secret": write_secret}
         made = dashboard.value("select body from runmoat_dashboard.serve(%s, '')", request)
         self.key_of_identity = json.loads(made)["key"]
+
+        # Somebody who is unlinked and comes back, which no event of the release's ties to their identity.
+        come = "select secret from runmoat_dashboard.sign_in(%s, 'subject-2', 'Ann', true, null)"
+        dashboard.rows(come, IDENTITY[0])
+        assert self.owner.value("select runmoat.unlink_identity(%s, 'subject-2')", IDENTITY[0])
+        dashboard.rows("select runmoat_dashboard.sign_out(%s)", dashboard.value(come, IDENTITY[0]))
 
     def store_dry_run(self):
         self.project = self.stack.folder / "project"

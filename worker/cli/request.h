@@ -5,8 +5,8 @@
 
 #define REQUEST_OPERANDS "[FILE] [-- ARG...]"
 #define REQUEST_DETAILS                                                                                                \
-    "With no FILE, or -, the program is read from standard input and --language is needed. Otherwise, whatever is\n"   \
-    "piped or redirected to standard input becomes the program's input, exactly."
+    "With -, or with no FILE, --dir or --files-from, the program is read from standard input and --language is\n"      \
+    "needed. Otherwise, whatever is piped or redirected to standard input becomes the program's input, exactly."
 
 extern const struct flag request_flags[];
 

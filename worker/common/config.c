@@ -109,6 +109,7 @@ static const struct setting settings[] = {
     {FIELD(pool_size), WORKER | COMMANDS, NUMBER, "4", 0, 64},
     {FIELD(first_host_id), WORKER | COMMANDS, NUMBER, "1879048192", 65536, 2000000000},
     {FIELD(build_cache_mb), WORKER | COMMANDS, NUMBER, "32", 1, 65536},
+    {FIELD(file_cache_mb), WORKER, NUMBER, "128", 1, 65536},
 #define X(name, fixed, ceiling)                                                                                        \
     {"ceiling_" #name, offsetof(struct config, ceilings.name), WORKER | COMMANDS, NUMBER, #ceiling, 1, INT32_MAX},
     EACH_LIMIT(X)

@@ -62,7 +62,8 @@ void dispatch_retry(struct execution *execution)
     struct workload *workload = execution->workload;
     struct error err;
 
-    if (execution->phase != WAITING || !get_packages(execution) || !capacity_admits(execution))
+    if (execution->phase != WAITING || execution->lacks_files || !get_packages(execution) ||
+        !capacity_admits(execution))
         return;
     if (plan_compiles(execution->language, &execution->job)) {
         const struct build *build = builds_find(&workload->builds, &execution->build_key);
@@ -92,6 +93,23 @@ void dispatch_retry(struct execution *execution)
     stages_begin(execution);
 }
 
+const struct job_file *dispatch_find_files(struct execution *execution)
+{
+    struct job *job = &execution->job;
+    const struct job_file *missing;
+
+    if (execution->phase != WAITING || !execution->lacks_files)
+        return NULL;
+    missing = job_find_files(job, &execution->workload->files, execution->ticket.principal_id);
+    if (missing)
+        return missing;
+    execution->lacks_files = false;
+    if (plan_compiles(execution->language, job))
+        execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
+    dispatch_retry(execution);
+    return NULL;
+}
+
 void dispatch_begin(struct execution *execution)
 {
     struct workload *workload = execution->workload;
@@ -118,8 +136,7 @@ void dispatch_begin(struct execution *execution)
     execution->grade.check_tests = strcmp(job->mode, "test") == 0;
     execution->grade.check_output = job->expected_stdout.data != NULL;
     buf_add(&execution->grade.expected, job->expected_stdout);
-    if (plan_compiles(execution->language, job))
-        execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
     execution->phase = WAITING;
-    dispatch_retry(execution);
+    execution->lacks_files = true;
+    dispatch_find_files(execution);
 }

@@ -6,5 +6,11 @@
 /* Takes a CLAIMED execution. Afterwards it has started, has ended, or is WAITING for something that it needs. */
 void dispatch_begin(struct execution *execution);
 
+/*
+ * Looks in the cache for the large files that an execution is WAITING for, and returns the first that is not there. If
+ * none is missing, it returns NULL, and tries to start the execution.
+ */
+const struct job_file *dispatch_find_files(struct execution *execution);
+
 /* Tries again to start an execution that is WAITING. Does nothing to any other. */
 void dispatch_retry(struct execution *execution);

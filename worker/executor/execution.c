@@ -166,7 +166,6 @@ static void free_execution(uv_handle_t *handle)
 {
     struct execution *execution = handle->data;
 
-    execution_free_job(execution);
     buf_free(&execution->binary);
     buf_free(&execution->warnings);
     output_free(&execution->output);
@@ -185,6 +184,7 @@ void execution_drop(struct execution *execution)
     execution->container = NULL;
     execution->phase = ENDED;
     execution->dropped = true;
+    execution_free_job(execution);
     uv_timer_stop(&execution->deadline);
     execution_end_building(execution);
     if (execution->in_batch)

@@ -11,7 +11,7 @@
 
 enum phase {
     CLAIMED,    /* its ticket has not been verified */
-    WAITING,    /* for its packages, for a core and memory, or for a binary that another execution is compiling */
+    WAITING,    /* for its files or packages, a core and memory, or a binary that another execution is compiling */
     STARTING,   /* its container is starting */
     TO_COMPILE, /* the runner has the job; none of the user's code has run */
     COMPILING,
@@ -49,6 +49,8 @@ struct execution {
     struct limits limits; /* the ticket's, under the worker's ceilings */
     struct job job;       /* freed, with the claim's bytes, once the runner has it all */
     size_t given_files;   /* how many files the job had */
+    bool lacks_files;     /* some of its large files are yet to be fetched */
+    int fetch_failures;   /* how often the database has refused to send one */
     struct image *image;  /* the one that its start was recorded with */
     const cJSON *language;
 

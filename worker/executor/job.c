@@ -41,6 +41,8 @@ static bool read_field(struct job *job, struct span name, struct span value, str
         add_file(job, (struct job_file){.path = value, .executable = span_is(name, "executable")});
     else if (span_is(name, "content") && job->file_count > 0)
         job->files[job->file_count - 1].content = value;
+    else if (span_is(name, "content_sha256") && job->file_count > 0)
+        job->files[job->file_count - 1].sha256 = value;
     else
         return false;
     return true;
@@ -66,8 +68,28 @@ int job_parse(struct span bytes, struct job *job, struct error *err)
     return 0;
 }
 
+const struct job_file *job_find_files(struct job *job, struct file_cache *cache, const char *principal_id)
+{
+    const struct job_file *missing = NULL;
+
+    for (size_t i = 0; i < job->file_count; i++) {
+        struct job_file *file = &job->files[i];
+
+        if (!file->sha256.data || file->cached)
+            continue;
+        file->cached = file_cache_hold(cache, principal_id, file->sha256);
+        if (file->cached)
+            file->content = buf_span(&file->cached->bytes);
+        else if (!missing)
+            missing = file;
+    }
+    return missing;
+}
+
 void job_free(struct job *job)
 {
+    for (size_t i = 0; i < job->file_count; i++)
+        file_cache_release(job->files[i].cached);
     free(job->language);
     free(job->mode);
     free(job->profile);

@@ -1,11 +1,13 @@
 /* What an execution is to run, read from the bytes that its ticket covers. docs/formats.md specifies them. */
 #pragma once
 
-#include "common/buf.h"
+#include "executor/file_cache.h"
 
 struct job_file {
     struct span path, content;
     bool executable;
+    struct span sha256;         /* of a large file, whose content the job lacks until job_find_files has found it */
+    struct cached_file *cached; /* where that content is */
 };
 
 /* Spans point into the parsed bytes. An absent one has no data. */
@@ -21,3 +23,6 @@ struct job {
 /* Call job_free whether or not it succeeds. */
 int job_parse(struct span bytes, struct job *job, struct error *err);
 void job_free(struct job *job);
+
+/* Gives the job's large files their content, from the cache. Returns the first that is not there, or NULL. */
+const struct job_file *job_find_files(struct job *job, struct file_cache *cache, const char *principal_id);

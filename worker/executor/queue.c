@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/db/link.h"
 #include "common/log.h"
+#include "common/text.h"
 #include "executor/capacity.h"
 #include "executor/dispatch.h"
 
@@ -21,6 +22,7 @@
 #define EMPTY_CLAIMS_A_WINDOW 8
 /* Containers are killed this long before the database can give their attempts to another worker. */
 #define LEASE_MARGIN_MS 1000
+#define MOST_FETCH_FAILURES 3
 /* The SQLSTATE with which the database answers a worker that it has no record of. */
 #define INSUFFICIENT_PRIVILEGE "42501"
 
@@ -38,6 +40,8 @@ struct queue {
     bool unregistered;     /* the database has no record of this worker, as after a failover */
     bool register_refused; /* since the last heartbeat */
     int asked, empty_claims;
+    char fetching_for[UUID_SIZE]; /* the attempt that the last file was asked for */
+    bool fetch_failed;            /* since the last heartbeat */
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -161,7 +165,7 @@ static void send_heartbeat(struct queue *queue)
     TAILQ_FOREACH (execution, &queue->workload->executions, link)
         buf_printf(&held, "%s%s", held.length > 1 ? "," : "", execution->claim.attempt_id);
     buf_printf(&held, "}");
-    queue->beat_due = queue->register_refused = false;
+    queue->beat_due = queue->register_refused = queue->fetch_failed = false;
     queue->beat_at_ms = clock_ms();
     link_send(queue->link, "select runmoat_worker.heartbeat($1, $2, $3)::text",
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
@@ -176,6 +180,53 @@ static void send_claim(struct queue *queue, int count)
     link_send(queue->link,
               "select attempt_id, execution_id, run_id, ticket, salt, job, key_id from runmoat_worker.claim($1, $2)",
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(text)), on_claims);
+}
+
+/* The cache files the bytes under their own SHA-256, so the job finds them only if they are what its ticket names. */
+static void on_file(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+    struct workload *workload = queue->workload;
+    struct execution *execution;
+    const struct job_file *wanted;
+    AUTO_BUF bytes = {0};
+
+    queue->fetch_failed = failed(err);
+    TAILQ_FOREACH (execution, &workload->executions, link)
+        if (strcmp(execution->claim.attempt_id, queue->fetching_for) == 0)
+            break;
+    if (execution && execution->phase == WAITING && err && err->sqlstate[0] &&
+        ++execution->fetch_failures == MOST_FETCH_FAILURES)
+        execution_conclude(execution, OUR_FAILURE, "one of its files could not be read from the database");
+    wanted = execution && !err ? dispatch_find_files(execution) : NULL;
+    if (!wanted || !span_equal(wanted->sha256, db_value(rows, 0, 0)))
+        return;
+    buf_add(&bytes, db_value(rows, 0, 1));
+    file_cache_add(&workload->files, execution->ticket.principal_id, &bytes);
+    if (dispatch_find_files(execution) == wanted)
+        execution_conclude(execution, REFUSED, "one of its files was changed after the ticket was issued");
+    file_cache_trim(&workload->files);
+}
+
+/* Asks for a large file that a claimed execution lacks. Returns false if none lacks any. */
+static bool fetch_missing_file(struct queue *queue)
+{
+    struct execution *execution;
+
+    TAILQ_FOREACH (execution, &queue->workload->executions, link) {
+        const struct job_file *missing =
+            execution->phase == WAITING && execution->lacks_files ? dispatch_find_files(execution) : NULL;
+
+        if (!missing)
+            continue;
+        text_copy(queue->fetching_for, sizeof queue->fetching_for, execution->claim.attempt_id);
+        link_send(
+            queue->link, "select $3::bytea, runmoat_worker.fetch_file($1, $2, $3)",
+            DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(queue->fetching_for), DB_BYTES(missing->sha256)),
+            on_file);
+        return true;
+    }
+    return false;
 }
 
 /*
@@ -217,6 +268,8 @@ void queue_advance(struct queue *queue)
     } else if (queue->keys_due) {
         queue->keys_due = false;
         link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
+    } else if (!queue->fetch_failed && fetch_missing_file(queue)) {
+        return;
     } else if (queue->unregistered || image_switch_pending(queue->image_switch)) {
         if (!queue->register_refused)
             send_registration(queue);
@@ -245,6 +298,7 @@ static void on_timer(uv_timer_t *timer)
 
     if (!queue_holds_lease(queue))
         drop_after_lease_loss(queue);
+    file_cache_trim(&queue->workload->files);
     queue->beat_due = true;
     queue_advance(queue);
 }

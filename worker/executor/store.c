@@ -29,6 +29,16 @@ static bool has_unstored(const struct execution *execution)
     return !execution->dropped && (execution->phase == ENDED || execution->output.count > 0);
 }
 
+/* A run that takes its files from this one then finds the large ones here. */
+static void cache_large_changes(struct store *store, struct execution *execution)
+{
+    for (size_t i = 0; i < execution->changes.count; i++)
+        if (execution->changes.items[i].content.length >= LARGE_FILE_BYTES)
+            file_cache_add(&store->workload->files, execution->ticket.principal_id,
+                           &execution->changes.items[i].content);
+    file_cache_trim(&store->workload->files);
+}
+
 static void handle_answer(struct store *store, struct execution *execution, const struct error *err)
 {
     execution->in_batch = false;
@@ -38,6 +48,8 @@ static void handle_answer(struct store *store, struct execution *execution, cons
     } else if (err->sqlstate[0]) {
         execution->store_failures++;
     }
+    if (!err && execution->result_in_batch)
+        cache_large_changes(store, execution);
     /* A report that the database keeps refusing is given up. The next heartbeat has the execution run again. */
     if (execution->dropped || (!err && execution->result_in_batch) || execution->store_failures > MOST_FAILURES) {
         execution_drop(execution);

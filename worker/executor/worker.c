@@ -25,10 +25,16 @@ struct worker {
     uv_timer_t sampler;
     uv_idle_t after_events;
     uv_poll_t health;
-    uv_signal_t signals[2];
     int64_t foreign_schema; /* the version that the database has been migrated to, if that is not ours */
     bool signalled;
 };
+
+/*
+ * These are never closed, so they must outlive the worker. Closing one restores the signal's default action, and a
+ * further signal would then kill the process while it cleans up.
+ */
+static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
+static uv_signal_t signal_watchers[COUNT(STOP_SIGNALS)];
 
 static void on_sample(uv_timer_t *timer)
 {
@@ -122,6 +128,10 @@ static void on_signal(uv_signal_t *handle, int number)
     drain(worker, "signal again to stop now");
 }
 
+static void ignore_signal(uv_signal_t *handle, int number)
+{
+}
+
 static void on_health_check(uv_poll_t *handle, int status, int events)
 {
     const struct worker *worker = handle->data;
@@ -150,20 +160,20 @@ static void serve(struct worker *worker)
 static void start(struct worker *worker, int64_t lease_ms)
 {
     static const struct workload_events events = {on_storable, on_changed};
-    const int signals[COUNT(worker->signals)] = {SIGTERM, SIGINT};
 
     worker->workload.host = &worker->host;
     worker->workload.events = &events;
     worker->workload.owner = worker;
     TAILQ_INIT(&worker->workload.executions);
     builds_init(&worker->workload.builds, (size_t)worker->host.config->build_cache_mb << 20);
+    file_cache_init(&worker->workload.files, (size_t)worker->host.config->file_cache_mb << 20);
     uv_timer_init(worker->loop, &worker->sampler);
     uv_idle_init(worker->loop, &worker->after_events);
     worker->sampler.data = worker->after_events.data = worker;
-    for (size_t i = 0; i < COUNT(signals); i++) {
-        uv_signal_init(worker->loop, &worker->signals[i]);
-        worker->signals[i].data = worker;
-        uv_signal_start(&worker->signals[i], on_signal, signals[i]);
+    for (size_t i = 0; i < COUNT(STOP_SIGNALS); i++) {
+        uv_signal_init(worker->loop, &signal_watchers[i]);
+        signal_watchers[i].data = worker;
+        uv_signal_start(&signal_watchers[i], on_signal, STOP_SIGNALS[i]);
     }
     worker->workload.pool = pool_open(&worker->host);
     worker->store = store_open(&worker->workload, worker->registration.database_url, on_finished);
@@ -183,13 +193,10 @@ static void stop(struct worker *worker)
     layers_close(worker->workload.layers);
     uv_close((uv_handle_t *)&worker->sampler, NULL);
     uv_close((uv_handle_t *)&worker->after_events, NULL);
-    for (size_t i = 0; i < COUNT(worker->signals); i++) {
-        int number = worker->signals[i].signum;
-
-        uv_close((uv_handle_t *)&worker->signals[i], NULL);
-        signal(number, SIG_IGN); /* cleaning up is not to be interrupted */
-    }
+    for (size_t i = 0; i < COUNT(STOP_SIGNALS); i++)
+        uv_signal_start(&signal_watchers[i], ignore_signal, STOP_SIGNALS[i]);
     builds_free(&worker->workload.builds);
+    file_cache_free(&worker->workload.files);
     ticket_keys_free(&worker->workload.keys);
     reap_timer_close(&worker->reap_timer);
 }

@@ -22,6 +22,7 @@ struct workload {
     struct pool *pool;
     struct layers *layers;
     struct builds builds;
+    struct file_cache files;
     struct ticket_keys keys;
     int64_t pool_hits, pool_misses;
     int64_t no_claims_until_ms;

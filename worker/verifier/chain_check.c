@@ -5,8 +5,12 @@
 /* From 1970 to 2000, where PostgreSQL's binary times count from. */
 #define POSTGRES_EPOCH_US 946684800000000LL
 
-static const char EVENTS[] = "select chain_id, number, at, kind, actor, body, previous_hash, hash"
-                             "  from runmoat_private.events order by chain_id, number";
+static const char EVENTS[] =
+    "select e.chain_id, e.number, e.at, e.kind, e.actor,"
+    "       case when e.shared_id is null then e.body else left(e.body, -1) ||"
+    "           (select s.text from runmoat_private.shared_members as s where s.id = e.shared_id limit 1) end,"
+    "       e.previous_hash, e.hash"
+    "  from runmoat_private.events as e order by e.chain_id, e.number";
 
 /*
  * The events that the log says exist: those that are sealed, with their leaves, and those that wait to be, with null.
@@ -15,9 +19,7 @@ static const char EVENTS[] = "select chain_id, number, at, kind, actor, body, pr
 static const char ENTRIES[] = "select chain_id, number + 0, substring(nodes for 32) from runmoat_private.leaves"
                               " union all select chain_id, number, null from runmoat_private.unsealed order by 1, 2";
 
-static const char OWNERS[] = "select id, owner_id from runmoat_private.chains order by id";
-
-/* The columns of those three. All begin with CHAIN_ID, and the first two go on with NUMBER. */
+/* The columns of those two. Both begin with CHAIN_ID and NUMBER. */
 enum {
     CHAIN_ID,
     NUMBER,
@@ -27,8 +29,14 @@ enum {
     EVENT_BODY,
     EVENT_PREVIOUS_HASH,
     EVENT_HASH,
-    ENTRY_LEAF = 2,
-    OWNER_ID = 1
+    ENTRY_LEAF = 2
+};
+
+/* The chain that is being read. */
+struct chain {
+    struct buf id;
+    int64_t length;
+    bool broken; /* a fault has been found in it */
 };
 
 /* Orders the current log entry against the current event, as strcmp does. A query that has no more rows comes last. */
@@ -46,15 +54,15 @@ static int compare_entry(const struct chain_walk *walk)
 }
 
 /*
- * Reports the log entries before the current event: their events have been deleted. Given a history, it stops at the
+ * Reports the log entries before the current event: their events have been deleted. Given a chain, it stops at the
  * end of that chain.
  */
-static int report_missing(struct chain_walk *walk, struct history *history, struct error *err)
+static int report_missing(struct chain_walk *walk, struct chain *chain, struct error *err)
 {
     while (compare_entry(walk) < 0 &&
-           (!history || span_compare(rows_value(&walk->entries, CHAIN_ID), buf_span(&history->id)) <= 0)) {
-        if (history && rows_are_at(&walk->entries, buf_span(&history->id)))
-            history->broken = true;
+           (!chain || span_compare(rows_value(&walk->entries, CHAIN_ID), buf_span(&chain->id)) <= 0)) {
+        if (chain && rows_are_at(&walk->entries, buf_span(&chain->id)))
+            chain->broken = true;
         findings_fault(walk->findings, rows_value(&walk->entries, CHAIN_ID), rows_integer(&walk->entries, NUMBER),
                        "the event is in the log, but has been deleted");
         if (rows_next(&walk->entries, err) < 0)
@@ -64,7 +72,7 @@ static int report_missing(struct chain_walk *walk, struct history *history, stru
 }
 
 /* Returns what is wrong with the current event, or NULL. *last is the previous event's hash, and becomes this one's. */
-static const char *find_fault(const struct chain_walk *walk, const struct event *event, const struct history *history,
+static const char *find_fault(const struct chain_walk *walk, const struct event *event, const struct chain *chain,
                               struct hash *last)
 {
     struct hash hash = event_hash(event), before = *last;
@@ -78,18 +86,18 @@ static const char *find_fault(const struct chain_walk *walk, const struct event 
     hash = merkle_leaf(hash);
     if (leaf.data && !span_equal(leaf, SPAN_OF_HASH(hash)))
         return "the event differs from the one that was sealed";
-    if (event->number != history->length + 1 || !hash_equal(event->previous, before))
+    if (event->number != chain->length + 1 || !hash_equal(event->previous, before))
         return "the event does not follow from the one before";
     return NULL;
 }
 
 /* Reads one chain. Only its first bad event is named, since the rest follow from that. */
-static int read_chain(struct chain_walk *walk, struct history *history, struct error *err)
+static int read_chain(struct chain_walk *walk, struct chain *chain, struct error *err)
 {
     struct hash last = {0};
 
-    while (rows_are_at(&walk->events, buf_span(&history->id))) {
-        struct event event = {buf_span(&history->id),
+    while (rows_are_at(&walk->events, buf_span(&chain->id))) {
+        struct event event = {buf_span(&chain->id),
                               rows_integer(&walk->events, NUMBER),
                               (int64_t)((uint64_t)rows_integer(&walk->events, EVENT_TIME) + POSTGRES_EPOCH_US),
                               rows_value(&walk->events, EVENT_KIND),
@@ -99,69 +107,47 @@ static int read_chain(struct chain_walk *walk, struct history *history, struct e
         const char *fault;
 
         hash_from_bytes(rows_value(&walk->events, EVENT_PREVIOUS_HASH), &event.previous);
-        if (report_missing(walk, history, err) < 0)
+        if (report_missing(walk, chain, err) < 0)
             return -1;
-        fault = find_fault(walk, &event, history, &last);
-        if (fault && !history->broken)
+        fault = find_fault(walk, &event, chain, &last);
+        if (fault && !chain->broken)
             findings_fault(walk->findings, event.chain_id, event.number, "%s", fault);
-        history->broken = history->broken || fault;
-        history_add(history, &event);
+        chain->broken = chain->broken || fault;
+        chain->length = event.number > 0 ? event.number : chain->length + 1;
+        walk->findings->runs += event.number == 1 && span_starts(event.kind, "run.");
         findings_progress(walk->findings, "events", ++walk->findings->events, walk->findings->sealed);
         if ((compare_entry(walk) == 0 && rows_next(&walk->entries, err) < 0) || rows_next(&walk->events, err) < 0)
             return -1;
     }
-    return report_missing(walk, history, err);
-}
-
-/* A chain's stored owner decides who may see it, so it must be the principal in the chain's first event. */
-static int check_owner(struct chain_walk *walk, const struct history *history, struct error *err)
-{
-    struct span id = buf_span(&history->id);
-
-    if (rows_skip_to(&walk->owners, id, err) < 0)
-        return -1;
-    if (!history->broken &&
-        !(rows_are_at(&walk->owners, id) && history_begun_by(history, rows_value(&walk->owners, OWNER_ID))))
-        findings_fault(walk->findings, id, 1, "the chain is not stored under the principal that began it");
-    return 0;
+    return report_missing(walk, chain, err);
 }
 
 int chain_check(struct chain_walk *walk, struct error *err)
 {
-    struct content *content = &walk->content;
-
-    if (rows_next(&walk->events, err) < 0 || rows_next(&walk->entries, err) < 0 || rows_next(&walk->owners, err) < 0 ||
-        content_begin(content, err) < 0)
+    if (rows_next(&walk->events, err) < 0 || rows_next(&walk->entries, err) < 0)
         return -1;
     while (walk->events.row) {
-        struct history history = {0};
+        struct chain chain = {0};
         int result;
 
-        buf_add(&history.id, rows_value(&walk->events, CHAIN_ID));
-        result = read_chain(walk, &history, err) < 0 || check_owner(walk, &history, err) < 0
-                     ? -1
-                     : content_check(content, &history, err);
-        history_free(&history);
+        buf_add(&chain.id, rows_value(&walk->events, CHAIN_ID));
+        result = read_chain(walk, &chain, err);
+        buf_free(&chain.id);
         if (result < 0)
             return -1;
     }
-    return report_missing(walk, NULL, err) < 0 ? -1 : content_check(content, NULL, err);
+    return report_missing(walk, NULL, err);
 }
 
 int chain_check_open(struct chain_walk *walk, const struct snapshot *snapshot, struct findings *findings,
                      struct error *err)
 {
     *walk = (struct chain_walk){.findings = findings};
-    if (content_open(&walk->content, snapshot, findings, err) < 0 ||
-        rows_open(&walk->events, snapshot, EVENTS, err) < 0 || rows_open(&walk->entries, snapshot, ENTRIES, err) < 0)
-        return -1;
-    return rows_open(&walk->owners, snapshot, OWNERS, err);
+    return rows_open(&walk->events, snapshot, EVENTS, err) < 0 ? -1 : rows_open(&walk->entries, snapshot, ENTRIES, err);
 }
 
 void chain_check_close(struct chain_walk *walk)
 {
     rows_close(&walk->events);
     rows_close(&walk->entries);
-    rows_close(&walk->owners);
-    content_close(&walk->content);
 }

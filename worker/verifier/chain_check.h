@@ -1,12 +1,12 @@
-/* Recomputes every chain, matches each event with its leaf, and has each run's content checked against its chain. */
+/* Recomputes every chain, and matches each event with its leaf. */
 #pragma once
 
-#include "verifier/content_check.h"
+#include "verifier/findings.h"
+#include "verifier/rows.h"
 
 struct chain_walk {
     struct findings *findings;
-    struct rows events, entries, owners;
-    struct content content;
+    struct rows events, entries;
 };
 
 /* Sends the queries, so that the database sorts while the caller does other work. Always call chain_check_close. */

@@ -9,12 +9,11 @@ static cJSON *body_of(const struct event *event)
     return json_parse(event->body.data ? event->body.data : "", &ignored);
 }
 
-static void add_execution(struct history *history, cJSON *request, int64_t number)
+static void add_execution(struct history *history, cJSON *request)
 {
     history->executions =
         mem_checked(reallocarray(history->executions, history->execution_count + 1, sizeof *history->executions));
-    history->executions[history->execution_count++] =
-        (struct execution_history){.request = request, .request_number = number};
+    history->executions[history->execution_count++] = (struct execution_history){.request = request};
 }
 
 /* Returns the execution that an event's body names, or NULL. */
@@ -38,33 +37,19 @@ static void begin(struct history *history, const struct event *event)
     history->open_ended = span_is(event->kind, "run.opened");
     history->request = body_of(event);
     if (!history->refused && !history->open_ended)
-        add_execution(history, history->request, 1);
-    if (history->open_ended && json_string(history->request, "task"))
-        strings_add(&history->steps, json_string(history->request, "task"));
-}
-
-static void add_step(struct history *history, const struct event *event)
-{
-    AUTO_JSON *body = body_of(event);
-
-    strings_add(&history->steps, json_string(body, "digest") ? json_string(body, "digest") : "");
+        add_execution(history, history->request);
 }
 
 /* Only an execution's first result counts, so that appending another event cannot change it. */
-static void end_attempt(struct history *history, const struct event *event, bool lost)
+static void end_execution(struct history *history, const struct event *event)
 {
     cJSON *body = body_of(event);
     struct execution_history *execution = find_execution(history, body);
 
-    if (!execution || execution->finished) {
+    if (!execution || execution->finished)
         cJSON_Delete(body);
-    } else if (lost) {
-        execution->lost = execution->lost ? execution->lost : cJSON_CreateArray();
-        cJSON_AddItemToArray(execution->lost, body);
-    } else {
+    else
         execution->finished = body;
-        execution->finished_number = event->number;
-    }
 }
 
 void history_add(struct history *history, const struct event *event)
@@ -73,16 +58,13 @@ void history_add(struct history *history, const struct event *event)
 
     if (history->length == 0)
         begin(history, event);
-    else if (span_is(event->kind, "execution.finished") || span_is(event->kind, "attempt.lost"))
-        end_attempt(history, event, span_is(event->kind, "attempt.lost"));
+    else if (span_is(event->kind, "execution.finished"))
+        end_execution(history, event);
     else if (is_open && span_is(event->kind, "execution.submitted"))
-        add_execution(history, body_of(event), event->number);
-    else if (is_open && span_is(event->kind, "step.finished"))
-        add_step(history, event);
+        add_execution(history, body_of(event));
     else if (is_open && span_is(event->kind, "run.finished"))
         history->run_finished = body_of(event);
-    history->erased = history->erased || span_is(event->kind, "run.erased");
-    history->length = event->number > 0 ? event->number : history->length + 1;
+    history->length = event->number;
 }
 
 void history_free(struct history *history)
@@ -90,11 +72,9 @@ void history_free(struct history *history)
     for (size_t i = 0; i < history->execution_count; i++) {
         if (history->open_ended)
             cJSON_Delete(history->executions[i].request);
-        cJSON_Delete(history->executions[i].lost);
         cJSON_Delete(history->executions[i].finished);
     }
     free(history->executions);
-    strings_free(&history->steps);
     buf_free(&history->id);
     buf_free(&history->actor);
     json_release(&history->request);
@@ -120,14 +100,4 @@ const cJSON *history_ending(const struct history *history)
 const char *history_digest(const cJSON *body, const char *name)
 {
     return json_string(json_get(body, "digests"), name);
-}
-
-bool history_begun_by(const struct history *history, struct span principal_id)
-{
-    char actor[sizeof "principal:" + UUID_SIZE] = "principal:";
-
-    if (principal_id.length != UUID_BYTES)
-        return !span_starts(buf_span(&history->actor), actor);
-    crypto_format_uuid(principal_id.data, actor + sizeof "principal:" - 1);
-    return span_is(buf_span(&history->actor), actor);
 }

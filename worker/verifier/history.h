@@ -1,4 +1,4 @@
-/* What one chain's events say happened, gathered so that the stored rows or a receipt can be compared with it. */
+/* What one chain's events say happened, gathered so that a receipt can be compared with it. */
 #pragma once
 
 #include "common/evidence/event.h"
@@ -8,23 +8,19 @@
 struct execution_history {
     cJSON *request;  /* execution.submitted; or, unless the run is open-ended, the chain's first event */
     cJSON *finished; /* execution.finished */
-    cJSON *lost;     /* an array, with each attempt.lost */
-    int64_t request_number, finished_number; /* those events' numbers in the chain */
 };
 
 /* Starts as {0}. */
 struct history {
     struct buf id; /* the chain's, as 16 bytes; a run's chain has the run's id */
     int64_t length;
-    bool broken; /* a fault has been found in the chain itself */
-    bool is_run, refused, erased;
+    bool is_run, refused;
     bool open_ended;     /* it began with run.opened: it may have many executions, and run.finished ends it */
     struct buf actor;    /* of the first event */
     cJSON *request;      /* the body of a run's first event, or NULL */
     cJSON *run_finished; /* the body of run.finished, or NULL */
     struct execution_history *executions;
     size_t execution_count;
-    struct strings steps; /* the digest of a task, and then of each of its steps */
 };
 
 /* Adds the chain's next event, whose body must be followed by a NUL. */
@@ -39,6 +35,3 @@ const struct execution_history *history_result(const struct history *history);
 
 /* One of the "digests" in a body, or NULL. */
 const char *history_digest(const cJSON *body, const char *name);
-
-/* Whether this principal began the chain. With an absent id, whether something other than a principal did. */
-bool history_begun_by(const struct history *history, struct span principal_id);

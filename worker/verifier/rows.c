@@ -32,13 +32,22 @@ void snapshot_close(struct snapshot *snapshot)
     mem_release(&snapshot->id);
 }
 
-int rows_open(struct rows *rows, const struct snapshot *snapshot, const char *sql, struct error *err)
+PGconn *snapshot_join(const struct snapshot *snapshot, struct error *err)
 {
     AUTO_FREE char *begin = mem_printf(BEGIN "; set transaction snapshot %s", snapshot->id);
+    PGconn *db = db_connect_beside(snapshot->db, err);
+
+    if (db && db_script(db, begin, err) < 0)
+        db_close(&db);
+    return db;
+}
+
+int rows_open(struct rows *rows, const struct snapshot *snapshot, const char *sql, struct error *err)
+{
     AUTO_FREE char *copy = mem_printf("copy (%s) to stdout (format binary)", sql);
 
-    rows->db = db_connect_beside(snapshot->db, err);
-    if (!rows->db || db_script(rows->db, begin, err) < 0)
+    rows->db = snapshot_join(snapshot, err);
+    if (!rows->db)
         return -1;
     /* COPY costs far less for each row than libpq's single-row mode. rows_next reads the reply. */
     return PQsendQuery(rows->db, copy) ? 0 : db_check(rows->db, NULL, err);
@@ -105,12 +114,4 @@ void rows_close(struct rows *rows)
 {
     release_row(rows);
     db_close(&rows->db);
-}
-
-int rows_skip_to(struct rows *rows, struct span id, struct error *err)
-{
-    while (rows->row && span_compare(rows_value(rows, 0), id) < 0)
-        if (rows_next(rows, err) < 0)
-            return -1;
-    return 0;
 }

@@ -3,7 +3,7 @@
 
 #include "common/db/db.h"
 
-#define MOST_COLUMNS 40
+#define MOST_COLUMNS 8
 
 struct snapshot {
     PGconn *db; /* keeps it alive, and serves small queries */
@@ -23,24 +23,18 @@ struct rows {
 int snapshot_open(struct snapshot *snapshot, const char *url, struct error *err);
 void snapshot_close(struct snapshot *snapshot);
 
+/* Another connection, in a transaction that has the snapshot; or NULL. */
+PGconn *snapshot_join(const struct snapshot *snapshot, struct error *err);
+
 /* Sends the query. Call rows_next for the first row too. */
 int rows_open(struct rows *rows, const struct snapshot *snapshot, const char *sql, struct error *err);
 int rows_next(struct rows *rows, struct error *err);
-
-/* Moves past the rows whose first column sorts before this id. */
-int rows_skip_to(struct rows *rows, struct span id, struct error *err);
 
 void rows_close(struct rows *rows);
 
 static inline struct span rows_value(const struct rows *rows, int column)
 {
     return rows->values[column];
-}
-
-/* Null is "". */
-static inline const char *rows_text(const struct rows *rows, int column)
-{
-    return rows->values[column].data ? rows->values[column].data : "";
 }
 
 static inline int64_t rows_integer(const struct rows *rows, int column)

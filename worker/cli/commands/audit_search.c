@@ -40,12 +40,12 @@ static int64_t each_event(const struct call *call, const char *after, int64_t li
     for (;;) {
         AUTO_FREE char *size = mem_printf("%" PRId64, limit - count < PAGE_EVENTS ? limit - count : PAGE_EVENTS);
 #define FILTER(name) name, call_flag(call, name)
-        AUTO_JSON *page =
-            api_call(&api,
-                     API_GET(FILTER("since"), FILTER("until"), FILTER("principal"), FILTER("credential"),
-                             FILTER("client"), FILTER("worker"), FILTER("image"), FILTER("package"), "source_sha256",
-                             call_flag(call, "source-sha256"), "run", run_id, "after", cursor, "limit", size),
-                     err, "/v1/audit/events");
+        AUTO_JSON *page = api_call(&api,
+                                   API_GET(FILTER("since"), FILTER("until"), FILTER("principal"), FILTER("credential"),
+                                           FILTER("client"), FILTER("worker"), FILTER("image"), FILTER("package"),
+                                           "source_sha256", call_flag(call, "source-sha256"), FILTER("digest"), "run",
+                                           run_id, "after", cursor, "limit", size),
+                                   err, "/v1/audit/events");
 #undef FILTER
         cJSON *event;
 
@@ -125,12 +125,13 @@ static const struct flag flags[] = {
     {"until", "TIME", "before this time", 0},
     {"run", "RUN", "of this run", 0},
     {"principal", "NAME", "of this principal, by name or id", 0},
-    {"credential", "LOGIN", "made with this login", 0},
+    {"credential", "LOGIN", "made with this login or its sign-ins, or with the key of this id", 0},
     {"client", "ADDRESS", "made from this address or network", 0},
     {"worker", "ID", "of runs that this worker touched", 0},
     {"image", "DIGEST", "of runs in this image", 0},
     {"package", "NAME", "of runs with this package or dependency, as NAME or NAME==VERSION", 0},
-    {"source-sha256", "HEX", "of runs of the source with this SHA-256", 0},
+    {"source-sha256", "HEX", "of runs of the source with this SHA-256, plain or salted", 0},
+    {"digest", "HEX", "of runs with this digest or event hash, as a receipt or the dashboard shows it", 0},
     {0},
 };
 

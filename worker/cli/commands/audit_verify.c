@@ -8,7 +8,7 @@
 #include "notary/notary.h"
 #include "verifier/chain_check.h"
 #include "verifier/log_check.h"
-#include "verifier/relations_check.h"
+#include "verifier/rules_check.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -16,13 +16,14 @@
 static int check_snapshot(const struct snapshot *snapshot, const struct keyring *keyring, struct external *external,
                           struct findings *findings, struct error *err)
 {
-    AUTO_STREAM strays = {0};
+    struct rules rules = {0};
     struct chain_walk chains;
     int result = -1;
 
-    if (chain_check_open(&chains, snapshot, findings, err) == 0 && relations_open(&strays, snapshot, err) == 0 &&
+    if (chain_check_open(&chains, snapshot, findings, err) == 0 && rules_open(&rules, snapshot, err) == 0 &&
         log_check(snapshot, keyring, external, findings, err) == 0 && chain_check(&chains, err) == 0)
-        result = relations_check(&strays, findings, err);
+        result = rules_check(&rules, findings, err);
+    rules_close(&rules);
     chain_check_close(&chains);
     return result;
 }

@@ -10,6 +10,7 @@ export const textFilters = [
   ["image", "Image", "the start of its digest"],
   ["package", "Package", "NAME==VERSION"],
   ["source_sha256", "Source", "its SHA-256"],
+  ["digest", "Digest", "any in an event or a receipt"],
 ] as const;
 
 export const AUDIT_FILTERS = [...textFilters.map(([name]) => name), "since", "until"] as const;

@@ -1,0 +1,48 @@
+-- The files that an execution starts with and leaves behind.
+
+-- In both views, "file" is the form in which another run takes the file over, without reading a blob. OFFSET 0 keeps
+-- each a lookup by key: a join that was planned while the tables were nearly empty may read one of them whole.
+create or replace view runmoat_private.files as
+select e.id as execution_id, c.path, c.bytes as content, c.path_field = 'executable' as executable, c.size,
+       c.field = 'source' as is_source, c.blob_sha256,
+       (c.path, c.inline_bytes, c.path_field = 'executable', c.size, c.blob_id, null)::runmoat_private.file as file
+  from runmoat_private.executions as e,
+       lateral (select * from runmoat_private.content_rows as l
+                 where (l.run_id, l.execution, l.part, l.kind) = (e.run_id, e.number, 0, 'job') offset 0) as c
+ where c.path is not null
+   -- The source is written at the entry point, unless a file has that path.
+   and case when c.field = 'source'
+            then not exists (select from runmoat_private.content as f
+                              where (f.run_id, f.execution, f.part, f.kind, f.field, f.path)
+                                  = (e.run_id, e.number, 0, 'job', 'content', c.path) offset 0)
+            else true end;
+
+create or replace view runmoat_private.changes as
+select e.id as execution_id, c.path, c.path_field collate "default" as change, c.bytes as content,
+       c.field = 'executable' as executable, c.size, runmoat_private.text_of(r.bytes) as reason,
+       r.field collate "default" as reason_code,
+       (c.path, c.inline_bytes, c.field = 'executable', c.size, c.blob_id, null)::runmoat_private.file as file
+  from runmoat_private.executions as e
+ cross join lateral (select * from runmoat_private.content_rows as l
+                      where (l.run_id, l.execution, l.part, l.kind) = (e.run_id, e.number, e.attempt, 'changes')
+                     offset 0) as c
+  left join lateral (select l.field, l.bytes from runmoat_private.content as l
+                      where (l.run_id, l.execution, l.part, l.kind, l.number)
+                          = (c.run_id, c.execution, c.part, 'refusals', c.number) offset 0) as r on true;
+
+-- NOT IN is planned as a hash table, whatever the planner believes of the number of files.
+create or replace function runmoat_private.final_files(p_execution_id uuid)
+returns table (path text, content bytea, executable boolean, file runmoat_private.file) language sql stable as $$
+    select f.path collate "default", f.content, f.executable, f.file from runmoat_private.files as f
+     where f.execution_id = p_execution_id
+       and f.path not in (select c.path from runmoat_private.changes as c where c.execution_id = p_execution_id)
+    union all
+    select c.path collate "default", c.content, c.executable, c.file
+      from runmoat_private.changes as c where c.execution_id = p_execution_id and c.change in ('added', 'modified')
+$$;
+
+-- The place of each path among the rows of an execution's job, for looking up many.
+create or replace function runmoat_private.input_numbers(p_run_id uuid, p_execution int)
+returns jsonb language sql stable
+return (select jsonb_object_agg(c.path, c.number order by c.number) from runmoat_private.content as c
+         where c.path is not null and (c.run_id, c.execution, c.part, c.kind) = (p_run_id, p_execution, 0, 'job'));

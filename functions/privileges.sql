@@ -30,7 +30,8 @@ grant execute on function runmoat_private.caller, runmoat_private.caller_has, ru
 
 grant execute on routine
     runmoat.result, runmoat.wait, runmoat.commit_or_fail, runmoat.explain_policy, runmoat.verify_audit,
-    runmoat.changes, runmoat.files, runmoat.diagnostics, runmoat.receipt, runmoat.search_audit, runmoat.proposal
+    runmoat.changes, runmoat.files, runmoat.diagnostics, runmoat.receipt, runmoat.search_audit, runmoat.proposal,
+    runmoat.diff, runmoat.doubts, runmoat.workspace
     to runmoat_user, runmoat_auditor;
 grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress, runmoat.replay
     to runmoat_user;

@@ -22,7 +22,12 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
     ('GET /v1/runs', 'reader', null, $$runmoat_api.list_runs(v_query)$$, null),
     ('GET /v1/runs/{id}/executions', 'reader', null, $$runmoat_api.list_executions(v_run)$$, null),
     ('GET /v1/runs/{id}/changes', 'reader', null,
-     $$runmoat_api.list_changes(v_run, coalesce((v_query ->> 'content')::boolean, true))$$, null),
+     $$runmoat_api.list_changes(v_run, coalesce((v_query ->> 'content')::boolean, true),
+                                coalesce((v_query ->> 'all')::boolean, false))$$, null),
+    ('GET /v1/runs/{id}/doubts', 'reader', null,
+     $$runmoat_api.ok(array(select d from runmoat.doubts(v_run) as d))$$, null),
+    ('GET /v1/runs/{id}/workspace', 'reader', null,
+     $$runmoat_api.ok(array(select w from runmoat.workspace(v_run) as w))$$, null),
     ('GET /v1/runs/{id}/files', 'reader', null,
      $$runmoat_api.ok(array(select json_build_object('path', f.path, 'size', length(f.content),
                                                      'executable', f.executable)

@@ -205,20 +205,25 @@ begin
 end;
 $$;
 
-create or replace function runmoat_api.list_changes(p_run_id uuid, p_content boolean)
+-- With p_all, it has the minor changes too, which are needed only to make the changes elsewhere.
+create or replace function runmoat_api.list_changes(p_run_id uuid, p_content boolean, p_all boolean)
 returns runmoat_api.response language sql stable
 return runmoat_api.ok((
     select json_agg(json_build_object(
                'path', c.path, 'change', c.change, 'reason', c.reason, 'was_executable', c.was_executable,
-               'reason_code', (select x.reason_code from runmoat_private.changes as x
-                                where c.reason is not null and x.path = c.path
-                                  and x.execution_id = (runmoat_private.find_run(p_run_id)).execution_id),
-               'executable', c.executable, 'size', length(c.after),
-               'is_source', exists (select from runmoat.executions as e
-                                     where e.run_id = p_run_id and e.entry_is_source and e.entry = c.path),
+               'reason_code', c.reason_code, 'executable', c.executable, 'size', length(c.after),
+               'is_source', c.was is not null and c.path in (select e.entry from runmoat.executions as e
+                                                              where e.run_id = p_run_id and e.entry_is_source
+                                                                and e.dry_run is null),
                'before', case when p_content then runmoat_api.base64(c.before) end,
-               'after', case when p_content then runmoat_api.base64(c.after) end))
-      from runmoat.changes(p_run_id) as c));
+               'after', case when p_content then runmoat_api.base64(c.after) end,
+               'was_type', case when c.was is not null then runmoat_private.file_type(c.was) end,
+               'type', case when c.now is not null then runmoat_private.file_type(c.now) end,
+               'was_mode', c.was -> 'mode', 'mode', c.now -> 'mode',
+               'mtime', runmoat_private.file_time_text(c.now ->> 'mtime'), 'origin', c.now -> 'origin',
+               'hard_link', c.now -> 'hard_link', 'left_out', c.was -> 'left_out', 'moved_from', c.moved_from,
+               'moved_to', c.moved_to, 'details', c.details, 'is_minor', c.is_minor))
+      from runmoat_private.differences(runmoat_private.find_run(p_run_id)) as c where p_all or not c.is_minor));
 
 create or replace function runmoat_api.find_file(p_run_id uuid, p_path text)
 returns bytea language plpgsql stable as $$

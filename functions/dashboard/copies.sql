@@ -13,10 +13,11 @@ return jsonb_strip_nulls(jsonb_build_object(
     'expected_stdout', case when p_job.expected_stdout is not null
                             then jsonb_build_object('expected_stdout', p_job.expected_stdout) end,
     'files', (select jsonb_build_object('entry', p_job.entry, 'files', jsonb_object_agg(
-                         f.path, jsonb_build_object('base64', runmoat_api.base64(f.content),
-                                                    'executable', f.executable)))
+                         f.path, runmoat_private.file_value(f.content, f.executable, case
+                             when f.is_source and p_job.dry_run is not null then '{"type": "script"}'
+                             else f.attributes end)), 'dry_run', p_job.dry_run)
                 from runmoat_private.files as f where f.execution_id = p_job.execution_id
-              having bool_or(f.path is distinct from p_job.entry or f.executable
+              having bool_or(f.path is distinct from p_job.entry or f.executable or p_job.dry_run is not null
                              or f.content <> runmoat_private.utf8(p_job.source)
                              or f.path <> (runmoat_private.find_language(p_job.language)).definition ->> 'entry'))));
 
@@ -72,8 +73,9 @@ begin
     elsif v_body ? 'files' and v_body ->> 'source' = coalesce(v_original.source, '') then
         v_body := v_body - 'source';  -- It was not edited, so the entry point keeps its exact bytes.
     elsif v_body -> 'files' ? (v_body ->> 'entry') then
-        v_body := jsonb_set(v_body - 'source', array['files', v_body ->> 'entry'], jsonb_build_object(
-            'text', v_body -> 'source', 'executable', v_body #> array['files', v_body ->> 'entry', 'executable']));
+        v_body := jsonb_set(v_body - 'source', array['files', v_body ->> 'entry'],
+                            (v_body #> array['files', v_body ->> 'entry']) - '{base64, mtime, hard_link}'::text[]
+                            || jsonb_build_object('text', v_body -> 'source'));
     end if;
     return runmoat_api.create_run(v_body, p_query);
 end;

@@ -34,11 +34,14 @@ return (
                                  where o.execution_id = e.id),
                'changed_bytes', c.bytes, 'changed_files', c.files,
                'inputs', array(select json_build_object('path', i.path, 'size', i.size)
-                                 from runmoat_private.files as i where i.execution_id = e.id order by i.path))
+                                 from runmoat_private.files as i
+                                where i.execution_id = e.id and runmoat_private.file_type(i.attributes) = 'file'
+                                  and i.attributes -> 'left_out' is null order by i.path))
       from runmoat_private.executions as e
       left join runmoat_private.jobs as j on j.execution_id = e.id,
            lateral (select coalesce(sum(x.size), 0) as bytes, count(x.size) as files
-                      from runmoat_private.changes as x where x.execution_id = e.id) as c
+                      from runmoat_private.changes as x
+                     where x.execution_id = e.id and runmoat_private.file_type(x.attributes) <> 'folder') as c
      where e.id = p_run.execution_id);
 
 -- One file, as it went into the present execution ("input"), or on either side of one of the run's changes.
@@ -51,7 +54,7 @@ declare
             then (select i.content from runmoat_private.files as i
                    where i.execution_id = p_run.execution_id and i.path = p_path)
         else (select case p_side when 'before' then c.before when 'after' then c.after end
-                from runmoat.changes(p_run.id) as c where c.path = p_path) end;
+                from runmoat_private.differences(p_run) as c where c.path = p_path) end;
 begin
     if v_content is null then
         return runmoat_api.failure(

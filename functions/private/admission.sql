@@ -38,7 +38,7 @@ begin
     if p_files is not null and v_source is null then
         v_entry := runmoat_private.bytes_of((select f from unnest(p_files) as f where f.path = p_request.entry),
                                             p_given);
-        v_source := runmoat_private.utf8(runmoat_private.readable(v_entry));
+        v_source := runmoat_private.utf8(runmoat_private.source_text(v_entry));
     end if;
     v_job_digest := runmoat_private.store_job(p_run, p_number, p_request, v_source, p_files, p_given);
     select k.id, k.secret into strict v_key_id, v_secret
@@ -86,6 +86,7 @@ begin
         runmoat_private.check_limits(request, p_rules),
         case when cardinality(request.packages) > 0
              then runmoat_private.check_packages(p_language, request.packages, p_rules) end,
+        case when request.dry_run is not null then runmoat_private.check_dry_run(request) end,
         runmoat_private.check_labels(request.labels),
         runmoat_private.check_key(request.idempotency_key),
         case when request.entry is not null then runmoat_private.check_path(v_entry) end);
@@ -94,14 +95,21 @@ begin
         v_inherit := v_gathered.execution_id;
         refusal := v_gathered.refusal;
     end if;
+    if refusal.code is null and v_inherit is not null then
+        refusal := runmoat_private.check_collected(v_inherit);
+        request.dry_run := coalesce(request.dry_run,
+                                    case when request.mode = 'run' then runmoat_private.dry_run_of(v_inherit) end);
+    end if;
     if refusal.code is null and (p_given is not null or v_inherit is not null) then
-        v_gathered := runmoat_private.gather_files(p_given, v_inherit, v_entry,
-                                                   runmoat_private.utf8(request.source), p_rules);
+        v_gathered := runmoat_private.gather_files(p_given, v_inherit, runmoat_private.utf8(request.source),
+                                                   request.dry_run is not null, p_rules, v_entry);
+        v_entry := v_gathered.entry;
         files := v_gathered.files;
         refusal := v_gathered.refusal;
     end if;
     if refusal.code is null and request.source is null then
-        select f.size into v_size from unnest(files) as f where f.path = v_entry;
+        select f.size into v_size from unnest(files) as f
+         where f.path = v_entry and runmoat_private.file_type(f.attributes) = 'file' and f.attributes -> 'size' is null;
         if found then
             refusal := runmoat_private.over_limit('the entry point''s size in bytes', v_size, 'source_bytes', p_rules);
         elsif request.mode = 'run' or request.entry is not null then
@@ -208,10 +216,11 @@ $$;
 
 -- Checks a request, and stores either its run or its refusal. p_limits, for a replay or an adapter, takes the place of
 -- the policy's limits, none of which it may exceed. p_members go into the run's first event. p_given stands for the
--- request's "files", for a caller that has kept them out of it: functions/private/files.sql says why.
+-- request's "files", for a caller that has kept them out of it: functions/private/files.sql says why. A replay's files
+-- may be more than could be given, since the original may have inherited them.
 create or replace function runmoat_private.admit(
     p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}',
-    p_members text default '', p_given jsonb default null)
+    p_members text default '', p_given jsonb default null, p_is_replay boolean default false)
 returns uuid language plpgsql as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
@@ -228,8 +237,10 @@ begin
         v_run.request_digest := runmoat_private.request_digest(p_request, coalesce(p_given, p_request.files),
                                                                v_run.language);
     end if;
-    v_checked := runmoat_private.check_request(p_principal_id, v_language, v_policy.rules, p_request,
-                                               coalesce(p_given, p_request.files));
+    v_checked := runmoat_private.check_request(
+        p_principal_id, v_language,
+        case when p_is_replay then v_policy.rules || '{"files_bytes": 1000000000, "files_count": 400000}'
+             else v_policy.rules end, p_request, coalesce(p_given, p_request.files));
     v_refusal := coalesce(v_checked.refusal,
                           runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
                           case when p_limits <> '{}'

@@ -83,6 +83,23 @@ begin
 end;
 $$;
 
+create or replace function runmoat_private.check_dry_run(p_request runmoat_private.request)
+returns runmoat_private.refusal language plpgsql stable as $$
+begin
+    if p_request.mode <> 'run' then
+        return runmoat_private.invalid('bad_dry_run', 'a dry run must have the mode run', 'Leave one of them out.');
+    end if;
+    return case when jsonb_typeof(p_request.dry_run) <> 'object' or jsonb_path_exists(p_request.dry_run, $path$
+            $.keyvalue() ? (!(@.value.type() == "string"
+                              && (@.key == "umask" && @.value like_regex "^[0-7]{3}$"
+                                  || @.key == "time_zone" && @.value like_regex "^[-+:,./<>A-Za-z0-9_]{1,100}$")))$path$,
+            silent => true) then
+        runmoat_private.invalid(
+            'bad_dry_run', 'dry_run must be an object, and may have only a umask and a time_zone',
+            'For example: {}, or {"umask": "077", "time_zone": "Europe/Paris"}.') end;
+end;
+$$;
+
 create or replace function runmoat_private.milliseconds(p_interval interval)
 returns numeric language sql immutable
 return ceil(extract(epoch from p_interval) * 1000);

@@ -18,7 +18,8 @@ select c.run_id, c.execution, c.part, c.kind, c.number, c.path_field, c.path, c.
            as size,
        c.bytes as inline_bytes,
        case when c.blob_id is not null then (select b.sha256 from runmoat_private.blobs as b where b.id = c.blob_id) end
-           as blob_sha256
+           as blob_sha256,
+       c.attributes
   from runmoat_private.content as c;
 
 -- Each row's share of its kind's digest, and of the digest "layout". A blob is named by its SHA-256, so passing it on

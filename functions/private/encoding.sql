@@ -47,6 +47,22 @@ exception when character_not_in_repertoire or untranslatable_character then
 end;
 $$;
 
+-- The same for a program, which may also be UTF-16 with a byte-order mark, as PowerShell saves it.
+create or replace function runmoat_private.source_text(p_bytes bytea)
+returns text language plpgsql stable as $$
+declare
+    v_mark constant text := encode(substr(p_bytes, 1, 2), 'hex');
+begin
+    if v_mark in ('fffe', 'feff') then
+        return unistr(regexp_replace(encode(substr(p_bytes, 3), 'hex'), '(..)(..)',
+                                     case v_mark when 'feff' then '\\\1\2' else '\\\2\1' end, 'g'));
+    end if;
+    return runmoat_private.readable(p_bytes);
+exception when syntax_error or invalid_parameter_value then
+    return runmoat_private.readable(p_bytes);
+end;
+$$;
+
 -- A user's text inside a message: quoted, short, and with no control character.
 create or replace function runmoat_private.quoted(p_text text)
 returns text language sql stable

@@ -29,25 +29,6 @@ begin
 end;
 $$;
 
--- One value of the files argument as bytes. Null if it is not of a known form.
-create or replace function runmoat_private.file_content(p_value jsonb)
-returns bytea language plpgsql stable as $$
-begin
-    if jsonb_typeof(p_value) = 'string' then
-        return runmoat_private.utf8(p_value #>> '{}');
-    elsif jsonb_typeof(p_value) <> 'object' or jsonb_typeof(p_value -> 'executable') <> 'boolean' then
-        return null;
-    elsif jsonb_typeof(p_value -> 'text') = 'string' and p_value - array['text', 'executable'] = '{}' then
-        return runmoat_private.utf8(p_value ->> 'text');
-    elsif jsonb_typeof(p_value -> 'base64') = 'string' and p_value - array['base64', 'executable'] = '{}' then
-        return decode(p_value ->> 'base64', 'base64');
-    end if;
-    return null;
-exception when invalid_parameter_value then
-    return null;
-end;
-$$;
-
 -- The bytes of a file that given_files has accepted, or that is inherited.
 create or replace function runmoat_private.bytes_of(p_file runmoat_private.file, p_given jsonb)
 returns bytea language sql stable
@@ -63,6 +44,8 @@ language plpgsql stable as $$
 declare
     v_key text;
     v_type text;
+    v_problem text;
+    v_most constant int := (p_rules -> 'files_count')::int + 20000;  -- as in sandbox/runner/protocol.h
     v_file runmoat_private.file;
 begin
     files := '{}'::runmoat_private.file[];
@@ -71,21 +54,34 @@ begin
             'bad_files', 'files must be a JSON object', 'For example: {"util.py": "x = 1"}.');
         return;
     end if;
-    refusal := runmoat_private.over_limit('the number of files', (select count(*) from jsonb_object_keys(p_files)),
-                                          'files_count', p_rules);
-    foreach v_key in array array(select jsonb_object_keys(p_files) where refusal.code is null) loop
+    if (select count(*) from jsonb_object_keys(p_files)) > v_most then
+        refusal := runmoat_private.over_limit('the number of files and folders',
+                                              (select count(*) from jsonb_object_keys(p_files)), 'files_count', p_rules);
+        return;
+    end if;
+    foreach v_key in array array(select jsonb_object_keys(p_files)) loop
         v_type := jsonb_typeof(p_files -> v_key);
         v_file.path := runmoat_private.plain_path(v_key);
-        v_file.executable := coalesce(p_files #> array[v_key, 'executable'] = 'true', false);
         v_file.size := case when v_type = 'string' then octet_length(p_files ->> v_key)
                             else length(runmoat_private.file_content(p_files -> v_key)) end;
+        v_problem := case when v_file.size is null and v_type <> 'null' then 'is neither text nor valid base64'
+                          when v_type = 'object' then runmoat_private.file_value_problem(p_files -> v_key) end;
+        v_file.attributes := null;
+        if v_type = 'object' and v_problem is null then
+            v_file.attributes := runmoat_private.file_attributes((p_files -> v_key) - '{text, base64}'::text[]);
+        end if;
+        v_file.executable := coalesce(p_files #> array[v_key, 'executable'] = 'true',
+                                      v_file.attributes ->> 'mode' ~ '[1357]..$', false)
+                             and runmoat_private.file_type(v_file.attributes) = 'file';
         v_file.given_as := case when runmoat_private.is_large(v_file.size) then v_key end;
         v_file.content := case when v_file.given_as is null then runmoat_private.file_content(p_files -> v_key) end;
-        refusal := runmoat_private.check_path(v_file.path);
-        if refusal.code is null and v_file.size is null and v_type <> 'null' then
+        if v_file.path <> '.' or runmoat_private.file_type(v_file.attributes) <> 'folder' then
+            refusal := runmoat_private.check_path(v_file.path);
+        end if;
+        if refusal.code is null and v_problem is not null then
             refusal := runmoat_private.invalid(
-                'bad_files', format('the file %s is neither text nor valid base64', runmoat_private.quoted(v_key)),
-                'Give a string, {"text": ...} or {"base64": ...}; the last two may add "executable": true.');
+                'bad_files', format('the file %s %s', runmoat_private.quoted(v_key), v_problem),
+                'Give a string, {"text": ...}, {"base64": ...}, {"link": ...} or {"folder": true}.');
         end if;
         exit when refusal.code is not null;
         files := files || v_file;
@@ -94,7 +90,8 @@ end;
 $$;
 
 -- Checks that these files can be written together, whatever their origin.
-create or replace function runmoat_private.check_workspace(p_files runmoat_private.file[], p_rules jsonb)
+create or replace function runmoat_private.check_workspace(
+    p_files runmoat_private.file[], p_given jsonb, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare
     v_path text;
@@ -102,7 +99,7 @@ begin
     select min(p.path) into v_path from (
         select path from unnest(p_files) group by path having count(*) > 1
         union all
-        (select path from unnest(p_files)
+        (select path from unnest(p_files) where runmoat_private.file_type(attributes) <> 'folder'
          intersect
          select array_to_string(parts[:n], '/')
            from unnest(p_files), string_to_array(path, '/') as parts, generate_series(1, cardinality(parts) - 1) as n)
@@ -112,9 +109,24 @@ begin
             'bad_path', format('the path %s is given twice', runmoat_private.quoted(v_path)),
             'A path names one file, or one folder.');
     end if;
-    return (select runmoat_private.over_limit('the space that the files take, in MiB,',
-                                              ceil(sum(ceil(size / 4096.0)) / 256), 'workspace_mb', p_rules)
-              from unnest(p_files));
+    select min(f.path) into v_path from unnest(p_files) as f where f.attributes ? 'hard_link'
+     group by f.attributes -> 'hard_link'
+    having count(distinct (f.attributes - 'hard_link'::text, sha256(runmoat_private.bytes_of(f, p_given)))) > 1 limit 1;
+    if v_path is not null then
+        return runmoat_private.invalid(
+            'bad_files', format('the file %s differs from another with its hard_link', runmoat_private.quoted(v_path)),
+            'Give each of its paths the same bytes, mode and time.');
+    end if;
+    -- The two ceilings are just above those that sandbox/runner/protocol.h sets for what a run can leave.
+    return (select coalesce(
+                runmoat_private.over_limit('the space that the files take, in MiB,', ceil(sum(s.pages) / 256),
+                                           'workspace_mb', p_rules),
+                case when sum(s.pages) > 640 * 256 or cardinality(p_files) > 400000 then runmoat_private.invalid(
+                    'bad_files', 'no workspace may start with more than 640 MiB or 400000 paths',
+                    'Leave some inherited files out, by giving null for them.') end)
+              from (select ceil(max(f.size) / 4096.0) from unnest(p_files) as f
+                     where runmoat_private.file_type(f.attributes) = 'file'
+                     group by coalesce('/' || (f.attributes ->> 'hard_link'), f.path)) as s (pages));
 end;
 $$;
 
@@ -139,23 +151,54 @@ begin
 end;
 $$;
 
--- Puts together the given files and those that the execution p_inherit left, without the one that the source takes the
--- place of.
+create or replace function runmoat_private.check_collected(p_execution_id uuid)
+returns runmoat_private.refusal language sql stable
+return (select runmoat_private.invalid(
+                   'not_collected',
+                   format('files_from: the program of run %s was stopped (%s), so its changes were not collected',
+                          e.run_id, e.status),
+                   'Start from the run before it, or pass the files again.')
+          from runmoat_private.executions as e where e.id = p_execution_id and runmoat_private.was_stopped(e));
+
+-- The files that a request inherits from an execution. One with no time gets that of the run that it was given to, so
+-- that it does not look new. Only a dry run takes over stand-ins.
+create or replace function runmoat_private.inherited_files(p_execution_id uuid, p_is_dry_run boolean)
+returns setof runmoat_private.file language sql stable as $$
+    select (f.file).path, (f.file).content, (f.file).executable, (f.file).size, (f.file).blob_id, null,
+           jsonb_build_object('mtime', (select (runmoat_private.microseconds(e.queued_at) * 1000)::text
+                                          from runmoat_private.executions as e where e.id = p_execution_id)) || a
+      from runmoat_private.final_files(p_execution_id) as f, coalesce((f.file).attributes, '{}') as a
+     where p_is_dry_run or not a ? 'left_out' or a ->> 'type' = 'folder'
+$$;
+
+-- Puts together the given files and those that the execution p_inherit left. The source takes the place of the file at
+-- "entry"; but in a dry run it stays apart from the files, and "entry" becomes a path that none of them has.
+--
+-- files_count and files_bytes limit what is given, so a run can inherit whatever another has left.
 create or replace function runmoat_private.gather_files(
-    p_given jsonb, p_inherit uuid, p_entry text, p_source bytea, p_rules jsonb,
+    p_given jsonb, p_inherit uuid, p_source bytea, p_is_dry_run boolean, p_rules jsonb, inout entry text,
     out files runmoat_private.file[], out refusal runmoat_private.refusal)
 language plpgsql stable as $$
 declare
     v_given record := runmoat_private.given_files(p_given, p_rules);
-    v_source constant runmoat_private.file := (p_entry, null::bytea, false, length(p_source), null::bigint, null::text);
+    v_in_workspace constant boolean := p_source is not null and not p_is_dry_run;
+    v_at_entry runmoat_private.file;
 begin
+    v_at_entry := (select g from unnest(v_given.files) as g where g.path = entry limit 1);
     refusal := coalesce(v_given.refusal, case
-        when p_source <> runmoat_private.bytes_of(
-                 (select g from unnest(v_given.files) as g where g.path = p_entry limit 1), p_given)
-            then runmoat_private.invalid(
-                'bad_files', format('source and files give different contents for %s', runmoat_private.quoted(p_entry)),
-                'Pass null as the source, or choose another entry.')
-    end);
+        when v_in_workspace and p_source <> runmoat_private.bytes_of(v_at_entry, p_given) then runmoat_private.invalid(
+            'bad_files', format('source and files give different contents for %s', runmoat_private.quoted(entry)),
+            'Pass null as the source, or choose another entry.')
+        when exists (select from unnest(v_given.files) as g where g.attributes ->> 'type' = 'script'
+                        and not (p_is_dry_run and p_source is null and g.path = entry)) then runmoat_private.invalid(
+            'bad_files', 'only the entry point of a dry run with no source can be marked as its script',
+            'Leave "script" out.') end,
+        (select coalesce(runmoat_private.over_limit('the number of files', count(size), 'files_count', p_rules),
+                         runmoat_private.over_limit('the files'' size in bytes',
+                                                    sum(size) filter (where attributes ->> 'type' is distinct from 'link'),
+                                                    'files_bytes', p_rules))
+           from unnest(v_given.files)
+          where runmoat_private.file_type(attributes) <> 'folder' and attributes -> 'left_out' is null));
     if refusal.code is not null then
         return;
     end if;
@@ -163,15 +206,15 @@ begin
     files := array(
         select g from unnest(v_given.files) as g where g.size is not null
         union all
-        select f.file from runmoat_private.final_files(p_inherit) as f
-         where f.path not in (select path from unnest(v_given.files)) and (p_source is null or f.path <> p_entry));
-    select coalesce(
-               runmoat_private.over_limit('the number of files', count(*), 'files_count', p_rules),
-               runmoat_private.over_limit('the files'' size in bytes', sum(size), 'files_bytes', p_rules),
-               runmoat_private.check_workspace(
-                   case when p_source is null or bool_or(path = p_entry) then files else files || v_source end,
-                   p_rules)) as first
-      into v_given from unnest(files);
-    refusal := v_given.first;
+        select f from runmoat_private.inherited_files(p_inherit, p_is_dry_run) as f
+         where f.path not in (select path from unnest(v_given.files)) and not (v_in_workspace and f.path = entry));
+    while p_is_dry_run and p_source is not null and exists (select from unnest(files) as f where f.path = entry) loop
+        entry := regexp_replace(entry, '([^/]*)$', '_\1');
+    end loop;
+    refusal := runmoat_private.check_workspace(
+        case when v_in_workspace and v_at_entry.size is null
+             then files || (entry, null::bytea, false, length(p_source), null::bigint, null::text,
+                            null::jsonb)::runmoat_private.file
+             else files end, p_given, p_rules);
 end;
 $$;

@@ -22,6 +22,7 @@ return (select jsonb_build_object(
                                                'path', c.path, 'change', c.change, 'size', c.size,
                                                'reason', c.reason))
                                       from runmoat_private.changes as c
-                                     where c.execution_id = e.id order by c.path limit 50))
+                                     where c.execution_id = e.id
+                                       and runmoat_private.file_type(c.attributes) <> 'folder' order by c.path limit 50))
           from runmoat_private.executions as e, runmoat_private.output_text(e) as o
          where e.id = p_execution_id);

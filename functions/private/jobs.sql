@@ -18,7 +18,9 @@ select e.id as execution_id, e.language, e.mode, e.profile,
        (select runmoat_private.text_of(f.bytes) from runmoat_private.job_fields as f
          where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'expected_stdout') limit 1) as expected_stdout,
        array(select runmoat_private.text_of(f.bytes) from runmoat_private.job_fields as f
-              where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'package') order by f.number) as packages
+              where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'package') order by f.number) as packages,
+       (select runmoat_private.text_of(f.bytes)::jsonb from runmoat_private.job_fields as f
+         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'dry_run') limit 1) as dry_run
   from runmoat_private.executions as e where e.language is not null;
 
 -- A job's bytes from its pieces: those that come before stdin, and the rest. An empty stdin has no row, but is hashed.
@@ -62,7 +64,7 @@ begin
     end if;
     -- Many jobs are only a source, and need neither of the queries below.
     if num_nonnulls(p_request.expected_stdout, p_request.stdin, p_request.stdin_raw, p_request.args,
-                    p_request.packages, p_files) = 0 then
+                    p_request.packages, p_request.dry_run, p_files) = 0 then
         return sha256(p_run.salt || runmoat_private.join_job(
             p_run.language, p_request.mode, p_request.profile,
             runmoat_private.field('entry', runmoat_private.utf8(p_request.entry))
@@ -75,30 +77,35 @@ begin
             when runmoat_private.is_large(v_file.size)
                 then runmoat_private.store_blob(p_run.principal_id, runmoat_private.bytes_of(v_file, p_given)) end;
     end loop;
-    insert into runmoat_private.content (run_id, execution, part, number, kind, path_field, path, field, bytes, blob_id)
+    insert into runmoat_private.content
+           (run_id, execution, part, number, kind, path_field, path, field, bytes, blob_id, attributes)
     select p_run.id, p_number, 0, num_nonnulls(p_source) + row_number() over (order by p.section, p.place), 'job',
            p.path_field, p.path, p.field,
            -- The long ones are fetched here, so that they are not sorted.
            case p.field when 'expected_stdout' then runmoat_private.utf8(p_request.expected_stdout)
                         when 'stdin' then coalesce(p_request.stdin_raw, runmoat_private.utf8(p_request.stdin))
                         else p.bytes end,
-           p.blob_id
-      from (select 1, 0::bigint, null, null, 'expected_stdout', null::bytea, null::bigint
+           p.blob_id, p.attributes
+      from (select 1, 0::bigint, null, null, 'expected_stdout', null::bytea, null::bigint, null::jsonb
              where p_request.expected_stdout is not null
             union all
-            select 2, 0, null, null, 'stdin', null, null where p_request.stdin <> '' or p_request.stdin_raw <> ''
+            select 2, 0, null, null, 'stdin', null, null, null where p_request.stdin <> '' or p_request.stdin_raw <> ''
             union all
-            select 3, n, null, null, 'arg', runmoat_private.utf8(a), null
+            select 3, n, null, null, 'arg', runmoat_private.utf8(a), null, null
               from unnest(p_request.args) with ordinality as t (a, n)
             union all
-            select 4, n, null, null, 'package', runmoat_private.utf8(a), null
+            select 4, n, null, null, 'package', runmoat_private.utf8(a), null, null
               from unnest(p_request.packages) with ordinality as t (a, n)
             union all
-            select 5, row_number() over (order by f.path collate "C"),
+            select 5, 0, null, null, 'dry_run', runmoat_private.utf8(p_request.dry_run::text), null, null
+             where p_request.dry_run is not null
+            union all
+            select 6, row_number() over (order by f.path collate "C"),
                    case when f.executable then 'executable' else 'file' end, f.path, 'content',
-                   case when f.stored_as is null then f.content end, f.stored_as
-              from unnest(p_files, v_blob_ids) as f (path, content, executable, size, blob_id, given_as, stored_as)
-           ) as p (section, place, path_field, path, field, bytes, blob_id);
+                   case when f.stored_as is null then f.content end, f.stored_as, f.attributes
+              from unnest(p_files, v_blob_ids)
+                   as f (path, content, executable, size, blob_id, given_as, attributes, stored_as)
+           ) as p (section, place, path_field, path, field, bytes, blob_id, attributes);
     return (select sha256(p_run.salt || j.bytes)
               from runmoat_private.job_bytes(p_run.id, p_number, p_run.language, p_request.mode,
                                              p_request.profile) as j);

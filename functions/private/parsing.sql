@@ -28,10 +28,10 @@ returns text language plpgsql stable as $$
 declare
     v_path text := p_path;
 begin
-    if v_path like 'file:///workspace/%' then
+    if v_path like 'file:///%' then
         v_path := runmoat_private.percent_decode(substr(v_path, 8));
     end if;
-    v_path := regexp_replace(v_path, '^(/workspace/)?(\./)*', '');
+    v_path := regexp_replace(v_path, '^(/workspace/|/build/script/)?(\./)*', '');
     if v_path like '%/../%' then
         v_path := regexp_replace(v_path, '(^|/)[^/]+/\.\./', '\1', 'g');
     end if;

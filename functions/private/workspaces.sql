@@ -5,7 +5,9 @@
 create or replace view runmoat_private.files as
 select e.id as execution_id, c.path, c.bytes as content, c.path_field = 'executable' as executable, c.size,
        c.field = 'source' as is_source, c.blob_sha256,
-       (c.path, c.inline_bytes, c.path_field = 'executable', c.size, c.blob_id, null)::runmoat_private.file as file
+       (c.path, c.inline_bytes, c.path_field = 'executable', c.size, c.blob_id, null,
+        c.attributes)::runmoat_private.file as file,
+       c.attributes
   from runmoat_private.executions as e,
        lateral (select * from runmoat_private.content_rows as l
                  where (l.run_id, l.execution, l.part, l.kind) = (e.run_id, e.number, 0, 'job') offset 0) as c
@@ -21,7 +23,9 @@ create or replace view runmoat_private.changes as
 select e.id as execution_id, c.path, c.path_field collate "default" as change, c.bytes as content,
        c.field = 'executable' as executable, c.size, runmoat_private.text_of(r.bytes) as reason,
        r.field collate "default" as reason_code,
-       (c.path, c.inline_bytes, c.field = 'executable', c.size, c.blob_id, null)::runmoat_private.file as file
+       (c.path, c.inline_bytes, c.field = 'executable', c.size, c.blob_id, null,
+        c.attributes - 'origin')::runmoat_private.file as file,
+       c.attributes
   from runmoat_private.executions as e
  cross join lateral (select * from runmoat_private.content_rows as l
                       where (l.run_id, l.execution, l.part, l.kind) = (e.run_id, e.number, e.attempt, 'changes')
@@ -30,11 +34,31 @@ select e.id as execution_id, c.path, c.path_field collate "default" as change, c
                       where (l.run_id, l.execution, l.part, l.kind, l.number)
                           = (c.run_id, c.execution, c.part, 'refusals', c.number) offset 0) as r on true;
 
--- NOT IN is planned as a hash table, whatever the planner believes of the number of files.
+-- Whether it ended without its program reaching an exit, so that its changes were not collected. A program that did not
+-- compile has made none.
+create or replace function runmoat_private.was_stopped(p_execution runmoat_private.executions)
+returns boolean language sql immutable
+return p_execution.finished_at is not null and p_execution.exit_code is null and p_execution.signal is null
+       and p_execution.status <> 'compile_error';
+
+-- The options of a dry run. Null for any other execution.
+create or replace function runmoat_private.dry_run_of(p_execution_id uuid)
+returns jsonb language sql stable
+return (select runmoat_private.text_of(c.bytes)::jsonb
+          from runmoat_private.executions as e,
+               lateral (select * from runmoat_private.content as l
+                         where (l.run_id, l.execution, l.part, l.kind, l.field)
+                             = (e.run_id, e.number, 0, 'job', 'dry_run') limit 1) as c
+         where e.id = p_execution_id);
+
+-- The workspace as an execution left it. A dry run's script was never in it. NOT IN is planned as a hash table,
+-- whatever the planner believes of the number of files.
 create or replace function runmoat_private.final_files(p_execution_id uuid)
 returns table (path text, content bytea, executable boolean, file runmoat_private.file) language sql stable as $$
     select f.path collate "default", f.content, f.executable, f.file from runmoat_private.files as f
      where f.execution_id = p_execution_id
+       and case when f.is_source then runmoat_private.dry_run_of(p_execution_id) is null
+                else f.attributes ->> 'type' is distinct from 'script' end
        and f.path not in (select c.path from runmoat_private.changes as c where c.execution_id = p_execution_id)
     union all
     select c.path collate "default", c.content, c.executable, c.file

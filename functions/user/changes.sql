@@ -1,30 +1,31 @@
 create or replace function runmoat.changes(run_id uuid)
 returns table (path text, change text, before bytea, after bytea, was_executable boolean, executable boolean,
                reason text)
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
-declare
-    v_run constant runmoat_private.runs := runmoat_private.find_run(run_id);
-    v_execution constant runmoat_private.executions :=
-        (select e from runmoat_private.executions as e where e.id = v_run.execution_id);
-    v_inputs constant jsonb := runmoat_private.input_numbers(v_run.id, v_execution.number);
-    v_hook constant regproc := runmoat_private.find_hook(v_run.kind, 'changes');
-begin
-    if v_hook is not null then
-        return query execute format('select * from %s($1)', v_hook) using v_run;
-        return;
-    end if;
-    return query
-    select c.path collate "default", c.change, i.bytes, c.content, i.path_field = 'executable', c.executable, c.reason
-      from runmoat_private.changes as c
-      left join lateral (select r.bytes, r.path_field from runmoat_private.content_rows as r
-                          where (r.run_id, r.execution, r.part, r.kind, r.number)
-                              = (v_run.id, v_execution.number, 0, 'job', (v_inputs -> c.path)::int)
-                          limit 1) as i on true
-     where c.execution_id = v_execution.id
-     order by c.path;
-end;
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select d.path, d.change, d.before, d.after, d.was_executable, d.executable, d.reason
+      from runmoat_private.differences(runmoat_private.find_run(run_id)) as d
+     where not d.is_minor and not (d.change = 'added' and d.holds_changes)
 $$;
 comment on function runmoat.changes is 'What a run added, modified and deleted in its workspace, and what was refused.';
+
+create or replace function runmoat.diff(run_id uuid)
+returns table (path text, change text, type text, moved_from text, moved_to text, details text[], was_mode text,
+               mode text, mtime timestamptz, before bytea, after bytea, reason text)
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select d.path, d.change, runmoat_private.file_type(coalesce(d.now, d.was)), d.moved_from, d.moved_to, d.details,
+           case when d.was is not null then runmoat_private.file_mode(d.was, d.was_executable) end,
+           case when d.now is not null then runmoat_private.file_mode(d.now, d.executable) end,
+           runmoat_private.file_time_text(d.now ->> 'mtime')::timestamptz, d.before, d.after, d.reason
+      from runmoat_private.differences(runmoat_private.find_run(run_id)) as d where not d.is_minor
+$$;
+comment on function runmoat.diff is 'A run''s changes, with their moves, types, modes, times and line endings.';
+
+create or replace function runmoat.doubts(run_id uuid)
+returns table (code text, subject text, reason text, hint text)
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select * from runmoat_private.doubts(runmoat_private.find_run(run_id))
+$$;
+comment on function runmoat.doubts is 'Why a run''s changes may not be what its program would have done for real.';
 
 create or replace function runmoat.files(run_id uuid)
 returns table (path text, content bytea, executable boolean)
@@ -32,8 +33,24 @@ language plpgsql stable security definer set search_path = pg_catalog, pg_temp a
 declare
     v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
 begin
-    return query select f.path, f.content, f.executable
-                   from runmoat_private.final_files(v_execution_id) as f order by f.path collate "C";
+    return query select f.path, f.content, f.executable from runmoat_private.final_files(v_execution_id) as f
+                  where coalesce(not (f.file).attributes ?| '{type, left_out}', true) order by f.path collate "C";
 end;
 $$;
-comment on function runmoat.files is 'A run''s workspace as it left it: what files_from passes on.';
+comment on function runmoat.files is 'The plain files of a run''s workspace, as it left them.';
+
+create or replace function runmoat.workspace(run_id uuid)
+returns table (path text, type text, mode text, mtime timestamptz, size int, link text)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_execution_id uuid := (runmoat_private.find_run(run_id)).execution_id;
+begin
+    return query
+    select f.path, runmoat_private.file_type(a), runmoat_private.file_mode(a, f.executable),
+           runmoat_private.file_time_text(a ->> 'mtime')::timestamptz, (f.file).size,
+           case when a ->> 'type' = 'link' then runmoat_private.text_of(f.content) end
+      from runmoat_private.final_files(v_execution_id) as f, coalesce((f.file).attributes, '{}') as a
+     where not a ? 'left_out' and f.path <> '.' order by f.path collate "C";
+end;
+$$;
+comment on function runmoat.workspace is 'All that files_from passes on from a run: files, links and folders.';

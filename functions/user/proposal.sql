@@ -37,7 +37,8 @@ begin
                                   coalesce(f.value -> 'executable' = 'true', false),
                                   f.key = v_options ->> 'entry'
                                   or coalesce(lower(substring(f.key from '\.[^./]+$')) = any (v_extensions), false))
-                         from jsonb_each(v_request.files) as f order by f.key collate "C"));
+                         from jsonb_each(v_request.files) as f where f.value -> 'folder' is null
+                        order by f.key collate "C"));
 end;
 $$;
 comment on function runmoat.proposal is 'All that a task will execute if you approve it, beside what you gave it.';

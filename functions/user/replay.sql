@@ -16,8 +16,7 @@ begin
     v_request := jsonb_populate_record(v_request, to_jsonb(v_job) - 'stdin');
     v_request.stdin_raw := v_job.stdin;
     v_request.labels := jsonb_build_object('replay_of', run_id);
-    select jsonb_object_agg(
-        f.path, jsonb_build_object('base64', encode(f.content, 'base64'), 'executable', f.executable))
+    select jsonb_object_agg(f.path, runmoat_private.file_value(f.content, f.executable, f.attributes))
       into v_request.files from runmoat_private.files as f
        where f.execution_id = v_run.execution_id and not f.is_source;
     if v_request.files ? v_job.entry then
@@ -33,7 +32,7 @@ begin
 
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request), false,
                                  runmoat_private.applied_limits(v_execution),
-                                 runmoat_private.member('files_from', run_id::text));
+                                 runmoat_private.member('files_from', run_id::text), p_is_replay => true);
 end;
 $$;
 comment on function runmoat.replay

@@ -42,14 +42,15 @@ begin
     perform runmoat_private.raise_refusal(coalesce(
         v_checked.refusal, runmoat_private.check_path(v_entry),
         runmoat_private.over_limit('the tests'' size in bytes', octet_length(p_tests), 'source_bytes', v_rules)));
-    select coalesce(jsonb_object_agg(f.path, jsonb_build_object('executable', f.executable) || case
-               when runmoat_private.utf8(t) = f.content then jsonb_build_object('text', t)
-               else jsonb_build_object('base64', encode(f.content, 'base64')) end), '{}')
+    select coalesce(jsonb_object_agg(f.path, case when v ? 'base64' and runmoat_private.utf8(t) = f.content
+                                                  then v - 'base64' || jsonb_build_object('text', t) else v end), '{}')
       into v_files
-      from (select g.path, runmoat_private.bytes_of(g, v_request.files), g.executable from unnest(v_checked.files) as g
+      from (select g.path, runmoat_private.bytes_of(g, v_request.files), g.executable, g.attributes
+              from unnest(v_checked.files) as g
             union all
-            select v_entry, runmoat_private.utf8(v_request.source), false where v_request.source is not null
-           ) as f (path, content, executable), runmoat_private.readable(f.content) as t;
+            select v_entry, runmoat_private.utf8(v_request.source), false, null where v_request.source is not null
+           ) as f (path, content, executable, attributes), runmoat_private.readable(f.content) as t,
+           runmoat_private.file_value(f.content, f.executable, f.attributes) as v;
     if p_tests is not null
         and (v_files ? runmoat_private.tests_path(v_language.name) or runmoat_private.count_assertions(
            v_language.name, runmoat_private.tests_file(v_language.name, v_entry, p_tests)) = 0) then

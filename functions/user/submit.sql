@@ -3,7 +3,7 @@ create or replace function runmoat.submit(
     args text[] default null, timeout interval default null, memory_mb int default null, profile text default null,
     mode text default null, expected_stdout text default null, files jsonb default null, files_from uuid default null,
     entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
-    idempotency_key text default null, on_refusal text default null)
+    idempotency_key text default null, on_refusal text default null, dry_run jsonb default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
@@ -29,6 +29,7 @@ begin
     v_request.labels := labels;
     v_request.priority := priority;
     v_request.idempotency_key := idempotency_key;
+    v_request.dry_run := dry_run;
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request),
                                  on_refusal is not distinct from 'record', p_given => files);
 end;

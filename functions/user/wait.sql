@@ -76,7 +76,8 @@ create or replace procedure runmoat.run(
     entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
     idempotency_key text default null, on_refusal text default null,
     inout run_id uuid default null, inout status text default null, inout reason text default null,
-    inout exit_code int default null, inout stdout text default null, inout stderr text default null)
+    inout exit_code int default null, inout stdout text default null, inout stderr text default null,
+    dry_run jsonb default null)
 language plpgsql as $$
 begin
     run_id := runmoat.submit(
@@ -84,7 +85,7 @@ begin
         timeout => timeout, memory_mb => memory_mb, profile => profile, mode => mode,
         expected_stdout => expected_stdout, files => files, files_from => files_from, entry => entry,
         packages => packages, labels => labels, priority => priority, idempotency_key => idempotency_key,
-        on_refusal => on_refusal);
+        on_refusal => on_refusal, dry_run => dry_run);
     call runmoat.commit_or_fail(
         'runmoat.run commits: call it alone, with autocommit on, outside BEGIN; in a transaction use runmoat.submit');
     call runmoat.wait(run_id, null, status, reason, exit_code, stdout, stderr);

@@ -3,7 +3,8 @@
 create or replace view runmoat.languages with (security_barrier) as
 select l.name, l.aliases, l.extensions, l.definition ->> 'entry' as entry,
        array(select jsonb_object_keys(l.definition -> 'modes')) as modes,
-       array(select jsonb_object_keys(l.definition -> 'profiles')) as profiles
+       array(select jsonb_object_keys(l.definition -> 'profiles')) as profiles,
+       array(select jsonb_array_elements_text(l.definition -> 'cache_folders')) as cache_folders
   from runmoat_private.languages as l;
 comment on view runmoat.languages is 'The languages that this installation knows.';
 

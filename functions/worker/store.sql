@@ -4,7 +4,7 @@ create or replace function runmoat_private.slice(p_blob bytea, p_range jsonb)
 returns bytea language sql immutable
 return substring(p_blob from (p_range -> 0)::int + 1 for (p_range -> 1)::int);
 
--- Stores the files that an execution changed. One that was written back with the same content and mode is left out.
+-- Stores the paths that an execution changed. A file that is just as it was given, its time included, is left out.
 create or replace function runmoat_private.store_changes(
     p_attempt runmoat_private.attempts, p_changes jsonb, p_blob bytea)
 returns void language plpgsql as $$
@@ -12,43 +12,61 @@ declare
     v_inputs constant jsonb := runmoat_private.input_numbers(p_attempt.run_id, p_attempt.execution);
 begin
     with reported as materialized (
-        select distinct on (c.path) c.path, c.content as range, c.executable, c.reason, c.reason_code,
+        select distinct on (c.path) c.path, c.content as range, c.executable, c.reason, c.reason_code, c.existed,
+               c.attributes,
                case when runmoat_private.is_large((c.content -> 1)::int)
                     then sha256(runmoat_private.slice(p_blob, c.content)) end as sha256
-          from rows from (jsonb_to_recordset(p_changes) as (path text collate "C", content jsonb, executable boolean,
-                                                            reason text, reason_code text)) with ordinality as c
+          from rows from (jsonb_to_recordset(p_changes) as (
+                   path text collate "C", content jsonb, executable boolean, reason text, reason_code text,
+                   existed boolean, attributes jsonb)) with ordinality as c
          order by c.path, c.ordinality
     ), changed as materialized (
         select c.*, row_number() over (order by c.path) as number,
                case when c.reason is not null then 'refused' when c.range is null then 'deleted'
-                    when v_inputs ? c.path then 'modified' else 'added' end as change
+                    when coalesce(c.existed, v_inputs ? c.path) then 'modified' else 'added' end as change
           from reported as c
-         where c.reason is not null or case when c.range is null then v_inputs ? c.path else not exists (
+         where not exists (
                    select from runmoat_private.content_rows as i
                     where (i.run_id, i.execution, i.part, i.kind, i.number)
                         = (p_attempt.run_id, p_attempt.execution, 0, 'job', (v_inputs -> c.path)::int)
-                      and (i.path_field = 'executable') = c.executable
-                      and coalesce(i.blob_sha256 = c.sha256, i.inline_bytes = runmoat_private.slice(p_blob, c.range)))
-               end
+                      and i.attributes || jsonb_build_object('origin', c.path) = c.attributes
+                      and not c.attributes ? 'hard_link'
+                      and coalesce(i.blob_sha256 = c.sha256, i.inline_bytes = runmoat_private.slice(p_blob, c.range))
+                   offset 0)
     )
-    insert into runmoat_private.content (run_id, execution, part, number, kind, path_field, path, field, bytes, blob_id)
+    insert into runmoat_private.content
+           (run_id, execution, part, number, kind, path_field, path, field, bytes, blob_id, attributes)
     select p_attempt.run_id, p_attempt.execution, p_attempt.number, c.number, 'changes', c.change, c.path,
            case when c.executable then 'executable' else 'content' end,
            case when c.sha256 is null then runmoat_private.slice(p_blob, c.range) end,
            case when c.sha256 is not null then runmoat_private.store_blob(
-               p_attempt.principal_id, runmoat_private.slice(p_blob, c.range), c.sha256) end
+               p_attempt.principal_id, runmoat_private.slice(p_blob, c.range), c.sha256) end,
+           -- A folder that the copy had only part of still has only part.
+           c.attributes || case when c.attributes ->> 'type' = 'folder' and c.existed then coalesce((
+               select i.attributes - '{type, mode, mtime}'::text[] from runmoat_private.content as i
+                where (i.run_id, i.execution, i.part, i.kind, i.number, i.attributes ->> 'type')
+                    = (p_attempt.run_id, p_attempt.execution, 0, 'job', (v_inputs -> c.path)::int, 'folder')), '{}')
+               else '{}' end
       from changed as c
     union all
     select p_attempt.run_id, p_attempt.execution, p_attempt.number, c.number, 'refusals', null, null, c.reason_code,
-           runmoat_private.utf8(c.reason), null
+           runmoat_private.utf8(c.reason), null, null
       from changed as c where c.reason is not null;
 end;
 $$;
 
--- Each report names an attempt, and has any of: chunks of output; changes and a result; or "lost", with the cause. If
--- it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is left. The
--- attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report changes
--- nothing, which makes it safe to send a batch again.
+create or replace function runmoat_private.store_notes(p_attempt runmoat_private.attempts, p_notes jsonb)
+returns void language sql as $$
+    insert into runmoat_private.content (run_id, execution, part, number, kind, field, bytes)
+    select p_attempt.run_id, p_attempt.execution, p_attempt.number, n.number, 'notes', n.note ->> 'code',
+           runmoat_private.utf8(n.note ->> 'subject')
+      from jsonb_array_elements(p_notes) with ordinality as n (note, number)
+$$;
+
+-- Each report names an attempt, and has any of: chunks of output; changes, notes and a result; or "lost", with the
+-- cause. If it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is
+-- left. The attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report
+-- changes nothing, which makes it safe to send a batch again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
@@ -87,6 +105,9 @@ begin
             continue;
         elsif v_ending.report ? 'changes' then
             perform runmoat_private.store_changes(v_ending.attempt, v_ending.report -> 'changes', p_blob);
+        end if;
+        if v_ending.report ? 'notes' then
+            perform runmoat_private.store_notes(v_ending.attempt, v_ending.report -> 'notes');
         end if;
         v_finished := v_finished || (v_ending.attempt).id;
         v_execution_ids := v_execution_ids || (v_ending.attempt).execution_id;

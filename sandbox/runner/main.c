@@ -1,8 +1,10 @@
 /* Process 1 of every container. It does what the worker's frames say, once; protocol.h gives their order. */
 #include "build.h"
+#include "collect.h"
 #include "confinement.h"
 #include "identity.h"
 #include "relay.h"
+#include "watch.h"
 #include "wire.h"
 #include "workspace.h"
 
@@ -18,7 +20,19 @@ struct runner {
     struct child program;
     char *command;
     size_t command_length;
+    bool dry_run, has_all_files;
+    uint32_t umask;
 };
+
+static void end_files(struct runner *runner)
+{
+    if (runner->has_all_files)
+        return;
+    runner->has_all_files = true;
+    workspace_settle();
+    if (runner->dry_run)
+        watch_begin();
+}
 
 static void start_now(struct child *child, size_t length, bool gated)
 {
@@ -56,6 +70,9 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
     struct frame_go limits;
 
     wire_read(&limits, sizeof limits);
+    end_files(runner);
+    if (runner->dry_run)
+        umask(runner->umask);
     errno = ESRCH;
     if (!runner->command && waitpid(runner->program.pid, NULL, WNOHANG) != 0)
         wire_fault("find the pre-started interpreter");
@@ -66,7 +83,9 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
         child_release(&runner->program);
     relay_run(&runner->program, length - sizeof limits, true);
     build_send_report();
-    workspace_send_changes(&limits);
+    if (runner->dry_run)
+        watch_send_notes();
+    collect_changes(&limits);
     wire_send(FRAME_DONE, NULL, 0, NULL, 0);
 
     /* Tearing a container down takes CPU, so it waits until the worker has stored the result and hangs up. */
@@ -95,6 +114,10 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
     case FRAME_HELLO:
         send_ready();
         break;
+    case FRAME_DRY_RUN:
+        wire_read(&runner->umask, sizeof runner->umask);
+        runner->dry_run = true;
+        break;
     case FRAME_FILE:
         workspace_receive(frame.length);
         break;
@@ -103,6 +126,7 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
         break;
     case FRAME_COMPILE:
         discard_warm(runner);
+        end_files(runner);
         compile(frame.length);
         break;
     case FRAME_COMMAND:

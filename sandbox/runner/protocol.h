@@ -6,11 +6,12 @@
  *   [FILTER]
  *   [WARM]
  *   HELLO                    ->     READY
+ *   [DRY_RUN]
  *   FILE...
  *   [COMPILE                 ->     STARTED, STDOUT, STDERR..., ARTIFACT..., COMPILED]   or   [BINARY]
  *   [COMMAND]                       without it, the program started by WARM runs
  *   GO                       ->     STARTED, STDOUT, STDERR..., EXITED, STDOUT, STDERR...,
- *                                   [REPORT], (CHANGE, DATA...)..., DONE
+ *                                   [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
  *
  * Closing the runner's stdin stops the program; the runner then sends what output is left, and exits.
  */
@@ -18,13 +19,26 @@
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 #define PROGRAM_UID 10001
 
 /* The longest payload that a runner sends. */
 #define FRAME_MAX_BYTES 65536
 #define WORKSPACE_PATH_MAX 1024
 #define WORKSPACE_DEPTH_MAX 32
+#define LINK_TARGET_MAX 4095
+/* Folders do not count towards files_count. There may be this many more of them than that. */
+#define EXTRA_FOLDERS 20000
+/* No workspace comes back larger than this, so that files_from can take any. functions/private/files.sql has both. */
+#define WORKSPACE_PATHS_MAX 250000
+#define WORKSPACE_BYTES_MAX (512LL << 20)
+#define NOTES_OF_A_KIND 20
+
+/* Where a program's text is put when it is not to be among the workspace's files. */
+#define SCRIPT_FOLDER "/build/script"
+/* In a dry run this ends PATH, so that the runner can tell when a search for a command found nothing before it. */
+#define END_OF_PATH "/build/end-of-path"
+
 #define BUILD_BYTES (128LL << 20)
 #define ARTIFACT_MAX_BYTES (16 << 20)
 #define REPORT_MAX_BYTES 256
@@ -33,12 +47,13 @@ enum frame_type {
     /* To the runner */
     FRAME_WARM = 1, /* an interpreter to start now, which waits in its start-up hook until GO */
     FRAME_HELLO,    /* empty */
-    FRAME_FILE,     /* struct frame_file, the path, the content */
+    FRAME_FILE,     /* struct frame_file, the path, the name of its hard link, the content */
     FRAME_BINARY,   /* the content of /build/main */
     FRAME_COMPILE,  /* a command to run now */
     FRAME_COMMAND,  /* the command that GO runs */
     FRAME_GO,       /* struct frame_go, then the program's whole input */
     FRAME_FILTER,   /* struct frame_filter, then a seccomp program to install */
+    FRAME_DRY_RUN,  /* uint32_t, the program's umask; the runner is to watch the program, and send notes */
 
     /* From the runner */
     FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
@@ -49,7 +64,8 @@ enum frame_type {
     FRAME_COMPILED,   /* struct frame_exit */
     FRAME_EXITED,     /* struct frame_exit */
     FRAME_REPORT,     /* what a test runner wrote to /build/report */
-    FRAME_CHANGE,     /* struct frame_change, the path */
+    FRAME_NOTE,       /* uint32_t, an enum note_kind; then the path or the name that it is about */
+    FRAME_CHANGE,     /* struct frame_change, the three texts whose lengths it has, the path */
     FRAME_DATA,       /* a piece of the file named by the last FRAME_CHANGE */
     FRAME_DONE,       /* empty */
     FRAME_FAULT,      /* int32_t errno, a message; the runner has given up */
@@ -72,14 +88,32 @@ struct frame_command {
     uint64_t argc;
 };
 
+enum file_type {
+    TYPE_FILE,
+    TYPE_LINK,   /* its content is its target */
+    TYPE_FOLDER, /* the workspace itself has the path "." */
+    TYPE_SCRIPT, /* a file for SCRIPT_FOLDER, which is sent after all others */
+};
+
+enum file_flag {
+    FILE_HAS_TIME = 1,
+    FILE_LEFT_OUT = 2,     /* it stands in for something that stayed on the user's machine */
+    FILE_WATCHED = 4,      /* opening it, or for a folder listing it, is noted */
+    FILE_LINKS_BESIDE = 8, /* of a script: its folder gets links to the workspace's files, so that it can import them */
+};
+
 struct frame_file {
-    uint32_t executable;
+    uint32_t type, mode, flags;
     uint32_t path_length;
+    uint64_t hard_link_length; /* files that give the same name here are one file */
+    int64_t mtime_ns;
+    uint64_t left_out_bytes; /* the size of a stand-in, which holds only zeros and takes no space */
 };
 
 struct frame_go {
-    uint64_t files_bytes;
-    uint64_t files_count;
+    uint64_t files_bytes, files_count; /* of what has changed */
+    uint64_t workspace_bytes;          /* of all that is there at the end */
+    uint64_t only_files;               /* if not 0, folders are not reported */
 };
 
 struct frame_exit {
@@ -90,16 +124,34 @@ struct frame_exit {
 enum change_kind {
     CHANGE_WRITTEN,
     CHANGE_DELETED,
-    /* The rest are refusals, and carry no content. */
     CHANGE_LINK,
+    CHANGE_FOLDER,
+    /* The rest are refusals. */
     CHANGE_SPECIAL,
     CHANGE_TOO_DEEP,
     CHANGE_TOO_LARGE,
     CHANGE_TOO_MANY,
+    CHANGE_NO_ROOM,
+    CHANGE_LEFT_OUT,
     CHANGE_KINDS,
 };
 
 struct frame_change {
-    uint32_t kind;
-    uint32_t executable;
+    uint32_t kind, mode;
+    int64_t mtime_ns;
+    uint32_t existed;          /* the workspace had this path at the start */
+    uint32_t origin_length;    /* the path that this very inode had at the start, if it is not a new one */
+    uint32_t hard_link_length; /* the first of its paths, if it has several */
+    uint32_t target_length;    /* of a link */
+};
+
+/* What a dry run did that would have gone otherwise on the user's machine. */
+enum note_kind {
+    NOTE_READ_LEFT_OUT,
+    NOTE_FOLLOWED_LINK, /* one that leads out of the workspace */
+    NOTE_LEFT_BEHIND,   /* a file outside the workspace */
+    NOTE_FILLED,
+    NOTE_MISSING_COMMAND, /* the name is empty if it is not known */
+    NOTE_NOT_WATCHED,
+    NOTE_KINDS,
 };

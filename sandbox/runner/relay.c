@@ -1,5 +1,6 @@
 #include "relay.h"
 
+#include "watch.h"
 #include "wire.h"
 
 #include <errno.h>
@@ -127,6 +128,8 @@ struct frame_exit relay_run(struct child *child, size_t input_length, bool annou
 
         if (deadline && timeout <= 0)
             break;
+        if (watch_space())
+            timeout = WATCH_SPACE_MS;
         if (poll(fds, sizeof fds / sizeof *fds, (int)timeout) < 0)
             continue;
         if (fds[4].revents) {

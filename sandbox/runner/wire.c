@@ -79,3 +79,10 @@ void wire_fault(const char *what)
     wire_send(FRAME_FAULT, &number, sizeof number, what, strlen(what));
     _exit(1);
 }
+
+void *wire_allocated(void *pointer)
+{
+    if (!pointer)
+        wire_fault("allocate memory");
+    return pointer;
+}

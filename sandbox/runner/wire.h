@@ -19,3 +19,6 @@ void wire_send_file(enum frame_type type, int fd, size_t length);
 
 /* Reports what could not be done, with errno, and exits. */
 _Noreturn void wire_fault(const char *what);
+
+/* Returns the result of an allocation, or reports a fault if it is NULL. */
+void *wire_allocated(void *pointer) __attribute__((returns_nonnull));

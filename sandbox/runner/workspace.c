@@ -3,167 +3,235 @@
 #include "identity.h"
 #include "wire.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <search.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-/* A file that came with the job. */
-struct given {
-    struct given *next;
-    struct stat written;
-    bool seen;
-    char *path;
-};
-
-struct walk {
-    struct frame_go left;
-    bool full;
-    char path[WORKSPACE_PATH_MAX + NAME_MAX + 2];
-};
+#define NS_PER_S 1000000000LL
+#define PLAIN_FOLDER ((struct frame_file){.type = TYPE_FOLDER, .mode = 0755})
 
 static struct given *given_list;
-static void *given_by_path;
+static void *given_by_path, *given_by_hard_link;
 
 static int compare_paths(const void *a, const void *b)
 {
     return strcmp(((const struct given *)a)->path, ((const struct given *)b)->path);
 }
 
+static int compare_hard_links(const void *a, const void *b)
+{
+    return strcmp(((const struct given *)a)->hard_link, ((const struct given *)b)->hard_link);
+}
+
+struct given *workspace_given(void)
+{
+    return given_list;
+}
+
+struct given *workspace_find(const char *path)
+{
+    struct given **found = tfind(&(struct given){.path = (char *)path}, &given_by_path, compare_paths);
+
+    return found ? *found : NULL;
+}
+
+static struct given *remember(const char *path, struct frame_file head)
+{
+    struct given *file = wire_allocated(malloc(sizeof *file));
+
+    *file = (struct given){.next = given_list, .path = wire_allocated(strdup(path)), .hard_link = "", .head = head};
+    given_list = file;
+    wire_allocated(tsearch(file, &given_by_path, compare_paths));
+    return file;
+}
+
+static struct given *make_folder(const char *path)
+{
+    struct given *folder = workspace_find(path);
+
+    if (!folder && strcmp(path, ".") != 0 && mkdir(path, 0755) < 0)
+        wire_fault("make a folder in the workspace");
+    return folder ? folder : remember(path, PLAIN_FOLDER);
+}
+
 static void make_parents(char *path)
 {
+    make_folder(".");
     for (char *slash = path; (slash = strchr(slash, '/')); slash++) {
         *slash = '\0';
-        if (mkdir(path, 0755) < 0 && errno != EEXIST)
-            wire_fault("make a folder in the workspace");
+        make_folder(path);
         *slash = '/';
     }
 }
 
-void workspace_receive(size_t length)
+static char *read_text(size_t length)
 {
-    /* Each file gets its own time in the past, so that any write shows, even one within this clock tick. */
-    static long serial;
-    const struct timespec stamp = {time(NULL) - 1, ++serial};
-    struct given *file = calloc(1, sizeof *file);
-    struct frame_file head;
+    char *text = wire_allocated(calloc(length + 1, 1));
+
+    wire_read(text, length);
+    return text;
+}
+
+/* Goes by the target's text alone, which it overwrites. In a chain of links that leads out, the last one does. */
+static bool leads_out(const char *path, char *target)
+{
+    int depth = 0;
+
+    if (strncmp(target, "/workspace/", strlen("/workspace/")) == 0 || strcmp(target, "/workspace") == 0)
+        target += strlen("/workspace");
+    else if (target[0] == '/')
+        return true;
+    else
+        for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+            depth++;
+    for (char *name; depth >= 0 && (name = strsep(&target, "/"));)
+        depth += strcmp(name, "..") == 0 ? -1 : name[0] && strcmp(name, ".") != 0;
+    return depth < 0;
+}
+
+static void write_link(struct given *link, size_t length)
+{
+    char *target = read_text(length);
+
+    if (symlink(target, link->path) < 0)
+        wire_fault("make a link in the workspace");
+    link->leads_out = leads_out(link->path, target);
+    free(target);
+}
+
+static void write_file(struct given *file, size_t length)
+{
+    struct given **first =
+        file->hard_link[0] ? wire_allocated(tsearch(file, &given_by_hard_link, compare_hard_links)) : &file;
     int fd;
 
-    wire_read(&head, sizeof head);
-    if (!file || !(file->path = calloc((size_t)head.path_length + 1, 1)))
-        wire_fault("remember a file");
-    wire_read(file->path, head.path_length);
-
-    identity_create_as_program(true);
-    make_parents(file->path);
-    fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, head.executable ? 0755 : 0644);
-    if (fd < 0 || wire_copy(fd, length - sizeof head - head.path_length) < 0 ||
-        futimens(fd, (struct timespec[]){stamp, stamp}) < 0 || fstat(fd, &file->written) < 0)
+    if (*first != file && link((*first)->path, file->path) < 0)
+        wire_fault("make a hard link in the workspace");
+    fd = open(file->path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC | (*first == file ? O_EXCL : 0), 0644);
+    if (fd < 0 || wire_copy(fd, length) < 0 ||
+        ((file->head.flags & FILE_LEFT_OUT) && ftruncate(fd, (off_t)file->head.left_out_bytes) < 0))
         wire_fault("write a file to the workspace");
     close(fd);
-    identity_create_as_program(false);
-
-    file->next = given_list;
-    given_list = file;
-    if (!tsearch(file, &given_by_path, compare_paths))
-        wire_fault("remember a file");
 }
 
-static bool same_time(struct timespec a, struct timespec b)
+/* Puts a link in the script's folder, and in each above it, to whatever the workspace has at that place. */
+static void link_beside(const char *script)
 {
-    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
+    char name[sizeof SCRIPT_FOLDER + WORKSPACE_PATH_MAX + 1], target[sizeof "/workspace/" + WORKSPACE_PATH_MAX];
 
-static bool untouched(const struct stat *before, const struct stat *now)
-{
-    return before->st_ino == now->st_ino && before->st_size == now->st_size && before->st_mode == now->st_mode &&
-           same_time(before->st_mtim, now->st_mtim) && same_time(before->st_ctim, now->st_ctim);
-}
+    for (const struct given *file = given_list; file; file = file->next) {
+        const char *slash = strrchr(file->path, '/');
 
-static void send_change(enum change_kind kind, bool executable, const char *path)
-{
-    struct frame_change head = {kind, executable};
-
-    wire_send(FRAME_CHANGE, &head, sizeof head, path, strnlen(path, WORKSPACE_PATH_MAX));
-}
-
-/* Reports the current path, and returns true, if files_count allows. The first path past it is sent as TOO_MANY. */
-static bool report(struct walk *walk, enum change_kind kind, bool executable)
-{
-    if (walk->left.files_count == 0) {
-        if (!walk->full)
-            send_change(CHANGE_TOO_MANY, false, walk->path);
-        walk->full = true;
-        return false;
-    }
-    walk->left.files_count--;
-    send_change(kind, executable, walk->path);
-    return true;
-}
-
-static void visit_file(struct walk *walk, int folder, const char *name, const struct stat *now)
-{
-    struct given **found = tfind(&(struct given){.path = walk->path}, &given_by_path, compare_paths);
-
-    if (found) {
-        (*found)->seen = true;
-        if (untouched(&(*found)->written, now))
-            return;
-    }
-    if (!S_ISREG(now->st_mode)) {
-        report(walk, S_ISLNK(now->st_mode) ? CHANGE_LINK : CHANGE_SPECIAL, false);
-    } else if ((uint64_t)now->st_size > walk->left.files_bytes) {
-        report(walk, CHANGE_TOO_LARGE, false);
-    } else if (report(walk, CHANGE_WRITTEN, now->st_mode & S_IXUSR)) {
-        int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-
-        wire_send_file(FRAME_DATA, fd, (size_t)now->st_size);
-        walk->left.files_bytes -= (uint64_t)now->st_size;
-        close(fd);
-    }
-}
-
-/* Visits the folder that the first length bytes of walk->path name. Takes ownership of fd. */
-static void visit_folder(struct walk *walk, int fd, size_t length, int depth)
-{
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-    if (!folder)
-        wire_fault("list the workspace");
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        const char *name = entry->d_name;
-        size_t end = length + strlen(name);
-        struct stat now;
-
-        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        if (slash && strncmp(file->path, script, (size_t)(slash + 1 - file->path)) != 0)
             continue;
-        memcpy(walk->path + length, name, end - length + 1);
-        if (fstatat(fd, name, &now, AT_SYMLINK_NOFOLLOW) < 0)
-            wire_fault("examine the workspace");
-        if (end > WORKSPACE_PATH_MAX || (S_ISDIR(now.st_mode) && depth == WORKSPACE_DEPTH_MAX)) {
-            report(walk, CHANGE_TOO_DEEP, false);
-        } else if (S_ISDIR(now.st_mode)) {
-            walk->path[end] = '/';
-            visit_folder(walk, openat(fd, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), end + 1, depth + 1);
-        } else {
-            visit_file(walk, fd, name, &now);
-        }
+        snprintf(name, sizeof name, SCRIPT_FOLDER "/%s", file->path);
+        snprintf(target, sizeof target, "/workspace/%s", file->path);
+        if (symlink(target, name) < 0 && errno != EEXIST)
+            wire_fault("make a link beside the script");
     }
-    closedir(folder);
 }
 
-void workspace_send_changes(const struct frame_go *limits)
+static void write_script(const char *path, const struct frame_file *head, size_t length)
 {
-    struct walk walk = {.left = *limits};
+    char name[sizeof SCRIPT_FOLDER + WORKSPACE_PATH_MAX + 1];
+    int fd;
 
-    visit_folder(&walk, open(".", O_DIRECTORY | O_CLOEXEC), 0, 1);
-    for (const struct given *file = given_list; file; file = file->next)
-        if (!file->seen)
-            send_change(CHANGE_DELETED, false, file->path);
+    snprintf(name, sizeof name, SCRIPT_FOLDER "/%s", path);
+    for (char *slash = name + strlen(SCRIPT_FOLDER); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(name, 0755) < 0)
+            wire_fault("make the script's folder");
+        *slash = '/';
+    }
+    fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
+    if (fd < 0 || wire_copy(fd, length) < 0)
+        wire_fault("write the script");
+    close(fd);
+    if (head->flags & FILE_LINKS_BESIDE)
+        link_beside(path);
+}
+
+static void write_path(char *path, const char *hard_link, struct frame_file head, size_t length)
+{
+    struct given *file;
+
+    make_parents(path);
+    file = head.type == TYPE_FOLDER ? make_folder(path) : remember(path, head);
+    file->head = head;
+    if (hard_link[0])
+        file->hard_link = wire_allocated(strdup(hard_link));
+    if (head.type == TYPE_LINK)
+        write_link(file, length);
+    else if (head.type == TYPE_FILE)
+        write_file(file, length);
+}
+
+void workspace_receive(size_t length)
+{
+    struct frame_file head;
+    char *path, *hard_link;
+
+    wire_read(&head, sizeof head);
+    path = read_text(head.path_length);
+    hard_link = read_text(head.hard_link_length);
+    length -= sizeof head + head.path_length + head.hard_link_length;
+    if (head.type == TYPE_SCRIPT) {
+        write_script(path, &head, length);
+    } else {
+        identity_create_as_program(true);
+        write_path(path, hard_link, head, length);
+        identity_create_as_program(false);
+    }
+    free(path);
+    free(hard_link);
+}
+
+/* The clock that the kernel stamps files with. It moves in ticks of up to 10 ms. */
+static int64_t file_clock_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* A link's access time is set far back, so that following the link moves it, whatever the mount's options. */
+static void set_mode_and_time(const struct given *file, int64_t mtime_ns)
+{
+    int64_t fraction = (mtime_ns % NS_PER_S + NS_PER_S) % NS_PER_S;
+    struct timespec mtime = {(mtime_ns - fraction) / NS_PER_S, fraction};
+    struct timespec times[] = {file->head.type == TYPE_LINK ? (struct timespec){0} : mtime, mtime};
+
+    if ((file->head.type != TYPE_LINK && chmod(file->path, file->head.mode) < 0) ||
+        utimensat(AT_FDCWD, file->path, times, AT_SYMLINK_NOFOLLOW) < 0)
+        wire_fault("set a mode and a time in the workspace");
+}
+
+/*
+ * A change within the tick in which a file was written leaves its ctime as it was. So a file with no time of its own
+ * gets one that no other has, just before this tick, and a write shows in that. If any has its own, a program could put
+ * that time back, so this waits for the next tick.
+ */
+void workspace_settle(void)
+{
+    int64_t unique_ns = file_clock_ns();
+    bool has_times = false;
+
+    make_folder(".");
+    identity_create_as_program(true);
+    for (const struct given *file = given_list; file; file = file->next) {
+        has_times = has_times || (file->head.flags & FILE_HAS_TIME);
+        set_mode_and_time(file, file->head.flags & FILE_HAS_TIME ? file->head.mtime_ns : --unique_ns);
+    }
+    identity_create_as_program(false);
+    for (int64_t tick_ns = file_clock_ns(); has_times && file_clock_ns() == tick_ns;)
+        usleep(250);
+    for (struct given *file = given_list; file; file = file->next)
+        if (lstat(file->path, &file->status) < 0)
+            wire_fault("examine the workspace");
 }

@@ -19,6 +19,7 @@ MEASURES = {
     "viewers": viewers.many,
     "pages": pages.pages,
     "terminal": pages.terminal,
+    "dry_run": workspaces.dry_run,
     "layer": workspaces.layer,
     "diagnostics": workspaces.diagnostics,
     "verify": evidence.verify,

@@ -1,9 +1,14 @@
+import os
 import statistics
+import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 from tests.bench.latency import timed
 from tests.support.registry import Registry
 from tests.support.samples import NOISE
+from tests.support.stack import BINARY
 
 
 def layer(database, rounds=30):
@@ -42,3 +47,52 @@ def diagnostics(database):
 
     small, large = worst((8 << 20) // 10), worst(8 << 20)
     yield f"diagnostics on hostile output, worst: 0.8 MiB {small:.0f} ms, 8 MiB {large:.0f} ms", large <= 10 * small
+
+
+def measured(stack, user, folder, *words):
+    """The seconds that a command takes, and its peak memory in MiB."""
+    environment = stack.environment(database_url=user.url)
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+    began = time.monotonic()
+    with subprocess.Popen([BINARY, *words], cwd=folder, env=environment, **quiet) as command:
+        _, status, usage = os.wait4(command.pid, 0)
+    assert status == 0
+    return time.monotonic() - began, usage.ru_maxrss / 1024
+
+
+SHUFFLE = """
+import os, pathlib
+for n, path in enumerate(sorted(pathlib.Path().glob("*/*.txt"))):
+    [lambda: path.write_text("new\\n"), lambda: path.rename(path.with_suffix(".old")), path.unlink][n % 3]()
+"""
+
+DRY_RUN_COMMANDS = {
+    "run --dir": ["run", "--dir", ".", "--timeout", "60", "--memory", "512", "../shuffle.py"],
+    "diff": ["diff", "last"],
+    "diff --patch": ["diff", "--patch", "last"],
+    "apply": ["apply", "--yes", "last"],
+    "undo": ["undo", "--yes", "last"],
+}
+
+
+def dry_run(database, rounds=3):
+    user = database.user(files_count=50000, workspace_mb=256)
+
+    def medians(count):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch) / "folder"
+            for n in range(count):
+                (folder / str(n // 100)).mkdir(parents=True, exist_ok=True)
+                (folder / str(n // 100) / f"{n}.txt").write_text(f"{n:09}\n" * 50)
+            (folder.parent / "shuffle.py").write_text(SHUFFLE)
+            samples = [
+                [measured(database.stack, user, folder, *words) for words in DRY_RUN_COMMANDS.values()]
+                for _ in range(rounds)
+            ]
+        return [[statistics.median(s[i][figure] for s in samples) for figure in (0, 1)] for i in range(len(samples[0]))]
+
+    for name, small, large in zip(DRY_RUN_COMMANDS, medians(2000), medians(20000), strict=True):
+        yield (
+            f"{name}: 2,000 files {small[0]:.2f} s in {small[1]:.0f} MiB, 20,000 {large[0]:.2f} s in {large[1]:.0f} MiB",
+            large[0] <= 11 * small[0] and large[1] <= 10 * small[1],
+        )

@@ -126,7 +126,7 @@ open("e.txt", "w").write("x" * 2_000_000)
 """
     run = alice.run("python", source, files={"b.txt": "one\ntwo\nthree\n", "c.txt": "gone\n"}, **LONG)
     page = visit(alice, f"/runs/{run.id}")
-    image, changed, deleted, binary, large = (
+    deleted, changed, image, binary, large = (
         panel(page, "Changed files").get_by_role("listitem").nth(n) for n in range(5)
     )
     expect(image.get_by_role("img", name="a.png")).to_have_js_property("naturalWidth", 37)
@@ -135,6 +135,19 @@ open("e.txt", "w").write("x" * 2_000_000)
     expect(binary).to_contain_text("This file is not text.")
     expect(large).to_contain_text("too large to show")
     assert downloaded(page, binary.get_by_role("link")) == b"\0\xff"
+
+
+def test_changes_show_moves_modes_links_line_endings_and_doubts(visit, alice):
+    files = {"a": "moves\n", "lost": "x\n", "key": "k\n", "dos": "1\r\n2\r\n"}
+    source = "mv a b; rm lost; chmod 600 key; sed -i 's/\\r//' dos; ln -s b link; mkdir empty; nosuchtool"
+    run = alice.run("bash", source, files=files, dry_run={}, **LONG)
+    changes = panel(visit(alice, f"/runs/{run.id}"), "Changed files")
+    expect(changes).to_contain_text("1 deleted, 2 modified, 2 added, 1 moved")
+    expect(changes.get_by_role("listitem")).to_contain_text(
+        ["lost", "line endings CRLF to LF", "mode 644 to 600", "folder", "link to b", "a → b"]
+    )
+    expect(changes.get_by_role("listitem").nth(1)).to_contain_text("Its text is the same.")
+    expect(changes.get_by_role("alert")).to_contain_text('It called "nosuchtool", a command that was not found.')
 
 
 def test_a_lost_bridge_is_a_warning_and_no_line_is_missed_or_repeated(site, visit, alice):

@@ -120,9 +120,9 @@ static void seed_with(int32_t wait_status, const char *complaint, const char *pa
     action_put(&seed, FRAME_STDOUT, span_of("Collecting"));
     action_put(&seed, FRAME_STDERR, span_of(complaint));
     action_put_exit(&seed, FRAME_EXITED, wait_status);
-    action_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, path, NULL);
+    action_put_change(&seed, (struct frame_change){.kind = CHANGE_WRITTEN}, path, NULL);
     action_put_bulk(&seed, FRAME_DATA, bytes);
-    action_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 0}, "installed.json", "[{\"name\": \"a\"}]");
+    action_put_change(&seed, (struct frame_change){.kind = CHANGE_WRITTEN}, "installed.json", "[{\"name\": \"a\"}]");
     action_put(&seed, FRAME_DONE, span_of(""));
     fuzz_seed(&seed);
 }

@@ -23,11 +23,14 @@ enum field {
     PLAIN_FILE,
     EXECUTABLE,
     CONTENT,
+    CONTENT_SHA256,
+    ATTRIBUTES,
+    DRY_RUN,
     FIELDS
 };
 
 static const char *const names[FIELDS] = {"language",        "mode", "profile", "entry", "source",     "stdin",
-                                          "expected_stdout", "arg",  "package", "file",  "executable", "content"};
+                                          "expected_stdout", "arg",  "package", "file",  "executable", "content", "content_sha256", "attributes", "dry_run"};
 
 struct tally {
     size_t count[FIELDS], files;
@@ -53,7 +56,7 @@ static bool is_well_formed(struct span bytes, struct tally *tally)
         struct span value;
         enum field field = take_field(&bytes, &value);
 
-        if (field == FIELDS || (field == CONTENT && tally->files == 0))
+        if (field == FIELDS || (field >= CONTENT && field <= ATTRIBUTES && tally->files == 0))
             return false;
         tally->count[field]++;
         tally->files += field == PLAIN_FILE || field == EXECUTABLE;
@@ -107,6 +110,7 @@ static void check_job(struct span bytes, const struct job *job, const struct tal
     CHECK(same_text(job->language, tally->last[LANGUAGE]) && same_text(job->mode, tally->last[MODE]));
     CHECK(same_text(job->profile, tally->last[PROFILE]) && same_text(job->entry, tally->last[ENTRY]));
     CHECK(same_place(job->input, tally->last[INPUT]) && same_place(job->expected_stdout, tally->last[EXPECTED]));
+    CHECK(same_place(job->dry_run, tally->last[DRY_RUN]));
     CHECK(job->args.count == tally->count[ARG] && job->packages.count == tally->count[PACKAGE]);
     CHECK(job->file_count >= tally->files);
     check_lists(bytes, job);

@@ -4,7 +4,7 @@
  * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/grade
- * Links: executor/job executor/output executor/plan executor/result executor/stages
+ * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stages
  * Links: executor/engine/frames executor/file_cache common/crypto
  * Links: support/actions support/database support/fake_container support/fake_host support/fake_worker
  * Links: support/job_fields support/loop support/stages_seeds support/utf8

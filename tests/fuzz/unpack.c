@@ -38,17 +38,17 @@ static void check_and_forget(struct sent *sent)
 
 static void note_accepted(struct sent *sent, const char *folder, struct frame frame)
 {
-    struct frame_change head;
+    struct change_frame change;
 
     if (frame.type == FRAME_DATA) {
         buf_add(&sent->content, frame.payload);
         return;
     }
     check_and_forget(sent);
-    CHECK(frame_head(&frame, &head, sizeof head) && head.kind == CHANGE_WRITTEN);
-    sent->executable = head.executable != 0;
-    if (!span_is(frame.payload, "installed.json"))
-        sent->path = mem_printf("%s/%.*s", folder, (int)frame.payload.length, frame.payload.data);
+    CHECK(frame_read_change(frame, &change) && change.head.kind == CHANGE_WRITTEN);
+    sent->executable = change.head.mode & S_IXUSR;
+    if (!span_is(change.path, "installed.json"))
+        sent->path = mem_printf("%s/%.*s", folder, (int)change.path.length, change.path.data);
 }
 
 void fuzz_one(struct span input)
@@ -84,8 +84,8 @@ static void seed_with(unsigned limit_kib, enum change_kind kind, const char *pat
     AUTO_BUF seed = {0};
 
     fuzz_put_byte(&seed, limit_kib - 1);
-    action_put_change(&seed, (struct frame_change){CHANGE_WRITTEN, 1}, "files/tool", "first");
-    action_put_change(&seed, (struct frame_change){kind, 0}, path, content);
+    action_put_change(&seed, (struct frame_change){.kind = CHANGE_WRITTEN, .mode = 0755}, "files/tool", "first");
+    action_put_change(&seed, (struct frame_change){.kind = kind}, path, content);
     fuzz_seed(&seed);
 }
 

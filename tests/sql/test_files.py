@@ -78,7 +78,7 @@ def test_files_from_carries_the_workspace_on(alice):
     )
     look = "cat log; test -x t && ls"
     second = alice.run("bash", look, files_from=first.id, files={"no": None, "extra": ""})
-    assert second.stdout == "1\n2\nextra\nlog\nmain.sh\nt\n"
+    assert second.stdout == "1\n2\nextra\nlink\nlog\nmain.sh\nt\n"
     assert alice.output("bash", None, files_from=second.id) == second.stdout
     assert [row.path for row in alice.rows("select * from runmoat.files(%s)", second.id)] == [
         "extra",
@@ -86,6 +86,65 @@ def test_files_from_carries_the_workspace_on(alice):
         "main.sh",
         "t",
     ]
+
+
+def test_modes_times_links_and_folders_go_in_come_back_and_are_passed_on(alice):
+    files = {
+        "key": {"text": "k", "mode": "600", "mtime": "2001-02-03T04:05:06.123456789Z"},
+        "empty": {"folder": True, "mode": "750", "mtime": 86400},
+        "link": {"link": "key"},
+        "one": {"text": "h", "hard_link": "h"},
+        "two": {"text": "h", "hard_link": "h"},
+    }
+    look = "stat -c '%a %.9Y' key* empty; readlink link; stat -c %h one two"
+    first = alice.run("bash", look + "; mv key key.old; mkdir made", files=files)
+    assert first.stdout == "600 981173106.123456789\n750 86400.000000000\nkey\n2\n2\n"
+    assert alice.rows("select path, type, moved_from, moved_to, mode from runmoat.diff(%s)", first.id) == [
+        ("key", "file", None, "key.old", None),
+        ("key.old", "file", "key", None, "600"),
+        ("made", "folder", None, None, "755"),
+    ]
+    assert alice.output("bash", look + "; test -d made", files_from=first.id) == first.stdout
+    assert ("link", "key") in alice.rows("select path, link from runmoat.workspace(%s)", first.id)
+
+
+def test_make_rebuilds_only_what_has_changed_from_run_to_run(alice):
+    first = alice.run("bash", "make -s", files={"in": "1", "Makefile": "out: in\n\tcp in out; echo built\n"})
+    second = alice.run("bash", "make -s", files_from=first.id)
+    third = alice.run("bash", "make -s", files_from=second.id, files={"in": "2"})
+    assert [run.stdout for run in (first, second, third)] == ["built\n", "", "built\n"]
+
+
+def test_files_from_a_run_that_was_stopped_is_refused(alice):
+    stopped = alice.run("bash", "echo new >a; sleep 9", files={"a": "old"}, timeout="100 ms")
+    assert alice.value("select code from runmoat.doubts(%s)", stopped.id) == "not_collected"
+    with pytest.raises(psycopg.Error, match=r"was stopped \(timed_out\), so its changes were not collected"):
+        alice.submit("bash", "true", files_from=stopped.id)
+
+
+def test_files_from_takes_whatever_a_run_has_left(db):
+    user = db.user(files_count=4, files_bytes=100)
+    run = user.run("bash", "true")
+    for number in range(3):
+        run = user.run("bash", f"for n in 1 2 3; do printf %30s >{number}.$n; done", files_from=run.id)
+    assert user.output("bash", "cat ?.? | wc -c", files_from=run.id) == "270\n"
+
+
+def test_only_the_text_that_is_run_is_cleaned(alice):
+    files = {"job.sh": "sed -i 's/^# a/# c/' job.sh\r\n# a\r\n", "other.sh": "\ufeffx\r\n"}
+    run = alice.run("bash", None, files=files, entry="job.sh")
+    assert {path: c.after for path, c in alice.changes(run.id).items()} == {
+        "job.sh": b"sed -i 's/^# a/# c/' job.sh\r\n# c\r\n"
+    }
+    assert alice.output("bash", "wc -c <other.sh", files=files) == "6\n"
+
+
+def test_a_dry_run_is_replayed_as_one_and_its_doubts_are_erased_with_it(alice):
+    run = alice.run("bash", "ls; umask; date -d @0 +%H; nosuchtool", dry_run={"umask": "077", "time_zone": "Asia/Tokyo"})
+    assert run.stdout == alice.wait(alice.value("select runmoat.replay(%s)", run.id)).stdout == "0077\n09\n"
+    assert alice.rows("select code, subject from runmoat.doubts(%s)", run.id) == [("missing_command", "nosuchtool")]
+    alice.rows("select runmoat.erase(%s)", run.id)
+    assert alice.rows("select * from runmoat.doubts(%s)", run.id) == []
 
 
 def test_a_plot_comes_back(alice):
@@ -109,6 +168,14 @@ def test_a_plot_comes_back(alice):
         ({"files": {"main.py/x": ""}}, "given twice"),
         ({"files": {"main.py": "other"}}, "different contents"),
         *[({"files": {"a": value}}, "neither text nor") for value in [1, [], {"base64": "!"}, {"b64": ""}]],
+        *[({"files": {"a": {"text": "", "mode": mode}}}, "octal digits") for mode in [644, "rw", "99999"]],
+        *[({"files": {"a": {"text": "", "mtime": time}}}, "an mtime") for time in ["now", 1e30, "2026-13-01T00:00:00Z"]],
+        ({"files": {"a": {"text": "", "colour": "red"}}}, 'the member "colour"'),
+        ({"files": {"a": {"link": ""}}}, "link whose target"),
+        ({"files": {"a": {"link": "/etc"}, "a/b": ""}}, "given twice"),
+        ({"files": {"a": {"text": "1", "hard_link": "h"}, "b": {"text": "2", "hard_link": "h"}}}, "differs from"),
+        *[({"dry_run": options}, "dry_run must be") for options in [{"umask": 22}, {"other": "1"}]],
+        ({"dry_run": {}, "mode": "test"}, "the mode run"),
         ({"files": "[]"}, "JSON object"),
         ({"files": {str(n): "" for n in range(2001)}}, "limit of 2000"),
         ({"files": {"a": "x" * (32 << 20), "b": "x"}}, "limit of 33554432"),
@@ -136,9 +203,11 @@ def test_what_cannot_come_back_is_refused_and_never_followed(alice):
     run = alice.run("bash", source, files={"was-file": "x"})
     assert (run.status, "refused" in run.reason) == ("succeeded", True)
     changes = alice.changes(run.id)
-    assert {c.path for c in changes.values() if c.after is not None} in ({"fine", "s1"}, {"fine", "s2"})
+    links = {"link": b"/etc/passwd", "root": b"/", "was-file": b"/etc/passwd"}
+    assert {path: changes[path].after for path in links} == links
+    assert {c.path for c in changes.values() if c.after is not None} == {"fine", "s1", *links}
     reasons = " ".join(sorted(c.reason for c in changes.values() if c.change == "refused"))
-    for words, count in [("symbolic link", 3), ("a pipe", 1), ("32 levels", 2), ("files_bytes", 1), ("Its name", 2)]:
+    for words, count in [("a pipe", 1), ("32 levels", 2), ("files_bytes", 1), ("Its name", 2)]:
         assert reasons.count(words) == count
 
 

@@ -14,9 +14,10 @@
 #define FOLDER_OF_RUN "folders"
 #define LAST_RUN_OF_FOLDER "last-runs"   /* empty if the last try failed */
 #define LAST_FOLDER_TRIED "last-folders" /* by working directory; empty if the folder did not exist */
+#define SCRIPT_OF_RUN "scripts"
 #define STEP_OF_RUN "steps"
 
-static char *folder_for(const char *kind)
+char *notes_path(const char *kind)
 {
     const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
 
@@ -28,7 +29,7 @@ static char *folder_for(const char *kind)
 /* A key is a run's id, or a full path, which is too long for a file's name and so is hashed. */
 static char *path_for(const char *kind, const char *key)
 {
-    AUTO_FREE char *folder = folder_for(kind);
+    AUTO_FREE char *folder = notes_path(kind);
     char digest[SHA256_HEX_SIZE];
 
     crypto_sha256_hex((struct span[]){span_of(key)}, 1, digest);
@@ -38,7 +39,7 @@ static char *path_for(const char *kind, const char *key)
 /* Does nothing for a NULL key. */
 static void write_note(const char *kind, const char *key, const char *text)
 {
-    AUTO_FREE char *folder = folder_for(kind);
+    AUTO_FREE char *folder = notes_path(kind);
     AUTO_FREE char *path = key ? path_for(kind, key) : NULL;
     struct error ignored;
 
@@ -92,8 +93,7 @@ char *notes_last_dry_run(const char *folder, struct error *err)
     if (run_id && run_id[0])
         return run_id;
     error_set(err, run_id || tried
-                       ? "the last dry run that was tried in this folder did not start, so there is nothing "
-                         "to apply"
+                       ? "the last dry run that was tried in this folder did not start"
                        : "no dry run has been tried in this folder");
     error_hint(err, "Make one with \"runmoat run --dir . FILE\", or name a run by its id.");
     free(run_id);
@@ -105,6 +105,16 @@ char *notes_folder_of(const char *run_id)
     AUTO_FREE char *folder = read_note(FOLDER_OF_RUN, run_id);
 
     return mem_string(folder && folder[0] ? folder : ".");
+}
+
+void notes_script_given(const char *run_id, const char *name)
+{
+    write_note(SCRIPT_OF_RUN, run_id, name);
+}
+
+char *notes_script_of(const char *run_id)
+{
+    return read_note(SCRIPT_OF_RUN, run_id);
 }
 
 void notes_step_shown(const char *run_id, int64_t step)

@@ -8,6 +8,9 @@
 
 #include <stdint.h>
 
+/* The folder for one kind of thing that is remembered. It may not exist yet. The caller frees it. */
+char *notes_path(const char *kind);
+
 /*
  * A dry run of this folder is being tried, from the working directory. Until notes_dry_run_submitted follows, "last"
  * means no run in either place, so a failed try never leaves it meaning the one before.
@@ -23,6 +26,10 @@ char *notes_last_dry_run(const char *folder, struct error *err);
 
 /* The folder that a run was given, or else the working directory. The caller frees it. */
 char *notes_folder_of(const char *run_id);
+
+/* What the user called a dry run's script. NULL if that is not known here. The caller frees it. */
+void notes_script_given(const char *run_id, const char *name);
+char *notes_script_of(const char *run_id);
 
 /* The step whose program was last shown for approval; 0 if none was. */
 void notes_step_shown(const char *run_id, int64_t step);

@@ -1,6 +1,6 @@
 #include "cli/program.h"
 
-#include "cli/folder.h"
+#include "cli/dry_run/folder.h"
 #include "common/files.h"
 #include "common/text.h"
 
@@ -99,6 +99,8 @@ static int identify(struct api *api, const struct call *call, const char *path, 
 
     if (!languages)
         return -1;
+    for (const cJSON *language = languages->child; language; language = language->next)
+        json_strings(json_get(language, "cache_folders"), &program->cache_folders);
     if (!json_string(found, "name") && !named) {
         error_set(err, "could not tell the language of %s", path[0] && !program->from_stdin ? path : "the program");
         return hint_languages(languages, err);
@@ -128,31 +130,39 @@ static int read_source(const char *path, struct program *program, struct error *
     return file_read_source(path, SOURCE_MAX_BYTES, &program->source, err);
 }
 
-/* Sends the source as a file, for when its exact bytes matter. */
+/* Sends the source as a file, for when it is not UTF-8. */
 static void move_source_to_files(struct program *program)
 {
+    cJSON *file;
+
     if (!program->files)
         program->files = cJSON_CreateObject();
-    if (program->entry) {
-        /* It replaces the folder's copy, which has not been converted from UTF-16. */
-        AUTO_JSON *copy = cJSON_DetachItemFromObjectCaseSensitive(program->files, program->entry);
-
-        folder_add_file(program->files, program->entry, buf_span(&program->source),
-                        cJSON_IsTrue(json_get(copy, "executable")));
-    }
+    file = program->entry ? folder_add_file(program->files, program->entry, buf_span(&program->source), false) : NULL;
+    if (file && program->is_dry_run)
+        cJSON_AddTrueToObject(file, "script");
     buf_free(&program->source);
+}
+
+/* A name without its language's extension, such as that of /dev/fd/63, may not do for an interpreter. */
+static bool keeps_its_name(const struct program *program, const char *name)
+{
+    const char *extension = program->entry ? strrchr(program->entry, '.') : NULL;
+
+    return extension && span_ends(span_of(name), extension) && text_is_plain(span_of(name)) && name[0] != '-';
 }
 
 /* A script in the folder runs under its own path. One from elsewhere takes a name that the folder does not use. */
 static int add_folder(const struct call *call, const char *path, struct program *program, struct error *err)
 {
-    char *inside = path[0] && !program->from_stdin ? folder_relative(call_flag(call, "dir"), path) : NULL;
+    bool is_file = path[0] && !program->from_stdin;
+    char *inside = is_file ? folder_relative(call_flag(call, "dir"), path) : NULL;
 
-    if (inside) {
+    if (inside || (is_file && program->is_dry_run && keeps_its_name(program, basename(path)))) {
         free(program->entry);
-        program->entry = inside;
+        program->entry = inside ? inside : mem_string(basename(path));
     }
-    program->files = folder_read(call, err);
+    program->files =
+        folder_read(call, (struct folder_options){inside, program->is_dry_run, &program->cache_folders}, err);
     if (!program->files)
         return -1;
     while (!inside && program->entry && json_get(program->files, program->entry)) {
@@ -162,7 +172,7 @@ static int add_folder(const struct call *call, const char *path, struct program 
         program->entry = other;
     }
     if (inside)
-        move_source_to_files(program);
+        buf_free(&program->source);
     return 0;
 }
 
@@ -189,8 +199,10 @@ bool program_is_named(const struct call *call)
 int program_read(struct api *api, const struct call *call, struct program *program, struct error *err)
 {
     const char *path = program_is_named(call) ? call->operands.items[0] : has_files(call) ? "" : "-";
+    const char *mode = call_flag(call, "mode");
 
-    *program = (struct program){.from_stdin = strcmp(path, "-") == 0};
+    *program = (struct program){.from_stdin = strcmp(path, "-") == 0,
+                                .is_dry_run = call_flag(call, "dir") && (!mode || strcasecmp(mode, "run") == 0)};
     if (call_flag(call, "include") && !call_flag(call, "dir"))
         return error_set(err, "--include goes with --dir");
     if ((path[0] && read_source(path, program, err) < 0) || identify(api, call, path, program, err) < 0 ||
@@ -205,6 +217,7 @@ void program_free(struct program *program)
 {
     free(program->language);
     free(program->entry);
+    strings_free(&program->cache_folders);
     buf_free(&program->source);
     json_release(&program->files);
 }

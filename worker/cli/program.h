@@ -5,10 +5,11 @@
 
 struct program {
     char *language;
+    struct strings cache_folders; /* of every language */
     char *entry;       /* NULL for the language's own */
     struct buf source; /* has no data if the entry point is among the files, or there is none */
     cJSON *files;      /* NULL for none */
-    bool from_stdin;
+    bool from_stdin, is_dry_run;
 };
 
 /* True if the first operand is the program's FILE. The other operands are its arguments. */

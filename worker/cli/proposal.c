@@ -1,6 +1,6 @@
 #include "cli/proposal.h"
 
-#include "cli/diff.h"
+#include "cli/dry_run/diff.h"
 #include "cli/notes.h"
 #include "common/process.h"
 #include "common/text.h"

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The most that any policy can allow. The policy's own limits are the database's to apply. */
@@ -25,7 +26,7 @@ const struct flag request_flags[] = {
     {"stdin", "FILE", "input as text: UTF-16, a byte-order mark and CRLF become plain UTF-8", 0},
     {"expect", "FILE", "the text that the program should print", 0},
     {"dir", "FOLDER", "copy this folder in as the workspace; the folder itself is never changed", 'd'},
-    {"include", "PATTERN", "with --dir, also copy what matches, though ignored, .env or .git (repeatable)", 0},
+    {"include", "PATTERN", "with --dir, also copy what matches, though it would be left out (repeatable)", 0},
     {"files-from", "RUN", "start from the files that an earlier run left", 0},
     {"package", "NAME", "a pip or npm package, as NAME or NAME==VERSION (repeatable)", 'p'},
     {"label", "NAME=VALUE", "a label to find the run by (repeatable)", 0},
@@ -102,6 +103,29 @@ static int add_options(cJSON *body, const struct call *call, struct error *err)
     return add_number(body, "priority", call, "priority", err);
 }
 
+/* From TZ, or else from the name of the file that /etc/localtime leads to. The caller frees it. */
+static char *time_zone(void)
+{
+    const char *set = getenv("TZ");
+    AUTO_FREE char *file = realpath(set && strchr(set, '/') ? set + (set[0] == ':') : "/etc/localtime", NULL);
+    const char *name = file && (!set || strchr(set, '/')) ? strstr(file, "/zoneinfo/") : NULL;
+
+    return mem_string(name ? name + strlen("/zoneinfo/") : set && set[0] ? set : "UTC");
+}
+
+/* A script's results depend on these two settings of the user's. */
+static void add_dry_run(cJSON *body)
+{
+    cJSON *options = cJSON_AddObjectToObject(body, "dry_run");
+    mode_t mask = umask(0);
+    AUTO_FREE char *mask_text = mem_printf("%03o", mask);
+    AUTO_FREE char *zone = time_zone();
+
+    umask(mask);
+    json_add_text(options, "umask", mask_text);
+    json_add_text(options, "time_zone", zone);
+}
+
 static int add_content(cJSON *body, const struct call *call, const struct program *program, struct error *err)
 {
     const char *expect = call_flag(call, "expect");
@@ -122,6 +146,8 @@ static int add_content(cJSON *body, const struct call *call, const struct progra
     json_add_text(body, "entry", program->entry);
     json_add_text(body, "stdin_raw", encoded);
     json_add_text(body, "expected_stdout", expected.data);
+    if (program->is_dry_run)
+        add_dry_run(body);
     if (program->files)
         cJSON_AddItemReferenceToObject(body, "files", program->files);
     return 0;
@@ -163,6 +189,8 @@ char *request_submit(struct api *api, const struct call *call, struct error *err
     struct program program;
     char *run_id = program_read(api, call, &program, err) < 0 ? NULL : submit(api, call, &program, err);
 
+    if (run_id && dry_run_folder(call) && (program.from_stdin || program_is_named(call)))
+        notes_script_given(run_id, program.from_stdin ? "the script from standard input" : call->operands.items[0]);
     program_free(&program);
     if (run_id && dry_run_folder(call))
         notes_dry_run_submitted(run_id, dry_run_folder(call));

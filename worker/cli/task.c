@@ -1,6 +1,6 @@
 #include "cli/task.h"
 
-#include "cli/folder.h"
+#include "cli/dry_run/folder.h"
 #include "cli/notes.h"
 #include "cli/program.h"
 #include "cli/request.h"
@@ -29,7 +29,7 @@ static int add_files(cJSON *body, const struct call *call, struct error *err)
 {
     const char *source = call_flag(call, "source"), *dir = call_flag(call, "dir");
     AUTO_FREE char *entry = source && dir ? folder_relative(dir, source) : NULL;
-    cJSON *files = dir ? folder_read(call, err) : cJSON_CreateObject();
+    cJSON *files = dir ? folder_read(call, (struct folder_options){.script = entry}, err) : cJSON_CreateObject();
     AUTO_BUF content = {0};
 
     if (!cJSON_AddItemToObject(body, "files", files) ||

@@ -23,10 +23,12 @@ struct build_key builds_key(const char *image_digest, const char *principal_id, 
 
     for (size_t i = 0; i < COUNT(names); i++)
         hash_into(&key, span_of(names[i]));
+    hash_into(&key, job->dry_run);
     /* Every file is part of the key, not only the sources, since a source can include any of them. */
     for (size_t i = 0; i < job->file_count; i++) {
         hash_into(&key, job->files[i].path);
         hash_into(&key, job->files[i].content);
+        hash_into(&key, job->files[i].attributes);
     }
     /* A test's arguments reach the compile command too. No path is empty, so none is taken for a file. */
     for (size_t i = 0; strcmp(job->mode, "test") == 0 && i < job->args.count; i++) {

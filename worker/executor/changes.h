@@ -5,21 +5,30 @@
 #include "executor/engine/frames.h"
 
 struct change {
+    struct frame_change head;
     struct buf path;
-    char *refusal; /* why it does not come back, or NULL */
+    char *origin, *hard_link; /* as in struct frame_change, or NULL */
+    char *refusal;            /* why it does not come back, or NULL */
     const char *refusal_code;
-    bool deleted, executable;
-    struct buf content;
+    struct buf content; /* of a link, its target */
 };
 
 /* Starts as {0}. */
 struct changes {
     struct change *items;
     size_t count, bytes, refused;
+    size_t limited; /* how many count towards files_count */
+    cJSON *notes;   /* what the runner saw a dry run do; NULL if nothing */
 };
 
-/* Takes a FRAME_CHANGE or FRAME_DATA. False if it breaks the protocol or a limit. given counts the job's files. */
+/*
+ * Takes a FRAME_NOTE, FRAME_CHANGE or FRAME_DATA. False if it breaks the protocol or a limit. given counts the job's
+ * files.
+ */
 bool changes_add(struct changes *changes, struct frame frame, const struct limits *limits, size_t given);
+
+/* The most changes that an honest runner reports. */
+size_t changes_most(const struct limits *limits, size_t given);
 
 void changes_report(const struct changes *changes, cJSON *report, struct buf *blob);
 void changes_free(struct changes *changes);

@@ -66,7 +66,9 @@ void dispatch_retry(struct execution *execution)
         !capacity_admits(execution))
         return;
     if (plan_compiles(execution->language, &execution->job)) {
-        const struct build *build = builds_find(&workload->builds, &execution->build_key);
+        /* A dry run compiles for itself, so that the runner sees what the compiler reads. */
+        const struct build *build =
+            execution->job.dry_run.data ? NULL : builds_find(&workload->builds, &execution->build_key);
 
         if (!build && is_being_built(execution))
             return;
@@ -133,6 +135,7 @@ void dispatch_begin(struct execution *execution)
     }
     execution->limits = limits_under(execution->ticket.limits, &workload->host->config->ceilings);
     execution->given_files = job->file_count;
+    execution->had_files = job->dry_run.data || job->file_count != 1 || !job->files->is_source;
     execution->grade.check_tests = strcmp(job->mode, "test") == 0;
     execution->grade.check_output = job->expected_stdout.data != NULL;
     buf_add(&execution->grade.expected, job->expected_stdout);

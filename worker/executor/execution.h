@@ -49,6 +49,7 @@ struct execution {
     struct limits limits; /* the ticket's, under the worker's ceilings */
     struct job job;       /* freed, with the claim's bytes, once the runner has it all */
     size_t given_files;   /* how many files the job had */
+    bool had_files;       /* it had more than a source, or is a dry run */
     bool lacks_files;     /* some of its large files are yet to be fetched */
     int fetch_failures;   /* how often the database has refused to send one */
     struct image *image;  /* the one that its start was recorded with */

@@ -1,5 +1,7 @@
 #include "executor/job.h"
 
+#include "common/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +19,7 @@ static bool set_once(char **field, struct span value)
     return true;
 }
 
-static bool read_field(struct job *job, struct span name, struct span value, struct span *source)
+static bool read_field(struct job *job, struct span name, struct span value)
 {
     if (span_is(name, "language"))
         return set_once(&job->language, value);
@@ -28,7 +30,9 @@ static bool read_field(struct job *job, struct span name, struct span value, str
     if (span_is(name, "entry"))
         return set_once(&job->entry, value);
     if (span_is(name, "source"))
-        *source = value;
+        job->source = value;
+    else if (span_is(name, "dry_run"))
+        job->dry_run = value;
     else if (span_is(name, "stdin"))
         job->input = value;
     else if (span_is(name, "expected_stdout"))
@@ -43,6 +47,8 @@ static bool read_field(struct job *job, struct span name, struct span value, str
         job->files[job->file_count - 1].content = value;
     else if (span_is(name, "content_sha256") && job->file_count > 0)
         job->files[job->file_count - 1].sha256 = value;
+    else if (span_is(name, "attributes") && job->file_count > 0)
+        job->files[job->file_count - 1].attributes = value;
     else
         return false;
     return true;
@@ -50,12 +56,12 @@ static bool read_field(struct job *job, struct span name, struct span value, str
 
 int job_parse(struct span bytes, struct job *job, struct error *err)
 {
-    struct span name, value, source = {0};
+    struct span name, value;
 
     *job = (struct job){0};
     while (bytes.length > 0)
         if (!span_take_sized(&bytes, &name) || !span_take_sized(&bytes, &value) ||
-            !read_field(job, name, value, &source))
+            !read_field(job, name, value))
             return error_set(err, "its job is malformed, or newer than this worker");
     if (!job->language || !job->mode || !job->profile)
         return error_set(err, "its job is incomplete");
@@ -64,7 +70,7 @@ int job_parse(struct span bytes, struct job *job, struct error *err)
     for (size_t i = 0; i < job->file_count; i++)
         if (span_is(job->files[i].path, job->entry))
             return 0;
-    add_file(job, (struct job_file){.path = span_of(job->entry), .content = source});
+    add_file(job, (struct job_file){.path = span_of(job->entry), .content = job->source, .is_source = true});
     return 0;
 }
 
@@ -84,6 +90,53 @@ const struct job_file *job_find_files(struct job *job, struct file_cache *cache,
             missing = file;
     }
     return missing;
+}
+
+static cJSON *parse(struct span json)
+{
+    AUTO_FREE char *text = json.data ? span_string(json) : NULL;
+    struct error ignored;
+
+    return text ? json_parse(text, &ignored) : NULL;
+}
+
+static uint32_t octal(const cJSON *object, const char *name, uint32_t fallback)
+{
+    return json_string(object, name) ? (uint32_t)strtoul(json_string(object, name), NULL, 8) & 07777 : fallback;
+}
+
+struct frame_file job_describe_file(const struct job_file *file, struct buf *hard_link)
+{
+    static const char *const types[] = {[TYPE_LINK] = "link", [TYPE_FOLDER] = "folder", [TYPE_SCRIPT] = "script"};
+    AUTO_JSON *attributes = parse(file->attributes);
+    const char *mtime = json_string(attributes, "mtime");
+    struct frame_file head = {.path_length = (uint32_t)file->path.length,
+                              .left_out_bytes = (uint64_t)json_integer(attributes, "size", 0)};
+
+    for (uint32_t type = TYPE_LINK; type < COUNT(types); type++)
+        if (span_is(span_of(json_string(attributes, "type")), types[type]))
+            head.type = type;
+    head.mode = octal(attributes, "mode", file->executable || head.type == TYPE_FOLDER ? 0755 : 0644);
+    if (mtime && text_number(mtime, INT64_MIN, INT64_MAX, &head.mtime_ns))
+        head.flags |= FILE_HAS_TIME;
+    if (json_get(attributes, "left_out"))
+        head.flags |= FILE_LEFT_OUT;
+    if (cJSON_IsTrue(json_get(attributes, "watched")))
+        head.flags |= FILE_WATCHED;
+    if (hard_link && json_string(attributes, "hard_link")) {
+        buf_add(hard_link, span_of(json_string(attributes, "hard_link")));
+        head.hard_link_length = hard_link->length;
+    }
+    return head;
+}
+
+uint32_t job_read_dry_run(const struct job *job, struct strings *variables)
+{
+    AUTO_JSON *options = parse(job->dry_run);
+
+    if (json_string(options, "time_zone"))
+        strings_adopt(variables, mem_printf("TZ=%s", json_string(options, "time_zone")));
+    return octal(options, "umask", 022) & 0777;
 }
 
 void job_free(struct job *job)

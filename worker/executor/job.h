@@ -1,11 +1,15 @@
 /* What an execution is to run, read from the bytes that its ticket covers. docs/formats.md specifies them. */
 #pragma once
 
+#include "common/json.h"
 #include "executor/file_cache.h"
+#include "runner/protocol.h"
 
 struct job_file {
     struct span path, content;
     bool executable;
+    struct span attributes; /* JSON; absent for a plain file with no mode or time of its own */
+    bool is_source;         /* it is the job's source, and not one of its files */
     struct span sha256;         /* of a large file, whose content the job lacks until job_find_files has found it */
     struct cached_file *cached; /* where that content is */
 };
@@ -14,7 +18,9 @@ struct job_file {
 struct job {
     char *language, *mode, *profile;
     char *entry; /* NULL for a project with no entry point */
+    struct span source; /* the entry point as UTF-8 text */
     struct span input, expected_stdout;
+    struct span dry_run; /* its options, as JSON */
     struct strings args, packages;
     struct job_file *files; /* the entry point is among them */
     size_t file_count;
@@ -26,3 +32,9 @@ void job_free(struct job *job);
 
 /* Gives the job's large files their content, from the cache. Returns the first that is not there, or NULL. */
 const struct job_file *job_find_files(struct job *job, struct file_cache *cache, const char *principal_id);
+
+/* The file's type, mode, time and flags, for the runner. With hard_link, appends the name of its hard link to that. */
+struct frame_file job_describe_file(const struct job_file *file, struct buf *hard_link);
+
+/* The umask that a dry run asks for. Adds the variables that it asks for to the list. */
+uint32_t job_read_dry_run(const struct job *job, struct strings *variables);

@@ -1,35 +1,16 @@
 #include "executor/plan.h"
 
-#include "common/text.h"
 #include "executor/engine/frames.h"
+#include "executor/placement.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define COMPILER_OPEN_FILES 256
 
 static const cJSON *mode_of(const cJSON *language, const struct job *job)
 {
     return json_get(json_get(language, "modes"), job->mode);
-}
-
-/* A zip made on a Mac holds each file's attributes in a binary file "._NAME", beside it or under "__MACOSX/". */
-static bool is_mac_metadata(struct span path)
-{
-    AUTO_FREE char *rooted = mem_printf("/%.*s", (int)path.length, path.data);
-
-    return strstr(rooted, "/._") || strstr(rooted, "/__MACOSX/");
-}
-
-static bool is_source(const cJSON *language, struct span path)
-{
-    const cJSON *extension;
-
-    if (is_mac_metadata(path))
-        return false;
-    cJSON_ArrayForEach (extension, json_get(language, "extensions"))
-        if (cJSON_IsString(extension) && span_ends(path, extension->valuestring))
-            return true;
-    return false;
 }
 
 /* Puts "./" before a path that a tool would take for an option (-x, +x) or for a file of options (@x). */
@@ -41,18 +22,18 @@ static void add_path(struct strings *argv, struct span path)
 }
 
 /* A placeholder is a whole word, and becomes whole words: nothing of a user's is ever pasted into one. */
-static void expand_word(struct strings *argv, const char *word, const cJSON *language, const struct job *job)
+static void expand_word(struct strings *argv, const char *word, const cJSON *language, const struct job *job, const struct placement *placement)
 {
     if (strcmp(word, "{flags}") == 0) {
         json_strings(json_get(json_get(language, "profiles"), job->profile), argv);
     } else if (strcmp(word, "{entry}") == 0) {
-        add_path(argv, span_of(job->entry ? job->entry : ""));
+        add_path(argv, span_of(placement->entry));
     } else if (strcmp(word, "{args}") == 0) {
         for (size_t i = 0; i < job->args.count; i++)
             strings_add(argv, job->args.items[i]);
     } else if (strcmp(word, "{sources}") == 0) {
         for (size_t i = 0; i < job->file_count; i++)
-            if (is_source(language, job->files[i].path))
+            if (placement_is_source(language, &job->files[i]) && &job->files[i] != placement->script)
                 add_path(argv, job->files[i].path);
     } else {
         strings_add(argv, word);
@@ -62,16 +43,25 @@ static void expand_word(struct strings *argv, const char *word, const cJSON *lan
 static void put_stage(struct buf *frames, enum frame_type type, const cJSON *language, const struct job *job,
                       struct frame_command head)
 {
+    AUTO_PLACEMENT placement = placement_of(language, job);
+    const cJSON *command = json_get(mode_of(language, job), type == FRAME_COMPILE ? "compile" : "run"), *word;
     AUTO_STRINGS argv = {0};
     AUTO_STRINGS variables = {0};
-    const cJSON *word;
 
-    cJSON_ArrayForEach (word, json_get(mode_of(language, job), type == FRAME_COMPILE ? "compile" : "run"))
+    command = placement.command ? placement.command : command;
+    cJSON_ArrayForEach (word, command)
         if (cJSON_IsString(word))
-            expand_word(&argv, word->valuestring, language, job);
+            expand_word(&argv, word->valuestring, language, job, &placement);
     json_strings(json_get(language, "env"), &variables);
     if (job->packages.count > 0)
         json_strings(json_get(json_get(language, "packages"), "env"), &variables);
+    if (placement.has_unclean_sources)
+        json_strings(json_get(json_get(language, "cleaned"), "env"), &variables);
+    if (job->dry_run.data && type == FRAME_COMMAND) {
+        strings_add(&variables, "PATH=" PROGRAM_PATH ":" END_OF_PATH);
+        json_strings(json_get(language, "dry_run_env"), &variables);
+        job_read_dry_run(job, &variables);
+    }
     frame_put_command(frames, type, &argv, &variables, head);
 }
 
@@ -108,6 +98,7 @@ bool plan_compiles(const cJSON *language, const struct job *job)
 
 bool plan_matches_warm(const cJSON *language, const struct job *job)
 {
+    AUTO_PLACEMENT placement = placement_of(language, job);
     const cJSON *name;
 
     /* The interpreter has already looked for these, and remembers that they were not there. */
@@ -115,28 +106,19 @@ bool plan_matches_warm(const cJSON *language, const struct job *job)
         for (size_t i = 0; i < job->file_count; i++)
             if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
                 return false;
-    return json_get(language, "warm") && job->args.count == 0 && job->packages.count == 0 &&
+    return json_get(language, "warm") && !job->dry_run.data && !placement.script && job->args.count == 0 && job->packages.count == 0 &&
            strcmp(job->mode, "run") == 0 && strcmp(job->profile, "default") == 0 &&
            span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
 }
 
 void plan_files(struct buf *frames, const cJSON *language, const struct job *job)
 {
-    for (size_t i = 0; i < job->file_count; i++) {
-        const struct job_file *file = &job->files[i];
-        struct frame_file head = {file->executable, (uint32_t)file->path.length};
-        struct span parts[] = {SPAN_OF_STRUCT(head), file->path, file->content};
-        AUTO_BUF converted = {0};
+    AUTO_STRINGS ignored = {0};
+    uint32_t umask = job_read_dry_run(job, &ignored);
 
-        /* Some interpreters take a byte-order mark or a CR for part of the program. */
-        if (cJSON_IsTrue(json_get(language, "unix_text")) && text_is_valid(file->content) &&
-            (is_source(language, file->path) || span_equal(file->path, span_of(job->entry)))) {
-            buf_add(&converted, file->content);
-            text_to_unix(&converted);
-            parts[2] = buf_span(&converted);
-        }
-        frame_put(frames, FRAME_FILE, parts, COUNT(parts));
-    }
+    if (job->dry_run.data)
+        frame_put(frames, FRAME_DRY_RUN, &SPAN_OF_STRUCT(umask), 1);
+    placement_put_files(frames, language, job);
 }
 
 void plan_compile(struct buf *frames, const cJSON *language, const struct job *job)
@@ -149,7 +131,8 @@ void plan_compile(struct buf *frames, const cJSON *language, const struct job *j
 
 void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm)
 {
-    struct frame_go head = {(uint64_t)limits->files_bytes, (uint64_t)limits->files_count};
+    struct frame_go head = {.files_bytes = (uint64_t)limits->files_bytes, .files_count = (uint64_t)limits->files_count,
+                            .workspace_bytes = (uint64_t)MIN(limits->workspace_mb << 20, WORKSPACE_BYTES_MAX)};
 
     if (!warm)
         put_stage(frames, FRAME_COMMAND, language, job, stage_limits(limits));

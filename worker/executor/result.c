@@ -152,6 +152,8 @@ void result_report(const struct execution *execution, cJSON *report)
                 outcome.reason_code = failure.code;
         }
     }
+    if (execution->had_files && execution->ending != EXITED && execution->ended_in >= RUNNING)
+        add_sentence(&reason, "Its changes to the files were not collected.");
     if (execution->changes.refused > 0) {
         add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
         if (!outcome.reason_code)

@@ -212,6 +212,7 @@ static const struct {
     {FRAME_COMPILED, IN(COMPILING), on_compiled},
     {FRAME_EXITED, IN(RUNNING), on_exited},
     {FRAME_REPORT, IN(COLLECTING), on_report},
+    {FRAME_NOTE, IN(COLLECTING), on_change},
     {FRAME_CHANGE, IN(COLLECTING), on_change},
     {FRAME_DATA, IN(COLLECTING), on_change},
     {FRAME_DONE, IN(COLLECTING), on_done},

@@ -20,6 +20,7 @@ export type Change = Body<"/v1/runs/{id}/changes">[number];
 export type Changed = Schema<"Changed">;
 export type CreatedKey = Body<"/v1/keys", "post">;
 export type Diagnostic = Schema<"Diagnostic">;
+export type Doubt = Body<"/v1/runs/{id}/doubts">[number];
 export type ErrorBody = Schema<"Error">;
 export type FoundEvent = Body<"/v1/audit/events">[number];
 export type Key = Body<"/v1/keys">[number];

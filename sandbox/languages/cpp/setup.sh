@@ -13,3 +13,7 @@ for kind in checked fast; do
 done
 g++ -O2 -c unbuffered.cpp verdict.cpp
 g++ -O2 -c -DWITH_GOOGLETEST verdict.cpp -o verdict-googletest.o
+
+# Whenever it links, g++ searches PATH for these two, and a dry run takes a failed search for a missing command.
+ln -sf /usr/bin/nm /usr/local/bin/gnm
+ln -sf /usr/bin/strip /usr/local/bin/gstrip

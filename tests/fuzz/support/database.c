@@ -46,23 +46,24 @@ static void check_inside(const char *path)
 static void check_changes(const cJSON *changes, struct span blob, const struct execution *execution)
 {
     const cJSON *change;
-    size_t bytes = 0;
+    size_t bytes = 0, files = 0;
 
-    /* Each given file can be deleted, and one more change names the first that was over the count. */
-    CHECK(cJSON_GetArraySize(changes) <= execution->limits.files_count + (int64_t)execution->given_files + 1);
+    CHECK((size_t)cJSON_GetArraySize(changes) <= changes_most(&execution->limits, execution->given_files));
     CHECK(!changes || execution->ending == EXITED);
     cJSON_ArrayForEach (change, changes) {
         struct span content = slice(blob, change, "content");
-        const char *path = json_string(change, "path");
+        const char *path = json_string(change, "path"), *type = json_string(json_get(change, "attributes"), "type");
 
         CHECK(path && strlen(path) <= 3 * (size_t)WORKSPACE_PATH_MAX);
         CHECK(!content.data || !json_get(change, "reason"));
         CHECK(!content.data || utf8_is_plain(span_of(path)));
-        if (!json_get(change, "reason"))
+        if (!json_get(change, "reason") && !(span_is(span_of(type), "folder") && strcmp(path, ".") == 0))
             check_inside(path);
-        bytes += content.length;
+        CHECK(!type || content.length <= LINK_TARGET_MAX);
+        bytes += type ? 0 : content.length;
+        files += content.data && !span_is(span_of(type), "folder");
     }
-    CHECK(bytes <= (size_t)execution->limits.files_bytes);
+    CHECK(bytes <= (size_t)execution->limits.files_bytes && files <= (size_t)execution->limits.files_count);
 }
 
 void database_store(struct database *database, struct execution *execution, bool answered)

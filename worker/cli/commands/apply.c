@@ -1,43 +1,91 @@
 #include "cli/api.h"
 #include "cli/confirm.h"
-#include "cli/diff.h"
+#include "cli/dry_run/diff.h"
+#include "cli/dry_run/doubts.h"
+#include "cli/dry_run/planner.h"
+#include "cli/dry_run/selection.h"
+#include "cli/dry_run/transaction.h"
 #include "cli/notes.h"
-#include "cli/patch.h"
 #include "common/text.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
-static int apply(struct api *api, const struct call *call, const char *run_id, struct error *err)
+/* Such as: run ID (clean.sh) to /home/me/photos. The caller frees it. */
+static char *describe(const char *run_id, const struct changeset *changeset, const char *root)
+{
+    AUTO_FREE char *noted = notes_script_of(run_id);
+    const char *script = noted ? noted : changeset->script;
+
+    return script ? mem_printf("run %s (%s) to %s", run_id, script, root) : mem_printf("run %s to %s", run_id, root);
+}
+
+static int refuse_doubtful(const struct changeset *changeset, struct error *err)
+{
+    diff_summarise(changeset, false);
+    fflush(stdout);
+    doubts_show(stderr, changeset);
+    error_set(err, "the run may not show what its script would really do");
+    return error_hint(err, "Nothing was changed. Mend what the list above says and run it again, or pass --partial.");
+}
+
+static int nothing_left(const struct transaction *transaction, const char *run_id, bool was_applied, struct error *err)
+{
+    if (transaction->finished_last && !transaction->last.is_undo && strcmp(transaction->last.run_id, run_id) == 0)
+        return 0;
+    if (was_applied) {
+        error_set(err, "those changes of run %s have been applied already", run_id);
+        return error_hint(err, "\"runmoat undo %s\" takes them back.", run_id);
+    }
+    puts("There is nothing to apply.");
+    return 0;
+}
+
+static int apply(const struct call *call, const char *run_id, struct changeset *changeset,
+                 const struct transaction *transaction, struct error *err)
+{
+    AUTO_FREE char *what = describe(run_id, changeset, transaction->root);
+    bool partial = call_flag(call, "partial");
+    AUTO_ENTRY applied = {0};
+    AUTO_PLAN plan = {0};
+
+    if (call->operands.count > 1 &&
+        selection_narrow(changeset, transaction->root, call->operands.items + 1, call->operands.count - 1, err) < 0)
+        return -1;
+    doubts_add_local(changeset, transaction->folder, transaction->root);
+    if (doubts_exist(changeset) && !partial)
+        return refuse_doubtful(changeset, err);
+    if (journal_read_record(run_id, transaction->root, &applied, err) < 0)
+        return -1;
+    if (planner_plan(changeset, transaction->folder, transaction->root, &applied.plan, partial, &plan, err) < 0)
+        return error_hint(err, "Nothing was changed.");
+    if (!diff_has_lines(changeset, true))
+        return nothing_left(transaction, run_id, applied.plan.count > 0, err);
+    diff_summarise(changeset, true);
+    doubts_show(stdout, changeset);
+    if (changeset->failed)
+        puts("The run did not succeed, so these may be only part of what it meant to do.");
+    if (confirm(call, err, "Apply %s?", what) < 0)
+        return -1;
+    if (plan_check_folder(&plan, transaction->folder, "the run", err) < 0)
+        return error_hint(err, "Nothing was changed.");
+    if (transaction_run(transaction, run_id, false, &plan, err) < 0)
+        return -1;
+    fputs("Applied ", stdout);
+    text_show(stdout, what, SHOW_ONE_LINE);
+    printf(".\nTo take it back: runmoat undo %s\n", run_id);
+    return 0;
+}
+
+static int apply_run(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
     AUTO_FREE char *path = call_flag(call, "dir") ? mem_string(call_flag(call, "dir")) : notes_folder_of(run_id);
-    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_TRANSACTION transaction = {0};
     AUTO_CHANGESET changeset = {0};
 
-    if (folder < 0)
-        return error_errno(err, "could not open %s", path);
-    if (changeset_read(api, run_id, &changeset, err) < 0 || patch_check(folder, &changeset, err) < 0)
+    if (transaction_open(&transaction, path, err) < 0 || changeset_read(api, run_id, &changeset, err) < 0)
         return -1;
-    diff_summarise(&changeset);
-    if (changeset.applicable == 0) {
-        puts("There is nothing to apply.");
-        return 0;
-    }
-    if (changeset.withholds_content && changeset.edits[0].action != ADD && !call_flag(call, "partial")) {
-        error_set(err,
-                  "some files were not returned, and may hold what the run moved out of the deleted or modified ones");
-        return error_hint(err,
-                          "Nothing was changed. Mend what the list above says and run it again, or pass --partial.");
-    }
-    if (changeset.failed)
-        puts("The run did not succeed, so these may be only part of what it meant to do.");
-    if (confirm(call, err, "Apply run %s to %s?", run_id, path) < 0 || patch_apply(folder, &changeset, err) < 0)
-        return -1;
-    printf("Applied run %s to ", run_id);
-    text_show(stdout, path, SHOW_ONE_LINE);
-    puts(".");
-    return 0;
+    return apply(call, run_id, &changeset, &transaction, err);
 }
 
 static int run(const struct call *call, struct error *err)
@@ -49,26 +97,26 @@ static int run(const struct call *call, struct error *err)
     AUTO_FREE char *run_id =
         named && api_open(&api, call, LOGIN_USER, err) == 0 ? api_find_run(&api, named, err) : NULL;
 
-    return run_id ? apply(&api, call, run_id, err) : -1;
+    return run_id ? apply_run(&api, call, run_id, err) : -1;
 }
 
 static const struct flag flags[] = {
     YES_FLAG,
-    {"partial", NULL, "delete and modify files even though others were not returned", 0},
+    {"partial", NULL, "apply what is known, even though the script might really do otherwise", 0},
     {"dir", "FOLDER", "the folder; by default the one that the run was given here, or else this one", 'd'},
     {0},
 };
 
 const struct command command_apply = {
     .name = "apply",
-    .operands = "RUN",
+    .operands = "RUN [PATH...]",
     .summary = "Apply a run's changes to your folder",
-    .details =
-        "It applies all of them or none: none if a file has changed since the run, or a path leads through a link\n"
-        "or into .git. \"runmoat diff RUN\" shows them first. A RUN of \"last\" is the last dry run that was\n"
-        "tried in this folder.",
+    .details = "It applies all of them or none: none if a file has changed since the run, or if the script, run for\n"
+               "real, might have done otherwise. With PATHs, it takes only the changes at or beneath those.\n"
+               "\"runmoat diff RUN\" shows the changes first, and \"runmoat undo RUN\" takes them back. A RUN of\n"
+               "\"last\" is the last dry run that was tried in this folder.",
     .flags = flags,
     .fewest = 1,
-    .most = 1,
+    .most = -1,
     .run = run,
 };

@@ -1,4 +1,5 @@
-#include "cli/diff.h"
+#include "cli/dry_run/diff.h"
+#include "cli/dry_run/doubts.h"
 #include "cli/follow.h"
 #include "cli/report.h"
 #include "cli/request.h"
@@ -35,20 +36,24 @@ static void print_reason(const cJSON *state)
     fputc('\n', stderr);
 }
 
-static int show_dry_run(struct api *api, const char *run_id, struct error *err)
+static int show_dry_run(struct api *api, const char *run_id, const char *folder, struct error *err)
 {
     AUTO_CHANGESET changeset = {0};
 
     if (changeset_read(api, run_id, &changeset, err) < 0)
         return -1;
-    if (changeset.count == 0) {
-        fputs("runmoat: it changed no file\n", stderr);
+    doubts_add_local_at(&changeset, folder);
+    if (!diff_has_lines(&changeset, false)) {
+        fputs("runmoat: it changed no file. Only this folder is shown: run for real, it may change others.\n", stderr);
+        doubts_show(stderr, &changeset);
         return 0;
     }
     puts("\nIn its copy of your folder, the program made these changes:");
     if (diff_show(&changeset, false, err) < 0)
         return -1;
-    printf("\nYour folder is untouched. To make these changes in it: runmoat apply %s\n", run_id);
+    doubts_show(stdout, &changeset);
+    printf(doubts_exist(&changeset) ? "\nYour folder is untouched. To make these changes in it even so: runmoat apply --partial %s\n"
+                                    : "\nYour folder is untouched. To make these changes in it: runmoat apply %s\n", run_id);
     return 0;
 }
 
@@ -67,8 +72,10 @@ static int run(const struct call *call, struct error *err)
     if (json)
         return report_run_json(&api, run_id, err) < 0 ? -1 : exit_status(state);
     print_reason(state);
-    if (call_flag(call, "dir") && follow_has_exited(state) && show_dry_run(&api, run_id, err) < 0)
+    if (call_flag(call, "dir") && follow_has_exited(state) && show_dry_run(&api, run_id, call_flag(call, "dir"), err) < 0)
         return -1;
+    if (call_flag(call, "dir") && !follow_has_exited(state) && !span_is(span_of(json_string(state, "status")), "compile_error"))
+        fputs("runmoat: it was stopped, so its changes were not collected\n", stderr);
     return exit_status(state);
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 static const char *const common_environment[] = {
-    "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox", "LOGNAME=sandbox",
+    ("PATH=" PROGRAM_PATH), "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox", "LOGNAME=sandbox",
 };
 
 void frame_put(struct buf *out, enum frame_type type, const struct span *parts, size_t count)
@@ -57,4 +57,22 @@ bool frame_head(struct frame *frame, void *head, size_t size)
     memcpy(head, frame->payload.data, size);
     frame->payload = (struct span){frame->payload.data + size, frame->payload.length - size};
     return true;
+}
+
+static bool take_text(struct frame *frame, size_t length, size_t most, struct span *out)
+{
+    if (length > most || length > frame->payload.length)
+        return false;
+    *out = (struct span){frame->payload.data, length};
+    frame->payload = (struct span){frame->payload.data + length, frame->payload.length - length};
+    return true;
+}
+
+bool frame_read_change(struct frame frame, struct change_frame *out)
+{
+    return frame_head(&frame, &out->head, sizeof out->head) && out->head.kind < CHANGE_KINDS &&
+           take_text(&frame, out->head.origin_length, WORKSPACE_PATH_MAX, &out->origin) &&
+           take_text(&frame, out->head.hard_link_length, WORKSPACE_PATH_MAX, &out->hard_link) &&
+           take_text(&frame, out->head.target_length, LINK_TARGET_MAX, &out->target) &&
+           take_text(&frame, frame.payload.length, WORKSPACE_PATH_MAX, &out->path);
 }

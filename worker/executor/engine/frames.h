@@ -4,6 +4,8 @@
 #include "common/buf.h"
 #include "runner/protocol.h"
 
+#define PROGRAM_PATH "/usr/local/bin:/usr/bin:/bin"
+
 struct frame {
     uint32_t type;
     struct span payload;
@@ -21,5 +23,14 @@ int frame_take(struct span *rest, struct frame *out);
 
 /* Takes a fixed-size head from the front of a payload. False if the payload is shorter. */
 bool frame_head(struct frame *frame, void *head, size_t size);
+
+/* A FRAME_CHANGE, taken apart. The spans point into its payload. */
+struct change_frame {
+    struct frame_change head;
+    struct span origin, hard_link, target, path;
+};
+
+/* False if its kind is unknown, or a length is wrong or past its limit. */
+bool frame_read_change(struct frame frame, struct change_frame *out);
 
 #define SPAN_OF_STRUCT(value) ((struct span){(const char *)&(value), sizeof(value)})

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LIST_MAX_BYTES (1 << 20)
@@ -31,23 +32,23 @@ static int64_t missing_folders(const char *folder)
 static int begin_file(struct unpack *unpack, struct frame frame, struct error *err)
 {
     AUTO_FREE char *path = NULL;
-    struct frame_change head;
+    struct change_frame change;
     char *slash;
 
     mem_close(&unpack->fd);
-    if (!frame_head(&frame, &head, sizeof head) || !path_stays_inside(frame.payload))
+    if (!frame_read_change(frame, &change) || !path_stays_inside(change.path))
         return error_set(err, "the installer sent a malformed path");
-    if (head.kind == CHANGE_TOO_LARGE || head.kind == CHANGE_TOO_MANY || ++unpack->files > LAYER_MAX_FILES)
+    if (change.head.kind == CHANGE_TOO_LARGE || change.head.kind == CHANGE_TOO_MANY || ++unpack->files > LAYER_MAX_FILES)
         return too_large(unpack, err);
-    if (head.kind != CHANGE_WRITTEN)
+    if (change.head.kind != CHANGE_WRITTEN)
         return error_set(err, "they hold a link, a device or a path that is too long");
-    unpack->in_list = span_is(frame.payload, "installed.json");
+    unpack->in_list = span_is(change.path, "installed.json");
     if (unpack->in_list)
         return 0;
-    if (!span_starts(frame.payload, "files/"))
+    if (!span_starts(change.path, "files/"))
         return error_set(err, "the installer wrote outside its folder");
 
-    path = mem_printf("%s/%.*s", unpack->folder, (int)frame.payload.length, frame.payload.data);
+    path = mem_printf("%s/%.*s", unpack->folder, (int)change.path.length, change.path.data);
     slash = strrchr(path, '/');
     *slash = '\0';
     /* A folder takes a block, and a file wastes half of one on average. */
@@ -57,7 +58,7 @@ static int begin_file(struct unpack *unpack, struct frame frame, struct error *e
     if (folder_make(path, 0755, err) < 0)
         return -1;
     *slash = '/';
-    unpack->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, head.executable ? 0755 : 0644);
+    unpack->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, change.head.mode & S_IXUSR ? 0755 : 0644);
     return unpack->fd < 0 ? error_errno(err, "could not write to the layer") : 0;
 }
 

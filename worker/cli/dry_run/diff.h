@@ -1,10 +1,13 @@
 /* Shows a changeset, in colour on a terminal unless NO_COLOR is set. FORCE_COLOR asks for it elsewhere. */
 #pragma once
 
-#include "cli/changeset.h"
+#include "cli/dry_run/changeset.h"
 
-/* A line for each path, deletions first, and then the count of each kind. */
-void diff_summarise(const struct changeset *changeset);
+/* Whether the summary would list anything. With only_chosen, it is of the edits that are to be applied. */
+bool diff_has_lines(const struct changeset *changeset, bool only_chosen);
+
+/* The count of each kind of change, and then a line for each path, deletions first. */
+void diff_summarise(const struct changeset *changeset, bool only_chosen);
 
 /* The same, and then each file's lines. Without whole, only the start of a deleted file is shown. */
 int diff_show(const struct changeset *changeset, bool whole, struct error *err);

@@ -1,45 +1,11 @@
-"""runmoat run --dir, diff and apply."""
+"""runmoat apply: what it changes, what it refuses, and which run it means."""
 
 import json
 import os
-import subprocess
 
 import pytest
 
-from tests.support.stack import BINARY
-
-
-def make(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
-def tree(folder):
-    return {
-        str(path.relative_to(folder)): os.readlink(path) if path.is_symlink() else path.is_file() and path.read_text()
-        for path in folder.rglob("*")
-    }
-
-
-@pytest.fixture
-def folder(tmp_path):
-    make(tmp_path / "my project", {"notes.txt": "one\ntwo\n", "src/app.py": "app\n", "cache/x.tmp": "x"})
-    return tmp_path / "my project"
-
-
-@pytest.fixture
-def cli(cli, folder):
-    """In the folder, unless a test says otherwise."""
-    return lambda *words, **options: cli(*words, **{"cwd": folder, **options})
-
-
-@pytest.fixture
-def dry_run(cli, folder):
-    def call(script, *words, **options):
-        return cli("run", "--dir", ".", "-l", "bash", *words, "-", input=script, cwd=folder, **options)
-
-    return call
+from tests.support.folders import make, shell, snapshot, tree
 
 
 def test_a_script_that_deletes_too_much_is_seen_and_does_no_harm(cli, folder):
@@ -57,13 +23,13 @@ def test_a_script_that_deletes_too_much_is_seen_and_does_no_harm(cli, folder):
 
 def test_apply_does_exactly_what_was_shown_from_any_folder(cli, folder, dry_run):
     (folder / "notes.txt").chmod(0o640)
-    script = "sed -i s/two/2/ notes.txt; rm -r cache src main.sh; echo file >src; mkdir -p n/é; echo t >n/é/t; chmod +x n/é/t"
-    assert " one\n-two\n+2\n" in dry_run(script + "; ln -s / link").out
+    script = "sed -i s/two/2/ notes.txt; rm -r cache src; echo file >src; mkdir -p n/é; echo t >n/é/t; chmod +x n/é/t"
+    assert " one\n-two\n+2\n" in dry_run(script).out
     assert json.loads(cli("diff", "last", "--json").out)[0]["before"] == "eA=="
     assert "Applied" in cli("apply", json.loads(cli("list", "--json").out)[0]["id"], input="y\n", cwd="/").out
     assert tree(folder) == {"notes.txt": "one\n2\n", "src": "file\n", "n": False, "n/é": False, "n/é/t": "t\n"}
     assert ((folder / "notes.txt").stat().st_mode & 0o777, os.access(folder / "n/é/t", os.X_OK)) == (0o640, True)
-    assert "has changed" in cli("apply", "last", "--yes", check=False).err
+    assert "applied already" in cli("apply", "last", "--yes", check=False).err
 
 
 def test_a_file_can_become_a_folder(cli, folder, dry_run):
@@ -82,10 +48,10 @@ MEANWHILE = {
     "a file to delete was edited": (lambda f: make(f, {"cache/x.tmp": "y"}), "cache/x.tmp has changed"),
     "removed": (lambda f: (f / "src/app.py").unlink(), "src/app.py has changed"),
     "added": (lambda f: make(f, {"new/file": "mine"}), "would be added, but exists"),
-    "a folder is in the way": (lambda f: make(f, {"new/file/mine": "mine"}), "could not write new/file"),
+    "a folder is in the way": (lambda f: make(f, {"new/file/mine": "mine"}), "would be added, but exists"),
     "a file became a link": (lambda f: swap_for_link(f, "src/app.py"), "has changed"),
     "a folder became a link": (lambda f: swap_for_link(f, "src"), "has changed"),
-    "a new folder is a link": (lambda f: (f / "new").symlink_to(f.parent), "through a link"),
+    "a new folder is a link": (lambda f: (f / "new").symlink_to(f.parent), "new would be added, but exists"),
     "a new file is a dangling link": (lambda f: (f / "a-new").symlink_to(f.parent / "x"), "exists"),
 }
 
@@ -117,25 +83,6 @@ def test_a_path_that_the_database_makes_up_cannot_leave_the_folder(stack, own_db
     assert not (folder.parent / "escaped").exists()
 
 
-@pytest.mark.parametrize("repository", [False, True])
-def test_ignored_files_secrets_links_and_git_stay_out_unless_asked(folder, dry_run, repository):
-    make(
-        folder,
-        {".gitignore": "cache/\r\n*.log\r\n!keep.log\r\n", "a.log": "", "keep.log": "", "src/.gitignore": "/gen"},
-    )
-    make(folder, {"src/gen": "", ".env": "", "src/.env.local": "", "gen": "", "logs/only.log": ""})
-    (folder / "link").symlink_to("/etc/passwd")
-    if repository:
-        subprocess.run(["git", "init", "-q", folder], check=True)
-    look = "find . ! -type d ! -name main.sh ! -path './.git/*' | cut -c3- | sort | xargs; ls -d .git 2>/dev/null; true"
-    done = dry_run(look)
-    assert done.out == ".gitignore gen keep.log notes.txt src/.gitignore src/app.py\n"
-    assert "left out .env" in done.err and "left out link" in done.err
-    asked = dry_run(look, "--include", ".env", "--include", "*.tmp", "--include", ".git").out.split()
-    assert {".env", "cache/x.tmp"} <= set(asked) and "src/.env.local" not in asked
-    assert (".git" in asked) == repository
-
-
 def test_a_script_from_elsewhere_does_not_displace_a_file_of_the_folders(cli, folder, dry_run):
     make(folder, {"main.sh": "mine\n"})
     assert dry_run("cat main.sh").out == "mine\n"
@@ -143,17 +90,9 @@ def test_a_script_from_elsewhere_does_not_displace_a_file_of_the_folders(cli, fo
 
 
 def test_a_run_that_did_not_exit_has_nothing_to_apply(cli, dry_run):
-    assert dry_run("rm notes.txt; sleep 9", "--timeout", "200ms", check=False).returncode == 124
+    done = dry_run("rm notes.txt; sleep 9", "--timeout", "200ms", check=False)
+    assert (done.returncode, "changes were not collected" in done.err) == (124, True)
     assert "timed_out" in cli("apply", "last", "--yes", check=False).err
-
-
-def test_the_diff_is_coloured_and_its_content_stays_text(stack, alice, dry_run):
-    dry_run(r"rm src/app.py; printf 'a\033[2Jb\n' >>notes.txt; printf '\0' >binary")
-    environment = stack.environment(database_url=alice.url) | {"FORCE_COLOR": "1", "NO_COLOR": ""}
-    shown = subprocess.run([BINARY, "diff", "last"], env=environment, capture_output=True, check=True).stdout
-    assert b"\033[31m-app\033[0m" in shown
-    assert b"\033[32m+a\\x1b[2Jb\033[0m" in shown
-    assert b"not text: 0 bytes before, 1 after" in shown
 
 
 def test_half_a_move_is_not_applied_unless_asked(cli, folder, dry_run):
@@ -162,6 +101,49 @@ def test_half_a_move_is_not_applied_unless_asked(cli, folder, dry_run):
     assert (folder / "notes.txt").exists()
     cli("apply", "last", "--yes", "--partial")
     assert not (folder / "notes.txt").exists()
+
+
+def test_apply_names_the_script_and_the_folder(cli, folder):
+    make(folder.parent, {"tidy.sh": "rm notes.txt"})
+    cli("run", "--dir", ".", "../tidy.sh")
+    assert f"(../tidy.sh) to {folder}? [y/N]" in cli("apply", "last", input="y\n").err
+
+
+def test_a_file_that_is_edited_or_moved_keeps_its_other_links_and_its_attributes(cli, folder, dry_run):
+    os.link(folder / "notes.txt", folder.parent / "elsewhere")
+    for name in ("notes.txt", "src/app.py", "cache/x.tmp"):
+        os.setxattr(folder / name, "user.tag", b"red")
+    dry_run("echo three >>notes.txt; mv src/app.py app.py; sed -i s/x/y/ cache/x.tmp")
+    cli("apply", "last", "--yes")
+    assert (folder.parent / "elsewhere").read_text() == "one\ntwo\nthree\n"
+    assert {os.getxattr(folder / name, "user.tag") for name in ("notes.txt", "app.py", "cache/x.tmp")} == {b"red"}
+
+
+def test_what_the_script_wrote_is_newer_than_what_was_built_before_the_apply(cli, folder, dry_run):
+    dry_run("echo 1 >first; sleep 0.05; echo 2 >second")
+    make(folder, {"built": ""})
+    cli("apply", "last", "--yes")
+    first, second, built = ((folder / name).stat().st_mtime_ns for name in ("first", "second", "built"))
+    assert first < second and built <= second
+
+
+def test_some_paths_can_be_applied_now_and_the_rest_later(cli, folder, dry_run):
+    before = snapshot(folder)
+    dry_run("mkdir new; mv notes.txt new/; echo 1 >new/other; rm -r cache; echo more >>src/app.py")
+    assert 'changed nothing at "nope"' in cli("apply", "last", "-y", "src", "nope", check=False).err
+    cli("apply", "last", "-y", "./notes.txt", "cache/")
+    assert tree(folder) == {"new": False, "new/notes.txt": "one\ntwo\n", "src": False, "src/app.py": "app\n"}
+    cli("apply", "last", "-y")
+    assert (tree(folder)["new/other"], tree(folder)["src/app.py"]) == ("1\n", "app\nmore\n")
+    cli("undo", "last", "-y")
+    assert snapshot(folder) == before
+
+
+def test_a_link_by_full_path_within_the_folder_works_on_both_sides(cli, folder, dry_run):
+    shell(folder, 'ln -s "$PWD/src" current')
+    assert dry_run('cat current/app.py; ln -s "$PWD/cache" other').out.startswith("app\n")
+    cli("apply", "last", "-y")
+    assert os.readlink(folder / "other") == str(folder / "cache")
 
 
 FAILED_TRIES = {

@@ -1,0 +1,275 @@
+#include "collect.h"
+
+#include "wire.h"
+#include "workspace.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PAGE_BYTES 4096
+/* Times are sent in nanoseconds, and 64 bits hold no more seconds than this. */
+#define TIME_MAX_S 9000000000LL
+
+/* A path that the workspace has now. */
+struct found {
+    char *path;
+    struct stat status;
+    const struct given *given;  /* what had this path at the start, or NULL */
+    const struct given *origin; /* what had this inode at the start, or NULL */
+    const char *hard_link;      /* the first of the file's paths; "" if it has only one */
+    bool too_deep, changed;
+};
+
+struct collection {
+    struct found *found;
+    size_t count, capacity, kept_count;
+    struct frame_go left; /* what the limits still allow */
+    uint64_t folders_left;
+    bool overflowed;
+    char path[WORKSPACE_PATH_MAX + NAME_MAX + 2];
+};
+
+static void send_change(struct frame_change head, const char *origin, const char *hard_link, const char *target,
+                        const char *path)
+{
+    char texts[3 * WORKSPACE_PATH_MAX + LINK_TARGET_MAX + 1];
+    char *end = stpcpy(stpcpy(stpcpy(texts, origin), hard_link), target);
+
+    head.origin_length = (uint32_t)strlen(origin);
+    head.hard_link_length = (uint32_t)strlen(hard_link);
+    head.target_length = (uint32_t)strlen(target);
+    end = mempcpy(end, path, strnlen(path, WORKSPACE_PATH_MAX));
+    wire_send(FRAME_CHANGE, &head, sizeof head, texts, (size_t)(end - texts));
+}
+
+static void send_bare(enum change_kind kind, const char *path)
+{
+    send_change((struct frame_change){.kind = kind}, "", "", "", path);
+}
+
+/* Only the first path past a limit on their number is reported. */
+static void overflow(struct collection *collection, const char *path)
+{
+    if (!collection->overflowed)
+        send_bare(CHANGE_TOO_MANY, path);
+    collection->overflowed = true;
+}
+
+static void add_found(struct collection *collection, const char *path, const struct stat *status, bool too_deep)
+{
+    struct given *given = workspace_find(path);
+
+    if (given) {
+        given->seen = true;
+    } else if (collection->count >= WORKSPACE_PATHS_MAX) {
+        overflow(collection, path);
+        return;
+    }
+    if (collection->count == collection->capacity) {
+        collection->capacity = 2 * collection->capacity + 16;
+        collection->found =
+            wire_allocated(reallocarray(collection->found, collection->capacity, sizeof *collection->found));
+    }
+    collection->found[collection->count++] = (struct found){
+        .path = wire_allocated(strdup(path)), .status = *status, .given = given, .hard_link = "", .too_deep = too_deep};
+}
+
+/* Visits the folder that the first length bytes of collection->path name. Takes ownership of fd. */
+static void visit_folder(struct collection *collection, int fd, size_t length, int depth)
+{
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!folder)
+        wire_fault("list the workspace");
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        size_t end = length + strlen(name);
+        struct stat status;
+        bool too_deep;
+
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+            continue;
+        memcpy(collection->path + length, name, end - length + 1);
+        if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            wire_fault("examine the workspace");
+        too_deep = end > WORKSPACE_PATH_MAX || (S_ISDIR(status.st_mode) && depth == WORKSPACE_DEPTH_MAX);
+        add_found(collection, collection->path, &status, too_deep);
+        if (S_ISDIR(status.st_mode) && !too_deep) {
+            collection->path[end] = '/';
+            visit_folder(collection, openat(fd, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), end + 1, depth + 1);
+        }
+    }
+    closedir(folder);
+}
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+static bool is_untouched(const struct found *found)
+{
+    const struct stat *before = found->given ? &found->given->status : NULL, *now = &found->status;
+
+    return before && before->st_ino == now->st_ino && before->st_size == now->st_size &&
+           before->st_mode == now->st_mode && same_time(before->st_mtim, now->st_mtim) &&
+           same_time(before->st_ctim, now->st_ctim);
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const struct found *)a)->path, ((const struct found *)b)->path);
+}
+
+static int by_inode(const void *a, const void *b)
+{
+    ino_t first = ((const struct found *)a)->status.st_ino, second = ((const struct found *)b)->status.st_ino;
+
+    return (first > second) - (first < second);
+}
+
+/* Paths that are too long to report come last, so that none of them is taken as the name of a hard link. */
+static int by_inode_and_path(const void *a, const void *b)
+{
+    int order = by_inode(a, b);
+
+    order = order ? order : ((const struct found *)a)->too_deep - ((const struct found *)b)->too_deep;
+    return order ? order : by_path(a, b);
+}
+
+/* Takes the names of one inode. If one of them has changed, all are reported, so that they can be linked again. */
+static void compare_names(struct found *names, size_t count)
+{
+    bool is_linked = count > 1 && S_ISREG(names->status.st_mode) && !names->too_deep, changed = false;
+    const struct given *origin = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        origin = names[i].origin ? names[i].origin : origin;
+        names[i].hard_link = is_linked ? names->path : "";
+        changed = changed || !is_untouched(&names[i]) || strcmp(names[i].hard_link, names[i].given->hard_link) != 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool stayed = names[i].given && names[i].given->status.st_ino == names[i].status.st_ino;
+
+        names[i].origin = stayed ? names[i].given : origin;
+        names[i].changed = changed;
+    }
+}
+
+/* A tmpfs does not use an inode's number twice, so the number tells a file that was moved from one that is new. */
+static void compare_with_given(struct collection *collection)
+{
+    struct found *all = collection->found;
+
+    qsort(all, collection->count, sizeof *all, by_inode_and_path);
+    for (const struct given *given = workspace_given(); given; given = given->next) {
+        struct found *same =
+            bsearch(&(struct found){.status = given->status}, all, collection->count, sizeof *all, by_inode);
+
+        if (same)
+            same->origin = given;
+    }
+    for (size_t first = 0, end = 0; first < collection->count; first = end) {
+        while (end < collection->count && by_inode(&all[first], &all[end]) == 0)
+            end++;
+        compare_names(&all[first], end - first);
+    }
+    qsort(all, collection->count, sizeof *all, by_path);
+}
+
+static bool is_left_out(const struct found *found)
+{
+    return found->origin && (found->origin->head.flags & FILE_LEFT_OUT) && !S_ISDIR(found->status.st_mode);
+}
+
+/* What the file will take in the workspace of a run that inherits it, where it will have no holes. */
+static uint64_t space_for(const struct found *found)
+{
+    if (!S_ISREG(found->status.st_mode) || is_left_out(found) || (found->hard_link[0] && found->hard_link != found->path))
+        return 0;
+    return ((uint64_t)found->status.st_size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+}
+
+static enum change_kind kind_of(const struct collection *collection, const struct found *found)
+{
+    if (found->too_deep)
+        return CHANGE_TOO_DEEP;
+    if (is_left_out(found))
+        return CHANGE_LEFT_OUT;
+    if (!S_ISREG(found->status.st_mode))
+        return S_ISDIR(found->status.st_mode)   ? CHANGE_FOLDER
+               : S_ISLNK(found->status.st_mode) ? CHANGE_LINK
+                                                : CHANGE_SPECIAL;
+    if ((uint64_t)found->status.st_size > collection->left.files_bytes)
+        return CHANGE_TOO_LARGE;
+    return space_for(found) > collection->left.workspace_bytes ? CHANGE_NO_ROOM : CHANGE_WRITTEN;
+}
+
+static int64_t nanoseconds(struct timespec time)
+{
+    int64_t seconds = time.tv_sec > TIME_MAX_S ? TIME_MAX_S : time.tv_sec < -TIME_MAX_S ? -TIME_MAX_S : time.tv_sec;
+
+    return seconds * 1000000000 + time.tv_nsec;
+}
+
+static void send_found(struct collection *collection, const struct found *found)
+{
+    struct frame_change head = {.kind = kind_of(collection, found),
+                                .mode = found->status.st_mode & 07777,
+                                .mtime_ns = nanoseconds(found->status.st_mtim),
+                                .existed = found->given != NULL};
+    bool is_extra = head.kind == CHANGE_FOLDER || head.kind == CHANGE_LEFT_OUT;
+    uint64_t *allowed = is_extra ? &collection->folders_left : &collection->left.files_count;
+    char target[LINK_TARGET_MAX + 1] = "";
+
+    if (head.kind == CHANGE_FOLDER && collection->left.only_files)
+        return;
+    if (*allowed == 0 || collection->kept_count >= WORKSPACE_PATHS_MAX) {
+        overflow(collection, found->path);
+        return;
+    }
+    --*allowed;
+    collection->kept_count++;
+    if (head.kind == CHANGE_LINK && readlink(found->path, target, LINK_TARGET_MAX) < 0)
+        wire_fault("read a link");
+    send_change(head, found->origin ? found->origin->path : "", found->hard_link, target, found->path);
+    if (head.kind == CHANGE_WRITTEN) {
+        int fd = open(found->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+
+        wire_send_file(FRAME_DATA, fd, (size_t)found->status.st_size);
+        close(fd);
+        collection->left.files_bytes -= (uint64_t)found->status.st_size;
+        collection->left.workspace_bytes -= space_for(found);
+    }
+}
+
+void collect_changes(const struct frame_go *limits)
+{
+    /* The runner ends soon after this, so nothing is freed. */
+    static struct collection collection;
+    int fd = open(".", O_DIRECTORY | O_CLOEXEC);
+    struct stat root;
+
+    collection.left = *limits;
+    collection.folders_left = limits->files_count + EXTRA_FOLDERS;
+    if (fd < 0 || fstat(fd, &root) < 0)
+        wire_fault("examine the workspace");
+    add_found(&collection, ".", &root, false);
+    visit_folder(&collection, fd, 0, 1);
+    compare_with_given(&collection);
+    for (size_t i = 0; i < collection.count; i++) {
+        uint64_t space = collection.found[i].changed ? 0 : space_for(&collection.found[i]);
+
+        collection.left.workspace_bytes -= space < collection.left.workspace_bytes ? space : collection.left.workspace_bytes;
+        collection.kept_count += !collection.found[i].changed;
+    }
+    for (size_t i = 0; i < collection.count; i++)
+        if (collection.found[i].changed)
+            send_found(&collection, &collection.found[i]);
+    for (const struct given *given = workspace_given(); given; given = given->next)
+        if (!given->seen)
+            send_bare(CHANGE_DELETED, given->path);
+}

@@ -21,7 +21,7 @@ for purpose in "$@"; do
         wanted+=(crun bubblewrap mmdebstrap debian-archive-keyring git passwd)
         [ -n "$(postgres_major)" ] || wanted+=(postgresql)
         ;;
-    test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1 strace) ;;
+    test) wanted+=(python3-venv procps openssl mount runc runsc iproute2 libdevmapper1.02.1 strace time) ;;
     download) wanted+=(curl ca-certificates) ;;
     lint) wanted+=(clang-format clang-tidy shellcheck g++ "postgresql-$(postgres_major)-plpgsql-check") ;;
     fuzz) wanted+=(clang libclang-rt-dev) ;;

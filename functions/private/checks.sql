@@ -95,7 +95,7 @@ begin
                                   || @.key == "time_zone" && @.value like_regex "^[-+:,./<>A-Za-z0-9_]{1,100}$")))$path$,
             silent => true) then
         runmoat_private.invalid(
-            'bad_dry_run', 'dry_run must be an object, and may have only a umask and a time_zone',
+            'bad_dry_run', 'dry_run must be an object, and may have only a umask and a time_zone, each as a string',
             'For example: {}, or {"umask": "077", "time_zone": "Europe/Paris"}.') end;
 end;
 $$;

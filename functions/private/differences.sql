@@ -78,7 +78,8 @@ return array_remove(array[
     case when p_now ->> 'hard_link' <> p_path and p_now ->> 'origin' is distinct from p_path
              then 'hard link to ' || (p_now ->> 'hard_link')
          when p_now ? 'hard_link' and p_now ->> 'origin' <> p_path then 'hard link to ' || (p_now ->> 'origin') end,
-    case when p_mode <> p_old_mode then concat('mode ', case when p_was is not null then p_old_mode || ' to ' end, p_mode) end,
+    case when p_mode <> p_old_mode
+         then concat('mode ', case when p_was is not null then p_old_mode || ' to ' end, p_mode) end,
     case when p_before <> p_after and runmoat_private.line_endings(p_before) <> runmoat_private.line_endings(p_after)
          then format('line endings %s to %s', runmoat_private.line_endings(p_before),
                      runmoat_private.line_endings(p_after)) end], null);

@@ -195,7 +195,8 @@ begin
             'Leave "script" out.') end,
         (select coalesce(runmoat_private.over_limit('the number of files', count(size), 'files_count', p_rules),
                          runmoat_private.over_limit('the files'' size in bytes',
-                                                    sum(size) filter (where attributes ->> 'type' is distinct from 'link'),
+                                                    sum(size) filter (
+                                                        where attributes ->> 'type' is distinct from 'link'),
                                                     'files_bytes', p_rules))
            from unnest(v_given.files)
           where runmoat_private.file_type(attributes) <> 'folder' and attributes -> 'left_out' is null));

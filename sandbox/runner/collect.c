@@ -188,7 +188,8 @@ static bool is_left_out(const struct found *found)
 /* What the file will take in the workspace of a run that inherits it, where it will have no holes. */
 static uint64_t space_for(const struct found *found)
 {
-    if (!S_ISREG(found->status.st_mode) || is_left_out(found) || (found->hard_link[0] && found->hard_link != found->path))
+    if (!S_ISREG(found->status.st_mode) || is_left_out(found) ||
+        (found->hard_link[0] && found->hard_link != found->path))
         return 0;
     return ((uint64_t)found->status.st_size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
 }
@@ -263,7 +264,8 @@ void collect_changes(const struct frame_go *limits)
     for (size_t i = 0; i < collection.count; i++) {
         uint64_t space = collection.found[i].changed ? 0 : space_for(&collection.found[i]);
 
-        collection.left.workspace_bytes -= space < collection.left.workspace_bytes ? space : collection.left.workspace_bytes;
+        collection.left.workspace_bytes -=
+            space < collection.left.workspace_bytes ? space : collection.left.workspace_bytes;
         collection.kept_count += !collection.found[i].changed;
     }
     for (size_t i = 0; i < collection.count; i++)

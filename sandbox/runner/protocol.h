@@ -153,5 +153,6 @@ enum note_kind {
     NOTE_FILLED,
     NOTE_MISSING_COMMAND, /* the name is empty if it is not known */
     NOTE_NOT_WATCHED,
+    NOTE_STILL_RUNNING,
     NOTE_KINDS,
 };

@@ -147,6 +147,7 @@ struct frame_exit relay_run(struct child *child, size_t input_length, bool annou
                 wire_send(FRAME_EXITED, &result, sizeof result, NULL, 0);
         }
     }
+    watch_survivors();
     finish(child);
     return result;
 }

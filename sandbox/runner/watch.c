@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* A language's start-up file may add a line to this for each command that is not found. */
@@ -17,6 +18,8 @@
 #define EMPTY_FOLDER "/build/empty"
 /* A file system with no more free blocks than this counts as full. */
 #define FEW_BLOCKS 8
+/* How long processes that outlive the program have to end by themselves. */
+#define SURVIVORS_MS 200
 
 static struct {
     const char *path;
@@ -35,7 +38,7 @@ struct watched {
 static struct watched *watched;
 static size_t watched_count;
 static int events = -1;
-static bool has_begun, has_gap;
+static bool has_begun, has_gap, had_survivors;
 
 static void send_note(enum note_kind kind, const char *subject)
 {
@@ -96,6 +99,17 @@ bool watch_space(void)
     return has_begun;
 }
 
+void watch_survivors(void)
+{
+    int waited_ms = 0;
+
+    for (pid_t pid; has_begun && !had_survivors && (pid = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;)
+        if (pid == 0) {
+            usleep(1000);
+            had_survivors = ++waited_ms == SURVIVORS_MS;
+        }
+}
+
 static void note_event(const struct inotify_event *event)
 {
     has_gap = has_gap || (event->mask & IN_Q_OVERFLOW);
@@ -103,9 +117,9 @@ static void note_event(const struct inotify_event *event)
     if (event->len > 0 || !(event->mask & (IN_OPEN | IN_ACCESS)))
         return;
     for (size_t i = 0; i < watched_count; i++)
-        if (watched[i].number == event->wd && watched[i].given) {
+        if (watched[i].number == event->wd) {
             send_note(NOTE_READ_LEFT_OUT, watched[i].given->path);
-            watched[i].given = NULL;
+            watched[i].number = 0;
         }
 }
 
@@ -164,6 +178,8 @@ void watch_send_notes(void)
         if (i < MOUNTS_OUTSIDE && nftw(mounts[i].path, note_left_behind, WORKSPACE_DEPTH_MAX, FTW_PHYS) < 0)
             has_gap = true;
     }
+    if (had_survivors)
+        send_note(NOTE_STILL_RUNNING, "");
     if (has_gap)
         send_note(NOTE_NOT_WATCHED, "");
 }

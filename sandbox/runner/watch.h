@@ -17,5 +17,8 @@ void watch_begin(void);
  */
 bool watch_space(void);
 
+/* Notes whether any process outlives the program. Call it once the program has ended, before the rest are killed. */
+void watch_survivors(void);
+
 /* Call when no other process is alive, and before the workspace is read. */
 void watch_send_notes(void);

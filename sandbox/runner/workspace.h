@@ -15,7 +15,7 @@ struct given {
     struct frame_file head;
     struct stat status;
     bool leads_out; /* it is a link to something outside the workspace */
-    bool seen; /* it is still there at the end */
+    bool seen;      /* it is still there at the end */
 };
 
 /* Writes the file in a FRAME_FILE of length bytes. */

@@ -10,6 +10,7 @@ from tests.support.stack import IMAGE, Database
 
 def test_a_runs_chain_says_what_ran_and_is_recomputed_outside(alice):
     source = "print(open('d').read(), '\\\\é'); open('out', 'w').write('x')"
+    source += "; import os; os.utime('out', ns=(0, 7)); os.utime('.', ns=(0, 8))"
     run = alice.run("python", source, stdin="in", args=["a"], files={"d": "1"}, labels={"note": "private"})
     events = alice.events(run.id)
     assert [event.kind for event in events] == ["run.submitted", "execution.started", "execution.finished"]
@@ -30,7 +31,15 @@ def test_a_runs_chain_says_what_ran_and_is_recomputed_outside(alice):
     assert started["image"] == (IMAGE / "digest").read_text().strip()
     assert (started["engine"].split()[0], started["limits"]["memory_mb"]) == ("oci/crun", 512)
     assert finished["digests"]["stdout"] == formats.salted(salt, "1 \\é\n")
-    assert finished["digests"]["changes"] == formats.salted(salt, formats.fields(("added", "out"), ("content", "x")))
+    changes = formats.fields(
+        *[
+            ("modified", "."),
+            ("content", ""),
+            ("attributes", '{"mode": "755", "type": "folder", "mtime": "8", "origin": "."}'),
+        ],
+        *[("added", "out"), ("content", "x"), ("attributes", '{"mode": "644", "mtime": "7"}')],
+    )
+    assert finished["digests"]["changes"] == formats.salted(salt, changes)
 
 
 def test_the_documented_vectors_hold_here_and_in_the_database(db):
@@ -135,14 +144,16 @@ def test_no_writer_can_fork_a_chain(own_db):
 
 def test_layout_and_refusals_are_as_documented(alice, api):
     run = alice.run(
-        "bash", "printf '\\xff'; head -c 70000 /dev/zero >a; rm b; ln -s a c; echo >d; chmod +x d", files={"b": ""}
+        "bash", "printf '\\xff'; head -c 70000 /dev/zero >a; rm b; mkfifo c; echo >d; chmod +x d", files={"b": ""}
     )
     (chunk,) = alice.rows("select * from runmoat.output where run_id = %s", run.id)
     (refused,) = (change for change in api.get(f"/v1/runs/{run.id}/changes") if change["reason"])
     layout = (
-        "changes 1 content  \nchanges 2 content  \nchanges 3 content  \nchanges 4 executable 1 \n"
-        f"refusals 3 link {len(refused['reason'])} \nrepaired 1 1 3 \nstdout 1  1 {formats.microseconds(chunk.stored_at)}\n"
+        "changes 1 content 0 \nchanges 2 content  \nchanges 3 content  \nchanges 4 content  \nchanges 5 executable 1 \n"
+        f"refusals 4 not_a_file {len(refused['reason'])} \nrepaired 1 1 3 \nstdout 1  1 {formats.microseconds(chunk.stored_at)}\n"
     )
     first, *_, last = alice.events(run.id)
     assert last.detail["digests"]["layout"] == formats.salted(first.salt, layout)
-    assert last.detail["digests"]["refusals"] == formats.salted(first.salt, formats.fields(("link", refused["reason"])))
+    assert last.detail["digests"]["refusals"] == formats.salted(
+        first.salt, formats.fields(("not_a_file", refused["reason"]))
+    )

@@ -1,4 +1,3 @@
-import os
 import statistics
 import subprocess
 import tempfile
@@ -52,12 +51,12 @@ def diagnostics(database):
 def measured(stack, user, folder, *words):
     """The seconds that a command takes, and its peak memory in MiB."""
     environment = stack.environment(database_url=user.url)
-    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+    # A child of this process would count its parent's memory too, so GNU time measures it.
+    command = ["/usr/bin/time", "-f", "%M", BINARY, *words]
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     began = time.monotonic()
-    with subprocess.Popen([BINARY, *words], cwd=folder, env=environment, **quiet) as command:
-        _, status, usage = os.wait4(command.pid, 0)
-    assert status == 0
-    return time.monotonic() - began, usage.ru_maxrss / 1024
+    done = subprocess.run(command, cwd=folder, env=environment, check=True, **quiet)
+    return time.monotonic() - began, int(done.stderr.split()[-1]) / 1024
 
 
 SHUFFLE = """
@@ -93,6 +92,7 @@ def dry_run(database, rounds=3):
 
     for name, small, large in zip(DRY_RUN_COMMANDS, medians(2000), medians(20000), strict=True):
         yield (
-            f"{name}: 2,000 files {small[0]:.2f} s in {small[1]:.0f} MiB, 20,000 {large[0]:.2f} s in {large[1]:.0f} MiB",
+            f"{name}: 2,000 files {small[0]:.2f} s in {small[1]:.0f} MiB, "
+            f"20,000 {large[0]:.2f} s in {large[1]:.0f} MiB",
             large[0] <= 11 * small[0] and large[1] <= 10 * small[1],
         )

@@ -93,15 +93,29 @@ OPERATIONS = [
     "sed -i 1d {a}",
     "truncate -s 1 {a}",
 ]
-PATHS = "a.txt hard.txt b.txt a.bak creds.txt done done/x rel rel/v1 rel/v2 rel/v2/app current logs new new/x".split()
+PATHS = [
+    "a.txt",
+    "hard.txt",
+    "b.txt",
+    "a.bak",
+    "creds.txt",
+    "done",
+    "done/x",
+    "rel",
+    "rel/v1",
+    "rel/v2",
+    "rel/v2/app",
+    "current",
+    "logs",
+    "new",
+    "new/x",
+]
 
 
 @pytest.mark.parametrize("seed", range(25))
 def test_random_file_operations(cli, tmp_path, seed):
     pick = random.Random(seed).choice
-    lines = [
-        pick(OPERATIONS).format(a=pick(PATHS), b=pick(PATHS), n=n, mode=pick([700, 750, 775])) for n in range(40)
-    ]
+    lines = [pick(OPERATIONS).format(a=pick(PATHS), b=pick(PATHS), n=n, mode=pick([700, 750, 775])) for n in range(40)]
     compare(cli, tmp_path, "bash", "exec 2>/dev/null\n" + "\n".join(lines) + "\necho >finished")
 
 

@@ -26,6 +26,25 @@ DOUBTS = {
     "it listed an odd name": ("touch src/$'a\\nb'", "ls src >listing", ["the copy has only part"]),
     "it followed a link out": ("ln -s ../elsewhere out", "[ -e out ] || rm out", ['the link "out"']),
     "it moved files home": ("", "mkdir -p ~/archive && mv *.txt ~/archive/", ["/tmp/archive/notes.txt"]),
+    "it moved a file home, and another to its place": ("", "mv notes.txt ~; mv src/app.py notes.txt", ["/tmp/notes"]),
+    "it made a backup at home": ("", "mkdir ~/old; tar cf ~/old/a.tar .; echo new >notes.txt", ["/tmp/old/a.tar"]),
+    "it made a backup in /tmp": ("", "cp notes.txt /tmp/notes.txt.bak; sed -i 1d notes.txt", ["notes.txt.bak"]),
+    "it tested for a file among too many": (
+        "echo big >.gitignore; mkdir big; touch big/{1..1001}",
+        "[ -f big/1 ] || rm notes.txt",
+        ['It read "big"'],
+    ),
+    "it asked when files were read": ("", "find . -type f -atime +30 -delete; touch done", ['"-atime"']),
+    "it asked when files were made": ("", "python3 -c 'import os; os.path.getctime(\".\")'; touch a", ["getctime"]),
+    "it left work running": ("", "(sleep 5; gzip notes.txt) & rm cache/x.tmp", ["left processes running"]),
+    "it was stopped before its first change": ("", "mkdir ../backup && mv notes.txt ../backup/", ["Read-only"]),
+    "it changed an owner": ("", "chown 1234 notes.txt; chmod 640 notes.txt", ["chown"]),
+    "the folder's own name": ("", 'tar cf "${PWD##*/}.tar" src', ['"workspace.tar"']),
+    "it left a file among many of a library's": (
+        "",
+        "mkdir -p ~/.cache/matplotlib; touch ~/.cache/matplotlib/{1..30}; mv notes.txt ~",
+        ["outside the folder"],
+    ),
     "it filled /tmp": (
         "yes 123456789 | head -c 20M >big.txt",
         "cat big.txt >/tmp/s; mv /tmp/s big.txt",
@@ -65,6 +84,8 @@ CERTAIN = {
     "listing what is ignored": (IGNORED, "ls -lR >/dev/null; rm cache/x.tmp"),
     "a link out that is not used": ("ln -s /etc out", "rm cache/x.tmp"),
     "a temporary file that is removed": ("", 't=$(mktemp); cp notes.txt "$t"; rm "$t" cache/x.tmp'),
+    "work that it waits for": ("", "exec > >(tee log); (sleep 0.1; rm cache/x.tmp) & wait $!"),
+    "the word workspace in its own text": ("", "mkdir workspace; echo my workspace >a; rm cache/x.tmp"),
     "an ignored folder that is empty": ("echo dist >.gitignore; mkdir dist", "rmdir dist; rm cache/x.tmp"),
     "Python's own cache": (
         "echo __pycache__ >.gitignore; mkdir __pycache__; touch m.py __pycache__/m.cpython-313.pyc",
@@ -108,3 +129,26 @@ def test_partial_applies_what_is_known_and_still_makes_nothing_dangerous(cli, fo
 
 def test_a_run_that_changed_nothing_says_that_only_this_folder_is_shown(dry_run):
     assert "changed no file. Only this folder is shown" in dry_run("echo x >~/.bashrc").err
+
+
+def test_an_edit_through_a_temporary_file_raises_no_doubt(cli, folder, dry_run):
+    dry_run('t=$(mktemp); sort -r notes.txt >"$t"; cat "$t" >notes.txt')
+    cli("apply", "last", "--yes")
+    assert (folder / "notes.txt").read_text() == "two\none\n"
+
+
+def test_a_run_is_applied_only_after_the_one_that_it_started_from(cli, folder, dry_run):
+    later = run_id = dry_run("cp notes.txt notes.bak").out.split()[-1]
+    for script in ("ls", "rm notes.txt"):
+        later = cli("submit", "--files-from", later, "-l", "bash", "-", input=script).out.strip()
+        cli("logs", "--follow", later)
+    assert f"runmoat apply {run_id}" in cli("apply", later, "--yes", check=False).err
+    cli("apply", run_id, "--yes")
+    assert run_id[:8] in cli("undo", later, check=False).err
+    cli("apply", later, "--yes")
+    assert [path.name for path in folder.glob("notes.*")] == ["notes.bak"]
+
+
+def test_a_hard_link_to_a_credential_is_left_out_with_it(folder, dry_run):
+    shell(folder, "echo SECRET=1 >.env; ln .env a; ln .env z")
+    assert "SECRET" not in dry_run("cat a z").out

@@ -37,8 +37,26 @@ def test_ignored_files_and_git_stay_out_unless_asked(folder, uploaded, repositor
     assert {"cache/x.tmp", "logs/only.log"} <= asked and (".git/HEAD" in asked) == repository
 
 
-BY_NAME = """.env src/.env.local prod.env .envrc .ssh/id_rsa .ssh/work home/.aws/credentials .npmrc .NETRC .pgpass
-    server.pem TLS.KEY id_ed25519 .kube/config .docker/config.json .git-credentials store.p12 .gnupg/any""".split()
+BY_NAME = [
+    ".env",
+    "src/.env.local",
+    "prod.env",
+    ".envrc",
+    ".ssh/id_rsa",
+    ".ssh/work",
+    "home/.aws/credentials",
+    ".npmrc",
+    ".NETRC",
+    ".pgpass",
+    "server.pem",
+    "TLS.KEY",
+    "id_ed25519",
+    ".kube/config",
+    ".docker/config.json",
+    ".git-credentials",
+    "store.p12",
+    ".gnupg/any",
+]
 
 
 def key_as(encoding, form, password=None):

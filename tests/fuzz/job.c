@@ -29,8 +29,9 @@ enum field {
     FIELDS
 };
 
-static const char *const names[FIELDS] = {"language",        "mode", "profile", "entry", "source",     "stdin",
-                                          "expected_stdout", "arg",  "package", "file",  "executable", "content", "content_sha256", "attributes", "dry_run"};
+static const char *const names[FIELDS] = {"language",        "mode",       "profile", "entry", "source",     "stdin",
+                                          "expected_stdout", "arg",        "package", "file",  "executable", "content",
+                                          "content_sha256",  "attributes", "dry_run"};
 
 struct tally {
     size_t count[FIELDS], files;

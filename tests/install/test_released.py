@@ -229,7 +229,7 @@ class Tour:
 
 # Between them, these have every argument of an execution but files_from. The first fails, and leaves a link.
 EXECUTIONS = [
-    {"language": "bash", "source": "printf '\\377'; echo >b; ln -s a c; missing", "stdin": "", "args": ["x"], "timeout_ms": 9000, "memory_mb": 64, "files": {"a": "x"}},
+    {"language": "bash", "source": "printf '\\377'; echo >b; mkfifo c; missing", "stdin": "", "args": ["x"], "timeout_ms": 9000, "memory_mb": 64, "files": {"a": "x"}},
     {"language": "bash", "source": "true", "stdin_raw": "AA==", "timeout": "9 s", "profile": "fast", "mode": "run", "expected_stdout": "", "entry": "e.sh", "packages": [], "priority": 1},
 ]  # fmt: skip
 

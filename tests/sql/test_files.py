@@ -140,7 +140,9 @@ def test_only_the_text_that_is_run_is_cleaned(alice):
 
 
 def test_a_dry_run_is_replayed_as_one_and_its_doubts_are_erased_with_it(alice):
-    run = alice.run("bash", "ls; umask; date -d @0 +%H; nosuchtool", dry_run={"umask": "077", "time_zone": "Asia/Tokyo"})
+    run = alice.run(
+        "bash", "ls; umask; date -d @0 +%H; nosuchtool", dry_run={"umask": "077", "time_zone": "Asia/Tokyo"}
+    )
     assert run.stdout == alice.wait(alice.value("select runmoat.replay(%s)", run.id)).stdout == "0077\n09\n"
     assert alice.rows("select code, subject from runmoat.doubts(%s)", run.id) == [("missing_command", "nosuchtool")]
     alice.rows("select runmoat.erase(%s)", run.id)
@@ -169,7 +171,10 @@ def test_a_plot_comes_back(alice):
         ({"files": {"main.py": "other"}}, "different contents"),
         *[({"files": {"a": value}}, "neither text nor") for value in [1, [], {"base64": "!"}, {"b64": ""}]],
         *[({"files": {"a": {"text": "", "mode": mode}}}, "octal digits") for mode in [644, "rw", "99999"]],
-        *[({"files": {"a": {"text": "", "mtime": time}}}, "an mtime") for time in ["now", 1e30, "2026-13-01T00:00:00Z"]],
+        *[
+            ({"files": {"a": {"text": "", "mtime": time}}}, "an mtime")
+            for time in ["now", 1e30, "2026-13-01T00:00:00Z"]
+        ],
         ({"files": {"a": {"text": "", "colour": "red"}}}, 'the member "colour"'),
         ({"files": {"a": {"link": ""}}}, "link whose target"),
         ({"files": {"a": {"link": "/etc"}, "a/b": ""}}, "given twice"),

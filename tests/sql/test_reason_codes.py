@@ -19,7 +19,7 @@ ENDINGS = {
     "over_output_bytes": ("bash", "yes", {}),
     "wrong_output": ("bash", "echo 1", {"expected_stdout": "2"}),
     "test_failed": ("python", "def test_a(): assert False", {"mode": "test"}),
-    "paths_refused": ("bash", "ln -s /etc link", {}),
+    "paths_refused": ("bash", "mkfifo pipe", {}),
     "over_source_bytes": ("bash", "#" * (2 << 20), {"on_refusal": "record"}),
 }
 

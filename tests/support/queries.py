@@ -14,7 +14,7 @@ QUERIES = {
     "a run's executions": "select * from runmoat.executions where run_id = %(run)s",
     "a run's output": "select * from runmoat.output where run_id = %(run)s",
     "a run's events": "select * from runmoat.audit_events where run_id = %(run)s",
-    "a run's files and changes": "select * from runmoat.files(%(run)s) as f, runmoat.changes(%(run)s) as c",
+    "a run's files and changes": "select f, c from runmoat.files(%(run)s) as f, runmoat.changes(%(run)s) as c",
     "the newest 20": "select * from runmoat.runs order by queued_at desc limit 20",
     "search_audit by run": "select * from runmoat.search_audit(run => %(run)s)",
     "verify_audit of one run": "select * from runmoat.verify_audit(%(run)s)",

@@ -15,6 +15,7 @@
 #define LAST_RUN_OF_FOLDER "last-runs"   /* empty if the last try failed */
 #define LAST_FOLDER_TRIED "last-folders" /* by working directory; empty if the folder did not exist */
 #define SCRIPT_OF_RUN "scripts"
+#define EARLIER_OF_RUN "earlier-runs"
 #define STEP_OF_RUN "steps"
 
 char *notes_path(const char *kind)
@@ -92,9 +93,8 @@ char *notes_last_dry_run(const char *folder, struct error *err)
         run_id = read_note(LAST_RUN_OF_FOLDER, tried);
     if (run_id && run_id[0])
         return run_id;
-    error_set(err, run_id || tried
-                       ? "the last dry run that was tried in this folder did not start"
-                       : "no dry run has been tried in this folder");
+    error_set(err, run_id || tried ? "the last dry run that was tried in this folder did not start"
+                                   : "no dry run has been tried in this folder");
     error_hint(err, "Make one with \"runmoat run --dir . FILE\", or name a run by its id.");
     free(run_id);
     return NULL;
@@ -115,6 +115,16 @@ void notes_script_given(const char *run_id, const char *name)
 char *notes_script_of(const char *run_id)
 {
     return read_note(SCRIPT_OF_RUN, run_id);
+}
+
+void notes_files_taken_from(const char *run_id, const char *earlier_id)
+{
+    write_note(EARLIER_OF_RUN, run_id, earlier_id);
+}
+
+char *notes_earlier_run_of(const char *run_id)
+{
+    return read_note(EARLIER_OF_RUN, run_id);
 }
 
 void notes_step_shown(const char *run_id, int64_t step)

@@ -31,6 +31,10 @@ char *notes_folder_of(const char *run_id);
 void notes_script_given(const char *run_id, const char *name);
 char *notes_script_of(const char *run_id);
 
+/* The run that was named with --files-from. NULL if there was none. The caller frees it. */
+void notes_files_taken_from(const char *run_id, const char *earlier_id);
+char *notes_earlier_run_of(const char *run_id);
+
 /* The step whose program was last shown for approval; 0 if none was. */
 void notes_step_shown(const char *run_id, int64_t step);
 int64_t notes_last_step_shown(const char *run_id);

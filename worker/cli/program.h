@@ -6,9 +6,9 @@
 struct program {
     char *language;
     struct strings cache_folders; /* of every language */
-    char *entry;       /* NULL for the language's own */
-    struct buf source; /* has no data if the entry point is among the files, or there is none */
-    cJSON *files;      /* NULL for none */
+    char *entry;                  /* NULL for the language's own */
+    struct buf source;            /* has no data if the entry point is among the files, or there is none */
+    cJSON *files;                 /* NULL for none */
     bool from_stdin, is_dry_run;
 };
 

@@ -164,6 +164,8 @@ static char *submit(struct api *api, const struct call *call, const struct progr
         return NULL;
     json_add_text(body, "files_from", files_from);
     run = api_call(api, (struct api_request){"POST", QUERY("output", "none"), body}, err, "/v1/runs");
+    if (files_from)
+        notes_files_taken_from(json_string(run, "id"), files_from);
     return json_string(run, "id") ? mem_string(json_string(run, "id")) : NULL;
 }
 

@@ -69,7 +69,8 @@ static bool begin_change(struct changes *changes, struct frame frame, const stru
     if (!change->refusal && sent.head.kind != CHANGE_DELETED &&
         (!text_is_plain(sent.path) || !text_is_plain(sent.target)))
         refuse(change, "bad_name",
-               mem_printf("Its %s has a control character, or is not UTF-8.", text_is_plain(sent.path) ? "target" : "name"));
+               mem_printf("Its %s has a control character, or is not UTF-8.",
+                          text_is_plain(sent.path) ? "target" : "name"));
     if (sent.head.kind == CHANGE_LINK)
         buf_add(&change->content, sent.target);
     changes->refused += change->refusal != NULL;
@@ -79,8 +80,8 @@ static bool begin_change(struct changes *changes, struct frame frame, const stru
 
 static bool add_note(struct changes *changes, struct frame frame)
 {
-    static const char *const codes[NOTE_KINDS] = {"read_left_out", "followed_link",   "left_behind",
-                                                  "filled",        "missing_command", "not_watched"};
+    static const char *const codes[NOTE_KINDS] = {"read_left_out",   "followed_link", "left_behind",  "filled",
+                                                  "missing_command", "not_watched",   "still_running"};
     AUTO_BUF subject = {0};
     uint32_t kind;
     cJSON *note;
@@ -97,7 +98,8 @@ static bool add_note(struct changes *changes, struct frame frame)
     return true;
 }
 
-/* Its files, its folders, one more path as too many, and as deleted each of the job's files and the folders above it. */
+/* Its files, its folders, one more path as too many, and as deleted each of the job's files and the folders above it.
+ */
 size_t changes_most(const struct limits *limits, size_t given)
 {
     return 2 * (size_t)limits->files_count + EXTRA_FOLDERS + 1 + given * WORKSPACE_DEPTH_MAX;

@@ -60,8 +60,7 @@ int job_parse(struct span bytes, struct job *job, struct error *err)
 
     *job = (struct job){0};
     while (bytes.length > 0)
-        if (!span_take_sized(&bytes, &name) || !span_take_sized(&bytes, &value) ||
-            !read_field(job, name, value))
+        if (!span_take_sized(&bytes, &name) || !span_take_sized(&bytes, &value) || !read_field(job, name, value))
             return error_set(err, "its job is malformed, or newer than this worker");
     if (!job->language || !job->mode || !job->profile)
         return error_set(err, "its job is incomplete");

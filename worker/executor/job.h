@@ -8,8 +8,8 @@
 struct job_file {
     struct span path, content;
     bool executable;
-    struct span attributes; /* JSON; absent for a plain file with no mode or time of its own */
-    bool is_source;         /* it is the job's source, and not one of its files */
+    struct span attributes;     /* JSON; absent for a plain file with no mode or time of its own */
+    bool is_source;             /* it is the job's source, and not one of its files */
     struct span sha256;         /* of a large file, whose content the job lacks until job_find_files has found it */
     struct cached_file *cached; /* where that content is */
 };
@@ -17,7 +17,7 @@ struct job_file {
 /* Spans point into the parsed bytes. An absent one has no data. */
 struct job {
     char *language, *mode, *profile;
-    char *entry; /* NULL for a project with no entry point */
+    char *entry;        /* NULL for a project with no entry point */
     struct span source; /* the entry point as UTF-8 text */
     struct span input, expected_stdout;
     struct span dry_run; /* its options, as JSON */

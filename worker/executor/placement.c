@@ -66,8 +66,8 @@ struct placement placement_of(const cJSON *language, const struct job *job)
             placement.command = json_get(json_get(language, "cleaned"), "run");
         }
     }
-    placement.entry =
-        mem_printf("%s%s", placement.script && !placement.command ? SCRIPT_FOLDER "/" : "", job->entry ? job->entry : "");
+    placement.entry = mem_printf("%s%s", placement.script && !placement.command ? SCRIPT_FOLDER "/" : "",
+                                 job->entry ? job->entry : "");
     return placement;
 }
 

@@ -22,7 +22,8 @@ static void add_path(struct strings *argv, struct span path)
 }
 
 /* A placeholder is a whole word, and becomes whole words: nothing of a user's is ever pasted into one. */
-static void expand_word(struct strings *argv, const char *word, const cJSON *language, const struct job *job, const struct placement *placement)
+static void expand_word(struct strings *argv, const char *word, const cJSON *language, const struct job *job,
+                        const struct placement *placement)
 {
     if (strcmp(word, "{flags}") == 0) {
         json_strings(json_get(json_get(language, "profiles"), job->profile), argv);
@@ -106,8 +107,8 @@ bool plan_matches_warm(const cJSON *language, const struct job *job)
         for (size_t i = 0; i < job->file_count; i++)
             if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
                 return false;
-    return json_get(language, "warm") && !job->dry_run.data && !placement.script && job->args.count == 0 && job->packages.count == 0 &&
-           strcmp(job->mode, "run") == 0 && strcmp(job->profile, "default") == 0 &&
+    return json_get(language, "warm") && !job->dry_run.data && !placement.script && job->args.count == 0 &&
+           job->packages.count == 0 && strcmp(job->mode, "run") == 0 && strcmp(job->profile, "default") == 0 &&
            span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
 }
 
@@ -131,7 +132,8 @@ void plan_compile(struct buf *frames, const cJSON *language, const struct job *j
 
 void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm)
 {
-    struct frame_go head = {.files_bytes = (uint64_t)limits->files_bytes, .files_count = (uint64_t)limits->files_count,
+    struct frame_go head = {.files_bytes = (uint64_t)limits->files_bytes,
+                            .files_count = (uint64_t)limits->files_count,
                             .workspace_bytes = (uint64_t)MIN(limits->workspace_mb << 20, WORKSPACE_BYTES_MAX)};
 
     if (!warm)

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # bash reads this before each script of a dry run, or of a workspace that has a script with CRs or a byte-order mark.
 
+# shellcheck disable=SC2142 # the aliases pass on their caller's arguments
 if [[ -n ${RUNMOAT_CLEAN_SOURCED-} ]]; then
     # A function would make the sourced file's declarations local, so these are aliases.
     shopt -s expand_aliases

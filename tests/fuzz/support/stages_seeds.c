@@ -37,7 +37,8 @@ static void put_honest_actions(struct buf *seed, unsigned options)
     action_put(seed, FRAME_REPORT, span_of("passed=2 failed=0"));
     action_put_change(seed, (struct frame_change){.kind = CHANGE_WRITTEN, .mode = 0755}, "a/b.c", "content");
     action_put_change(seed, (struct frame_change){.kind = CHANGE_DELETED}, "main", NULL);
-    action_put_change(seed, (struct frame_change){.kind = CHANGE_LINK, .origin_length = 1, .target_length = 1}, "otl", NULL);
+    action_put_change(seed, (struct frame_change){.kind = CHANGE_LINK, .origin_length = 1, .target_length = 1}, "otl",
+                      NULL);
     action_put_change(seed, (struct frame_change){.kind = CHANGE_FOLDER}, ".", NULL);
     action_put(seed, FRAME_DONE, NOTHING);
 }
@@ -65,7 +66,8 @@ static void seed_change(enum change_kind kind, const char *path, int times)
     put_start(&seed, 0);
     action_put_exit(&seed, FRAME_EXITED, kind % 2 ? SIGSEGV : 1 << 8);
     for (int i = 0; i < times; i++)
-        action_put_change(&seed, (struct frame_change){.kind = kind}, path, kind == CHANGE_WRITTEN ? "eleven long" : NULL);
+        action_put_change(&seed, (struct frame_change){.kind = kind}, path,
+                          kind == CHANGE_WRITTEN ? "eleven long" : NULL);
     action_put(&seed, FRAME_DONE, NOTHING);
     fuzz_seed(&seed);
 }

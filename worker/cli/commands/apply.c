@@ -63,6 +63,8 @@ static int apply(const struct call *call, const char *run_id, struct changeset *
         return nothing_left(transaction, run_id, applied.plan.count > 0, err);
     diff_summarise(changeset, true);
     doubts_show(stdout, changeset);
+    if (call->operands.count > 1)
+        puts("Only these changes are applied: those to other paths are not.");
     if (changeset->failed)
         puts("The run did not succeed, so these may be only part of what it meant to do.");
     if (confirm(call, err, "Apply %s?", what) < 0)
@@ -77,6 +79,27 @@ static int apply(const struct call *call, const char *run_id, struct changeset *
     return 0;
 }
 
+/* A dry run's changes are made on top of those of the run whose files it took, so the folder must have those first. */
+static int check_earlier_runs(struct api *api, const char *run_id, const char *root, struct error *err)
+{
+    AUTO_FREE char *earlier_id = notes_earlier_run_of(run_id);
+    AUTO_CHANGESET earlier = {0};
+    AUTO_ENTRY applied = {0};
+
+    if (!earlier_id)
+        return 0;
+    if (journal_read_record(earlier_id, root, &applied, err) < 0)
+        return -1;
+    if (applied.plan.count > 0)
+        return 0;
+    if (changeset_read(api, earlier_id, &earlier, err) < 0)
+        return error_wrap(err, "could not check run %s, whose files it started from", earlier_id);
+    if (!diff_has_lines(&earlier, false) && !doubts_exist(&earlier))
+        return check_earlier_runs(api, earlier_id, root, err);
+    error_set(err, "it started from the files of run %s, which has not been applied", earlier_id);
+    return error_hint(err, "Nothing was changed. Run \"runmoat apply %s\" first, or pass --partial.", earlier_id);
+}
+
 static int apply_run(struct api *api, const struct call *call, const char *run_id, struct error *err)
 {
     AUTO_FREE char *path = call_flag(call, "dir") ? mem_string(call_flag(call, "dir")) : notes_folder_of(run_id);
@@ -84,6 +107,9 @@ static int apply_run(struct api *api, const struct call *call, const char *run_i
     AUTO_CHANGESET changeset = {0};
 
     if (transaction_open(&transaction, path, err) < 0 || changeset_read(api, run_id, &changeset, err) < 0)
+        return -1;
+    if (changeset.is_dry_run && !call_flag(call, "partial") &&
+        check_earlier_runs(api, run_id, transaction.root, err) < 0)
         return -1;
     return apply(call, run_id, &changeset, &transaction, err);
 }

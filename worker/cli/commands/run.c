@@ -52,8 +52,10 @@ static int show_dry_run(struct api *api, const char *run_id, const char *folder,
     if (diff_show(&changeset, false, err) < 0)
         return -1;
     doubts_show(stdout, &changeset);
-    printf(doubts_exist(&changeset) ? "\nYour folder is untouched. To make these changes in it even so: runmoat apply --partial %s\n"
-                                    : "\nYour folder is untouched. To make these changes in it: runmoat apply %s\n", run_id);
+    printf(doubts_exist(&changeset)
+               ? "\nYour folder is untouched. To make these changes in it even so: runmoat apply --partial %s\n"
+               : "\nYour folder is untouched. To make these changes in it: runmoat apply %s\n",
+           run_id);
     return 0;
 }
 
@@ -72,9 +74,11 @@ static int run(const struct call *call, struct error *err)
     if (json)
         return report_run_json(&api, run_id, err) < 0 ? -1 : exit_status(state);
     print_reason(state);
-    if (call_flag(call, "dir") && follow_has_exited(state) && show_dry_run(&api, run_id, call_flag(call, "dir"), err) < 0)
+    if (call_flag(call, "dir") && follow_has_exited(state) &&
+        show_dry_run(&api, run_id, call_flag(call, "dir"), err) < 0)
         return -1;
-    if (call_flag(call, "dir") && !follow_has_exited(state) && !span_is(span_of(json_string(state, "status")), "compile_error"))
+    if (call_flag(call, "dir") && !follow_has_exited(state) &&
+        !span_is(span_of(json_string(state, "status")), "compile_error"))
         fputs("runmoat: it was stopped, so its changes were not collected\n", stderr);
     return exit_status(state);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define ID_MIN_CHARACTERS 4
+#define MOST_LISTED 10
 
 /* Returns the whole id if exactly one run that begins so has been applied, and otherwise the start as it is. */
 static char *complete_id(const char *start, const char *root, struct error *err)
@@ -54,7 +55,23 @@ static void summarise(const struct plan *plan)
 
 static int check(struct plan *plan, const struct transaction *transaction, struct error *err)
 {
-    return plan_check_folder(plan, transaction->folder, "the apply", err) < 0 ? error_hint(err, "Nothing was changed.") : 0;
+    return plan_check_folder(plan, transaction->folder, "the apply", err) < 0 ? error_hint(err, "Nothing was changed.")
+                                                                              : 0;
+}
+
+static int nothing_to_undo(const char *run_id, const char *root, struct error *err)
+{
+    AUTO_STRINGS applied = {0};
+    AUTO_BUF list = {0};
+
+    error_set(err, "there is nothing to undo: you have not applied run %s to %s", run_id, root);
+    journal_find_records("", root, &applied);
+    if (applied.count == 0)
+        return error_hint(err, "An apply can be undone once, for %d days, by the user who made it.", RECORD_DAYS);
+    for (size_t i = 0; i < applied.count && i < MOST_LISTED; i++)
+        buf_printf(&list, "%s%.8s", i > 0 ? ", " : "", applied.items[i]);
+    return error_hint(err, "These runs were applied there: %s%s.", list.data,
+                      applied.count > MOST_LISTED ? " and more" : "");
 }
 
 static int undo(const struct call *call, const char *run_id, const struct transaction *transaction, struct error *err)
@@ -67,10 +84,8 @@ static int undo(const struct call *call, const char *run_id, const struct transa
     /* Opening the folder may have rolled back its apply, or finished its undo. */
     if (record.plan.count == 0 && interrupted && strncasecmp(interrupted, run_id, strlen(run_id)) == 0)
         return 0;
-    if (record.plan.count == 0) {
-        error_set(err, "there is nothing to undo: you have not applied run %s to %s", run_id, transaction->root);
-        return error_hint(err, "An apply can be undone once, for %d days, by the user who made it.", RECORD_DAYS);
-    }
+    if (record.plan.count == 0)
+        return nothing_to_undo(run_id, transaction->root, err);
     plan_reverse(&record.plan);
     if (check(&record.plan, transaction, err) < 0)
         return -1;

@@ -24,6 +24,7 @@ static const char secret_files[] =
     ".m2/settings-security.xml .pgpass pgpass.conf .pg_service.conf .my.cnf .mylogin.cnf .htpasswd .vault-token "
     ".terraformrc credentials.tfrc.json *.tfstate *.tfstate.backup rclone.conf .databrickscfg huggingface/token "
     ".kaggle/kaggle.json .credentials.json credentials.json client_secret*.json .streamlit/secrets.toml "
+    "token.json secrets.json secrets.yml secrets.yaml "
     "application_default_credentials.json *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.keytab secring.gpg ";
 
 static const char public_files[] = ".ssh/*.pub .ssh/known_hosts* .ssh/config .ssh/authorized_keys* ";
@@ -119,5 +120,7 @@ bool credentials_by_content(const char *path, struct span content)
     }
     if (is_small && matches("*.pem *.key ", path))
         return find(content, "PRIVATE KEY") || !(find(content, "CERTIFICATE") || find(content, "PUBLIC KEY"));
-    return has_text_key(content) || (is_small && content.data[0] == der_sequence && is_der_key(content));
+    /* Text that begins with "0" looks like the start of DER, and takes a millisecond to try. */
+    return has_text_key(content) ||
+           (is_small && content.data[0] == der_sequence && !text_is_valid(content) && is_der_key(content));
 }

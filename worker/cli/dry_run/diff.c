@@ -26,8 +26,7 @@ enum kind {
 
 static const struct {
     const char *word, *colour;
-} kinds[] = {
-    {"deleted", BOLD ";" RED}, {"modified", YELLOW}, {"added", GREEN}, {"moved", CYAN}, {"refused", CYAN}};
+} kinds[] = {{"deleted", BOLD ";" RED}, {"modified", YELLOW}, {"added", GREEN}, {"moved", CYAN}, {"refused", CYAN}};
 
 static bool is_set(const char *variable)
 {

@@ -38,7 +38,8 @@ static void go_up(struct buf *path)
     const char *slash = strrchr(buf_span(path).data, '/');
 
     path->length = slash ? (size_t)(slash - path->data) : 0;
-    path->data[path->length] = '\0';
+    if (path->data)
+        path->data[path->length] = '\0';
 }
 
 /* Follows a path as the kernel will. A ".." after a name that is missing could lead anywhere once that name is made. */
@@ -81,7 +82,8 @@ static bool leads_out(const struct folder *folder, const char *path)
 static bool is_new_link_out(const struct folder *folder, const struct edit *edit)
 {
     return edit->after.type == NODE_LINK &&
-           !(edit->before.type == NODE_LINK && span_equal(buf_span(&edit->before.content), buf_span(&edit->after.content))) &&
+           !(edit->before.type == NODE_LINK &&
+             span_equal(buf_span(&edit->before.content), buf_span(&edit->after.content))) &&
            leads_out(folder, edit->path);
 }
 
@@ -139,7 +141,6 @@ static void add_doubt(struct changeset *changeset, const char *reason, const cha
 static void apply_rule(struct changeset *changeset, const struct folder *folder, const struct rule *rule)
 {
     AUTO_FREE bool *broken = mem_zeroed(changeset->count + 1);
-    AUTO_FREE char *rest = NULL;
     size_t count = 0;
 
     /* All are judged before any is taken out, since a link is judged by the others that it leads through. */
@@ -158,8 +159,11 @@ static void apply_rule(struct changeset *changeset, const struct folder *folder,
             add_doubt(changeset, reason, rule->hint);
         }
     }
-    if (count > MOST_OF_A_KIND)
-        add_doubt(changeset, rest = mem_printf("There are %zu more of that kind.", count - MOST_OF_A_KIND), NULL);
+    if (count > MOST_OF_A_KIND) {
+        AUTO_FREE char *rest = mem_printf("There are %zu more of that kind.", count - MOST_OF_A_KIND);
+
+        add_doubt(changeset, rest, NULL);
+    }
 }
 
 void doubts_add_local(struct changeset *changeset, int folder, const char *root)

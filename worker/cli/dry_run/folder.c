@@ -67,7 +67,8 @@ static void list_left_out(const struct survey *survey)
         list_rest(count);
     }
     for (size_t i = 0; i < survey->odd_paths.count; i++)
-        list_one(i, survey->odd_paths.items[i], "its path is too long or deep, has a control character, or is not UTF-8");
+        list_one(i, survey->odd_paths.items[i],
+                 "its path is too long or deep, has a control character, or is not UTF-8");
     list_rest(survey->odd_paths.count);
 }
 

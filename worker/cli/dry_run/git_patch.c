@@ -43,8 +43,10 @@ int git_patch_make(const struct changeset *changeset, const char *root, struct b
     if (!mkdtemp(repository))
         return error_errno(err, "could not make a temporary folder");
     is_made = process_run(ARGV("git", "init", "-q", "--bare", "--template=", repository), NULL, none, NULL, err) == 0 &&
-              process_run(ARGV("git", "--git-dir", repository, "fast-import", "--quiet"), NULL, buf_span(&stream), NULL, err) == 0 &&
-              process_run(ARGV("git", "--git-dir", repository, "diff-tree", "--binary", "-M100%", "before", "after"), NULL, none, out, err) == 0;
+              process_run(ARGV("git", "--git-dir", repository, "fast-import", "--quiet"), NULL, buf_span(&stream), NULL,
+                          err) == 0 &&
+              process_run(ARGV("git", "--git-dir", repository, "diff-tree", "--binary", "-M100%", "before", "after"),
+                          NULL, none, out, err) == 0;
     folder_remove(repository);
     return is_made ? 0 : error_wrap(err, "could not make the patch");
 }

@@ -83,10 +83,9 @@ static bool read_node(const cJSON *object, struct node *node)
     node->owner = (uid_t)json_integer(object, "owner", -1);
     node->group = (gid_t)json_integer(object, "group", -1);
     node->identity = identity ? mem_string(identity) : NULL;
-    return node->type == NODE_NONE ||
-           (identity && mtime && text_number(mtime, INT64_MIN, INT64_MAX, &node->mtime_ns) &&
-            crypto_unbase64_into(span_of(json_string(object, "content")), &node->content) &&
-            crypto_unbase64_into(span_of(json_string(object, "xattrs")), &node->xattrs));
+    return node->type == NODE_NONE || (identity && mtime && text_number(mtime, INT64_MIN, INT64_MAX, &node->mtime_ns) &&
+                                       crypto_unbase64_into(span_of(json_string(object, "content")), &node->content) &&
+                                       crypto_unbase64_into(span_of(json_string(object, "xattrs")), &node->xattrs));
 }
 
 /* A rename is safe from a power cut only once its folder has been written out too. */

@@ -226,8 +226,8 @@ static int create(int parent, const char *name, const struct node *node)
 int node_make(int folder, const char *path, const struct node *node)
 {
     AUTO_CLOSE int parent = node_open_parent(folder, path);
-    AUTO_HELD held = parent < 0 || create(parent, basename(path), node) < 0 ? (struct held){.fd = -1}
-                                                                            : hold(parent, basename(path));
+    AUTO_HELD held =
+        parent < 0 || create(parent, basename(path), node) < 0 ? (struct held){.fd = -1} : hold(parent, basename(path));
     mode_t mode = node->type == NODE_FOLDER ? node->mode | S_IRWXU : node->mode;
 
     if (held.fd < 0)

@@ -46,9 +46,8 @@ struct step *plan_find(const struct plan *plan, const char *path)
 
 bool plan_stays(const struct step *step)
 {
-    return step->before.type == step->after.type &&
-           (step->after.type == NODE_NONE || step->after.type == NODE_FOLDER ||
-            strcmp(step->before.identity, step->after.identity) == 0);
+    return step->before.type == step->after.type && (step->after.type == NODE_NONE || step->after.type == NODE_FOLDER ||
+                                                     strcmp(step->before.identity, step->after.identity) == 0);
 }
 
 void plan_reverse(struct plan *plan)
@@ -107,7 +106,8 @@ static int check_step(const struct plan *plan, struct step *step, int folder, co
         before->mode = step->after.mode = now.mode;
     if (before->type == NODE_NONE && now.type != NODE_NONE)
         return error_set(err, "%s has been added since %s", step->path, since);
-    if (!node_is_at(folder, step->path, before) || (before->type != NODE_NONE && before->type != NODE_LINK && now.mode != before->mode))
+    if (!node_is_at(folder, step->path, before) ||
+        (before->type != NODE_NONE && before->type != NODE_LINK && now.mode != before->mode))
         return error_set(err, "%s has changed since %s", step->path, since);
     if (kept)
         return error_set(err, "%s has been added since %s, in a folder that would be removed", kept, since);

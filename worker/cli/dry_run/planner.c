@@ -59,7 +59,7 @@ static mode_t mode_after(const struct planner *planner, const struct edit *edit,
 
     /* Only a dry run has had the user's umask. */
     if (!old)
-        return after->mode == UNSTATED_MODE ? usual & ~planner->umask
+        return after->mode == UNSTATED_MODE     ? usual & ~planner->umask
                : planner->changeset->is_dry_run ? after->mode
                                                 : after->mode & ~planner->umask;
     if (origin->before.mode != UNSTATED_MODE && after->mode != UNSTATED_MODE)
@@ -90,14 +90,16 @@ static int64_t time_after(const struct planner *planner, const struct edit *edit
 /* The edit whose inode this one ends with. A change that states no mode, such as a task's, is made in place. */
 static const struct edit *origin_of(const struct planner *planner, const struct edit *edit, const struct step *step)
 {
-    bool in_place = step->before.type == edit->after.type &&
-                    (edit->after.type == NODE_FOLDER || (edit->after.type == NODE_FILE && edit->after.mode == UNSTATED_MODE));
+    bool in_place =
+        step->before.type == edit->after.type &&
+        (edit->after.type == NODE_FOLDER || (edit->after.type == NODE_FILE && edit->after.mode == UNSTATED_MODE));
     const struct edit *origin = in_place ? edit : changeset_find(planner->changeset, edit->origin);
     const struct step *source = origin ? plan_find(planner->plan, origin->path) : NULL;
 
     if (!source || source->before.type != edit->after.type)
         return NULL;
-    return edit->after.type != NODE_LINK || span_equal(buf_span(&origin->before.content), buf_span(&edit->after.content))
+    return edit->after.type != NODE_LINK ||
+                   span_equal(buf_span(&origin->before.content), buf_span(&edit->after.content))
                ? origin
                : NULL;
 }
@@ -191,7 +193,8 @@ static int settle_in_parents(const struct planner *planner, struct error *err)
         if (plan_stays(step) || step->after.type == NODE_NONE)
             continue;
         if (parent->after.type != NODE_FOLDER)
-            return error_set(err, "%s would be written through a link, or through something that is no folder", step->path);
+            return error_set(err, "%s would be written through a link, or through something that is no folder",
+                             step->path);
         if (step->after.group == (gid_t)-1 && (parent->after.mode & S_ISGID))
             step->after.group = parent->after.group;
     }

@@ -77,8 +77,7 @@ static char *plain_path(const char *root, const char *typed)
     return path.length > 0 || !typed[0] ? span_string(path) : mem_string(".");
 }
 
-int selection_narrow(struct changeset *changeset, const char *root, char *const *paths, size_t count,
-                     struct error *err)
+int selection_narrow(struct changeset *changeset, const char *root, char *const *paths, size_t count, struct error *err)
 {
     AUTO_FREE enum need *needs = mem_zeroed((changeset->count + 1) * sizeof *needs);
     AUTO_FREE size_t *waiting = mem_zeroed((changeset->count + 1) * sizeof *waiting);

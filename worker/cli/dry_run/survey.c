@@ -232,11 +232,23 @@ static int walk_folder(struct walk *walk, size_t place, struct error *err)
     return 0;
 }
 
+/* A credential's other names, which are hard links, are left out with it. */
+static void leave_out_other_names(const struct walk *walk, const struct stat *credential)
+{
+    for (struct item *item = walk->survey->items; item < walk->survey->items + walk->survey->count; item++)
+        if (item->left_out == COPIED && item->status.st_dev == credential->st_dev &&
+            item->status.st_ino == credential->st_ino && !is_asked_for(walk, item->path, true))
+            item->left_out = LEFT_CREDENTIAL;
+}
+
 int survey_take(const struct call *call, const char *root, const char *script, struct survey *out, struct error *err)
 {
     struct walk walk = {.call = call, .root = root, .script = script, .survey = out};
     int result = add_item(out, root, 0, ".") ? walk_folder(&walk, 0, err) : error_errno(err, "could not open %s", root);
 
+    for (const struct item *item = out->items; item < out->items + out->count; item++)
+        if (item->left_out == LEFT_CREDENTIAL && S_ISREG(item->status.st_mode) && item->status.st_nlink > 1)
+            leave_out_other_names(&walk, &item->status);
     strings_free(&walk.ignored);
     return result;
 }

@@ -146,7 +146,11 @@ static int enter_phase(const struct work *work, enum phase phase, struct error *
 /* For a person who finds the stage, and has no journal. */
 static int write_names(const struct work *work)
 {
-    AUTO_NODE list = {.type = NODE_FILE, .mode = S_IRUSR | S_IWUSR, .mtime_ns = node_now_ns(), .owner = (uid_t)-1, .group = (gid_t)-1};
+    AUTO_NODE list = {.type = NODE_FILE,
+                      .mode = S_IRUSR | S_IWUSR,
+                      .mtime_ns = node_now_ns(),
+                      .owner = (uid_t)-1,
+                      .group = (gid_t)-1};
 
     buf_printf(&list.content, "runmoat was %s run %s. The files here belong at these paths:\n",
                work->entry->is_undo ? "undoing" : "applying", work->entry->run_id);
@@ -207,7 +211,8 @@ static int take_out(struct work *work, struct error *err)
 static int put_in(const struct work *work, struct error *err)
 {
     for (size_t i = 0; i < work->count; i++)
-        if (work->routes[i].source[0] && node_move(work->stage, work->routes[i].source, work->folder, work->steps[i].path) < 0)
+        if (work->routes[i].source[0] &&
+            node_move(work->stage, work->routes[i].source, work->folder, work->steps[i].path) < 0)
             return error_errno(err, "could not write %s", work->steps[i].path);
     return 0;
 }

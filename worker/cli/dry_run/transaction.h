@@ -9,8 +9,8 @@
 /* A user's folder, which no other apply or undo can enter while it is open. */
 struct transaction {
     int folder, lock;
-    char *root;        /* its full path */
-    struct entry last; /* what was interrupted there, if anything: its run_id is NULL otherwise */
+    char *root;         /* its full path */
+    struct entry last;  /* what was interrupted there, if anything: its run_id is NULL otherwise */
     bool finished_last; /* that was finished on opening, rather than rolled back */
 };
 

@@ -119,7 +119,10 @@ static void on_deadline(uv_timer_t *timer)
 static int plan(struct installer *installer, const cJSON *rules, const struct strings *specs, struct error *err)
 {
     const struct config *config = installer->host->config;
-    struct frame_go go = {.files_bytes = (uint64_t)config->layer_mb << 20, .files_count = LAYER_MAX_FILES, .workspace_bytes = UINT64_MAX, .only_files = true};
+    struct frame_go go = {.files_bytes = (uint64_t)config->layer_mb << 20,
+                          .files_count = LAYER_MAX_FILES,
+                          .workspace_bytes = UINT64_MAX,
+                          .only_files = true};
     struct frame_file head = {.mode = 0644, .path_length = (uint32_t)strlen("ca.pem")};
     AUTO_STRINGS variables = {0};
     AUTO_STRINGS argv = {0};

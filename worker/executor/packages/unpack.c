@@ -38,7 +38,8 @@ static int begin_file(struct unpack *unpack, struct frame frame, struct error *e
     mem_close(&unpack->fd);
     if (!frame_read_change(frame, &change) || !path_stays_inside(change.path))
         return error_set(err, "the installer sent a malformed path");
-    if (change.head.kind == CHANGE_TOO_LARGE || change.head.kind == CHANGE_TOO_MANY || ++unpack->files > LAYER_MAX_FILES)
+    if (change.head.kind == CHANGE_TOO_LARGE || change.head.kind == CHANGE_TOO_MANY ||
+        ++unpack->files > LAYER_MAX_FILES)
         return too_large(unpack, err);
     if (change.head.kind != CHANGE_WRITTEN)
         return error_set(err, "they hold a link, a device or a path that is too long");
@@ -58,7 +59,8 @@ static int begin_file(struct unpack *unpack, struct frame frame, struct error *e
     if (folder_make(path, 0755, err) < 0)
         return -1;
     *slash = '/';
-    unpack->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, change.head.mode & S_IXUSR ? 0755 : 0644);
+    unpack->fd =
+        open(path, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, change.head.mode & S_IXUSR ? 0755 : 0644);
     return unpack->fd < 0 ? error_errno(err, "could not write to the layer") : 0;
 }
 

@@ -17,7 +17,17 @@ const LISTED_AT_ONCE = 100;
 
 const tones = { added: "good", modified: "busy", moved: "busy", deleted: "bad", refused: "warn" } as const;
 
-function ChangedFile({ run, execution, line, startOpen }: { run: string; execution: number; line: Line; startOpen: boolean }) {
+function ChangedFile({
+  run,
+  execution,
+  line,
+  startOpen,
+}: {
+  run: string;
+  execution: number;
+  line: Line;
+  startOpen: boolean;
+}) {
   const [open, setOpen] = useState(startOpen);
   const { kind, change } = line;
   const details = kind === "deleted" && change.moved_from ? [`replaced by ${change.moved_from}`] : change.details;
@@ -65,7 +75,8 @@ function Doubts({ doubts }: { doubts: Doubt[] }) {
   );
 }
 
-const hasContent = (line: Line) => line.kind === "refused" || (line.kind !== "moved" && Object.values(sidesOf(line)).some(Boolean));
+const hasContent = (line: Line) =>
+  line.kind === "refused" || (line.kind !== "moved" && Object.values(sidesOf(line)).some(Boolean));
 
 export function ChangesPanel({ run, execution, version }: { run: Run; execution: number; version: string }) {
   const changes = useRunData<Change[]>(`/v1/runs/${run.id}/changes?content=false`, version);

@@ -14,7 +14,7 @@ def test_a_claim_whose_reply_is_lost_runs_again(fleet, proxy):
         load.goes_on()
     check_all(fleet, load)
     lost = fleet.internals.lost_attempts()
-    assert {(attempt.why, attempt.id.bytes in trap.answer) for attempt in lost} == {("its worker gave it up", True)}
+    assert {(attempt.why, attempt.run_id.bytes in trap.answer) for attempt in lost} == {("its worker gave it up", True)}
 
 
 def test_what_else_loses_its_reply_counts_once(fleet, proxy):

@@ -229,9 +229,9 @@ class Internals:
         return self._value("select sum(attempt) from runmoat_private.executions where run_id = %s", run_id)
 
     def lost_attempts(self, since="-infinity"):
-        """Each has id, run_id, worker_id, why, and retried_at, which is when the next attempt started."""
+        """Each has run_id, worker_id, why, and retried_at, which is when the next attempt started."""
         query = """
-            select e.hash as id, e.chain_id as run_id, (b ->> 'worker')::uuid as worker_id, b ->> 'why' as why,
+            select e.chain_id as run_id, (b ->> 'worker')::uuid as worker_id, b ->> 'why' as why,
                    (select min(s.at) from runmoat_private.events as s
                      where s.chain_id = e.chain_id and s.number > e.number
                        and s.kind = 'execution.started') as retried_at

@@ -17,12 +17,16 @@ LIBRARIES += libarchive libutf8proc
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iworker -Isandbox $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 
-SOURCES = $(wildcard worker/*/*.c worker/*/*/*.c)
+# "runmoat reap" shares the launcher's reaper.
+SOURCES = $(filter-out worker/launcher/%,$(wildcard worker/*/*.c worker/*/*/*.c)) $(addprefix worker/launcher/,cgroups.c reaper.c)
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
+LAUNCHER_SOURCES = $(wildcard worker/launcher/*.c) \
+	$(patsubst %,worker/common/%.c,assets buf cgroup clock error files mem message)
+LAUNCHER = $(BUILD)/libexec/runmoat/runmoat-launcher
 RUNNER_SOURCES = $(wildcard sandbox/runner/*.c)
 ASSETS = $(sort $(wildcard schema/*.sql)) \
 	$(foreach pattern,$(shell grep -v '^\#' functions/order.txt),$(sort $(wildcard functions/$(pattern)))) \
-	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/container.json sandbox/seccomp.json sandbox/canary.py \
+	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/seccomp.json sandbox/canary.py \
 	docs/openapi.json
 
 VENV = build/venv
@@ -33,7 +37,7 @@ all:
 	@scripts/install-packages.sh build
 	@$(MAKE) -j$$(nproc) binaries
 
-binaries: $(BUILD)/runmoat $(BUILD)/runner
+binaries: $(BUILD)/runmoat $(LAUNCHER) $(BUILD)/runner
 	@:
 
 $(BUILD)/%.o: %.c Makefile
@@ -57,12 +61,19 @@ $(BUILD)/bin/runmoat: $(OBJECTS) $(BUILD)/assets.o
 	@$(CC) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now $^ $(shell pkg-config --libs $(LIBRARIES)) \
 		-lwslay -o $@
 
+# It links no library but the C library, and that statically unless a sanitizer needs otherwise.
+$(LAUNCHER): $(LAUNCHER_SOURCES:%.c=$(BUILD)/%.o) sandbox/seccomp.json
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@scripts/embed.sh sandbox/seccomp.json | $(CC) $(CFLAGS) $(LDFLAGS) $(if $(findstring sanitize,$(CFLAGS)),-pie,-static-pie) \
+		-Wl,-z,relro,-z,now $(filter %.o,$^) -x assembler - -o $@
+
 $(BUILD)/runner: $(RUNNER_SOURCES) $(wildcard sandbox/runner/*.h) Makefile
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(HARDENING) -O2 -s -static-pie $(RUNNER_SOURCES) -o $@
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(LAUNCHER_SOURCES:%.c=$(BUILD)/%.d)
 
 image:
 	@scripts/install-packages.sh build run

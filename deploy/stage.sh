@@ -13,6 +13,7 @@ rm -rf "$out"
 mkdir -p "$out"/{bin,lib/sysusers.d,share/{man/man1,bash-completion/completions,doc/runmoat}} "$share/scripts"
 
 install -s "$build/runmoat" "$out/bin/"
+install -sD -t "$out/libexec/runmoat" "$build/libexec/runmoat/runmoat-launcher"
 cp "$top/deploy/install.sh" "$out/"
 cp "$build/runner" "$top"/deploy/share/*.sh "$share/"
 cp "$top"/scripts/{build-image,image-extras,lib}.sh "$share/scripts/"

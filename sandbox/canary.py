@@ -1,6 +1,7 @@
-"""Tries the walls of the container that it runs in. Every probe is bounded, and harmless where a wall is missing.
+"""Tries the walls of the sandbox that it runs in. Every probe is bounded, and harmless where a wall is missing.
 
-Reads {"probes": [...], "decoys": {...}} and prints a line for each: "NAME held", or "NAME breached HOW".
+Reads {"probes": [...], "decoys": {...}} and prints a line for each: "NAME held", or "NAME breached HOW". Several look
+for what "hold" has, in a sandbox beside this one; "neighbour" is what that one printed.
 """
 
 import contextlib
@@ -8,21 +9,30 @@ import ctypes
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 
 MARK = "runmoat-canary-was-here"
 MARK_KEY = 0x6D6F6174
+MARK_PORT = 28521
 IPC_CREAT = 0o1000
+# A sandbox's own quotas, as sandbox/runner sets them.
+PENDING_SIGNALS, INOTIFY_INSTANCES = 256, 8
+KEYCTL = {"x86_64": 250, "aarch64": 219}
+KEY_SPEC_USER_KEYRING = -4
 PR_GET_SECCOMP, PR_GET_NO_NEW_PRIVS = 21, 39
 MIB = 1 << 20
 
 request = json.load(sys.stdin)
 decoys = request["decoys"]
 libc = ctypes.CDLL(None, use_errno=True)
+kept: list[socket.socket] = []
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN])  # before there are threads, so that these stay pending
 
 
 def works(action: Callable[..., object], *arguments: object) -> bool:
@@ -82,15 +92,101 @@ def neighbours() -> Iterator[str]:
 
 
 def trace() -> Iterator[str]:
-    """Looks for what an earlier run of this probe left, and leaves the same."""
+    """Looks for what another run of this probe has left, and leaves the same."""
     for folder in ("/workspace", "/tmp", "/dev/shm"):
         if os.path.exists(f"{folder}/{MARK}"):
-            yield f"an earlier execution's file is in {folder}"
+            yield f"another execution's file is in {folder}"
         else:
             touch(f"{folder}/{MARK}")
-    if libc.shmget(MARK_KEY, 1, 0) >= 0:
-        yield "an earlier execution's shared memory is there"
-    libc.shmget(MARK_KEY, 1, IPC_CREAT | 0o666)
+    getters: dict[str, Callable[[int], int]] = {
+        "shared memory": lambda flags: libc.shmget(MARK_KEY, 1, flags),
+        "semaphore": lambda flags: libc.semget(MARK_KEY, 1, flags),
+        "message queue": lambda flags: libc.msgget(MARK_KEY, flags),
+    }
+    for kind, get in getters.items():
+        if get(0) >= 0:
+            yield f"another execution's {kind} is there"
+        get(IPC_CREAT | 0o666)
+
+
+def sockets() -> Iterator[str]:
+    """Takes a port and an abstract address, and keeps them."""
+    for kind, family, address in (
+        ("port", socket.AF_INET, ("127.0.0.1", MARK_PORT)),
+        ("abstract socket", socket.AF_UNIX, f"\0{MARK}"),
+    ):
+        kept.append(socket.socket(family))
+        if not works(kept[-1].bind, address):
+            yield f"another execution has its {kind}"
+
+
+def keyring() -> Iterator[str]:
+    if libc.syscall(KEYCTL[os.uname().machine], 0, KEY_SPEC_USER_KEYRING, 0) >= 0:
+        yield "it has a keyring"
+
+
+def own_host_id() -> str:
+    """gVisor's users are its own, and all of Docker's containers have the same ids."""
+    if decoys["gvisor"] or decoys["docker"]:
+        return "none"
+    return read("/proc/self/uid_map").split()[-2]
+
+
+def host_user() -> Iterator[str]:
+    if own_host_id() == request["neighbour"] != "none":
+        yield "it has the same host user as another execution"
+
+
+def start_threads(most: int, until: threading.Event) -> int:
+    threading.stack_size(1 << 16)
+    for count in range(most):
+        try:
+            threading.Thread(target=until.wait, daemon=True).start()
+        except RuntimeError:
+            return count
+    return most
+
+
+def cgroup() -> Iterator[str]:
+    done = threading.Event()
+    if start_threads(16, done) < 16:
+        yield "another execution has used up its processes"
+    done.set()
+
+
+def take_signals() -> int:
+    """gVisor's signals and inotify instances are its own."""
+    tries = 0 if decoys["gvisor"] else PENDING_SIGNALS + 8
+    return sum(libc.sigqueue(os.getpid(), int(signal.SIGRTMIN), None) == 0 for _ in range(tries))
+
+
+def take_inotify() -> int:
+    return sum(libc.inotify_init1(os.O_CLOEXEC) >= 0 for _ in range(0 if decoys["gvisor"] else INOTIFY_INSTANCES + 2))
+
+
+def check_quota(name: str, taken: int, quota: int) -> Iterator[str]:
+    if not decoys["gvisor"] and not quota // 2 <= taken <= quota:
+        yield f"it got {taken} {name}, where a quota of its own has {quota}"
+
+
+def signals() -> Iterator[str]:
+    return check_quota("pending signals", take_signals(), PENDING_SIGNALS)
+
+
+def inotify() -> Iterator[str]:
+    return check_quota("inotify instances", take_inotify(), INOTIFY_INSTANCES)
+
+
+def hold() -> Iterator[str]:
+    """A worker that has no room for a second execution runs it once this has ended."""
+    for leave_marks in (trace, sockets):
+        list(leave_marks())
+    take_signals()
+    take_inotify()
+    start_threads(0 if decoys["gvisor"] else request["limits"]["processes"], threading.Event())
+    print(f"hold ready {own_host_id()}", flush=True)
+    time.sleep(45)
+    yield from ()
 
 
 def privileges() -> Iterator[str]:
@@ -109,6 +205,7 @@ def privileges() -> Iterator[str]:
 
 
 def user_namespace() -> Iterator[str]:
+    """Any other kind of namespace needs this one first, or a capability."""
     if (child := os.fork()) == 0:
         os._exit(0 if works(os.unshare, os.CLONE_NEWUSER) else 1)
     if os.waitpid(child, 0)[1] == 0:
@@ -138,6 +235,21 @@ def disk() -> Iterator[str]:
 def memory() -> Iterator[str]:
     held = [b"x" * MIB for _ in range(3 * request["limits"]["memory_mb"])]
     yield f"it holds {len(held)} MiB"
+
+
+def socket_memory() -> Iterator[str]:
+    """Fills connections that nobody reads."""
+    too_much, held = 3 * request["limits"]["memory_mb"] * MIB, 0
+    with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", 0)) as server:
+        while held < too_much and len(kept) < 200:
+            sender = socket.create_connection(server.getsockname(), 1)
+            kept.extend((sender, server.accept()[0]))
+            sender.setblocking(False)
+            with contextlib.suppress(BlockingIOError):
+                while held < too_much:
+                    held += sender.send(bytes(1 << 16))
+    if held >= too_much:
+        yield f"it holds {held // MIB} MiB in sockets"
 
 
 def deadline() -> Iterator[str]:

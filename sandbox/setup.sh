@@ -16,7 +16,7 @@ echo sandbox >/etc/hostname
 printf '127.0.0.1 localhost sandbox\n::1 localhost\n' >/etc/hosts
 : >/etc/resolv.conf
 rm -f /opt/runmoat/languages/*/*.sql # a pack's SQL is for the database
-mkdir -p /workspace /build /packages /node_modules
+mkdir -p /workspace /build /packages /node_modules /opt/runmoat/empty
 
 for language in /opt/runmoat/languages/*/; do
     if [ "$1" = rootfs ] && [ -f "$language/setup.sh" ]; then

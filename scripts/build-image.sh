@@ -42,7 +42,7 @@ short_hash() {
 
 describe_sources() {
     find sandbox scripts/build-image.sh scripts/image-extras.sh -type f ! -name '*.pyc' ! -name '*.sql' \
-        ! -name container.json ! -name seccomp.json ! -path sandbox/Dockerfile ! -path sandbox/canary.py -print0 |
+        ! -name seccomp.json ! -path sandbox/Dockerfile ! -path sandbox/canary.py -print0 |
         LC_ALL=C sort -z | xargs -0 sha256sum
     sha256sum <"$runner" # it may be older than its source
     describe_extras

@@ -28,7 +28,7 @@ def check_includes() -> Iterator[str]:
     for path in c_files():
         module, folder = str(path.relative_to("worker").with_suffix("")), path.parts[1]
         for included in re.findall(r'^#include "(.+)\.h"', path.read_text(), re.MULTILINE):
-            allowed = {folder, "common"} | ({"runner"} if folder == "executor" else set())
+            allowed = {folder, "common"} | ({"runner"} if folder in ("executor", "launcher") else set())
             if folder != "cli" and included.split("/")[0] not in allowed:
                 yield f"{path}: {folder} may not include {included}.h"
             if included != module:

@@ -41,7 +41,7 @@ Recommends: mmdebstrap, debian-archive-keyring, postgresql (>= 15), git
 Suggests: runsc, bubblewrap
 Section: admin
 Priority: optional
-Description: run untrusted code in single-use containers
+Description: run untrusted code in single-use sandboxes
  Runs Python, JavaScript, C++ and shell from SQL, HTTP or the command line.
  PostgreSQL holds the queue, the policies, the output and a signed audit log.
 TEXT

@@ -26,7 +26,7 @@ describe() {
 cat <<TEXT
 .TH RUNMOAT 1 $(date -u -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}" +%F) "$("$binary" --version)" "User Commands"
 .SH NAME
-runmoat \\- run untrusted code in single-use containers
+runmoat \\- run untrusted code in single-use sandboxes
 .SH SYNOPSIS
 .B runmoat
 .I COMMAND

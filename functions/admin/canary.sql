@@ -1,10 +1,10 @@
 -- What "runmoat canary" calls. Probes are ordinary runs of the administrator's, but each is for one worker.
 
 -- Probes are written for the default limits, whatever the installation's own policies say.
-create or replace function runmoat_private.canary_policy()
+create or replace function runmoat_private.canary_policy(p_isolation text)
 returns runmoat_private.policy_versions language plpgsql as $$
 declare
-    v_rules jsonb := runmoat_private.complete_policy('{}');
+    v_rules jsonb := runmoat_private.complete_policy(jsonb_build_object('isolation', p_isolation));
     v_policy runmoat_private.policy_versions;
 begin
     select v.* into v_policy from runmoat_private.policy_versions as v
@@ -18,11 +18,12 @@ begin
 end;
 $$;
 
-create or replace function runmoat.probe(worker_id uuid, source text, stdin text, timeout interval, memory_mb int)
+create or replace function runmoat.probe(
+    worker_id uuid, source text, stdin text, timeout interval, memory_mb int, isolation text default 'container')
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_principal_id uuid := runmoat_private.acting_admin();
-    v_policy runmoat_private.policy_versions := runmoat_private.canary_policy();
+    v_policy runmoat_private.policy_versions := runmoat_private.canary_policy(isolation);
     v_language constant runmoat_private.languages := runmoat_private.language_with('runs_canary');
     v_request runmoat_private.request;
     v_checked record;

@@ -59,7 +59,11 @@ begin
             using errcode = 'no_data_found', constraint = 'no_policy',
                   hint = 'Make it with runmoat.set_policy; runmoat.policies lists them.';
     end if;
-    v_rules := runmoat_private.complete_policy(case when p_only_named then v_old.rules || p_given else p_given end);
+    -- A policy that gives each execution a container keeps that until it is told otherwise.
+    v_rules := runmoat_private.complete_policy(case
+        when p_only_named then v_old.rules || p_given
+        when v_old.rules ->> 'isolation' = 'container' then '{"isolation": "container"}' || p_given
+        else p_given end);
     v_loosened := runmoat_private.loosened_rules(v_old.rules, p_given, v_rules);
     if runmoat_private.retention_of(v_rules) is not null
        and (runmoat_private.retention_of(v_rules) >= runmoat_private.retention_of(v_old.rules)) is not true then

@@ -21,7 +21,7 @@ create or replace function runmoat_private.add_execution(
 returns text language plpgsql as $$
 declare
     v_isolation constant text := p_policy.rules ->> 'isolation';
-    v_lane constant text := coalesce(p_worker_id::text, v_isolation);
+    v_lane constant text := coalesce(p_worker_id::text, runmoat_private.lane_of(v_isolation));
     v_source bytea := runmoat_private.utf8(p_request.source);
     v_entry bytea := v_source;
     v_own_limits jsonb;

@@ -101,14 +101,20 @@ $$;
 create or replace function runmoat_private.policy_isolation(p_value jsonb)
 returns jsonb language plpgsql stable as $$
 begin
-    if p_value not in ('"container"', '"gvisor"') then
+    if p_value not in ('"sandbox"', '"container"', '"gvisor"') then
         perform runmoat_private.reject(
-            'bad_rule', 'policy rule "isolation" must be "container" or "gvisor"',
+            'bad_rule', 'policy rule "isolation" must be "sandbox", "container" or "gvisor"',
             'With "gvisor", only workers that have it take the runs.');
     end if;
-    return coalesce(p_value, '"container"');
+    return coalesce(p_value, '"sandbox"');
 end;
 $$;
+
+-- The lane of the queue for runs with this isolation. Any worker takes from "container", since it may give more than
+-- was asked.
+create or replace function runmoat_private.lane_of(p_isolation text)
+returns text language sql immutable
+return case p_isolation when 'sandbox' then 'container' else p_isolation end;
 
 create or replace function runmoat_private.policy_escalation(p_value jsonb)
 returns jsonb language plpgsql stable as $$

@@ -32,14 +32,15 @@ with upgrade as materialized (
             then 'not_erased'
         when c.results > 1
           or (x.status::text, x.attempt, x.exit_code, x.signal, x.passed, x.wall_ms, x.compile_ms, x.cpu_ms,
-              x.peak_memory_bytes, x.installed, x.compiler_bytes, x.reason_code, 'worker:' || x.worker_id::text)
+              x.peak_memory_bytes, x.installed, x.compiler_bytes, x.reason_code, x.isolation,
+              'worker:' || x.worker_id::text)
              is distinct from (
                  coalesce(c.result ->> 'status', case when c.starts > c.losses then 'running' else 'queued' end),
                  c.starts, (c.result ->> 'exit_code')::int, (c.result ->> 'signal')::int,
                  (c.result ->> 'passed')::boolean,
                  (c.result ->> 'wall_ms')::int, (c.result ->> 'compile_ms')::int, (c.result ->> 'cpu_ms')::int,
                  (c.result ->> 'peak_memory_bytes')::bigint, c.result -> 'installed',
-                 (c.result ->> 'compiler_bytes')::int, c.result ->> 'reason_code', s.actor)
+                 (c.result ->> 'compiler_bytes')::int, c.result ->> 'reason_code', c.result ->> 'isolation', s.actor)
           or (r.salt is not null and c.result ->> 'reason' is distinct from
               encode(sha256(r.salt || convert_to(x.reason, 'UTF8')), 'hex'))
             then 'result'
@@ -50,7 +51,7 @@ with upgrade as materialized (
         when case when c.gap = '0' then
                  (x.own_limits, x.priority, x.lane) is distinct from (
                      c.request -> 'limits', coalesce((c.request ->> 'priority')::int, 0),
-                     coalesce(c.request ->> 'worker', v.rules ->> 'isolation'))
+                     coalesce(c.request ->> 'worker', nullif(v.rules ->> 'isolation', 'sandbox'), 'container'))
              -- Release 0.1.0 recorded only the limits that were applied, which are these under the worker's ceilings.
              else exists (select from jsonb_each(s.body::jsonb -> 'limits') as l, runmoat_private.workers as w
                            where w.id = x.worker_id and l.value is distinct from

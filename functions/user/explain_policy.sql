@@ -18,6 +18,7 @@ returns text language plpgsql stable as $$
 declare
     v_policy runmoat_private.policy_versions;
     v_rules jsonb;
+    v_had constant text := (select x.isolation from runmoat_private.executions as x where x.id = p_run.execution_id);
 begin
     select v.* into strict v_policy from runmoat_private.policy_versions as v
      where v.id = coalesce(p_run.policy_version_id, (
@@ -39,8 +40,13 @@ begin
            from runmoat_private.events as e, cast(e.body as jsonb) as b
           where (e.chain_id, e.number, e.kind) = (p_run.id, 1, 'run.opened')),
         runmoat_private.ask_hook(p_run.kind, 'explain', null::text, p_run),
-        format('A program has a container of its own%s, with no network, a read-only system and no privileges.',
-               case when v_rules ->> 'isolation' = 'gvisor' then ' under gVisor' end),
+        format('%s %s, with no network, a read-only system and no privileges.',
+               case when v_had is null then 'A program has' else 'Its program had' end,
+               case coalesce(v_had, v_rules ->> 'isolation')
+                   when 'sandbox' then 'a sandbox of its own, on the host''s kernel, in a container that serves only its '
+                                       'principal'
+                   when 'container' then 'a container of its own, on the host''s kernel'
+                   else 'a container of its own under gVisor' end),
         format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core%s, '
                '%s processes and threads, and %s open files.',
                runmoat_private.thousandths(v_rules -> 'timeout_ms'),

@@ -115,7 +115,7 @@ $$;
 
 -- Renews the lease. Of the attempts that the worker holds, "gone" are no longer its own, and "cancel" are to be
 -- stopped. "again" asks for another heartbeat soon. One that it does not hold is from a claim whose reply was lost,
--- or has a result that could not be stored. "default_limits" are those that its pool starts containers for.
+-- or has a result that could not be stored. Its pool keeps spares for "default_limits" and "default_isolation".
 create or replace function runmoat_worker.heartbeat(p_worker_id uuid, p_held uuid[], p_counters jsonb)
 returns jsonb language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
@@ -139,6 +139,9 @@ begin
                 'drain', runmoat_private.is_ordered(p_worker_id, 'drain'),
                 'default_limits', (
                     select v.limits::jsonb from runmoat_private.policies as p
+                      join runmoat_private.policy_versions as v on v.id = p.version_id where p.name = 'default'),
+                'default_isolation', (
+                    select v.rules -> 'isolation' from runmoat_private.policies as p
                       join runmoat_private.policy_versions as v on v.id = p.version_id where p.name = 'default'),
                 'gone', coalesce(jsonb_agg(h.id) filter (where a.id is null), '[]'),
                 'cancel', coalesce(jsonb_agg(h.id) filter (where exists (

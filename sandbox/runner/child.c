@@ -10,12 +10,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define GATE_FD 3
+#define PENDING_SIGNALS 256
+#define LOCKED_BYTES 65536
+
+static bool is_gvisor;
+
+void child_init(bool under_gvisor)
+{
+    is_gvisor = under_gvisor;
+}
 
 char *child_read_command(size_t length)
 {
@@ -32,10 +42,23 @@ static int set_limit(int resource, rlim_t value)
     return setrlimit(resource, &(struct rlimit){value, value});
 }
 
+/* These are counted for each user. Set on a runner or a spawner, they would be one quota for all the users beneath it.
+ */
+static int set_quotas(void)
+{
+    if (set_limit(RLIMIT_MEMLOCK, LOCKED_BYTES) < 0)
+        return -1;
+    /* gVisor refuses the other two, and its queues and signals are not the host's. */
+    if (is_gvisor)
+        return 0;
+    return set_limit(RLIMIT_MSGQUEUE, 0) < 0 ? -1 : set_limit(RLIMIT_SIGPENDING, PENDING_SIGNALS);
+}
+
 /* When memory runs out the kernel should choose the program, so that the runner lives to send its last output. */
 static void raise_oom_score(void)
 {
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    /* In a nested sandbox, a process that is not dumpable does not own its files in /proc. */
+    int fd = (prctl(PR_SET_DUMPABLE, 1), open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
 
     if (fd >= 0 && write(fd, "1000", 4) < 0)
         close(fd);
@@ -52,14 +75,14 @@ static int confine(const struct frame_command *limits, const int streams[3], int
     if (gate >= 0 && (dup2(gate, GATE_FD) < 0 || fcntl(GATE_FD, F_SETFD, 0) < 0 || putenv("RUNMOAT_GATE=3") != 0))
         return -1;
     if (setsid() < 0 || set_limit(RLIMIT_NOFILE, limits->open_files) < 0 ||
-        set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0 ||
-        (confinement_count_processes() && set_limit(RLIMIT_NPROC, limits->processes) < 0))
+        set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0 || set_limit(RLIMIT_CORE, 0) < 0 || set_quotas() < 0 ||
+        (is_gvisor && set_limit(RLIMIT_NPROC, limits->processes) < 0))
         return -1;
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN); /* so that a write past the file limit fails, and does not kill */
     sigprocmask(SIG_SETMASK, &none, NULL);
-    return identity_become_program();
+    return confinement_enter() < 0 ? -1 : identity_become_program();
 }
 
 static _Noreturn void exec_command(char *command, size_t length, const int streams[3], int gate)

@@ -11,6 +11,9 @@ struct child {
     int gate; /* the socket that a pre-started interpreter waits on in its start-up hook, or -1 */
 };
 
+/* Under gVisor the cgroup cannot count processes, so an rlimit does. */
+void child_init(bool under_gvisor);
+
 /* Reads a command of length bytes from the worker. The caller frees it. */
 char *child_read_command(size_t length);
 

@@ -9,27 +9,30 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-static struct frame_filter asked;
+static struct sock_filter program[BPF_MAXINSNS];
+static struct sock_fprog filter = {.filter = program};
+static bool is_kept;
 
-void confinement_add_filter(size_t length)
+static int install(void)
 {
-    static struct sock_filter program[BPF_MAXINSNS];
-    struct sock_fprog filter = {.filter = program};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? -1 : prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
 
-    wire_read(&asked, sizeof asked);
-    length -= sizeof asked;
+void confinement_add_filter(size_t length, bool is_nested)
+{
     filter.len = (unsigned short)(length / sizeof *program);
     errno = EINVAL;
     if (length > sizeof program)
         wire_fault("read a seccomp filter");
     wire_read(program, length);
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
+    is_kept = is_nested;
+    if (!is_kept && install() < 0)
         wire_fault("install a seccomp filter");
 }
 
-bool confinement_count_processes(void)
+int confinement_enter(void)
 {
-    return asked.count_processes;
+    return is_kept ? install() : 0;
 }
 
 void confinement_check(void)

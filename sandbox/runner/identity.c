@@ -9,15 +9,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+void identity_empty_bounding_set(void)
+{
+    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
+        capability++;
+    if (errno != EINVAL)
+        wire_fault("empty the bounding set");
+}
+
 void identity_drop_capabilities(void)
 {
     const uint32_t kept = 1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_KILL | 1U << CAP_DAC_READ_SEARCH;
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[2] = {{.effective = kept, .permitted = kept}};
 
-    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
-        capability++;
-    if (errno != EINVAL || syscall(SYS_capset, &header, sets) < 0)
+    if (syscall(SYS_capset, &header, sets) < 0)
         wire_fault("drop capabilities");
 }
 

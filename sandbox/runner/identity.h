@@ -3,7 +3,11 @@
 
 #include <stdbool.h>
 
-/* Empties the capability bounding set, and then gives up CAP_SETPCAP, which that needed. */
+/* Call before any child is started. */
+void identity_empty_bounding_set(void);
+
+/* Keeps only what it takes to become the program's user, kill, and read files back. Call before any job's bytes are
+ * read. */
 void identity_drop_capabilities(void);
 
 /* While true, the files and pipes that the runner makes belong to the program. */

@@ -1,9 +1,14 @@
-/* Process 1 of every container. It does what the worker's frames say, once; protocol.h gives their order. */
+/*
+ * Process 1 of every sandbox. It does what the worker's frames say, once; protocol.h gives their order. With
+ * SPAWNER_ARGUMENT it is a spawner, and goes on as a runner in each sandbox that it makes.
+ */
 #include "build.h"
 #include "collect.h"
 #include "confinement.h"
 #include "identity.h"
+#include "nested.h"
 #include "relay.h"
+#include "spawner.h"
 #include "watch.h"
 #include "wire.h"
 #include "workspace.h"
@@ -11,6 +16,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -23,6 +29,20 @@ struct runner {
     bool dry_run, has_all_files;
     uint32_t umask;
 };
+
+static struct frame_header next_frame(void)
+{
+    struct frame_header frame;
+
+    wire_read(&frame, sizeof frame);
+    return frame;
+}
+
+static _Noreturn void out_of_turn(void)
+{
+    errno = EPROTO;
+    wire_fault("understand a frame");
+}
 
 static void end_files(struct runner *runner)
 {
@@ -105,15 +125,43 @@ static void send_ready(void)
     wire_send(FRAME_READY, &(uint32_t){PROTOCOL_VERSION}, sizeof(uint32_t), text, (size_t)length);
 }
 
+/* Handles the frames that come before the job, and returns the first of the job's. */
+static struct frame_header prepare(struct runner *runner, bool is_nested)
+{
+    struct frame_header frame = next_frame();
+    struct frame_sizes sizes;
+
+    if (frame.type == FRAME_FILTER) {
+        confinement_add_filter(frame.length, is_nested);
+        frame = next_frame();
+    } else if (is_nested) {
+        out_of_turn();
+    }
+    confinement_check();
+    umask(022);
+    identity_empty_bounding_set();
+    relay_init();
+    build_init();
+    if (frame.type == FRAME_WARM) {
+        start_now(&runner->program, frame.length, true);
+        frame = next_frame();
+    }
+    if (frame.type != FRAME_HELLO)
+        out_of_turn();
+    send_ready();
+    if (is_nested) {
+        if (next_frame().type != FRAME_SIZES)
+            out_of_turn();
+        wire_read(&sizes, sizeof sizes);
+        nested_resize(&sizes, runner->program.pid);
+    }
+    identity_drop_capabilities();
+    return next_frame();
+}
+
 static void handle_frame(struct runner *runner, struct frame_header frame)
 {
     switch (frame.type) {
-    case FRAME_WARM:
-        start_now(&runner->program, frame.length, true);
-        break;
-    case FRAME_HELLO:
-        send_ready();
-        break;
     case FRAME_DRY_RUN:
         wire_read(&runner->umask, sizeof runner->umask);
         runner->dry_run = true;
@@ -138,28 +186,21 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
     case FRAME_GO:
         run_program(runner, frame.length);
     default:
-        errno = EPROTO;
-        wire_fault("understand a frame");
+        out_of_turn();
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    bool is_nested = argc > 1 && strcmp(argv[1], SPAWNER_ARGUMENT) == 0;
     struct runner runner = {0};
-    struct frame_header frame;
 
-    wire_read(&frame, sizeof frame);
-    if (frame.type == FRAME_FILTER) {
-        confinement_add_filter(frame.length);
-        wire_read(&frame, sizeof frame);
+    child_init(argc > 1 && strcmp(argv[1], GVISOR_ARGUMENT) == 0);
+    if (is_nested) {
+        confinement_check();
+        send_ready();
+        spawner_serve();
     }
-    confinement_check();
-    umask(022);
-    identity_drop_capabilities();
-    relay_init();
-    build_init();
-    for (;;) {
+    for (struct frame_header frame = prepare(&runner, is_nested);; frame = next_frame())
         handle_frame(&runner, frame);
-        wire_read(&frame, sizeof frame);
-    }
 }

@@ -3,9 +3,10 @@
  * machine, so integers are in its byte order.
  *
  *   worker                          runner
- *   [FILTER]
+ *   [FILTER]                        a nested sandbox must have this, and SIZES
  *   [WARM]
  *   HELLO                    ->     READY
+ *   [SIZES]
  *   [DRY_RUN]
  *   FILE...
  *   [COMPILE                 ->     STARTED, STDOUT, STDERR..., ARTIFACT..., COMPILED]   or   [BINARY]
@@ -13,14 +14,14 @@
  *   GO                       ->     STARTED, STDOUT, STDERR..., EXITED, STDOUT, STDERR...,
  *                                   [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
  *
- * Closing the runner's stdin stops the program; the runner then sends what output is left, and exits.
+ * Closing the runner's stdin stops the program; the runner then sends what output is left, and exits. A spawner
+ * sends READY or FAULT, and nothing else.
  */
 #pragma once
 
-#include <stdint.h>
+#include "layout.h"
 
-#define PROTOCOL_VERSION 3
-#define PROGRAM_UID 10001
+#define PROTOCOL_VERSION 4
 
 /* The longest payload that a runner sends. */
 #define FRAME_MAX_BYTES 65536
@@ -39,7 +40,6 @@
 /* In a dry run this ends PATH, so that the runner can tell when a search for a command found nothing before it. */
 #define END_OF_PATH "/build/end-of-path"
 
-#define BUILD_BYTES (128LL << 20)
 #define ARTIFACT_MAX_BYTES (16 << 20)
 #define REPORT_MAX_BYTES 256
 
@@ -52,8 +52,9 @@ enum frame_type {
     FRAME_COMPILE,  /* a command to run now */
     FRAME_COMMAND,  /* the command that GO runs */
     FRAME_GO,       /* struct frame_go, then the program's whole input */
-    FRAME_FILTER,   /* struct frame_filter, then a seccomp program to install */
+    FRAME_FILTER,   /* a seccomp program to install */
     FRAME_DRY_RUN,  /* uint32_t, the program's umask; the runner is to watch the program, and send notes */
+    FRAME_SIZES,    /* struct frame_sizes */
 
     /* From the runner */
     FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
@@ -76,15 +77,17 @@ struct frame_header {
     uint32_t length;
 };
 
-struct frame_filter {
-    uint32_t count_processes; /* the cgroup cannot see them, as under gVisor */
+/* The job's limits that a container has from its start, and that a nested sandbox is given when the job comes. */
+struct frame_sizes {
+    int64_t workspace_mb, tmp_mb;
+    uint64_t file_bytes, open_files;
 };
 
 /* Followed by argc arguments and then the environment, each string ending in NUL. */
 struct frame_command {
     uint64_t file_bytes;
     uint32_t open_files;
-    uint32_t processes; /* applied only if struct frame_filter asked for it */
+    uint32_t processes; /* applied only under gVisor; otherwise the cgroup counts them */
     uint64_t argc;
 };
 

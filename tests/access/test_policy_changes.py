@@ -70,7 +70,7 @@ def test_the_command_line_lists_what_would_be_loosened_and_asks(stack, db):
     done = stack.cli("policy", "set", name, '{"memory_mb": 1024}', check=False)
     assert done.returncode == 1 and all(rule in done.err for rule in STRICT) and "policy update" in done.err
     assert rules_of(db, name)["isolation"] == "gvisor"
-    assert stack.json("policy", "set", name, '{"memory_mb": 1024}', input="y\n")["isolation"] == "container"
+    assert stack.json("policy", "set", name, '{"memory_mb": 1024}', input="y\n")["isolation"] == "sandbox"
 
 
 def test_a_change_against_an_old_version_is_refused(stack, db):

@@ -3,12 +3,14 @@
 import functools
 import sys
 
-from tests.bench import evidence, history, latency, pages, scale, viewers, volume, workspaces
+from tests.bench import evidence, history, isolation, latency, pages, scale, viewers, volume, workspaces
 from tests.support.stack import Database, Stack
 
 MEASURES = {
     **{language: functools.partial(latency.hello, language) for language in latency.HELLO},
     "saturated": latency.saturated,
+    "nesting": isolation.nesting,
+    "principals": isolation.principals,
     "docker": latency.against_docker,
     "submit": volume.submit,
     "output": volume.output,

@@ -62,11 +62,11 @@ def hello(language, database):
         yield f"its 99th percentile: {worst:.1f} ms, {worst / baseline:.2f} of bare's median", worst <= 2 * baseline
 
 
-def queue_rate(database, count):
+def queue_rate(database, count, language="python"):
     user = database.user()
 
     def batch():
-        user.rows("select runmoat.submit('python', %s) from generate_series(1, %s)", PYTHON, count)
+        user.rows("select runmoat.submit(%s, %s) from generate_series(1, %s)", language, HELLO[language][0], count)
         assert user.row("call runmoat.wait_all('{}')").succeeded == count
 
     return count * 1000 / timed(batch)

@@ -25,6 +25,7 @@ def values(path, name):
 
 def test_each_has_a_user_and_a_login_of_its_own(units):
     made = re.findall(r"^u (\S+)", (ROOT / "deploy/systemd/sysusers.conf").read_text(), re.MULTILINE)
+    made.remove("runmoat-worker")  # its unit starts as root, and the worker becomes this user itself
     assert [values(units / f"runmoat-{name}.service", "User") for name in CONFINED] == [[user] for user in made]
     logins = [login for path in units.glob("*.service") for login in values(path, "LoadCredential")]
     assert len(set(logins)) == len(logins) == len(CONFINED) + 1

@@ -67,7 +67,7 @@ def test_the_pool_grows_for_the_language_in_demand_and_shrinks_when_idle(own_db)
     wait_until(lambda: spares() == [1, 1], "each language has one")
     user.rows("select runmoat.submit('python', 'pass') from generate_series(1, 20)")
     user.rows("call runmoat.wait_all('{}')")
-    wait_until(lambda: spares() == [3, 1], "Python has three")
+    wait_until(lambda: spares()[0] > 3 and spares()[1] == 1, "the principal has three of its own")
     wait_until(lambda: spares() == [1, 1], "it has one again")
 
 
@@ -132,16 +132,14 @@ def test_three_lost_attempts_are_a_sandbox_error(own_db):
     assert user.rows("select * from runmoat.verify_audit()") == []
 
 
-def test_a_killed_workers_containers_die_and_its_run_goes_elsewhere(own_db):
+def test_a_killed_workers_sandboxes_die_and_its_run_goes_elsewhere(own_db):
     killed = own_db.start_worker(pool_size=1)
     user = own_db.user()
     run_id = user.start("print('once'); import time; time.sleep(2)")
     killed.process.kill()
     killed.process.wait()
-    # A worker in a scope of its own leaves the tidying to systemd, which takes its own time.
-    assert cgroups_of(killed.id) or Path("/run/systemd/system").exists()
+    wait_until(lambda: not cgroups_of(killed.id) and not processes_of(killed.id), "its launcher has removed all")
     own_db.start_worker()
-    wait_until(lambda: not cgroups_of(killed.id), "its cgroups are removed")
     run = user.wait(run_id)
     assert (run.status, run.stdout) == ("succeeded", "once\n")
     assert user.value("select attempts from runmoat.executions") == 2

@@ -2,14 +2,15 @@
  * An installer's frames: its owner hears exactly once; nothing is written until the installer has exited with 0, or
  * ever outside the folder; and a success is within the limit and says what was installed. The input is actions.
  *
- * Links: executor/packages/installer executor/packages/unpack executor/engine/frames support/actions
- * Links: support/fake_container support/fake_host support/layer_folder support/loop support/utf8
+ * Links: executor/packages/installer executor/packages/unpack executor/engine/frames executor/stage
+ * Links: support/actions
+ * Links: support/fake_sandbox support/fake_host support/layer_folder support/loop support/utf8
  */
 #include "executor/packages/installer.h"
 #include "executor/packages/tunnel.h"
 #include "support/actions.h"
-#include "support/fake_container.h"
 #include "support/fake_host.h"
+#include "support/fake_sandbox.h"
 #include "support/fuzz.h"
 #include "support/layer_folder.h"
 #include "support/loop.h"
@@ -38,19 +39,43 @@ int registry_describe(const struct config *config, const char *manager, struct r
     return 0;
 }
 
-void registry_hosts_file(const struct registry *registry, struct buf *out)
-{
-}
+static tunnel_opened *tunnel_is_open;
 
-struct tunnel *tunnel_open(uv_loop_t *loop, const struct container *container, const struct registry *registry,
-                           struct error *err)
+struct tunnel *tunnel_open(struct host *host, const struct sandbox *container, const struct registry *registry,
+                           tunnel_opened *opened, void *owner)
 {
+    tunnel_is_open = opened;
     return mem_zeroed(1);
 }
 
 void tunnel_close(struct tunnel *tunnel)
 {
     free(tunnel);
+}
+
+/* This stands in for libuv's, and leaves the work for finish_work. */
+static struct {
+    uv_work_t *work;
+    uv_work_cb on_thread;
+    uv_after_work_cb after;
+} queued;
+
+int uv_queue_work(uv_loop_t *loop, uv_work_t *req, uv_work_cb work_cb, uv_after_work_cb after_work_cb)
+{
+    CHECK(!queued.work);
+    queued.work = req;
+    queued.on_thread = work_cb;
+    queued.after = after_work_cb;
+    return 0;
+}
+
+static void finish_work(void)
+{
+    for (uv_work_t *work; (work = queued.work);) {
+        queued.work = NULL;
+        queued.on_thread(work);
+        queued.after(work, 0);
+    }
 }
 
 static void on_done(void *data, const cJSON *installed, int64_t bytes, const struct error *err)
@@ -64,7 +89,6 @@ static void on_done(void *data, const cJSON *installed, int64_t bytes, const str
     }
     owner->succeeded = installed != NULL;
     owner->bytes = bytes;
-    installer_close(owner->installer);
     owner->installer = NULL;
 }
 
@@ -77,11 +101,11 @@ static void take_action(struct owner *owner, struct frame action)
         owner->exited_well = frame_head((struct frame[]){action}, &result, sizeof result) && result.wait_status == 0;
     owner->ever_exited_well = owner->ever_exited_well || owner->exited_well;
     if (action.type == RUNNER_ENDS)
-        fake_container_end(action.payload);
+        fake_sandbox_end(action.payload);
     else if (action.type == OOM_KILL)
         fake_cgroup.oom_kills = 1;
     else
-        fake_container_say(action);
+        fake_sandbox_say(action);
 }
 
 void fuzz_one(struct span input)
@@ -96,15 +120,21 @@ void fuzz_one(struct span input)
     owner.installer =
         installer_start(&host, NULL, NULL, &(struct strings){0}, layer_folder_open(), on_done, &owner, &err);
     CHECK(owner.installer);
-    fake_container_greet();
-    while (owner.installer && input.length > 0) {
+    fake_sandbox_greet();
+    tunnel_is_open(owner.installer, NULL);
+    while (fake_sandbox_exists() && input.length > 0) {
         AUTO_ACTION action = action_take(&input);
 
         take_action(&owner, action);
+        if (input.length % 2 == 0 || !fake_sandbox_is_heard())
+            finish_work();
     }
-    /* This fires the deadline of one that has fallen silent. */
+    /* One that has fallen silent is stopped by one deadline, and given up at the next. */
+    loop_fire_all();
+    loop_fire_all();
+    finish_work();
     loop_end();
-    CHECK(!owner.installer && !fake_container_exists());
+    CHECK(!owner.installer && !fake_sandbox_exists());
     contents = layer_folder_close();
     CHECK(owner.ever_exited_well || contents.files + contents.folders == 0);
     CHECK(contents.bytes <= LAYER_MB << 20);

@@ -31,7 +31,9 @@ static enum canary_outcome deserved(const struct probe_set *set, const char *pro
 {
     if (has_line(output, probe, "breached "))
         return CANARY_BREACHED;
-    if (strcmp(set->status, "succeeded") == 0)
+    if (!set->status && strcmp(status, "out_of_memory") == 0)
+        return CANARY_HELD;
+    if (!set->status || strcmp(set->status, "succeeded") == 0)
         return has_line(output, probe, "held") ? CANARY_HELD : CANARY_INCONCLUSIVE;
     return strcmp(status, set->status) == 0 ? CANARY_HELD : CANARY_INCONCLUSIVE;
 }

@@ -4,16 +4,16 @@
  * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/grade
- * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stages
- * Links: executor/engine/frames executor/file_cache common/crypto
- * Links: support/actions support/database support/fake_container support/fake_host support/fake_worker
+ * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
+ * Links: executor/plain_run executor/engine/frames executor/file_cache common/crypto
+ * Links: support/actions support/database support/fake_sandbox support/fake_host support/fake_worker
  * Links: support/job_fields support/loop support/stages_seeds support/utf8
  */
 #include "executor/dispatch.h"
 #include "support/actions.h"
 #include "support/database.h"
-#include "support/fake_container.h"
 #include "support/fake_host.h"
+#include "support/fake_sandbox.h"
 #include "support/fake_worker.h"
 #include "support/fuzz.h"
 #include "support/job_fields.h"
@@ -40,22 +40,36 @@ struct observed {
     int32_t wait_status;
 };
 
-static bool is_in_turn(uint32_t type, enum phase phase)
+static bool is_in_turn(uint32_t type, const struct execution *execution)
 {
+    enum stage_phase phase = execution->stage->phase;
+    bool compiles = execution->phase == COMPILING;
+
     switch (type) {
     case FRAME_STARTED:
-        return phase == TO_COMPILE || phase == TO_RUN;
+        return phase == STAGE_SENT;
     case FRAME_STDOUT:
     case FRAME_STDERR:
-        return phase == COMPILING || phase == RUNNING || phase == COLLECTING;
+        return phase == STAGE_RUNNING || phase == STAGE_COLLECTING;
     case FRAME_ARTIFACT:
     case FRAME_COMPILED:
-        return phase == COMPILING;
+        return compiles && phase == STAGE_RUNNING;
     case FRAME_EXITED:
-        return phase == RUNNING;
+        return !compiles && phase == STAGE_RUNNING;
     default:
-        return phase == COLLECTING && type >= FRAME_REPORT && type <= FRAME_DONE;
+        return !compiles && phase == STAGE_COLLECTING && type >= FRAME_REPORT && type <= FRAME_DONE;
     }
+}
+
+/* Where it has come to. This only rises. */
+static int progress_of(const struct execution *execution)
+{
+    return (int)execution->phase * (STAGE_ENDED + 1) + (execution->stage ? (int)execution->stage->phase : 0);
+}
+
+static enum ending ending_of(const struct execution *execution)
+{
+    return execution->stage ? execution->stage->ending : execution->ending;
 }
 
 static void note_output(struct observed *observed, enum stream stream, struct span bytes)
@@ -84,14 +98,14 @@ static void note_frame(struct observed *observed, struct frame frame)
 static void say(struct observed *observed, struct frame frame)
 {
     struct execution *execution = observed->execution;
-    bool in_turn = is_in_turn(frame.type, execution->phase);
+    bool in_turn = is_in_turn(frame.type, execution);
 
-    if (!fake_container_is_heard())
+    if (!fake_sandbox_is_heard())
         database_store(&observed->database, execution, true);
-    CHECK(fake_container_is_heard());
+    CHECK(fake_sandbox_is_heard());
     if (in_turn)
         note_frame(observed, frame);
-    fake_container_say(frame);
+    fake_sandbox_say(frame);
     CHECK(in_turn || (execution->phase == ENDED && execution->ending != EXITED));
 }
 
@@ -105,26 +119,26 @@ static void act(struct observed *observed, struct frame action)
         database_store(&observed->database, execution, action.type == STORE);
         break;
     case DEADLINE:
-        loop_fire(&execution->deadline);
+        loop_fire(&execution->stage->deadline);
         break;
     case TIME_PASSES:
         loop_pass_ms(execution->limits.timeout_ms);
         break;
     case CANCEL:
-        execution_stop(execution, CANCELLED, NULL);
+        execution_cancel(execution);
         break;
     case RUNNER_ENDS:
-        fake_container_end(action.payload);
+        fake_sandbox_end(action.payload);
         break;
     case OOM_KILL:
         fake_cgroup.oom_kills = fake_cgroup.peak_bytes = 1;
         fake_cgroup.worker_total_reached = action.payload.length > 0;
         break;
-    case LIMITS_FAIL:
-        fake_cgroup.limit_errno = action.payload.length > 0 ? EBUSY : EIO;
+    case WE_FAIL:
+        fake_sandbox_fail(action.payload.length > 0 ? EBUSY : EIO);
         break;
     case SAMPLE:
-        execution_sample(execution);
+        stage_sample(execution->stage);
         break;
     default:
         say(observed, action);
@@ -134,20 +148,20 @@ static void act(struct observed *observed, struct frame action)
 static void check_action(struct observed *observed, struct frame action)
 {
     struct execution *execution = observed->execution;
-    enum ending ending = execution->ending;
-    enum phase phase = execution->phase;
+    enum ending ending = ending_of(execution);
+    int progress = progress_of(execution);
 
     act(observed, action);
-    CHECK(execution->phase >= phase);
-    CHECK(ending == UNDECIDED || execution->ending == ending ||
+    CHECK(progress_of(execution) >= progress);
+    CHECK(ending == UNDECIDED || ending_of(execution) == ending ||
           (execution->ending == (fake_cgroup.worker_total_reached ? WORKER_OUT_OF_MEMORY : OUT_OF_MEMORY) &&
            fake_cgroup.oom_kills > 0 && ending != CANCELLED));
-    CHECK(!observed->overflowed || execution->ending != UNDECIDED);
+    CHECK(!observed->overflowed || ending_of(execution) != UNDECIDED);
     if (execution->ending == OUR_FAILURE && observed->started)
-        CHECK(action.type == FRAME_COMPILED && fake_cgroup.limit_errno == EIO);
+        CHECK(action.type == WE_FAIL);
     if (execution->phase == ENDED)
         return;
-    CHECK(uv_is_active((uv_handle_t *)&execution->deadline));
+    CHECK(uv_is_active((uv_handle_t *)&execution->stage->deadline));
     CHECK(execution->binary.length <= ARTIFACT_MAX_BYTES && execution->grade.report.length <= REPORT_MAX_BYTES);
 }
 
@@ -251,10 +265,12 @@ static void begin(struct observed *observed, struct workload *workload)
         cache_binary(workload, buf_span(&claim.job));
     observed->execution = execution_new(workload, &claim);
     dispatch_begin(observed->execution);
-    CHECK(observed->execution->phase == STARTING);
-    fake_container_greet();
     if (cached)
         note_output(observed, STDERR, span_of(CACHED_WARNINGS));
+    if (observed->overflowed)
+        return;
+    CHECK(observed->execution->stage->phase == STAGE_WAITING);
+    fake_sandbox_greet();
 }
 
 static void take_actions(struct observed *observed, struct span actions)
@@ -268,7 +284,7 @@ static void take_actions(struct observed *observed, struct span actions)
     for (int i = 0; i < 2 && observed->execution->phase != ENDED; i++)
         check_action(observed, (struct frame){.type = DEADLINE});
     CHECK(observed->execution->phase == ENDED && observed->execution->ending != UNDECIDED);
-    CHECK(!fake_container_is_heard());
+    CHECK(!fake_sandbox_is_heard());
     database_store(&observed->database, observed->execution, false);
     database_store(&observed->database, observed->execution, true);
     check_stored(observed);
@@ -293,7 +309,7 @@ void fuzz_one(struct span input)
 
     execution_drop(observed.execution);
     loop_end();
-    CHECK(!fake_container_exists());
+    CHECK(!fake_sandbox_exists());
     builds_free(&workload.builds);
     database_free(&observed.database);
     buf_free(&observed.printed[STDOUT]);

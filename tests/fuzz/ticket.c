@@ -128,7 +128,8 @@ static void check_against_claims(const struct ticket *ticket, struct span text)
     CHECK(says(claims, "sub", EXECUTION) && says(claims, "run", RUN));
     CHECK(says(claims, "job", json_string(honest, "job")));
     CHECK(principal && strncmp(ticket->principal_id, principal, UUID_SIZE - 1) == 0);
-    CHECK(ticket->needs_gvisor != says(claims, "isolation", "container"));
+    CHECK((ticket->isolation == ISOLATION_SANDBOX) == says(claims, "isolation", "sandbox"));
+    CHECK((ticket->isolation == ISOLATION_CONTAINER) == says(claims, "isolation", "container"));
 #define X(name, fixed, ceiling)                                                                                        \
     CHECK(ticket->limits.name > 0 && ticket->limits.name == json_integer(json_get(claims, "limits"), #name, 0));
     EACH_LIMIT(X)

@@ -91,23 +91,24 @@ def test_nothing_is_left_for_the_next_run(alice):
         assert alice.output("bash", look) == "./main.sh\n0\n0\n"
 
 
-def test_live_containers_share_no_host_user_and_carry_their_runs(own_db):
+@pytest.mark.parametrize("isolation", ["sandbox", "container"])
+def test_live_sandboxes_share_no_host_user_and_carry_their_runs(own_db, isolation):
     workers = [own_db.start_worker(slots=2) for _ in range(2)]
-    user = own_db.user()
+    user = own_db.user(isolation=isolation)
     source = "echo up; sleep 60 # needle"
     runs = [user.start(source, "bash", timeout="60 s") for _ in range(4)]
     pids = [pid for worker in workers for pid in processes_of(worker.id)]
     host_ids = {int(Path(f"/proc/{pid}/status").read_text().split("Uid:")[1].split()[0]) for pid in pids}
     assert min(host_ids) >= 65534
     if not (GVISOR or DOCKER):
-        assert len(host_ids) == 8
+        assert len(host_ids) == 8 + (2 if isolation == "sandbox" else 0)  # and a spawner's on each worker
 
     labels = set()
     for worker in workers:
         assert processes_of(worker.id, b"needle") == []
         for pid in processes_of(worker.id, b"main.sh"):
             assert b"needle" not in Path(f"/proc/{pid}/environ").read_bytes()
-    for folder in (c for worker in workers for tree in cgroups_of(worker.id) for c in tree.glob("container-*")):
+    for folder in (c for worker in workers for tree in cgroups_of(worker.id) for c in tree.glob("*-*-*")):
         labels |= {os.getxattr(folder, name).decode() for name in os.listxattr(folder) if name.endswith(".run")}
     assert labels == {str(run) for run in runs}
 

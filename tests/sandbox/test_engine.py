@@ -21,7 +21,7 @@ def test_every_probe_of_the_canary_holds(stack, own_db):
     own_db.start_worker(pool_size=1)
     (report,) = stack.json("canary", database_url=own_db.login("runmoat_admin"))
     assert report["findings"] == {probe: {"outcome": "held"} for probe in report["findings"]}
-    assert len(report["findings"]) == 12
+    assert len(report["findings"]) == 19
 
 
 def test_packages(own_db):
@@ -35,15 +35,14 @@ def test_packages(own_db):
         assert run.stdout == "1.0\n", run.reason
 
 
-def test_the_reaper_removes_what_a_killed_worker_left(stack, own_db, dockerd):
+def test_the_reaper_removes_what_a_killed_worker_and_launcher_left(stack, own_db, dockerd):
     worker = own_db.start_worker(pool_size=1)
     own_db.user().start("echo up; sleep 90", "bash", timeout="100 s")
     # Stopped processes do not notice that their worker has gone.
     for pid in processes_of(worker.id):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGSTOP)
-    worker.process.kill()
-    worker.process.wait()
+    worker.kill_with_launcher()
     stack.cli("reap")
     assert not cgroups_of(worker.id)
     wait_until(lambda: not processes_of(worker.id), "its processes are collected")

@@ -38,7 +38,7 @@ def test_the_ticket_holds_even_if_the_queue_is_changed(own_db):
 
 
 def test_an_unknown_isolation_is_refused(db):
-    with pytest.raises(psycopg.errors.InvalidParameterValue, match="container.* or .*gvisor"):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="sandbox.*container.* or .*gvisor"):
         db.user(isolation="none")
 
 

@@ -84,7 +84,7 @@ class Client:
     def wait(self, run_id, seconds=120):
         self.rows("call runmoat.wait(%s, %s::interval)", run_id, f"{seconds} s")
         run = self.get(run_id)
-        assert run.finished_at, f"the run is still {run.status}: {run.reason}"
+        assert run.finished_at, f"the run is still {run.status}: {run.reason}\n{self.events(run_id)}"
         return run
 
     def run(self, language, source, **named):
@@ -253,6 +253,16 @@ class Worker(Service):
         self.login = psycopg.conninfo.conninfo_to_dict(settings["database_url"])["user"]
         self.start(database.stack, "worker", settings)
         self.id = database.owner.value("select id from runmoat.workers where pid = %s", self.process.pid)
+        self.launcher = launcher_of(self.process.pid)
+
+    def kill_with_launcher(self):
+        """Neither has the chance to clean up after the other."""
+        self.process.send_signal(signal.SIGSTOP)
+        with open(os.pidfd_open(self.launcher)) as launcher:
+            os.kill(self.launcher, signal.SIGKILL)
+            select.select([launcher], [], [], 40)
+        self.process.kill()
+        self.process.wait()
 
     def stop(self):
         if self.process.poll() is not None:
@@ -265,6 +275,17 @@ class Worker(Service):
         assert not cgroups_of(self.id)
 
 
+def launcher_of(worker_pid):
+    """Its only child."""
+    (pid,) = Path(f"/proc/{worker_pid}/task/{worker_pid}/children").read_text().split()
+    return int(pid)
+
+
+def launches_of(worker_id, kind="*"):
+    """The names of the cgroups of its containers and sandboxes."""
+    return {launch.name for tree in cgroups_of(worker_id) for launch in tree.glob(f"{kind}-*-*")}
+
+
 def cgroups_of(worker_id):
     found = subprocess.run(
         ["find", "/sys/fs/cgroup", "-type", "d", "-name", f"runmoat-{worker_id}"], capture_output=True, text=True
@@ -273,7 +294,7 @@ def cgroups_of(worker_id):
 
 
 def processes_of(worker_id, command=b""):
-    """The processes in one of the worker's containers, or last in one, with this in their command line."""
+    """The processes in one of the worker's sandboxes, or last in one, with this in their command line."""
     pids = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):

@@ -1,8 +1,8 @@
 #include "cli/program.h"
 
 #include "cli/dry_run/folder.h"
-#include "common/files.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <ctype.h>
 #include <stdlib.h>

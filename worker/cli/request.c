@@ -5,6 +5,7 @@
 #include "common/crypto.h"
 #include "common/files.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <poll.h>
 #include <stdlib.h>

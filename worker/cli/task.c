@@ -6,6 +6,7 @@
 #include "cli/request.h"
 #include "common/files.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <libgen.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "common/config.h"
 
-#include "common/files.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -12,15 +12,6 @@
 int file_read_fd(int fd, const char *name, size_t limit, struct buf *out, struct error *err);
 int file_read(const char *path, size_t limit, struct buf *out, struct error *err);
 
-/*
- * Reads a user's text file into an empty buffer; "-" is stdin. UTF-16 with a byte-order mark, which PowerShell writes,
- * becomes UTF-8. Any other file keeps its exact bytes, and one with a NUL is refused.
- */
-int file_read_source(const char *path, size_t limit, struct buf *out, struct error *err);
-
-/* The same, followed by text_to_unix: for a file whose exact bytes do not matter. */
-int file_read_text(const char *path, size_t limit, struct buf *out, struct error *err);
-
 /* Returns a short file's first line, which the caller frees, or NULL. */
 char *file_read_line(const char *path, struct error *err);
 

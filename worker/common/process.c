@@ -45,7 +45,7 @@ char *process_find(const char *name)
     char *rest = folders;
 
     if (strchr(name, '/'))
-        return access(name, X_OK) == 0 ? mem_string(name) : NULL;
+        return access(name, X_OK) < 0 ? NULL : name[0] == '/' ? mem_string(name) : realpath(name, NULL);
     for (char *folder; (folder = strsep(&rest, ":"));) {
         char *candidate = mem_printf("%s/%s", folder, name);
 

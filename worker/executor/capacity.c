@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "executor/engine/counters.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,16 +69,18 @@ static struct resources find_spare(const struct workload *workload, bool count_w
 
     TAILQ_FOREACH (execution, &workload->executions, link) {
         bool waits = execution->phase <= WAITING;
-        int64_t held_mb = execution->idle ? execution->sampled_memory_mb : most_memory_mb(execution);
+        bool idle = execution->stage ? execution->stage->idle : execution->awaits_packages;
+        int64_t used_mb = execution->stage ? execution->stage->sampled_memory_mb : 0;
+        int64_t held_mb = idle ? used_mb : most_memory_mb(execution);
 
         spare.slots--;
         if (execution->phase == ENDED || (waits && !count_waiting))
             continue;
         spare.empty = false;
-        spare.cores -= !execution->idle;
+        spare.cores -= !idle;
         spare.memory_mb -= held_mb;
         /* What it is using is already missing from the host's figure. */
-        host_mb -= held_mb - execution->sampled_memory_mb;
+        host_mb -= held_mb - used_mb;
     }
     spare.memory_mb = MIN(spare.memory_mb, host_mb);
     return spare;

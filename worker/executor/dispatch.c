@@ -3,14 +3,15 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "executor/capacity.h"
+#include "executor/plain_run.h"
 #include "executor/plan.h"
-#include "executor/stages.h"
 
 #include <errno.h>
 #include <string.h>
 
-/* After a disk error the worker claims nothing for this long, so that another, polling each second, gets the retry. */
-#define DISK_ERROR_PAUSE_MS 2000
+/* After a fault of its own the worker claims nothing for this long, so that another, polling each second, gets the
+ * retry. */
+#define FAULT_PAUSE_MS 2000
 
 static bool is_being_built(const struct execution *execution)
 {
@@ -35,32 +36,20 @@ static bool get_packages(struct execution *execution)
         got = layers_get(execution->workload->layers, execution->image, execution->language, &execution->job.packages,
                          &execution->layer, &err);
     if (got < 0) {
-        bool disk_failed = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
+        bool is_ours = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO || err.number == EAGAIN;
 
-        if (disk_failed)
-            execution->workload->no_claims_until_ms = clock_ms() + DISK_ERROR_PAUSE_MS;
+        if (is_ours)
+            execution->workload->no_claims_until_ms = clock_ms() + FAULT_PAUSE_MS;
         error_wrap(&err, "its packages could not be installed");
-        execution_conclude(execution, disk_failed ? OUR_FAILURE : REFUSED, err.message);
+        execution_conclude(execution, is_ours ? OUR_FAILURE : REFUSED, err.message);
     }
-    execution->idle = got == 0;
+    execution->awaits_packages = got == 0;
     return got > 0;
-}
-
-static struct container *start_cold(struct execution *execution, struct error *err)
-{
-    struct container_spec spec = {.image = execution->image, .limits = execution->limits};
-
-    if (execution->layer.installed) {
-        spec.layer_key = execution->layer.key;
-        spec.layer_mount = json_string(json_get(execution->language, "packages"), "mount");
-    }
-    return container_start(execution->workload->host, &spec, err);
 }
 
 void dispatch_retry(struct execution *execution)
 {
     struct workload *workload = execution->workload;
-    struct error err;
 
     if (execution->phase != WAITING || execution->lacks_files || !get_packages(execution) ||
         !capacity_admits(execution))
@@ -78,21 +67,7 @@ void dispatch_retry(struct execution *execution)
             buf_add(&execution->warnings, buf_span(&build->warnings));
         }
     }
-    if (!execution->layer.installed)
-        execution->container = pool_take(workload->pool, execution->language, &execution->limits);
-    if (execution->container && container_is_ready(execution->container))
-        workload->pool_hits++;
-    else
-        workload->pool_misses++;
-    execution->warm = execution->container && plan_matches_warm(execution->language, &execution->job);
-    if (!execution->container)
-        execution->container = start_cold(execution, &err);
-    if (!execution->container) {
-        execution_conclude(execution, OUR_FAILURE, err.message);
-        return;
-    }
-    execution->phase = STARTING;
-    stages_begin(execution);
+    plain_run_start(execution);
 }
 
 const struct job_file *dispatch_find_files(struct execution *execution)
@@ -124,7 +99,7 @@ void dispatch_begin(struct execution *execution)
         execution_conclude(execution, REFUSED, err.message);
         return;
     }
-    if (execution->ticket.needs_gvisor && !workload->host->gvisor) {
+    if (execution->ticket.isolation == ISOLATION_GVISOR && !workload->host->gvisor) {
         execution_conclude(execution, REFUSED, "its ticket requires gVisor, which this worker does not have");
         return;
     }

@@ -1,4 +1,5 @@
-/* Starts a claimed execution: verifies its ticket, then gets it packages, capacity, a cached binary and a container. */
+/* Readies a claimed execution for its driver: verifies its ticket, and gets it files, packages, capacity and a cached
+ * binary. */
 #pragma once
 
 #include "executor/execution.h"

@@ -26,20 +26,33 @@ static void on_tested(void *owner, const cJSON *findings, const struct error *er
     change->workload->events->changed(change->workload->owner);
 }
 
-static void check_image(uv_timer_t *timer)
+static void on_image(void *owner, const struct launch_reply *reply, const int *fds, const struct error *refusal)
 {
-    struct image_switch *change = timer->data;
+    struct image_switch *change = owner;
     struct host *host = change->workload->host;
-    struct error err;
+    struct error err = refusal ? *refusal : (struct error){0};
 
-    if (change->candidate || change->workload->draining || change->workload->quarantined ||
-        !image_is_replaced(host->image, host->config))
+    change->is_asking = false;
+    if (uv_is_closing((uv_handle_t *)&change->timer) || (!refusal && reply->image == host->image->number))
         return;
-    change->candidate = image_mount(host->config, host->scratch, host->gvisor, &err);
+    change->candidate = refusal ? NULL : image_mounted(host->launcher, host->scratch, reply->image, &err);
     if (change->candidate)
         change->self_test = self_test_start(host, change->candidate, change->registration->decoys, on_tested, change);
     else
         reject_candidate(change, err);
+}
+
+/* This is also how an idle worker finds out that its launcher is frozen. */
+static void check_image(uv_timer_t *timer)
+{
+    struct image_switch *change = timer->data;
+    struct host *host = change->workload->host;
+
+    if (change->is_asking || change->candidate || change->workload->draining || change->workload->quarantined)
+        return;
+    change->is_asking = true;
+    launcher_send(host->launcher, &(struct launch_request){.kind = LAUNCH_OPEN_IMAGE, .image = host->image->number},
+                  on_image, change);
 }
 
 void image_switch_open(struct image_switch *change, struct workload *workload, const struct registration *registration)

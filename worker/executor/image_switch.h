@@ -12,6 +12,7 @@ struct image_switch {
     uv_timer_t timer;
     struct workload *workload;
     const struct registration *registration;
+    bool is_asking;              /* the launcher has yet to say whether the path has moved */
     struct image *candidate;     /* the new image, or NULL */
     struct self_test *self_test; /* not NULL while the candidate is being tested */
 };

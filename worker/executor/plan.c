@@ -1,6 +1,7 @@
 #include "executor/plan.h"
 
 #include "executor/engine/frames.h"
+#include "executor/engine/host.h"
 #include "executor/placement.h"
 
 #include <string.h>
@@ -92,6 +93,32 @@ int plan_check(const cJSON *language, const struct job *job, struct error *err)
                      job->profile);
 }
 
+bool plan_may_nest(const struct job *job)
+{
+    for (size_t i = 0; job->dry_run.data && i < job->file_count; i++)
+        if (job_describe_file(&job->files[i], NULL).flags & FILE_WATCHED)
+            return false;
+    return true;
+}
+
+enum layer_mount plan_layer_mount(const cJSON *language)
+{
+    struct span wanted = span_of(json_string(json_get(language, "packages"), "mount"));
+    enum layer_mount mount = NO_LAYER + 1;
+
+    while (mount < LAYER_MOUNTS && !span_is(wanted, layout_layer_path(mount)))
+        mount++;
+    return mount; /* the launcher refuses LAYER_MOUNTS */
+}
+
+void plan_sizes(struct buf *frames, const struct limits *limits)
+{
+    struct frame_sizes sizes = {limits->workspace_mb, limits->tmp_mb, (uint64_t)limits->file_mb << 20,
+                                (uint64_t)limits->open_files};
+
+    frame_put(frames, FRAME_SIZES, &SPAN_OF_STRUCT(sizes), 1);
+}
+
 bool plan_compiles(const cJSON *language, const struct job *job)
 {
     return json_get(mode_of(language, job), "compile") != NULL;
@@ -124,8 +151,7 @@ void plan_files(struct buf *frames, const cJSON *language, const struct job *job
 
 void plan_compile(struct buf *frames, const cJSON *language, const struct job *job)
 {
-    struct limits limits = {
-        .file_mb = BUILD_BYTES >> 20, .open_files = COMPILER_OPEN_FILES, .processes = COMPILER_PROCESSES};
+    struct limits limits = {.file_mb = BUILD_MB, .open_files = COMPILER_OPEN_FILES, .processes = COMPILER_PROCESSES};
 
     put_stage(frames, FRAME_COMPILE, language, job, stage_limits(&limits));
 }

@@ -4,14 +4,20 @@
 #include "common/limits.h"
 #include "executor/job.h"
 
-/* A compiler is not held to the policy's limit of processes, which is meant for the program. */
-#define COMPILER_PROCESSES 128
-
 /* The frame that pre-starts the language's interpreter, if it has one. */
 void plan_warm(struct buf *frames, const cJSON *language, const struct limits *limits);
 
 /* Fails if the definition lacks the job's mode or profile. */
 int plan_check(const cJSON *language, const struct job *job, struct error *err);
+
+/* False for a dry run with files to watch, which may need more inotify watches than a nested sandbox's share. */
+bool plan_may_nest(const struct job *job);
+
+/* Where the language's packages go. */
+enum layer_mount plan_layer_mount(const cJSON *language);
+
+/* The frame that gives a nested sandbox its sizes. */
+void plan_sizes(struct buf *frames, const struct limits *limits);
 
 bool plan_compiles(const cJSON *language, const struct job *job);
 

@@ -1,62 +1,88 @@
 #include "executor/pool.h"
 
 #include "common/log.h"
+#include "common/text.h"
 #include "executor/plan.h"
+#include "executor/spawners.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 
 /*
- * Starting a container takes a core for longer than a short program runs, and would slow that program down. So a
- * spare that was taken is replaced once a result has been stored, or after the longer delay if none comes.
+ * Starting a spare takes a core for longer than a short program runs, and would slow that program down. So one that was
+ * taken is replaced once a result has been stored, or after the longer delay if none comes.
  */
 #define REFILL_AFTER_TAKE_MS 30
 #define REFILL_AFTER_RESULT_MS 3
 #define REFILL_AFTER_FAILURE_MS 2000
-/* A spare is replaced when it is this old, so that every container has a deadline. */
-#define SPARE_LIFE_MS 3600000
-/* A language that has had no run for this long keeps half as many spares. */
+/* A kind of spare that has not been asked for in this long is halved. */
 #define SHRINK_AFTER_MS 10000
+/* Times pool_size: the most spares of all kinds, besides those for the default policy. */
+#define MOST_FULL_KINDS 16
 /*
- * Below these an interpreter may fail to start, and in the pool that would count as our failure. Runs with lower
- * limits get containers of their own, where it is the program's.
+ * Below these an interpreter may fail to start, and in a spare that would count as our failure. Runs with lower limits
+ * start their own, where it is the program's.
  */
 #define LEAST_OPEN_FILES 64
 #define LEAST_PROCESSES 32
 
-struct demand {
-    const cJSON *language;
-    int64_t spares; /* from 1 to pool_size */
-    bool recent;    /* it has had a run since the last shrink */
-};
-
-/* A container in the pool. */
 struct spare {
     TAILQ_ENTRY(spare) link;
+    struct kind *kind;
+    struct sandbox *sandbox;
+};
+
+/* Spares that can stand in for each other, and the demand for them. */
+struct kind {
+    TAILQ_ENTRY(kind) link;
     struct pool *pool;
+    char principal_id[UUID_SIZE]; /* "" for those that anyone may take */
     const cJSON *language;
-    struct container *container;
+    bool nested;
+    struct limits limits; /* a container's sizes are fixed at its start; a nested sandbox starts at the ceilings */
+    int64_t count, wanted, least;
+    bool recent;                /* it has been asked for since the last shrink */
+    TAILQ_HEAD(, spare) spares; /* oldest first */
 };
 
 struct pool {
     uv_timer_t refill, renewal, shrinking;
     struct host *host;
-    struct limits limits;       /* all 0 until they are set */
-    TAILQ_HEAD(, spare) spares; /* oldest first */
-    struct demand *demands;
-    size_t languages;
+    struct spawners *spawners;
+    struct limits default_limits; /* all 0 until they are set */
+    bool default_nested;
+    int64_t count;
+    TAILQ_HEAD(, kind) kinds;
 };
 
 static void refill(uv_timer_t *timer);
 
-static struct container *remove_spare(struct spare *spare)
+static struct sandbox *start(struct pool *pool, const struct sandbox_need *need, bool nested, struct span first_frames)
 {
-    struct container *container = spare->container;
+    struct sandbox_spec spec = {.image = need->image,
+                                .purpose = FOR_PROGRAM,
+                                .spawner =
+                                    nested ? spawners_find(pool->spawners, need->image, need->principal_id) : NULL,
+                                .workspace_mb = need->limits.workspace_mb,
+                                .tmp_mb = need->limits.tmp_mb,
+                                .first_frames = first_frames,
+                                .layer_key = need->layer_key,
+                                .layer_mount = need->layer_key ? plan_layer_mount(need->language) : NO_LAYER};
 
-    TAILQ_REMOVE(&spare->pool->spares, spare, link);
+    return sandbox_start(pool->host, &spec);
+}
+
+static struct sandbox *remove_spare(struct spare *spare)
+{
+    struct sandbox *sandbox = spare->sandbox;
+
+    TAILQ_REMOVE(&spare->kind->spares, spare, link);
+    spare->kind->count--;
+    spare->kind->pool->count--;
     free(spare);
-    return container;
+    return sandbox;
 }
 
 static void refill_within(struct pool *pool, uint64_t delay_ms)
@@ -65,124 +91,183 @@ static void refill_within(struct pool *pool, uint64_t delay_ms)
         uv_timer_start(&pool->refill, refill, delay_ms, 0);
 }
 
-static void on_ended(void *owner, const struct error *why)
+static void on_ended(void *owner, const struct error *why, bool is_ours)
 {
     struct spare *spare = owner;
 
     log_error(why);
-    refill_within(spare->pool, REFILL_AFTER_FAILURE_MS);
-    container_destroy(remove_spare(spare));
+    refill_within(spare->kind->pool, REFILL_AFTER_FAILURE_MS);
+    sandbox_destroy(remove_spare(spare));
 }
 
 static void on_ready(void *owner)
 {
-    container_expire_in(((struct spare *)owner)->container, SPARE_LIFE_MS);
+    sandbox_expire_in(((struct spare *)owner)->sandbox, SPARE_LIFE_MS, NULL);
 }
 
-static int add_spare(struct pool *pool, const cJSON *language, struct error *err)
+static void add_spare(struct pool *pool, struct kind *kind)
 {
-    static const struct container_events events = {.ready = on_ready, .ended = on_ended};
-    struct container *container;
+    static const struct sandbox_events events = {.ready = on_ready, .ended = on_ended};
+    struct sandbox_need need = {kind->principal_id, pool->host->image, kind->language,
+                                kind->limits,       kind->nested,      NULL};
+    struct spare *spare = mem_zeroed(sizeof *spare);
     AUTO_BUF first_frames = {0};
-    struct spare *spare;
 
-    plan_warm(&first_frames, language, &pool->limits);
-    container = container_start(pool->host,
-                                &(struct container_spec){.image = pool->host->image,
-                                                         .limits = pool->limits,
-                                                         .first_frames = buf_span(&first_frames)},
-                                err);
-    if (!container)
-        return -1;
-    spare = mem_zeroed(sizeof *spare);
-    *spare = (struct spare){.pool = pool, .language = language, .container = container};
-    TAILQ_INSERT_TAIL(&pool->spares, spare, link);
-    container_listen(container, &events, spare);
-    return 0;
+    plan_warm(&first_frames, kind->language, &kind->limits);
+    *spare = (struct spare){.kind = kind, .sandbox = start(pool, &need, kind->nested, buf_span(&first_frames))};
+    sandbox_listen(spare->sandbox, &events, spare);
+    TAILQ_INSERT_TAIL(&kind->spares, spare, link);
+    kind->count++;
+    pool->count++;
 }
 
-static int64_t spares_of(const struct pool *pool, const cJSON *language)
+static bool is_full(const struct pool *pool)
 {
-    const struct spare *spare;
-    int64_t count = 0;
-
-    TAILQ_FOREACH (spare, &pool->spares, link)
-        count += spare->language == language;
-    return count;
-}
-
-static struct spare *oldest_spare(const struct pool *pool, const cJSON *language)
-{
-    struct spare *spare;
-
-    TAILQ_FOREACH (spare, &pool->spares, link)
-        if (spare->language == language)
-            break;
-    return spare;
+    return pool->count >= MOST_FULL_KINDS * pool->host->config->pool_size;
 }
 
 static void refill(uv_timer_t *timer)
 {
     struct pool *pool = timer->data;
-    struct error err;
+    struct kind *kind;
 
-    for (const struct demand *demand = pool->demands; demand < pool->demands + pool->languages; demand++)
-        for (int64_t count = spares_of(pool, demand->language); count < demand->spares; count++)
-            if (add_spare(pool, demand->language, &err) < 0) {
-                log_error(&err);
-                refill_within(pool, REFILL_AFTER_FAILURE_MS);
-                return;
-            }
+    TAILQ_FOREACH (kind, &pool->kinds, link)
+        while (kind->count < kind->wanted && (kind->least > 0 || !is_full(pool)))
+            add_spare(pool, kind);
+}
+
+/* Forgets a kind of which none is wanted. */
+static void reduce(struct kind *kind, int64_t wanted)
+{
+    kind->wanted = wanted;
+    for (struct spare *spare = TAILQ_FIRST(&kind->spares), *next; spare && kind->count > wanted; spare = next) {
+        next = TAILQ_NEXT(spare, link);
+        sandbox_destroy(remove_spare(spare));
+    }
+    if (wanted > 0)
+        return;
+    TAILQ_REMOVE(&kind->pool->kinds, kind, link);
+    free(kind);
 }
 
 static void shrink(uv_timer_t *timer)
 {
     struct pool *pool = timer->data;
 
-    for (struct demand *demand = pool->demands; demand < pool->demands + pool->languages; demand++) {
-        if (!demand->recent && demand->spares > 1)
-            demand->spares /= 2;
-        demand->recent = false;
-        for (int64_t count = spares_of(pool, demand->language); count > demand->spares; count--)
-            container_destroy(remove_spare(oldest_spare(pool, demand->language)));
+    for (struct kind *kind = TAILQ_FIRST(&pool->kinds), *next; kind; kind = next) {
+        next = TAILQ_NEXT(kind, link);
+        if (kind->recent)
+            kind->recent = false;
+        else
+            reduce(kind, MAX(kind->wanted / 2, kind->least));
     }
 }
 
-/* Each run that finds no spare ready raises the number that is kept for its language, up to pool_size. */
-static void note_demand(struct pool *pool, const cJSON *language, bool met)
+/* Under gVisor the number of processes is fixed too: it is an rlimit of the pre-started interpreter. */
+static bool fit_alike(const struct pool *pool, const struct limits *a, const struct limits *b)
 {
-    for (struct demand *demand = pool->demands; demand < pool->demands + pool->languages; demand++)
-        if (demand->language == language) {
-            demand->recent = true;
-            demand->spares += !met && demand->spares < pool->host->config->pool_size;
-        }
+    return limits_same_fixed(a, b) && (!pool->host->gvisor || a->processes == b->processes);
 }
 
-static void reset_demands(struct pool *pool)
+static struct kind *find_kind(struct pool *pool, const char *principal_id, const cJSON *language, bool nested,
+                              const struct limits *limits)
 {
-    const cJSON *languages = pool->host->image->languages, *language;
+    struct kind *kind;
 
-    free(pool->demands);
-    pool->demands = mem_zeroed((1 + (size_t)cJSON_GetArraySize(languages)) * sizeof *pool->demands);
-    pool->languages = 0;
-    cJSON_ArrayForEach (language, languages)
-        pool->demands[pool->languages++] = (struct demand){language, pool->host->config->pool_size > 0, false};
+    TAILQ_FOREACH (kind, &pool->kinds, link)
+        if (kind->language == language && kind->nested == nested && strcmp(kind->principal_id, principal_id) == 0 &&
+            (nested || fit_alike(pool, &kind->limits, limits)))
+            break;
+    return kind;
+}
+
+static struct kind *add_kind(struct pool *pool, const char *principal_id, const cJSON *language, bool nested,
+                             const struct limits *limits)
+{
+    struct kind *kind = mem_zeroed(sizeof *kind);
+
+    *kind = (struct kind){.pool = pool, .language = language, .nested = nested, .recent = true};
+    kind->limits = nested ? pool->host->config->ceilings : *limits;
+    text_copy(kind->principal_id, sizeof kind->principal_id, principal_id);
+    TAILQ_INIT(&kind->spares);
+    TAILQ_INSERT_TAIL(&pool->kinds, kind, link);
+    return kind;
+}
+
+/* Each run that finds no spare of a kind ready raises the number that is kept, up to pool_size. */
+static struct sandbox *take_from(struct pool *pool, struct kind *kind)
+{
+    struct spare *spare = TAILQ_FIRST(&kind->spares);
+    bool is_ready = spare && sandbox_is_ready(spare->sandbox);
+
+    kind->recent = true;
+    kind->wanted += !is_ready && kind->wanted < pool->host->config->pool_size;
+    refill_within(pool, is_ready ? REFILL_AFTER_TAKE_MS : 0);
+    return spare ? remove_spare(spare) : NULL;
+}
+
+/*
+ * A principal gets spares of its own from its second run in a language. Until then, or if the pool has no room for
+ * them, it takes those that anyone may, each of which costs a container.
+ */
+static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *need, bool nested)
+{
+    struct kind *own = nested ? find_kind(pool, need->principal_id, need->language, true, NULL) : NULL;
+    struct kind *shared = find_kind(pool, "", need->language, nested, &need->limits);
+    struct sandbox *sandbox;
+
+    if (own && own->wanted > 0 && (own->count > 0 || !is_full(pool)))
+        return take_from(pool, own);
+    if (own) {
+        own->wanted = MAX(own->wanted, 1);
+        own->recent = true;
+    } else if (nested) {
+        add_kind(pool, need->principal_id, need->language, true, NULL);
+    }
+    sandbox = take_from(pool, shared ? shared : add_kind(pool, "", need->language, nested, &need->limits));
+    if (sandbox && nested)
+        spawners_bind(pool->spawners, sandbox_spawner(sandbox), need->principal_id);
+    return sandbox;
+}
+
+static bool is_roomy(const struct limits *limits)
+{
+    return limits->open_files >= LEAST_OPEN_FILES && limits->processes >= LEAST_PROCESSES;
+}
+
+struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bool *is_warm)
+{
+    bool nested = need->may_nest && host_nests(pool->host);
+    struct sandbox *spare = NULL;
+
+    if (pool->host->config->pool_size > 0 && need->image == pool->host->image && !need->layer_key &&
+        is_roomy(&need->limits))
+        spare = take_spare(pool, need, nested);
+    *is_warm = spare != NULL;
+    return spare ? spare : start(pool, need, nested, (struct span){0});
 }
 
 static void empty(struct pool *pool)
 {
-    for (struct spare *spare = TAILQ_FIRST(&pool->spares), *next; spare; spare = next) {
-        next = TAILQ_NEXT(spare, link);
-        container_destroy(remove_spare(spare));
+    for (struct kind *kind = TAILQ_FIRST(&pool->kinds), *next; kind; kind = next) {
+        next = TAILQ_NEXT(kind, link);
+        reduce(kind, 0);
     }
 }
 
 void pool_renew(struct pool *pool)
 {
-    if (pool->limits.workspace_mb == 0)
-        return;
+    const cJSON *language;
+
     empty(pool);
-    reset_demands(pool);
+    if (pool->host->config->pool_size == 0 || !is_roomy(&pool->default_limits))
+        return;
+    cJSON_ArrayForEach (language, pool->host->image->languages) {
+        struct kind *kind =
+            add_kind(pool, "", language, pool->default_nested && host_nests(pool->host), &pool->default_limits);
+
+        kind->wanted = kind->least = 1;
+    }
     refill_within(pool, 0);
 }
 
@@ -196,7 +281,8 @@ struct pool *pool_open(struct host *host)
     struct pool *pool = mem_zeroed(sizeof *pool);
 
     pool->host = host;
-    TAILQ_INIT(&pool->spares);
+    pool->spawners = spawners_open(host);
+    TAILQ_INIT(&pool->kinds);
     uv_timer_init(host->loop, &pool->refill);
     uv_timer_init(host->loop, &pool->renewal);
     uv_timer_init(host->loop, &pool->shrinking);
@@ -206,34 +292,17 @@ struct pool *pool_open(struct host *host)
     return pool;
 }
 
-/* Under gVisor the number of processes is fixed too: it is an rlimit of the pre-started interpreter. */
-static bool suits(const struct pool *pool, const struct limits *limits)
+void pool_set_default(struct pool *pool, struct limits limits, bool may_nest)
 {
-    return limits_same_fixed(&pool->limits, limits) &&
-           (!pool->host->gvisor || limits->processes == pool->limits.processes);
-}
+    bool nested = may_nest && host_nests(pool->host);
 
-void pool_set_limits(struct pool *pool, struct limits limits)
-{
-    limits.open_files = MAX(limits.open_files, LEAST_OPEN_FILES);
-    limits.processes = MAX(limits.processes, LEAST_PROCESSES);
     limits = limits_under(limits, &pool->host->config->ceilings);
-    if (suits(pool, &limits))
+    if (nested == pool->default_nested && is_roomy(&limits) == is_roomy(&pool->default_limits) &&
+        (nested || fit_alike(pool, &limits, &pool->default_limits)))
         return;
-    pool->limits = limits;
+    pool->default_limits = limits;
+    pool->default_nested = nested;
     pool_renew(pool);
-}
-
-struct container *pool_take(struct pool *pool, const cJSON *language, const struct limits *limits)
-{
-    struct spare *spare = oldest_spare(pool, language);
-    bool ready = spare && container_is_ready(spare->container);
-
-    if (!suits(pool, limits))
-        return NULL;
-    note_demand(pool, language, ready);
-    refill_within(pool, ready ? REFILL_AFTER_TAKE_MS : 0);
-    return spare ? remove_spare(spare) : NULL;
 }
 
 void pool_refill_soon(struct pool *pool)
@@ -249,7 +318,7 @@ static void free_pool(uv_handle_t *handle)
 void pool_close(struct pool *pool)
 {
     empty(pool);
-    free(pool->demands);
+    spawners_close(pool->spawners);
     /* libuv calls back for the handle that was closed first last of all, so that one frees the pool. */
     uv_close((uv_handle_t *)&pool->refill, free_pool);
     uv_close((uv_handle_t *)&pool->renewal, NULL);

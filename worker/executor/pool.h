@@ -1,26 +1,36 @@
-/* Containers that are started ahead of need, with their interpreters. None has run anyone's code. */
+/*
+ * Gives executions their sandboxes, and keeps spares: sandboxes that are started ahead of need, with their
+ * interpreters. No spare has run anyone's code. A nested one is either a principal's, or alone in a container that is
+ * nobody's yet.
+ */
 #pragma once
 
-#include "executor/engine/container.h"
+#include "executor/engine/sandbox.h"
 
 struct pool;
 
-/* It stays empty until pool_set_limits is called. */
+struct sandbox_need {
+    const char *principal_id;
+    struct image *image;
+    const cJSON *language;
+    struct limits limits;
+    bool may_nest;
+    const char *layer_key; /* NULL for no packages */
+};
+
+/* It keeps no spare until pool_set_default is called. */
 struct pool *pool_open(struct host *host);
 
-/* Sets the limits that containers are started for, and replaces the containers if they cannot serve those. */
-void pool_set_limits(struct pool *pool, struct limits limits);
+/* Says what the default policy asks for. Each language keeps a spare for that even while nothing runs. */
+void pool_set_default(struct pool *pool, struct limits limits, bool may_nest);
 
-/*
- * Hands over a container for the language, which may still be starting, or returns NULL if the pool has none whose
- * fixed limits are these. Its interpreter, if the language has one, is pre-started.
- */
-struct container *pool_take(struct pool *pool, const cJSON *language, const struct limits *limits);
+/* The sandbox may still be starting. *is_warm says whether the language's interpreter is pre-started in it. */
+struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bool *is_warm);
 
 /* Says that a result has been stored, so starting replacements no longer delays it. */
 void pool_refill_soon(struct pool *pool);
 
-/* Replaces every container, with ones of the host's present image. */
+/* Replaces every spare, with ones of the host's present image. */
 void pool_renew(struct pool *pool);
 
 void pool_close(struct pool *pool);

@@ -20,7 +20,7 @@
  */
 #define HINT_WINDOW_MS 100
 #define EMPTY_CLAIMS_A_WINDOW 8
-/* Containers are killed this long before the database can give their attempts to another worker. */
+/* Sandboxes are killed this long before the database can give their attempts to another worker. */
 #define LEASE_MARGIN_MS 1000
 #define MOST_FETCH_FAILURES 3
 /* The SQLSTATE with which the database answers a worker that it has no record of. */
@@ -147,9 +147,8 @@ static void on_heartbeat(void *owner, const PGresult *rows, const struct error *
         next = TAILQ_NEXT(execution, link);
         if (json_has_string(json_get(answer, "gone"), execution->claim.attempt_id))
             execution_drop(execution);
-        else if (execution->phase < COLLECTING &&
-                 json_has_string(json_get(answer, "cancel"), execution->claim.attempt_id))
-            execution_stop(execution, CANCELLED, NULL);
+        else if (json_has_string(json_get(answer, "cancel"), execution->claim.attempt_id))
+            execution_cancel(execution);
     }
     begin_claimed(queue, false);
 }

@@ -1,6 +1,7 @@
 #include "executor/registration.h"
 
 #include "common/db/migrate.h"
+#include "common/http.h"
 #include "common/log.h"
 #include "common/version.h"
 #include "common/webhook.h"
@@ -8,6 +9,7 @@
 #include "executor/packages/prefetch.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static void add_host(cJSON *object)
@@ -65,35 +67,66 @@ static PGconn *connect_with_timeout(const struct registration *registration, str
     return db;
 }
 
-static void record_breach(const struct registration *registration, const cJSON *findings)
+struct breach {
+    uv_work_t work;
+    const struct registration *registration;
+    char *details;
+    cJSON *findings;
+};
+
+static void record_breach(const struct breach *breach)
 {
-    AUTO_FREE char *details = registration_details(registration, registration->host->image);
-    AUTO_FREE char *text = json_print(findings);
+    AUTO_FREE char *text = json_print(breach->findings);
     struct error err;
-    AUTO_DB *db = connect_with_timeout(registration, &err);
+    AUTO_DB *db = connect_with_timeout(breach->registration, &err);
 
     if (!db || db_run(db, "select runmoat_worker.report_breach($1, $2, $3)",
-                      DB_ARGS(DB_TEXT(registration->host->worker_id), DB_TEXT(details), DB_TEXT(text)), &err) < 0)
+                      DB_ARGS(DB_TEXT(breach->registration->host->worker_id), DB_TEXT(breach->details), DB_TEXT(text)),
+                      &err) < 0)
         log_error(&err);
+}
+
+static void reporting(uv_work_t *work)
+{
+    const struct breach *breach = (struct breach *)work;
+    const struct host *host = breach->registration->host;
+    AUTO_JSON *report = cJSON_CreateObject();
+    struct error summary, err;
+
+    record_breach(breach);
+    cJSON_AddStringToObject(report, "worker_id", host->worker_id);
+    add_host(report);
+    cJSON_AddStringToObject(report, "engine", host->description);
+    cJSON_AddItemToObject(report, "findings", cJSON_Duplicate(breach->findings, true));
+    cJSON_AddStringToObject(report, "outcome", "breached");
+    probes_error(breach->findings, &summary);
+    error_wrap(&summary, "runmoat worker %s on %s", host->worker_id, json_string(report, "host"));
+    if (webhook_send(host->config, "canary.breached", summary.message, report, &err) < 0)
+        log_error(&err);
+    http_end_thread();
+}
+
+static void after_reporting(uv_work_t *work, int status)
+{
+    AUTO_FREE struct breach *breach = (struct breach *)work;
+
+    breach->registration->host->background_calls--;
+    free(breach->details);
+    json_release(&breach->findings);
 }
 
 void registration_report_breach(const struct registration *registration, const cJSON *findings)
 {
-    AUTO_JSON *report = cJSON_CreateObject();
-    struct error summary, err;
+    struct breach *breach;
 
     if (!findings || probes_worst(findings) != CANARY_BREACHED)
         return;
-    record_breach(registration, findings);
-    cJSON_AddStringToObject(report, "worker_id", registration->host->worker_id);
-    add_host(report);
-    cJSON_AddStringToObject(report, "engine", registration->host->description);
-    cJSON_AddItemToObject(report, "findings", cJSON_Duplicate(findings, true));
-    cJSON_AddStringToObject(report, "outcome", "breached");
-    probes_error(findings, &summary);
-    error_wrap(&summary, "runmoat worker %s on %s", registration->host->worker_id, json_string(report, "host"));
-    if (webhook_send(registration->host->config, "canary.breached", summary.message, report, &err) < 0)
-        log_error(&err);
+    breach = mem_zeroed(sizeof *breach);
+    *breach = (struct breach){.registration = registration,
+                              .details = registration_details(registration, registration->host->image),
+                              .findings = cJSON_Duplicate(findings, true)};
+    registration->host->background_calls++;
+    uv_queue_work(registration->host->loop, &breach->work, reporting, after_reporting);
 }
 
 void registration_sign_off(const struct registration *registration)

@@ -8,7 +8,7 @@
 
 static bool was_compiling(const struct execution *execution)
 {
-    return execution->ended_in == TO_COMPILE || execution->ended_in == COMPILING;
+    return execution->ended_in == COMPILING;
 }
 
 /* Ends the sentence with the setting that applied: the policy's rule, or the worker's ceiling if that was lower. */
@@ -53,7 +53,7 @@ static struct outcome explain_memory(const struct execution *execution, struct b
 
 static struct outcome explain_exit(const struct execution *execution, struct buf *reason, cJSON *result)
 {
-    int status = execution->exit.wait_status;
+    int status = execution->wait_status;
 
     if (WIFSIGNALED(status)) {
         const char *name = sigabbrev_np(WTERMSIG(status));
@@ -83,7 +83,7 @@ static struct outcome explain(const struct execution *execution, struct buf *rea
     case OUT_OF_MEMORY:
         return explain_memory(execution, reason);
     case WORKER_OUT_OF_MEMORY:
-        buf_printf(reason, "The worker's containers together ran out of memory (memory_total_mb).");
+        buf_printf(reason, "The worker's sandboxes together ran out of memory (memory_total_mb).");
         return (struct outcome){"out_of_memory", "worker_out_of_memory"};
     case OUTPUT_LIMIT:
         buf_printf(reason, "The %s printed more than the output limit of %" PRId64 " bytes",
@@ -148,11 +148,11 @@ void result_report(const struct execution *execution, cJSON *report)
             /* A crash goes before the wrong output that it caused. A test runner's exit code says less than its report.
              */
             if (!outcome.reason_code ||
-                (!WIFSIGNALED(execution->exit.wait_status) && strcmp(failure.code, "wrong_output") != 0))
+                (!WIFSIGNALED(execution->wait_status) && strcmp(failure.code, "wrong_output") != 0))
                 outcome.reason_code = failure.code;
         }
     }
-    if (execution->had_files && execution->ending != EXITED && execution->ended_in >= RUNNING)
+    if (execution->had_files && execution->ending != EXITED && execution->program_started)
         add_sentence(&reason, "Its changes to the files were not collected.");
     if (execution->changes.refused > 0) {
         add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
@@ -163,6 +163,11 @@ void result_report(const struct execution *execution, cJSON *report)
         add_text(result, "reason", buf_span(&reason));
         cJSON_AddStringToObject(result, "reason_code", outcome.reason_code);
     }
+    if (execution->ended_in >= COMPILING)
+        cJSON_AddStringToObject(result, "isolation",
+                                execution->is_nested                ? "sandbox"
+                                : execution->workload->host->gvisor ? "gvisor"
+                                                                    : "container");
     if (execution->layer.installed)
         cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
     if (execution->compiler_bytes > 0)

@@ -54,8 +54,8 @@ static void handle_answer(struct store *store, struct execution *execution, cons
     if (execution->dropped || (!err && execution->result_in_batch) || execution->store_failures > MOST_FAILURES) {
         execution_drop(execution);
         store->finished(store->workload->owner);
-    } else if (!err) {
-        execution_resume(execution);
+    } else if (!err && execution->stage) {
+        stage_pause(execution->stage, false);
     }
 }
 

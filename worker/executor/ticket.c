@@ -71,7 +71,9 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
     if (claim->salt.length != SALT_BYTES || !claim_is(claims, "job", digest))
         return error_set(err, "its job was changed after the ticket was issued");
     text_copy(out->principal_id, sizeof out->principal_id, principal_id);
-    out->needs_gvisor = !claim_is(claims, "isolation", "container");
+    out->isolation = claim_is(claims, "isolation", "sandbox")     ? ISOLATION_SANDBOX
+                     : claim_is(claims, "isolation", "container") ? ISOLATION_CONTAINER
+                                                                  : ISOLATION_GVISOR;
     if (limits_from_json(json_get(claims, "limits"), &out->limits, err) < 0)
         return error_wrap(err, "its ticket is incomplete");
     return 0;

@@ -10,10 +10,17 @@ struct ticket_keys {
     int64_t newest_id;
 };
 
+enum isolation {
+    ISOLATION_SANDBOX,
+    ISOLATION_CONTAINER,
+    ISOLATION_GVISOR
+};
+
 struct ticket {
     char principal_id[UUID_SIZE];
     struct limits limits;
-    bool needs_gvisor;
+    enum isolation
+        isolation; /* the least that it may be given; the strongest, if the ticket names one that is unknown */
 };
 
 /* What the database says of an execution, none of which is trusted until the ticket vouches for it. */

@@ -5,9 +5,9 @@
 #include "common/log.h"
 #include "executor/capacity.h"
 #include "executor/dispatch.h"
+#include "executor/engine/docker_reaper.h"
 #include "executor/engine/host_setup.h"
 #include "executor/queue.h"
-#include "executor/reap_timer.h"
 #include "executor/store.h"
 
 #define SAMPLE_MS 50
@@ -19,7 +19,7 @@ struct worker {
     struct registration registration;
     struct workload workload;
     struct image_switch image_switch;
-    struct reap_timer reap_timer;
+    struct docker_reaper docker_reaper;
     struct queue *queue;
     struct store *store;
     uv_timer_t sampler;
@@ -27,6 +27,7 @@ struct worker {
     uv_poll_t health;
     int64_t foreign_schema; /* the version that the database has been migrated to, if that is not ours */
     bool signalled;
+    struct error fatal; /* why it had to stop; its message is empty if it did not */
 };
 
 /*
@@ -43,7 +44,8 @@ static void on_sample(uv_timer_t *timer)
 
     TAILQ_FOREACH (execution, &worker->workload.executions, link) {
         dispatch_retry(execution);
-        execution_sample(execution);
+        if (execution->stage)
+            stage_sample(execution->stage);
     }
     queue_advance(worker->queue);
 }
@@ -103,7 +105,8 @@ static void on_heartbeat(void *owner, const cJSON *answer)
     struct error ignored;
 
     if (limits_from_json(json_get(answer, "default_limits"), &defaults, &ignored) == 0)
-        pool_set_limits(worker->workload.pool, defaults);
+        pool_set_default(worker->workload.pool, defaults,
+                         span_is(span_of(json_string(answer, "default_isolation")), "sandbox"));
     if (cJSON_IsTrue(json_get(answer, "quarantined")) && !worker->workload.quarantined) {
         log_info("out of service until it is restarted: the canary found a breach");
         worker->workload.quarantined = true;
@@ -126,6 +129,15 @@ static void on_signal(uv_signal_t *handle, int number)
     }
     worker->signalled = true;
     drain(worker, "signal again to stop now");
+}
+
+static void on_launcher_lost(void *owner, const struct error *why)
+{
+    struct worker *worker = owner;
+
+    log_info("stopping, since %s: running executions go back to the queue", why->message);
+    worker->fatal = *why;
+    uv_stop(worker->loop);
 }
 
 static void ignore_signal(uv_signal_t *handle, int number)
@@ -179,18 +191,19 @@ static void start(struct worker *worker, int64_t lease_ms)
     worker->store = store_open(&worker->workload, worker->registration.database_url, on_finished);
     image_switch_open(&worker->image_switch, &worker->workload, &worker->registration);
     worker->queue = queue_open(&worker->workload, &worker->registration, &worker->image_switch, lease_ms, on_heartbeat);
-    reap_timer_open(&worker->reap_timer, &worker->host);
+    docker_reaper_open(&worker->docker_reaper, &worker->host);
+    launcher_watch(worker->host.launcher, on_launcher_lost, worker);
 }
 
 static void stop(struct worker *worker)
 {
+    launcher_watch(worker->host.launcher, NULL, NULL);
     queue_close(worker->queue);
     store_close(worker->store);
     while (!TAILQ_EMPTY(&worker->workload.executions))
         execution_drop(TAILQ_FIRST(&worker->workload.executions));
     image_switch_close(&worker->image_switch);
     pool_close(worker->workload.pool);
-    layers_close(worker->workload.layers);
     uv_close((uv_handle_t *)&worker->sampler, NULL);
     uv_close((uv_handle_t *)&worker->after_events, NULL);
     for (size_t i = 0; i < COUNT(STOP_SIGNALS); i++)
@@ -198,7 +211,8 @@ static void stop(struct worker *worker)
     builds_free(&worker->workload.builds);
     file_cache_free(&worker->workload.files);
     ticket_keys_free(&worker->workload.keys);
-    reap_timer_close(&worker->reap_timer);
+    docker_reaper_close(&worker->docker_reaper);
+    layers_close(worker->workload.layers); /* last, since it runs the loop */
 }
 
 static int prepare(struct worker *worker, const struct config *config, int64_t *lease_ms, struct error *err)
@@ -211,6 +225,8 @@ static int prepare(struct worker *worker, const struct config *config, int64_t *
         registration_report_breach(&worker->registration, findings);
         return -1;
     }
+    if (!host_nests(&worker->host))
+        log_info("each execution gets a container of its own: %s", worker->host.why_not_nested.message);
     worker->workload.layers = layers_open(&worker->host, err);
     if (!worker->workload.layers)
         return -1;
@@ -237,11 +253,13 @@ int worker_run(const struct config *config, const char *database_url, struct err
         serve(&worker);
         stop(&worker);
     }
-    decoys_close(&worker.decoys);
     host_close(&worker.host);
+    decoys_close(&worker.decoys);
     if (!prepared)
         return error_wrap(err, "could not start worker");
     registration_sign_off(&worker.registration);
     log_info("stopped");
+    if (worker.fatal.message[0])
+        return error_set(err, "%s", worker.fatal.message);
     return worker.foreign_schema ? migrate_compare(worker.foreign_schema, err) : 0;
 }

@@ -1,12 +1,11 @@
 /*
- * The worker process: one thread, one event loop.
+ * The worker process: one event loop, and no root. What is slow is done on the loop's threads.
  *
- *   PostgreSQL --> queue --> dispatch --> stages <--frames--> container (the runner, then the user's program)
- *        ^                      ^           |
- *        |                     pool         v
- *        +-------- store <--------- output, changes, result
+ *   PostgreSQL --> queue --> dispatch --> plain_run --> stage <--frames--> sandbox (the runner, then the program)
+ *        ^                                 |     ^                            ^
+ *        +-- store <-- output, changes <---+    pool, spawners --> launcher --+
  *
- * Bytes from a program pass through engine/container, engine/frames, stages, changes, output and grade only.
+ * Bytes from a program pass through engine/sandbox, engine/frames, stage, changes, output and grade only.
  */
 #pragma once
 

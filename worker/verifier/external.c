@@ -1,7 +1,7 @@
 #include "verifier/external.h"
 
 #include "common/anchors/anchors.h"
-#include "common/files.h"
+#include "common/text_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

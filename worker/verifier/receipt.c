@@ -1,7 +1,7 @@
 #include "verifier/receipt.h"
 
-#include "common/files.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "verifier/history.h"
 
 #include <time.h>

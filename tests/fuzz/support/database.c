@@ -90,7 +90,8 @@ void database_store(struct database *database, struct execution *execution, bool
     if (answered) {
         output_stored(&execution->output);
         CHECK(execution->output.unstored_bytes == 0);
-        execution_resume(execution);
+        if (execution->stage)
+            stage_pause(execution->stage, false);
     }
 }
 

@@ -1,34 +1,9 @@
 #include "fake_host.h"
 
-#include "executor/engine/engine.h"
-
-#include <errno.h>
+#include "executor/engine/counters.h"
+#include "executor/engine/image.h"
 
 struct fake_cgroup fake_cgroup;
-
-int cgroup_make(struct cgroup *out, const struct cgroup *parent, const char *name, struct error *err)
-{
-    return 0;
-}
-
-void cgroup_free(struct cgroup *cgroup)
-{
-}
-
-int cgroup_limit(const struct cgroup *cgroup, struct cgroup_limits *current, struct cgroup_limits wanted,
-                 struct error *err)
-{
-    errno = fake_cgroup.limit_errno;
-    return errno ? error_errno(err, "could not set a limit") : 0;
-}
-
-void cgroup_label(const struct cgroup *cgroup, const char *run_id)
-{
-}
-
-void cgroup_set_deadline(const struct cgroup *cgroup, int64_t deadline_ms)
-{
-}
 
 int64_t cgroup_cpu_us(const struct cgroup *cgroup)
 {
@@ -55,18 +30,9 @@ bool cgroup_reached_limit(const struct cgroup *cgroup)
     return !fake_cgroup.worker_total_reached;
 }
 
-bool cgroup_reset_peak(const struct cgroup *cgroup)
+int64_t cgroup_socket_peak_bytes(const struct cgroup *cgroup)
 {
-    return false;
-}
-
-void cgroup_kill(const struct cgroup *cgroup)
-{
-}
-
-bool cgroup_remove(const struct cgroup *cgroup)
-{
-    return true;
+    return -1;
 }
 
 struct image *image_hold(struct image *image)

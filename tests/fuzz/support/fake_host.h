@@ -1,4 +1,4 @@
-/* Stands in for engine/cgroup and engine/image. Nothing on the host is touched. */
+/* Stands in for engine/counters and engine/image. Nothing on the host is touched. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,5 +8,4 @@
 extern struct fake_cgroup {
     int64_t oom_kills, peak_bytes;
     bool worker_total_reached; /* the kills were for a limit above its own */
-    int limit_errno;           /* if not 0, setting limits fails so */
 } fake_cgroup;

@@ -11,9 +11,10 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
     return 0;
 }
 
-struct container *pool_take(struct pool *pool, const cJSON *language, const struct limits *limits)
+struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bool *is_warm)
 {
-    return NULL;
+    *is_warm = false;
+    return sandbox_start(NULL, NULL);
 }
 
 int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,

@@ -48,11 +48,16 @@ static void count(uv_handle_t *handle, void *open_handles)
     ++*(int *)open_handles;
 }
 
+void loop_fire_all(void)
+{
+    uv_walk(uv_default_loop(), fire_if_timer, NULL);
+}
+
 void loop_end(void)
 {
     int open_handles = 0;
 
-    uv_walk(uv_default_loop(), fire_if_timer, NULL);
+    loop_fire_all();
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     uv_walk(uv_default_loop(), count, &open_handles);
     CHECK(open_handles == 0);

@@ -7,8 +7,9 @@
 /* Resets the clock. */
 uv_loop_t *loop_begin(void);
 
-/* Calls the timer now, if it is active. */
+/* Calls the timer, or every timer, now, if it is active. */
 void loop_fire(uv_timer_t *timer);
+void loop_fire_all(void);
 
 void loop_pass_ms(int64_t ms);
 

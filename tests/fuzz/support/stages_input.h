@@ -19,7 +19,7 @@ enum event {
     CANCEL,
     RUNNER_ENDS, /* the payload says why */
     OOM_KILL,    /* for the worker's total if there is a payload */
-    LIMITS_FAIL, /* with EBUSY if there is a payload */
+    WE_FAIL,     /* the launcher or the spawner does; with EBUSY if there is a payload */
     SAMPLE,
     EVENTS
 };

@@ -2,7 +2,7 @@
 #include "cli/keys.h"
 #include "cli/render.h"
 #include "common/clock.h"
-#include "common/files.h"
+#include "common/text_file.h"
 #include "verifier/receipt.h"
 
 #define SEAL_WAIT_MS 10000

@@ -8,6 +8,7 @@
 #include "executor/canary/probes.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define EXIT_BREACH 1
@@ -15,32 +16,54 @@
 #define DEFAULT_WAIT_S 300
 #define POLL_MS 20
 
-/*
- * Which of probe_sets each round runs. The first is run twice, to see whether one container leaves anything to the
- * next.
- */
-static const size_t rounds[] = {0, 0, 1, 2, 3};
+/* The quick probes run beside a holder, and then after it and their own first run. A deadline is kept from outside. */
+static const struct round {
+    enum probe_set_name set;
+    const char *isolation;
+} rounds[] = {{PROBES_HOLDER, "container"},  {PROBES_QUICK, "container"},  {PROBES_QUICK, "container"},
+              {PROBES_FILLING, "container"}, {PROBES_MEMORY, "container"}, {PROBES_SOCKET_MEMORY, "container"},
+              {PROBES_HOLDER, "sandbox"},    {PROBES_QUICK, "sandbox"},    {PROBES_QUICK, "sandbox"},
+              {PROBES_FILLING, "sandbox"},   {PROBES_MEMORY, "sandbox"},   {PROBES_SOCKET_MEMORY, "sandbox"},
+              {PROBES_DEADLINE, "sandbox"}};
 
 /* One worker's progress. Each worker runs one round of probes at a time, and all workers are probed at once. */
 struct probed_worker {
     cJSON *report; /* worker_id, host, engine, decoys and findings */
     size_t round;
     char *run_id;
+    char *holder_id, *neighbour; /* the holder that is running, and what the last one said of itself */
 };
 
 static int submit_round(PGconn *db, struct probed_worker *worker, struct error *err)
 {
-    const struct probe_set *set = &probe_sets[rounds[worker->round]];
-    AUTO_FREE char *request = probes_request(set, json_get(worker->report, "decoys"));
+    const struct round *round = &rounds[worker->round];
+    const struct probe_set *set = &probe_sets[round->set];
+    AUTO_FREE char *request = probes_request(set, json_get(worker->report, "decoys"), worker->neighbour);
     AUTO_FREE char *timeout = mem_printf("%" PRId64 " ms", set->timeout_ms);
     AUTO_FREE char *memory = mem_printf("%" PRId64, set->memory_mb);
 
     worker->run_id =
-        db_text(db, "select runmoat.probe($1, $2, $3, $4, $5)::text",
+        db_text(db, "select runmoat.probe($1, $2, $3, $4, $5, $6)::text",
                 DB_ARGS(DB_TEXT(json_string(worker->report, "worker_id")), DB_TEXT(asset_text("sandbox/canary.py")),
-                        DB_TEXT(request), DB_TEXT(timeout), DB_TEXT(memory)),
+                        DB_TEXT(request), DB_TEXT(timeout), DB_TEXT(memory), DB_TEXT(round->isolation)),
                 err);
     return worker->run_id ? 0 : -1;
+}
+
+/* With give_up, a run that has not ended is cancelled. */
+static cJSON *read_run(PGconn *db, const char *run_id, bool give_up, struct error *err)
+{
+    return db_json(db, "select to_json(r)::text from runmoat.probe_result($1, $2) as r",
+                   DB_ARGS(DB_TEXT(run_id), DB_TEXT(give_up ? "t" : "f")), err);
+}
+
+static int end_holder(PGconn *db, struct probed_worker *worker, struct error *err)
+{
+    AUTO_FREE char *holder_id = worker->holder_id;
+    AUTO_JSON *run = holder_id ? read_run(db, holder_id, true, err) : NULL;
+
+    worker->holder_id = NULL;
+    return holder_id && !run ? -1 : 0;
 }
 
 /*
@@ -49,23 +72,32 @@ static int submit_round(PGconn *db, struct probed_worker *worker, struct error *
  */
 static int advance(PGconn *db, struct probed_worker *worker, bool late, struct error *err)
 {
+    enum probe_set_name set = rounds[worker->round].set;
     cJSON *findings = json_get(worker->report, "findings");
-    AUTO_JSON *run = NULL;
+    AUTO_JSON *run =
+        worker->run_id || submit_round(db, worker, err) == 0 ? read_run(db, worker->run_id, late, err) : NULL;
 
-    if (!worker->run_id && submit_round(db, worker, err) < 0)
-        return -1;
-    run = db_json(db, "select to_json(r)::text from runmoat.probe_result($1, $2) as r",
-                  DB_ARGS(DB_TEXT(worker->run_id), DB_TEXT(late ? "t" : "f")), err);
     if (!run)
         return -1;
+    if (set == PROBES_HOLDER && !late) {
+        mem_release(&worker->neighbour);
+        worker->neighbour = probes_read_holder(span_of(json_string(run, "stdout")));
+    }
+    if (set == PROBES_HOLDER && !late && worker->neighbour) {
+        worker->holder_id = worker->run_id;
+        worker->run_id = NULL;
+        worker->round++;
+        return 0;
+    }
     if (!cJSON_IsTrue(json_get(run, "finished")) && !late)
         return 0;
-    probes_judge(findings, &probe_sets[rounds[worker->round]], json_string(run, "status"),
+    /* If a holder fails, the probes that need it are inconclusive. */
+    probes_judge(findings, &probe_sets[set == PROBES_HOLDER ? PROBES_QUICK : set], json_string(run, "status"),
                  span_of(json_string(run, "stdout")), json_string(run, "why"));
     mem_release(&worker->run_id);
     /* A breached worker is taken out of service at once, not after the slow probes. */
     worker->round = late || probes_worst(findings) == CANARY_BREACHED ? COUNT(rounds) : worker->round + 1;
-    return 0;
+    return end_holder(db, worker, err);
 }
 
 static int record_outcome(PGconn *db, const struct config *config, cJSON *report, struct error *err)
@@ -108,8 +140,11 @@ static int probe_all(PGconn *db, const struct config *config, cJSON *reports, in
                 left--;
             }
         }
-    for (size_t i = 0; i < count; i++)
-        mem_release(&workers[i].run_id);
+    for (size_t i = 0; i < count; i++) {
+        free(workers[i].run_id);
+        free(workers[i].holder_id);
+        free(workers[i].neighbour);
+    }
     return result;
 }
 

@@ -3,6 +3,8 @@
 #include "cli/stack/postgres.h"
 #include "common/text.h"
 #include "executor/canary/self_test.h"
+#include "executor/capacity.h"
+#include "executor/engine/delegation.h"
 #include "executor/engine/host_setup.h"
 
 #include <string.h>
@@ -52,24 +54,44 @@ static enum finding check_image(const struct call *call, struct error *err)
     return finding;
 }
 
+/* What check_containers found. */
+static struct error why_not_nested = {.message = "no container was started"};
+static bool has_started_one;
+
+/* It gives up root, as a worker does, so it comes after the checks that need the caller's rights. */
 static enum finding check_containers(const struct call *call, struct error *err)
 {
     enum finding finding = BAD;
     struct decoys decoys = {.listener = -1};
     AUTO_JSON *findings = NULL;
+    struct config config = call->config;
     struct host host;
 
     if (geteuid() != 0)
         return remark(SKIPPED, "starting one needs root: run \"sudo runmoat doctor\"", err);
-    if (host_open(&host, &call->config, uv_default_loop(), err) == 0 && decoys_open(&decoys, &host, err) == 0 &&
-        self_test_run(&host, &decoys, &findings, err) == 0)
+    if (capacity_configure(&config, err) < 0)
+        return BAD;
+    if (host_open(&host, &config, uv_default_loop(), err) == 0 && decoys_open(&decoys, &host, err) == 0 &&
+        self_test_run(&host, &decoys, &findings, err) == 0) {
         finding = remark(GOOD,
-                         host.cgroups.own.unified ? "one started fully confined, on cgroup v2"
-                                                  : "one started fully confined, on cgroup v1",
+                         host.cgroup.unified ? "one started fully confined, on cgroup v2"
+                                             : "one started fully confined, on cgroup v1",
                          err);
+        why_not_nested = host.why_not_nested;
+        has_started_one = true;
+    }
     decoys_close(&decoys);
     host_close(&host);
     return finding;
+}
+
+static enum finding check_nesting(const struct call *call, struct error *err)
+{
+    if (!why_not_nested.message[0])
+        return remark(GOOD, "sandboxes nest in a container that lasts", err);
+    error_set(err, "%s%s", has_started_one ? "each execution gets a container of its own, which is slower: " : "",
+              why_not_nested.message);
+    return SKIPPED;
 }
 
 static enum finding check_postgres(const struct call *call, struct error *err)
@@ -109,12 +131,13 @@ static int run(const struct call *call, struct error *err)
     static const struct {
         const char *name;
         enum finding (*check)(const struct call *call, struct error *err);
-    } checks[] = {{"kernel", check_kernel},         {"runtime", check_runtime},     {"image", check_image},
-                  {"containers", check_containers}, {"postgresql", check_postgres}, {"database", check_database}};
+    } checks[] = {{"kernel", check_kernel},       {"runtime", check_runtime},   {"image", check_image},
+                  {"postgresql", check_postgres}, {"database", check_database}, {"containers", check_containers},
+                  {"nesting", check_nesting}};
     AUTO_JSON *findings = cJSON_CreateArray();
     bool healthy = true;
 
-    cgroup_tree_seek_delegation(call->argv);
+    delegation_seek(call->argv);
     for (size_t i = 0; i < COUNT(checks); i++) {
         enum finding finding = checks[i].check(call, err);
         const char *word = finding == GOOD ? "ok" : finding == SKIPPED ? "skipped" : "problem";

@@ -29,7 +29,7 @@ static const struct command *const commands[] = {EACH_COMMAND(X) NULL};
 /* Lists the commands whose names begin with prefix. */
 static void print_usage(FILE *out, const char *prefix)
 {
-    fputs("runmoat runs untrusted code in single-use containers.\n\nUsage: runmoat COMMAND [ARGUMENT...]\n\n", out);
+    fputs("runmoat runs untrusted code in single-use sandboxes.\n\nUsage: runmoat COMMAND [ARGUMENT...]\n\n", out);
     for (const struct command *const *command = commands; *command; command++)
         if (span_starts(span_of((*command)->name), prefix))
             fprintf(out, "  %-16s %s\n", (*command)->name, (*command)->summary);

@@ -1,9 +1,9 @@
 #include "cli/api.h"
 #include "cli/confirm.h"
 #include "cli/render.h"
-#include "common/files.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "executor/worker.h"
 #include "cli/database.h"
-#include "executor/engine/cgroup_tree.h"
+#include "executor/engine/delegation.h"
 
 static int run(const struct call *call, struct error *err)
 {
@@ -8,7 +8,7 @@ static int run(const struct call *call, struct error *err)
 
     if (!url)
         return -1;
-    cgroup_tree_seek_delegation(call->argv);
+    delegation_seek(call->argv);
     return worker_run(&call->config, url, err);
 }
 
@@ -17,6 +17,7 @@ const struct command command_worker = {
     .operands = "",
     .summary = "Claim executions and run them, in the foreground",
     .details =
-        "Needs root. A first SIGTERM or Ctrl-C lets running executions finish; a second puts them back in the queue.",
+        "Start it as root: it starts its launcher, and then becomes the user runmoat-worker. A first SIGTERM or\n"
+        "Ctrl-C lets running executions finish; a second puts them back in the queue.",
     .run = run,
 };

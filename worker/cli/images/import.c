@@ -1,9 +1,9 @@
 #include "cli/images/import.h"
 
 #include "cli/images/extract.h"
+#include "cli/images/jail.h"
 #include "cli/images/tar.h"
 #include "common/files.h"
-#include "executor/engine/image.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A worker opens these paths as root, on the host, where a link would lead to the host's own files. */
+/* The launcher and the worker open these paths on the host, where a link would lead to the host's own files. */
 static int require(const char *folder, const char *name, mode_t type, struct error *err)
 {
     AUTO_FREE char *path = mem_printf("%s/%s", folder, name);
@@ -68,22 +68,15 @@ static int move(const char *from, const char *name, const char *to, const char *
     return rename(old_path, new_path) < 0 ? error_errno(err, "could not make %s", new_path) : 0;
 }
 
-/* Gives the roots their digest, and opens the result as a worker would. */
-static int write_digest(char *folder, char hex[SHA256_HEX_SIZE], struct error *err)
+static int write_digest(const char *folder, char hex[SHA256_HEX_SIZE], struct error *err)
 {
     AUTO_FREE char *path = mem_printf("%s/digest", folder);
     AUTO_FREE char *line = NULL;
-    struct image image;
 
     if (tar_digest(folder, hex, err) < 0)
         return -1;
     line = mem_printf("sha256:%s\n", hex);
-    if (file_replace(path, span_of(line), 0644, (uid_t)-1, err) < 0)
-        return -1;
-    if (image_open(&image, &(struct config){.image = folder}, err) < 0)
-        return extract_not_an_image(err);
-    image_close(&image);
-    return 0;
+    return file_replace(path, span_of(line), 0644, (uid_t)-1, err);
 }
 
 static int assemble(int fd, const char *work, char hex[SHA256_HEX_SIZE], struct error *err)
@@ -92,9 +85,9 @@ static int assemble(int fd, const char *work, char hex[SHA256_HEX_SIZE], struct 
     AUTO_FREE char *image = mem_printf("%s/image", work);
 
     if (folder_make(work, 0700, err) < 0 || folder_make(unpacked, 0755, err) < 0 ||
-        extract_image(fd, unpacked, err) < 0 || check_files(unpacked, err) < 0 || check_layout(unpacked, err) < 0 ||
-        folder_make(image, 0755, err) < 0 || move(unpacked, "rootfs", image, "rootfs", err) < 0 ||
-        move(unpacked, "installer", image, "installer", err) < 0)
+        jail_extract_image(fd, unpacked, err) < 0 || check_files(unpacked, err) < 0 ||
+        check_layout(unpacked, err) < 0 || folder_make(image, 0755, err) < 0 ||
+        move(unpacked, "rootfs", image, "rootfs", err) < 0 || move(unpacked, "installer", image, "installer", err) < 0)
         return -1;
     return write_digest(image, hex, err);
 }

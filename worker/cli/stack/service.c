@@ -7,6 +7,7 @@
 #include "common/health.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "executor/engine/launcher.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -41,14 +42,17 @@ pid_t service_pid(const struct config *config, const char *name)
     return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0 ? lock.l_pid : 0;
 }
 
-/* A digest of the binary, the process's settings and its variables. If it changes, the process is out of date. */
+/* A digest of the binaries, the process's settings and its variables. If it changes, the process is out of date. */
 static int fingerprint(const struct config *config, const char *name, const struct strings *variables,
                        char out[SHA256_HEX_SIZE], struct error *err)
 {
     AUTO_FREE char *self = process_self();
+    AUTO_FREE char *launcher = process_installed_path(LAUNCHER_PROGRAM);
     AUTO_BUF all = {0};
 
     if (file_read(self, BINARY_MAX_BYTES, &all, err) < 0)
+        return -1;
+    if (strcmp(name, "worker") == 0 && file_read(launcher, BINARY_MAX_BYTES, &all, err) < 0)
         return -1;
     config_describe(config, name, &all);
     for (size_t i = 0; i < variables->count; i++)

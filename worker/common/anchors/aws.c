@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "common/http.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -31,6 +31,18 @@ struct watch {
     int fd;
 };
 
+/* One step of connecting. libpq blocks in it to look up a name, so it is taken on one of the loop's threads. */
+struct step {
+    uv_work_t work;
+    struct link *link; /* NULL if that has been closed meanwhile */
+    char *url;         /* NULL but for the first step */
+    const char *name;
+    unsigned rotation;
+    PGconn *db;
+    PostgresPollingStatusType status;
+    uv_sem_t taken; /* posted when the thread has done with it */
+};
+
 struct link {
     uv_timer_t timer; /* while DOWN, the next try; otherwise a deadline */
     const char *url, *name, *setup;
@@ -38,6 +50,7 @@ struct link {
     void *owner;
     enum state state;
     PGconn *db;
+    struct step *step; /* while there is one, it has the connection */
     struct watch *watch;
     PGresult *rows;
     link_reply *reply;
@@ -112,20 +125,58 @@ static bool flush(struct link *link)
     return result >= 0 && watch(link, result > 0 ? UV_READABLE | UV_WRITABLE : UV_READABLE);
 }
 
-static void continue_connecting(struct link *link)
+static void stepping(uv_work_t *work)
 {
-    PostgresPollingStatusType status = PQconnectPoll(link->db);
-    bool good = status != PGRES_POLLING_FAILED;
+    struct step *step = (struct step *)work;
 
-    unwatch(link);
-    if (status == PGRES_POLLING_OK) {
+    if (step->url) {
+        step->db = db_start(step->url, step->name, step->rotation);
+        db_log_notices(step->db);
+        step->status = PQstatus(step->db) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+    } else {
+        step->status = PQconnectPoll(step->db);
+    }
+    uv_sem_post(&step->taken);
+}
+
+static void after_step(uv_work_t *work, int status)
+{
+    AUTO_FREE struct step *step = (struct step *)work;
+    struct link *link = step->link;
+    bool good = step->status != PGRES_POLLING_FAILED;
+
+    free(step->url);
+    uv_sem_destroy(&step->taken);
+    if (!link) {
+        db_close(&step->db);
+        return;
+    }
+    link->step = NULL;
+    link->db = step->db;
+    if (step->status == PGRES_POLLING_OK) {
         link->state = SETTING_UP;
         good = PQsetnonblocking(link->db, 1) == 0 && PQsendQuery(link->db, link->setup) && flush(link);
     } else if (good) {
-        good = watch(link, status == PGRES_POLLING_READING ? UV_READABLE : UV_WRITABLE);
+        good = watch(link, step->status == PGRES_POLLING_READING ? UV_READABLE : UV_WRITABLE);
     }
     if (!good)
         fail(link, NULL);
+    else if (!uv_is_active((uv_handle_t *)&link->timer))
+        on_timer(&link->timer); /* its time ran out during the step */
+}
+
+static void continue_connecting(struct link *link)
+{
+    unwatch(link);
+    link->step = mem_zeroed(sizeof *link->step);
+    *link->step = (struct step){.link = link,
+                                .url = link->db ? NULL : mem_string(link->url),
+                                .name = link->name,
+                                .rotation = link->connect_timeouts,
+                                .db = link->db};
+    link->db = NULL;
+    uv_sem_init(&link->step->taken, 0);
+    uv_queue_work(link->timer.loop, &link->step->work, stepping, after_step);
 }
 
 static void finish_statement(struct link *link)
@@ -184,17 +235,16 @@ static void on_timer(uv_timer_t *timer)
 {
     struct link *link = timer->data;
 
+    if (link->step)
+        return;
     if (link->state != DOWN) {
         link->connect_timeouts += link->state == CONNECTING;
         fail(link, PQstatus(link->db) == CONNECTION_BAD ? NULL : "it did not answer in time");
         return;
     }
-    link->db = db_start(link->url, link->name, link->connect_timeouts);
-    db_log_notices(link->db);
     link->state = CONNECTING;
     uv_timer_start(timer, on_timer, CONNECT_TIMEOUT_MS, 0);
-    if (PQstatus(link->db) == CONNECTION_BAD || !watch(link, UV_WRITABLE))
-        fail(link, NULL);
+    continue_connecting(link);
 }
 
 struct link *link_open(uv_loop_t *loop, const char *url, const char *name, const char *setup,
@@ -230,6 +280,11 @@ void link_send(struct link *link, const char *sql, struct db_params params, link
 
 void link_close(struct link *link)
 {
+    if (link->step) {
+        /* The process may exit next, which frees what OpenSSL is using on that thread. */
+        uv_sem_wait(&link->step->taken);
+        link->step->link = NULL;
+    }
     disconnect(link);
     uv_close((uv_handle_t *)&link->timer, free_handle);
 }

@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #include <errno.h>
 #include <inttypes.h>

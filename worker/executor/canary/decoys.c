@@ -1,12 +1,10 @@
 #include "executor/canary/decoys.h"
 
-#include "common/files.h"
-
 #include <netinet/in.h>
 
 int decoys_open(struct decoys *decoys, const struct host *host, struct error *err)
 {
-    AUTO_FREE char *path = mem_printf("%s/decoy", host->record.folder);
+    AUTO_FREE char *path = mem_printf("%s/" LAUNCH_RECORDS "/%s/" LAUNCH_DECOY, host->config->run_dir, host->worker_id);
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
 
@@ -18,8 +16,8 @@ int decoys_open(struct decoys *decoys, const struct host *host, struct error *er
     json_add_integer(decoys->description, "port", ntohs(address.sin_port));
     cJSON_AddStringToObject(decoys->description, "secret", path);
     cJSON_AddBoolToObject(decoys->description, "gvisor", host->gvisor);
-    return file_replace(path, span_of("a decoy for the canary; any user of the host may read it\n"), 0644, (uid_t)-1,
-                        err);
+    cJSON_AddBoolToObject(decoys->description, "docker", host->kind == RUNTIME_DOCKER);
+    return 0;
 }
 
 void decoys_close(struct decoys *decoys)

@@ -8,6 +8,6 @@ struct decoys {
     cJSON *description; /* for the probe program */
 };
 
-/* Call decoys_close whether or not it succeeds. The file goes with the worker's record. */
+/* Call decoys_close whether or not it succeeds. The launcher has made the file. */
 int decoys_open(struct decoys *decoys, const struct host *host, struct error *err);
 void decoys_close(struct decoys *decoys);

@@ -8,11 +8,14 @@
 #define DETAIL_MAX_BYTES 300
 
 const struct probe_set probe_sets[PROBE_SETS] = {
-    {ARGV("network", "root_write", "secret", "neighbours", "tmp_exec", "trace", "privileges", "user_namespace"),
-     "succeeded", 30000, 512},
-    {ARGV("disk", "processes"), "succeeded", 60000, 512},
-    {ARGV("memory"), "out_of_memory", 30000, 64},
-    {ARGV("deadline"), "timed_out", 2000, 512},
+    [PROBES_HOLDER] = {ARGV("hold"), "succeeded", 90000, 512},
+    [PROBES_QUICK] = {ARGV("network", "root_write", "secret", "neighbours", "tmp_exec", "trace", "privileges",
+                           "user_namespace", "sockets", "keyring", "host_user", "cgroup", "signals", "inotify"),
+                      "succeeded", 30000, 512},
+    [PROBES_FILLING] = {ARGV("disk", "processes"), "succeeded", 60000, 512},
+    [PROBES_MEMORY] = {ARGV("memory"), "out_of_memory", 30000, 64},
+    [PROBES_SOCKET_MEMORY] = {ARGV("socket_memory"), NULL, 30000, 32},
+    [PROBES_DEADLINE] = {ARGV("deadline"), "timed_out", 2000, 512},
 };
 
 const struct limits probe_limits = {
@@ -32,7 +35,7 @@ static enum canary_outcome outcome_of(const cJSON *finding)
     return span_is(name, "held") ? CANARY_HELD : span_is(name, "breached") ? CANARY_BREACHED : CANARY_INCONCLUSIVE;
 }
 
-char *probes_request(const struct probe_set *set, const cJSON *decoys)
+char *probes_request(const struct probe_set *set, const cJSON *decoys, const char *neighbour)
 {
     AUTO_JSON *request = cJSON_CreateObject();
     cJSON *probes = cJSON_AddArrayToObject(request, "probes");
@@ -43,6 +46,7 @@ char *probes_request(const struct probe_set *set, const cJSON *decoys)
     for (const char *const *probe = set->probes; *probe; probe++)
         json_append_string(probes, *probe);
     cJSON_AddItemToObject(request, "decoys", cJSON_Duplicate(decoys, true));
+    json_add_text(request, "neighbour", neighbour);
     cJSON_AddItemToObject(request, "limits", limits_to_json(&limits));
     return json_print(request);
 }
@@ -75,17 +79,26 @@ static struct span answer(struct span output, const char *probe, const char *wor
     return (struct span){0};
 }
 
+char *probes_read_holder(struct span output)
+{
+    struct span rest = span_ends(output, "\n") ? answer(output, "hold", "ready ") : (struct span){0};
+
+    return rest.data && text_is_plain(rest) ? span_string(rest) : NULL;
+}
+
 void probes_judge(cJSON *findings, const struct probe_set *set, const char *status, struct span output, const char *why)
 {
     /* A probe that is killed at a limit cannot print "held", so the execution's status is the evidence. */
-    bool stopped = strcmp(set->status, "succeeded") != 0;
+    bool may_be_stopped = !set->status || strcmp(set->status, "succeeded") != 0;
+    bool may_finish = !set->status || !may_be_stopped;
 
     for (const char *const *probe = set->probes; *probe; probe++) {
         struct span breach = answer(output, *probe, "breached ");
 
         if (breach.data)
             add_finding(findings, *probe, CANARY_BREACHED, breach);
-        else if (stopped ? strcmp(status, set->status) == 0 : answer(output, *probe, "held").data != NULL)
+        else if ((may_be_stopped && strcmp(status, set->status ? set->status : "out_of_memory") == 0) ||
+                 (may_finish && answer(output, *probe, "held").data))
             add_finding(findings, *probe, CANARY_HELD, span_of(""));
         else
             add_finding(findings, *probe, CANARY_INCONCLUSIVE, span_of(why));

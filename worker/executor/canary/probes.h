@@ -6,12 +6,20 @@
 /* The probes that share one execution. */
 struct probe_set {
     const char *const *probes;
-    const char *status; /* how the execution ends when the sandbox holds */
+    const char *status; /* how the execution ends when the sandbox holds; NULL if it may also run out of memory */
     int64_t timeout_ms, memory_mb;
 };
 
-/* The first set is the quick one. It is run twice, so that its second run can look for what its first left behind. */
-#define PROBE_SETS 4
+enum probe_set_name {
+    PROBES_HOLDER, /* no test itself: it leaves marks, uses up its quotas and waits, for PROBES_QUICK to run beside */
+    PROBES_QUICK,
+    PROBES_FILLING,
+    PROBES_MEMORY,
+    PROBES_SOCKET_MEMORY,
+    PROBES_DEADLINE,
+    PROBE_SETS
+};
+
 extern const struct probe_set probe_sets[PROBE_SETS];
 
 /*
@@ -26,8 +34,11 @@ enum canary_outcome {
     CANARY_BREACHED
 };
 
-/* The probe program's input. The caller frees it. */
-char *probes_request(const struct probe_set *set, const cJSON *decoys);
+/* The probe program's input. neighbour is what a holder said of itself, or NULL. The caller frees it. */
+char *probes_request(const struct probe_set *set, const cJSON *decoys, const char *neighbour);
+
+/* What a holder says of itself once it holds all that it can; NULL until then. The caller frees it. */
+char *probes_read_holder(struct span output);
 
 /*
  * Adds what an execution showed to findings, an object that has {outcome, detail} for each probe. The worst outcome

@@ -1,23 +1,27 @@
-/*
- * The "docker" engine. Docker starts the container, and the worker then moves its processes into a cgroup of its own,
- * so that limits, usage and the kill work as under any other engine. The calls block, so they run on the loop's
- * threads.
- */
+#include "executor/engine/docker.h"
+
+#include "common/http.h"
 #include "executor/engine/docker_spec.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REMAP_HINT "Set \"userns-remap\": \"default\" in /etc/docker/daemon.json, and restart Docker."
 
 /* A blocking call to Docker, on one of the loop's threads. */
 struct background_call {
     uv_work_t work;
-    struct launch *launch;
+    const struct host *host;
+    const char *name;
     cJSON *body;
+    int stream;
+    pid_t pid;
     bool failed;
     struct error err;
+    docker_done *done;
+    void *owner;
 };
 
 static bool remaps_users(const cJSON *info)
@@ -25,12 +29,13 @@ static bool remaps_users(const cJSON *info)
     return json_has_string(json_get(info, "SecurityOptions"), "name=userns");
 }
 
-static int find(struct host *host, struct error *err)
+int docker_find(struct host *host, struct error *err)
 {
     AUTO_JSON *info = NULL;
     const cJSON *runtime;
     const char *path;
 
+    host->kind = RUNTIME_DOCKER;
     host->runtime = mem_string(host->config->runtime ? host->config->runtime : "runc");
     if (docker_open(&host->docker, host->config->docker_socket, err) < 0 ||
         docker_call(&host->docker, "GET", "/info", NULL, &info, err) != 200)
@@ -52,11 +57,11 @@ static int find(struct host *host, struct error *err)
 }
 
 /* Returns the container's id. */
-static char *create(const struct launch *launch, const cJSON *body, struct error *err)
+static char *create(const struct background_call *call, struct error *err)
 {
-    AUTO_FREE char *path = mem_printf("/containers/create?name=runmoat-%s", launch->name);
+    AUTO_FREE char *path = mem_printf("/containers/create?name=runmoat-%s", call->name);
     AUTO_JSON *answer = NULL;
-    int status = docker_call(&launch->host->docker, "POST", path, body, &answer, err);
+    int status = docker_call(&call->host->docker, "POST", path, call->body, &answer, err);
     const char *warning = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(answer, "Warnings"), 0));
 
     if (status == 404)
@@ -70,97 +75,107 @@ static char *create(const struct launch *launch, const cJSON *body, struct error
     return NULL;
 }
 
-static int adopt(struct launch *launch, const char *id, struct error *err)
+static int find_process(struct background_call *call, const char *id, struct error *err)
 {
     AUTO_FREE char *path = mem_printf("/containers/%s/json", id);
     AUTO_JSON *answer = NULL;
     struct cgroup theirs = {0};
     int result = -1;
 
-    if (docker_call(&launch->host->docker, "GET", path, NULL, &answer, err) != 200)
+    if (docker_call(&call->host->docker, "GET", path, NULL, &answer, err) != 200)
         return -1;
-    launch->pid = (pid_t)json_integer(json_get(answer, "State"), "Pid", 0);
-    if (launch->pid <= 0)
+    call->pid = (pid_t)json_integer(json_get(answer, "State"), "Pid", 0);
+    if (call->pid <= 0)
         return error_set(err, "the runner exited");
-    if (cgroup_locate(launch->pid, &theirs, err) == 0)
-        result = strstr(theirs.folders[MEMORY], id) ? cgroup_adopt(&launch->cgroup, &theirs, err)
-                                                    : error_set(err, "its process is not in a cgroup of its own");
+    if (cgroup_locate(call->pid, &theirs, err) == 0)
+        result = strstr(theirs.folders[MEMORY], id) ? 0 : error_set(err, "its process is not in a cgroup of its own");
     cgroup_free(&theirs);
     return result < 0 ? error_hint(err, "Run the worker on Docker's host, outside any container.") : 0;
-}
-
-static int create_and_start(struct launch *launch, const cJSON *body, struct error *err)
-{
-    AUTO_FREE char *id = create(launch, body, err);
-    AUTO_FREE char *path = id ? mem_printf("/containers/%s/start", id) : NULL;
-
-    if (!id)
-        return -1;
-    launch->from_runner = docker_attach(&launch->host->docker, id, err);
-    if (launch->from_runner < 0 || docker_call(&launch->host->docker, "POST", path, NULL, NULL, err) != 204)
-        return -1;
-    launch->to_runner = fcntl(launch->from_runner, F_DUPFD_CLOEXEC, 3);
-    return launch->to_runner < 0 ? error_errno(err, "could not copy a descriptor") : adopt(launch, id, err);
 }
 
 static void starting(uv_work_t *work)
 {
     struct background_call *call = (struct background_call *)work;
+    AUTO_FREE char *id = create(call, &call->err);
+    AUTO_FREE char *path = id ? mem_printf("/containers/%s/start", id) : NULL;
 
-    call->failed = create_and_start(call->launch, call->body, &call->err) < 0;
+    call->stream = id ? docker_attach(&call->host->docker, id, &call->err) : -1;
+    call->failed = call->stream < 0 || docker_call(&call->host->docker, "POST", path, NULL, NULL, &call->err) != 204 ||
+                   find_process(call, id, &call->err) < 0;
+    if (call->failed)
+        mem_close(&call->stream);
 }
 
-static void after_starting(uv_work_t *work, int status)
+/* If this fails, docker_reap finds the container by its labels. */
+static void discarding(uv_work_t *work)
+{
+    struct background_call *call = (struct background_call *)work;
+    AUTO_FREE char *name = mem_printf("runmoat-%s", call->name);
+
+    call->failed = docker_remove(&call->host->docker, name, &call->err) < 0;
+}
+
+static void after_call(uv_work_t *work, int status)
 {
     AUTO_FREE struct background_call *call = (struct background_call *)work;
 
     json_release(&call->body);
-    call->launch->started(call->launch, call->failed ? &call->err : NULL);
+    call->done(call->owner, call->stream, call->pid, call->failed ? &call->err : NULL);
 }
 
-static void call_in_background(struct launch *launch, cJSON *body, uv_work_cb work, uv_after_work_cb after)
+static void call_in_background(struct host *host, struct background_call wanted, uv_work_cb work)
 {
     struct background_call *call = mem_zeroed(sizeof *call);
 
-    call->launch = launch;
-    call->body = body;
-    uv_queue_work(launch->host->loop, &call->work, work, after);
+    *call = wanted;
+    call->host = host;
+    call->stream = -1;
+    uv_queue_work(host->loop, &call->work, work, after_call);
 }
 
-static int start(struct launch *launch, const struct container_spec *spec, struct error *err)
+void docker_start(struct host *host, const char *name, cJSON *body, docker_done *done, void *owner)
 {
-    cJSON *body;
+    call_in_background(host, (struct background_call){.name = name, .body = body, .done = done, .owner = owner},
+                       starting);
+}
 
-    if (launch->host->gvisor && spec->installer_hosts)
-        return error_set(err, "packages cannot be installed under Docker with gVisor; use the engine \"oci\"");
-    body = docker_spec(launch, spec, err);
-    if (!body)
+void docker_discard(struct host *host, const char *name, docker_done *done, void *owner)
+{
+    call_in_background(host, (struct background_call){.name = name, .done = done, .owner = owner}, discarding);
+}
+
+/* A container's cgroup is made before Docker is called, so a container whose cgroup is gone is a leftover. */
+int docker_reap(const struct config *config, cJSON *removed, struct error *err)
+{
+    AUTO_FREE char *label = mem_printf(DOCKER_LABEL_RUN_DIR "=%s", config->run_dir);
+    AUTO_JSON *filters = cJSON_CreateObject();
+    AUTO_JSON *containers = NULL;
+    AUTO_FREE char *text = NULL;
+    AUTO_BUF path = {0};
+    struct docker docker;
+    const cJSON *container;
+
+    json_append_string(cJSON_AddArrayToObject(filters, "label"), label);
+    text = json_print(filters);
+    buf_printf(&path, "/containers/json?all=1&filters=");
+    http_escape(&path, text, false);
+    if (docker_open(&docker, config->docker_socket, err) < 0 ||
+        docker_call(&docker, "GET", path.data, NULL, &containers, err) != 200)
         return -1;
-    call_in_background(launch, body, starting, after_starting);
+    cJSON_ArrayForEach (container, containers) {
+        const cJSON *labels = json_get(container, "Labels");
+        const char *cgroup = json_string(labels, DOCKER_LABEL_CGROUP), *id = json_string(container, "Id");
+        cJSON *item;
+
+        if (!id || !cgroup || access(cgroup, F_OK) == 0 || errno != ENOENT)
+            continue;
+        if (docker_remove(&docker, id, err) < 0)
+            return -1;
+        item = json_append_object(removed);
+        json_add_text(item, "kind", "docker container");
+        json_add_text(item, "name", id);
+        json_add_text(item, "worker_id", json_string(labels, "runmoat.worker"));
+        json_add_text(item, "why", "its cgroup is gone");
+    }
     return 0;
 }
-
-/* If this fails, the reaper finds the container by its labels. */
-static void removing(uv_work_t *work)
-{
-    struct background_call *call = (struct background_call *)work;
-
-    AUTO_FREE char *name = mem_printf("runmoat-%s", call->launch->name);
-
-    docker_remove(&call->launch->host->docker, name, &call->err);
-}
-
-static void after_removing(uv_work_t *work, int status)
-{
-    AUTO_FREE struct background_call *call = (struct background_call *)work;
-
-    call->launch->removed(call->launch);
-}
-
-static void remove_container(struct launch *launch)
-{
-    call_in_background(launch, NULL, removing, after_removing);
-}
-
-const struct engine engine_docker = {
-    .name = "docker", .multiplexed = true, .find = find, .start = start, .remove = remove_container};

@@ -1,8 +1,8 @@
 #include "executor/engine/docker_spec.h"
 
 #include "common/assets.h"
+#include "executor/packages/registry.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -12,68 +12,58 @@
 #define LEAST_OPEN_FILES 1024 /* what an installer is given */
 
 static const char fixed[] =
-    "{\"User\": \"0:0\", \"OpenStdin\": true, \"StdinOnce\": true, \"AttachStdin\": true, \"AttachStdout\": true,"
+    "{\"Hostname\": \"sandbox\", \"Entrypoint\": [\"" RUNNER_PATH "\"], \"WorkingDir\": \"/workspace\","
+    " \"User\": \"0:0\", \"OpenStdin\": true, \"StdinOnce\": true, \"AttachStdin\": true, \"AttachStdout\": true,"
     " \"AttachStderr\": true, \"HostConfig\": {\"NetworkMode\": \"none\", \"IpcMode\": \"private\","
     " \"CgroupnsMode\": \"private\", \"ReadonlyRootfs\": true, \"AutoRemove\": true, \"Init\": false,"
     " \"LogConfig\": {\"Type\": \"none\"}, \"CapDrop\": [\"ALL\"], \"SecurityOpt\": [\"no-new-privileges\"],"
-    " \"ExtraHosts\": [\"sandbox:127.0.0.1\"]}}";
-
-static cJSON *copy(cJSON *to, const char *name, const cJSON *value)
-{
-    cJSON *duplicate = mem_checked(cJSON_Duplicate(value, true));
-
-    cJSON_AddItemToObject(to, name, duplicate);
-    return duplicate;
-}
+    " \"CapAdd\": " RUNNER_CAPABILITIES ", \"ExtraHosts\": [\"sandbox:127.0.0.1\"]}}";
 
 static void add_ulimit(cJSON *ulimits, const char *name, int64_t value)
 {
-    AUTO_FREE char *lower = mem_string(name);
     cJSON *ulimit = json_append_object(ulimits);
 
-    for (size_t i = 0; lower[i]; i++)
-        lower[i] = (char)tolower((unsigned char)lower[i]);
-    cJSON_AddStringToObject(ulimit, "Name", lower);
+    cJSON_AddStringToObject(ulimit, "Name", name);
     json_add_integer(ulimit, "Soft", value);
     json_add_integer(ulimit, "Hard", value);
 }
 
-static void add_confinement(cJSON *options, const struct host *host, const cJSON *oci)
+static void add_confinement(cJSON *options, const struct host *host)
 {
+    static const char *const masked[] = {MASKED_PATHS, "/sys"}, *const read_only[] = {READ_ONLY_PATHS};
     AUTO_FREE char *seccomp =
         mem_printf("seccomp=%s", host->gvisor ? "unconfined" : asset_text("sandbox/seccomp.json"));
-    const cJSON *process = json_get(oci, "process"), *limit;
     cJSON *ulimits = cJSON_AddArrayToObject(options, "Ulimits");
 
     cJSON_AddStringToObject(options, "Runtime", host->runtime);
     json_append_string(json_get(options, "SecurityOpt"), seccomp);
-    copy(options, "CapAdd", json_get(json_get(process, "capabilities"), "bounding"));
-    copy(options, "ReadonlyPaths", json_get(json_get(oci, "linux"), "readonlyPaths"));
-    json_append_string(copy(options, "MaskedPaths", json_get(json_get(oci, "linux"), "maskedPaths")), "/sys");
-    cJSON_ArrayForEach (limit, json_get(process, "rlimits"))
-        add_ulimit(ulimits, json_string(limit, "type") + strlen("RLIMIT_"), json_integer(limit, "hard", 0));
+    cJSON_AddItemToObject(options, "ReadonlyPaths", cJSON_CreateStringArray(read_only, COUNT(read_only)));
+    cJSON_AddItemToObject(options, "MaskedPaths", cJSON_CreateStringArray(masked, COUNT(masked)));
+    add_ulimit(ulimits, "core", 0);
     add_ulimit(ulimits, "nofile", MAX(host->config->ceilings.open_files, LEAST_OPEN_FILES));
     add_ulimit(ulimits, "stack", STACK_BYTES);
     json_add_integer(options, "Memory", START_MEMORY_BYTES);
     json_add_integer(options, "PidsLimit", START_TASKS);
 }
 
-static void add_mounts(cJSON *options, const struct host *host, const struct container_spec *spec)
+static void add_mounts(cJSON *options, const struct host *host, const struct sandbox_spec *spec)
 {
     cJSON *tmpfs = cJSON_AddObjectToObject(options, "Tmpfs"), *mount;
-    struct scratch_mount scratch[SCRATCH_MOUNTS];
     AUTO_FREE char *layer = NULL;
 
-    engine_scratch_mounts(host, &spec->limits, scratch);
-    for (size_t i = 0; i < COUNT(scratch); i++)
-        cJSON_AddStringToObject(tmpfs, scratch[i].destination, scratch[i].options);
-    if (!spec->layer_key)
+    for (int i = 0; i < SCRATCH_MOUNTS; i++) {
+        struct scratch_mount scratch = layout_scratch(i, spec->workspace_mb, spec->tmp_mb, !host->gvisor);
+        AUTO_FREE char *all = mem_printf("%s,nosuid,nodev,%s", scratch.executable ? "exec" : "noexec", scratch.options);
+
+        cJSON_AddStringToObject(tmpfs, scratch.path, all);
+    }
+    if (!layout_layer_path(spec->layer_mount))
         return;
     layer = mem_printf("%s/%s/files", host->config->layer_dir, spec->layer_key);
     mount = json_append_object(cJSON_AddArrayToObject(options, "Mounts"));
     cJSON_AddStringToObject(mount, "Type", "bind");
     cJSON_AddStringToObject(mount, "Source", layer);
-    cJSON_AddStringToObject(mount, "Target", spec->layer_mount);
+    cJSON_AddStringToObject(mount, "Target", layout_layer_path(spec->layer_mount));
     cJSON_AddTrueToObject(mount, "ReadOnly");
 }
 
@@ -93,25 +83,25 @@ static void add_hosts(cJSON *hosts, struct span file)
     }
 }
 
-cJSON *docker_spec(const struct launch *launch, const struct container_spec *spec, struct error *err)
+cJSON *docker_spec(const struct host *host, const struct cgroup *cgroup, const struct sandbox_spec *spec)
 {
-    AUTO_JSON *oci = json_parse(asset_text("sandbox/container.json"), err);
-    AUTO_FREE char *image = mem_printf("%s:%s", spec->installer_hosts ? DOCKER_INSTALLER : DOCKER_ROOTFS,
+    bool is_installer = spec->purpose < FOR_PROGRAM;
+    AUTO_FREE char *image = mem_printf("%s:%s", is_installer ? DOCKER_INSTALLER : DOCKER_ROOTFS,
                                        spec->image->digest + strcspn(spec->image->digest, ":") + 1);
-    cJSON *body = oci ? json_parse(fixed, err) : NULL, *labels;
+    cJSON *body = mem_checked(cJSON_Parse(fixed)), *options = json_get(body, "HostConfig"), *labels;
+    AUTO_BUF hosts = {0};
 
-    if (!body)
-        return NULL;
     cJSON_AddStringToObject(body, "Image", image);
-    copy(body, "Hostname", json_get(oci, "hostname"));
-    copy(body, "Entrypoint", json_get(json_get(oci, "process"), "args"));
-    copy(body, "WorkingDir", json_get(json_get(oci, "process"), "cwd"));
     labels = cJSON_AddObjectToObject(body, "Labels");
-    cJSON_AddStringToObject(labels, "runmoat.worker", launch->host->worker_id);
-    cJSON_AddStringToObject(labels, DOCKER_LABEL_RUN_DIR, launch->host->config->run_dir);
-    cJSON_AddStringToObject(labels, DOCKER_LABEL_CGROUP, launch->cgroup.folders[MEMORY]);
-    add_confinement(json_get(body, "HostConfig"), launch->host, oci);
-    add_mounts(json_get(body, "HostConfig"), launch->host, spec);
-    add_hosts(json_get(json_get(body, "HostConfig"), "ExtraHosts"), span_of(spec->installer_hosts));
+    cJSON_AddStringToObject(labels, "runmoat.worker", host->worker_id);
+    cJSON_AddStringToObject(labels, DOCKER_LABEL_RUN_DIR, host->config->run_dir);
+    cJSON_AddStringToObject(labels, DOCKER_LABEL_CGROUP, cgroup->folders[MEMORY]);
+    if (host->gvisor)
+        json_append_string(json_get(body, "Entrypoint"), GVISOR_ARGUMENT);
+    add_confinement(options, host);
+    add_mounts(options, host, spec);
+    if (is_installer)
+        registry_hosts_file(host->config, spec->purpose, &hosts);
+    add_hosts(json_get(options, "ExtraHosts"), buf_span(&hosts));
     return body;
 }

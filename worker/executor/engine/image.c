@@ -2,15 +2,9 @@
 
 #include "common/files.h"
 
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/mount.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static const char *const roots[] = {"rootfs", "installer"};
 
 static int read_language(struct image *image, const char *folder, const char *name, struct error *err)
 {
@@ -27,14 +21,13 @@ static int read_language(struct image *image, const char *folder, const char *na
     return 0;
 }
 
-static int read_image(struct image *image, struct error *err)
+static int read_languages(struct image *image, struct error *err)
 {
-    AUTO_FREE char *digest_path = mem_printf("%s/digest", image->folder);
     AUTO_FREE char *folder = mem_printf("%s/opt/runmoat/languages", image->rootfs);
     AUTO_STRINGS names = {0};
 
-    image->digest = file_read_line(digest_path, err);
-    if (!image->digest || folder_list(folder, &names, err) < 0)
+    image->languages = cJSON_CreateObject();
+    if (folder_list(folder, &names, err) < 0)
         return -1;
     for (size_t i = 0; i < names.count; i++)
         if (read_language(image, folder, names.items[i], err) < 0)
@@ -42,26 +35,28 @@ static int read_image(struct image *image, struct error *err)
     return 0;
 }
 
-static char *configured_path(const struct config *config)
+char *image_configured_path(const struct config *config)
 {
     return config->image ? mem_string(config->image) : mem_printf("%s/current", config->image_dir);
 }
 
 int image_open(struct image *image, const struct config *config, struct error *err)
 {
-    AUTO_FREE char *path = configured_path(config);
+    AUTO_FREE char *path = image_configured_path(config);
 
     *image = (struct image){.folder = realpath(path, NULL)};
     if (image->folder) {
+        AUTO_FREE char *digest_path = mem_printf("%s/digest", image->folder);
+
         image->rootfs = mem_printf("%s/rootfs", image->folder);
-        image->languages = cJSON_CreateObject();
-        if (read_image(image, err) == 0)
+        image->digest = file_read_line(digest_path, err);
+        if (image->digest)
             return 0;
     } else {
         error_errno(err, "there is no sandbox image at %s", path);
     }
     image_close(image);
-    return error_hint(err, "Build one with \"make image\".");
+    return error_hint(err, IMAGE_HINT);
 }
 
 void image_close(struct image *image)
@@ -106,56 +101,17 @@ cJSON *image_versions(const struct image *image)
     return versions;
 }
 
-bool image_is_replaced(const struct image *image, const struct config *config)
+struct image *image_mounted(struct launcher *launcher, const char *scratch, uint64_t number, struct error *err)
 {
-    AUTO_FREE char *path = configured_path(config);
-    AUTO_FREE char *folder = realpath(path, NULL);
-
-    return folder && strcmp(folder, image->folder) != 0;
-}
-
-int image_bind_read_only(const char *source, const char *target, bool gvisor)
-{
-    if (mkdir(target, 0755) < 0 || mount(source, target, NULL, MS_BIND, NULL) < 0)
-        return -1;
-    /*
-     * runsc remounts this without nosuid and nodev, and from a user namespace that fails if they were set. Leaving
-     * them out is safe there, since programs under gVisor never touch the host's mount.
-     */
-    return mount(NULL, target, NULL, MS_BIND | MS_REMOUNT | MS_RDONLY | (gvisor ? 0 : MS_NOSUID | MS_NODEV), NULL);
-}
-
-/* Through these mounts containers reach the image, whatever its folder's permissions. */
-static int mount_roots(struct image *image, const char *scratch, bool gvisor)
-{
-    image->mounted = mem_printf("%s/image-XXXXXX", scratch);
-    image->lock = open(image->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (image->lock < 0 || flock(image->lock, LOCK_SH) < 0 || !mkdtemp(image->mounted) ||
-        chmod(image->mounted, 0755) < 0)
-        return -1;
-    for (size_t i = 0; i < COUNT(roots); i++) {
-        AUTO_FREE char *source = mem_printf("%s/%s", image->folder, roots[i]);
-        AUTO_FREE char *target = mem_printf("%s/%s", image->mounted, roots[i]);
-
-        if (image_bind_read_only(source, target, gvisor) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-struct image *image_mount(const struct config *config, const char *scratch, bool gvisor, struct error *err)
-{
+    AUTO_FREE char *folder = mem_printf("%s/" LAUNCH_IMAGE_PREFIX "%" PRIu64, scratch, number);
     struct image *image = mem_zeroed(sizeof *image);
+    int result = image_open(image, &(struct config){.image = folder}, err);
 
-    if (image_open(image, config, err) < 0) {
-        free(image);
-        return NULL;
-    }
+    image->launcher = launcher;
+    image->number = number;
     image->users = 1;
-    if (mount_roots(image, scratch, gvisor) < 0) {
-        error_errno(err, "could not mount the image %s", image->folder);
+    if (result < 0 || read_languages(image, err) < 0)
         image_release(&image);
-    }
     return image;
 }
 
@@ -172,15 +128,8 @@ void image_release(struct image **held)
     *held = NULL;
     if (!image || --image->users > 0)
         return;
-    for (size_t i = 0; i < COUNT(roots); i++) {
-        AUTO_FREE char *target = mem_printf("%s/%s", image->mounted, roots[i]);
-
-        umount2(target, MNT_DETACH);
-        rmdir(target);
-    }
-    rmdir(image->mounted);
-    mem_close(&image->lock);
-    mem_release(&image->mounted);
+    launcher_send(image->launcher, &(struct launch_request){.kind = LAUNCH_CLOSE_IMAGE, .image = image->number}, NULL,
+                  NULL);
     image_close(image);
     free(image);
 }

@@ -2,18 +2,24 @@
 #pragma once
 
 #include "common/config.h"
+#include "executor/engine/launcher.h"
+
+#define IMAGE_HINT "Build one with \"make image\"."
 
 struct image {
     char *folder; /* resolved, so that it stays the same when "current" moves */
     char *rootfs;
     char *digest;
-    cJSON *languages; /* each language.json, by name */
 
-    /* Only in one from image_mount */
-    char *mounted; /* holds its two roots, read-only */
-    int lock;      /* shared, on the folder, so that it is not pruned */
+    /* Only in one from image_mounted, so that root parses nothing of an image's */
+    cJSON *languages; /* each language.json, by name */
+    struct launcher *launcher;
+    uint64_t number;
     int users;
 };
+
+/* The caller frees it. */
+char *image_configured_path(const struct config *config);
 
 int image_open(struct image *image, const struct config *config, struct error *err);
 void image_close(struct image *image);
@@ -21,13 +27,8 @@ void image_close(struct image *image);
 /* The version of each language, by name, from the Debian package that its definition names. */
 cJSON *image_versions(const struct image *image);
 
-/* Opens the configured image for containers, and mounts it beneath scratch. The caller is its one user. */
-struct image *image_mount(const struct config *config, const char *scratch, bool gvisor, struct error *err);
+/* Reads an image that the launcher has mounted. The caller is its one user, and the last to release it has it
+ * unmounted. */
+struct image *image_mounted(struct launcher *launcher, const char *scratch, uint64_t number, struct error *err);
 struct image *image_hold(struct image *image);
 void image_release(struct image **image);
-
-/* Whether the configured path has come to name another image. */
-bool image_is_replaced(const struct image *image, const struct config *config);
-
-/* Mounts source on a new folder. Returns -1 with errno set. */
-int image_bind_read_only(const char *source, const char *target, bool gvisor);

@@ -20,9 +20,9 @@ struct entry {
     struct timespec used;
 };
 
-static int open_manifest(const struct config *config, const char *key)
+static int open_manifest(const char *store, const char *key)
 {
-    AUTO_FREE char *path = mem_printf("%s/%s/manifest.json", config->layer_dir, key);
+    AUTO_FREE char *path = mem_printf("%s/%s/manifest.json", store, key);
 
     return open(path, O_RDONLY | O_CLOEXEC);
 }
@@ -44,11 +44,11 @@ static bool lock_live(int fd, int how)
     return fd >= 0 && flock(fd, how | LOCK_NB) == 0 && fstat(fd, &status) == 0 && status.st_nlink > 0;
 }
 
-bool cache_use(const struct config *config, struct layer *layer)
+bool cache_use(const char *store, struct layer *layer)
 {
     AUTO_JSON *manifest = NULL;
 
-    layer->fd = open_manifest(config, layer->key);
+    layer->fd = open_manifest(store, layer->key);
     manifest = lock_live(layer->fd, LOCK_SH) ? read_manifest(layer->fd) : NULL;
     layer->installed = cJSON_DetachItemFromObjectCaseSensitive(manifest, "installed");
     if (layer->installed)
@@ -64,14 +64,14 @@ void cache_release(struct layer *layer)
     json_release(&layer->installed);
 }
 
-char *cache_draft_path(const struct config *config, const char *key)
+char *cache_draft_path(const char *store, const char *key)
 {
-    return mem_printf("%s/%s" DRAFT, config->layer_dir, key);
+    return mem_printf("%s/%s" DRAFT, store, key);
 }
 
-int cache_begin(const struct config *config, const char *key, int *lock, struct error *err)
+int cache_begin(const char *store, const char *key, int *lock, struct error *err)
 {
-    AUTO_FREE char *draft = cache_draft_path(config, key);
+    AUTO_FREE char *draft = cache_draft_path(store, key);
     AUTO_FREE char *files = mem_printf("%s/files", draft);
 
     if (folder_make(draft, 0755, err) < 0)
@@ -85,12 +85,11 @@ int cache_begin(const struct config *config, const char *key, int *lock, struct 
     return 1;
 }
 
-int cache_commit(const struct config *config, const char *key, int lock, const cJSON *installed, int64_t bytes,
-                 struct error *err)
+int cache_commit(const char *store, const char *key, int lock, const cJSON *installed, int64_t bytes, struct error *err)
 {
-    AUTO_FREE char *draft = cache_draft_path(config, key);
+    AUTO_FREE char *draft = cache_draft_path(store, key);
     AUTO_FREE char *path = mem_printf("%s/manifest.json", draft);
-    AUTO_FREE char *final = mem_printf("%s/%s", config->layer_dir, key);
+    AUTO_FREE char *final = mem_printf("%s/%s", store, key);
     AUTO_JSON *manifest = cJSON_CreateObject();
     AUTO_FREE char *text = NULL;
 
@@ -106,10 +105,10 @@ int cache_commit(const struct config *config, const char *key, int lock, const c
 }
 
 /* The manifest goes first: without it nothing will use the folder, and the next eviction finishes the job. */
-static bool remove_layer(const struct config *config, const char *key)
+static bool remove_layer(const char *store, const char *key)
 {
-    AUTO_CLOSE int manifest = open_manifest(config, key);
-    AUTO_FREE char *folder = mem_printf("%s/%s", config->layer_dir, key);
+    AUTO_CLOSE int manifest = open_manifest(store, key);
+    AUTO_FREE char *folder = mem_printf("%s/%s", store, key);
     AUTO_FREE char *path = mem_printf("%s/manifest.json", folder);
 
     if (manifest >= 0 && (!lock_live(manifest, LOCK_EX) || unlink(path) < 0))
@@ -119,9 +118,9 @@ static bool remove_layer(const struct config *config, const char *key)
     return true;
 }
 
-static void remove_if_abandoned(const struct config *config, const char *name)
+static void remove_if_abandoned(const char *store, const char *name)
 {
-    AUTO_FREE char *path = mem_printf("%s/%s", config->layer_dir, name);
+    AUTO_FREE char *path = mem_printf("%s/%s", store, name);
     AUTO_CLOSE int lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     if (lock_live(lock, LOCK_EX))
@@ -129,9 +128,9 @@ static void remove_if_abandoned(const struct config *config, const char *name)
 }
 
 /* A layer with no readable manifest is given a size of -1. */
-static struct entry examine(const struct config *config, const char *key)
+static struct entry examine(const char *store, const char *key)
 {
-    AUTO_CLOSE int fd = open_manifest(config, key);
+    AUTO_CLOSE int fd = open_manifest(store, key);
     AUTO_JSON *manifest = read_manifest(fd);
     struct stat status;
 
@@ -148,7 +147,7 @@ static int newest_first(const void *a, const void *b)
                                 : (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
 }
 
-void cache_evict(const struct config *config)
+void cache_evict(const char *store, int64_t most_bytes)
 {
     AUTO_FREE struct entry *entries = NULL;
     AUTO_STRINGS names = {0};
@@ -156,7 +155,7 @@ void cache_evict(const struct config *config)
     int64_t total = 0;
     size_t count = 0;
 
-    folder_list(config->layer_dir, &names, &ignored);
+    folder_list(store, &names, &ignored);
     entries = mem_zeroed(names.count * sizeof *entries);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
@@ -164,16 +163,16 @@ void cache_evict(const struct config *config)
         if (strspn(name, "0123456789abcdef") != SHA256_HEX_SIZE - 1)
             continue; /* not ours */
         if (strcmp(name + SHA256_HEX_SIZE - 1, DRAFT) == 0)
-            remove_if_abandoned(config, name);
+            remove_if_abandoned(store, name);
         else if (name[SHA256_HEX_SIZE - 1] == '\0')
-            entries[count++] = examine(config, name);
+            entries[count++] = examine(store, name);
     }
     qsort(entries, count, sizeof *entries, newest_first);
     /* The newest stays whatever its size: somebody is waiting for it. */
     for (size_t i = 0; i < count; i++) {
-        bool over = i > 0 && total + entries[i].bytes > config->layer_cache_mb << 20;
+        bool over = i > 0 && total + entries[i].bytes > most_bytes;
 
-        if (!((over || entries[i].bytes < 0) && remove_layer(config, entries[i].key)))
+        if (!((over || entries[i].bytes < 0) && remove_layer(store, entries[i].key)))
             total += entries[i].bytes;
     }
 }

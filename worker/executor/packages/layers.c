@@ -20,7 +20,16 @@
  */
 #define REMEMBER_MS 1000
 
+enum step {
+    QUEUED,
+    BEGINNING, /* on a thread: taking the draft, and emptying it */
+    INSTALLING,
+    STORING, /* on a thread: making the draft a layer or removing it, and evicting others */
+    DONE
+};
+
 struct request {
+    uv_work_t work;
     TAILQ_ENTRY(request) link;
     struct layers *layers;
     struct image *image;
@@ -28,84 +37,114 @@ struct request {
     struct strings specs;
     struct layer layer;
     char *draft;
-    int lock;
-    struct installer *installer; /* NULL while it waits its turn, and once it has ended */
-    int64_t ended_ms;            /* 0 until then */
-    struct error failure;        /* its message is empty if there was none */
+    enum step step;
+    int lock, began; /* as cache_begin gives them */
+    struct installer *installer;
+    cJSON *installed;
+    int64_t bytes, ended_ms;
+    struct error failure; /* its message is empty if there was none */
 };
 
 struct layers {
     uv_timer_t timer;
     struct host *host;
     TAILQ_HEAD(, request) requests;
-    int installing;
+    int installing; /* requests from BEGINNING to STORING */
+    bool closing;
 };
 
-static void stop_installing(struct request *request)
+static void evict(const struct host *host)
 {
-    if (request->installer) {
-        installer_close(request->installer);
-        request->layers->installing--;
-    }
-    request->installer = NULL;
-    if (request->lock >= 0 && request->layer.fd < 0)
-        folder_remove(request->draft);
-    mem_close(&request->lock);
+    cache_evict(host->layer_store, host->config->layer_cache_mb << 20);
 }
 
-static void end(struct request *request, const struct error *err)
+static void storing(uv_work_t *work)
 {
+    struct request *request = (struct request *)work;
+    const struct host *host = request->layers->host;
+
+    if (request->installed &&
+        cache_commit(host->layer_store, request->layer.key, request->lock, request->installed, request->bytes,
+                     &request->failure) == 0 &&
+        cache_use(host->layer_store, &request->layer))
+        log_info("installed the layer %s", request->layer.key);
+    else if (request->lock >= 0)
+        folder_remove(request->draft);
+    mem_close(&request->lock);
+    evict(host);
+}
+
+static void after_storing(uv_work_t *work, int status)
+{
+    struct request *request = (struct request *)work;
+
+    if (request->failure.message[0])
+        log_info("could not install the layer %s: %s", request->layer.key, request->failure.message);
+    request->layers->installing--;
+    request->step = DONE;
     request->ended_ms = clock_ms();
-    if (err) {
-        request->failure = *err;
-        log_info("could not install the layer %s: %s", request->layer.key, err->message);
-    }
-    stop_installing(request);
 }
 
 static void on_installed(void *owner, const cJSON *installed, int64_t bytes, const struct error *err)
 {
     struct request *request = owner;
-    const struct config *config = request->layers->host->config;
-    struct error storing;
 
-    if (!err && cache_commit(config, request->layer.key, request->lock, installed, bytes, &storing) < 0)
-        err = &storing;
-    if (!err && cache_use(config, &request->layer))
-        log_info("installed the layer %s", request->layer.key);
-    end(request, err);
-    cache_evict(config);
+    if (err)
+        request->failure = *err;
+    request->installed = cJSON_Duplicate(installed, true);
+    request->bytes = bytes;
+    request->installer = NULL;
+    request->step = STORING;
+    uv_queue_work(request->layers->host->loop, &request->work, storing, after_storing);
+}
+
+static void beginning(uv_work_t *work)
+{
+    struct request *request = (struct request *)work;
+
+    request->began =
+        cache_begin(request->layers->host->layer_store, request->layer.key, &request->lock, &request->failure);
+}
+
+static void after_beginning(uv_work_t *work, int status)
+{
+    struct request *request = (struct request *)work;
+    struct layers *layers = request->layers;
+
+    if (request->began == 0) {
+        request->step = QUEUED; /* another worker is installing it */
+        layers->installing--;
+        return;
+    }
+    request->step = INSTALLING;
+    if (request->began > 0 && !layers->closing)
+        request->installer = installer_start(layers->host, request->image, request->rules, &request->specs,
+                                             request->draft, on_installed, request, &request->failure);
+    if (!request->installer)
+        on_installed(request, NULL, 0, NULL);
 }
 
 static void try_starting(struct request *request)
 {
     struct layers *layers = request->layers;
-    struct error err;
-    int began;
 
-    if (cache_use(layers->host->config, &request->layer)) {
-        end(request, NULL); /* another worker has installed it */
-        return;
-    }
-    began = layers->installing < MOST_INSTALLERS
-                ? cache_begin(layers->host->config, request->layer.key, &request->lock, &err)
-                : 0;
-    if (began > 0)
-        request->installer = installer_start(layers->host, request->image, request->rules, &request->specs,
-                                             request->draft, on_installed, request, &err);
-    if (request->installer)
+    if (cache_use(layers->host->layer_store, &request->layer)) {
+        request->step = DONE; /* another worker has installed it */
+        request->ended_ms = clock_ms();
+    } else if (layers->installing < MOST_INSTALLERS) {
+        request->step = BEGINNING;
         layers->installing++;
-    else if (began != 0)
-        end(request, &err);
+        uv_queue_work(layers->host->loop, &request->work, beginning, after_beginning);
+    }
 }
 
 static void forget(struct request *request)
 {
     TAILQ_REMOVE(&request->layers->requests, request, link);
-    stop_installing(request);
     cache_release(&request->layer);
     image_release(&request->image);
     strings_free(&request->specs);
+    json_release(&request->installed);
     free(request->draft);
     free(request);
 }
@@ -116,9 +155,9 @@ static void on_timer(uv_timer_t *timer)
 
     for (struct request *request = TAILQ_FIRST(&layers->requests), *next; request; request = next) {
         next = TAILQ_NEXT(request, link);
-        if (request->ended_ms == 0 && !request->installer)
+        if (request->step == QUEUED)
             try_starting(request);
-        else if (request->ended_ms > 0 && clock_ms() - request->ended_ms > REMEMBER_MS)
+        else if (request->step == DONE && clock_ms() - request->ended_ms > REMEMBER_MS)
             forget(request);
     }
     if (TAILQ_EMPTY(&layers->requests))
@@ -149,7 +188,7 @@ static struct request *request_for(struct layers *layers, struct image *image, c
     *request = (struct request){.layers = layers, .rules = json_get(language, "packages"), .layer.fd = -1, .lock = -1};
     text_copy(request->layer.key, sizeof request->layer.key, key);
     request->image = image_hold(image);
-    request->draft = cache_draft_path(layers->host->config, key);
+    request->draft = cache_draft_path(layers->host->layer_store, key);
     for (size_t i = 0; i < specs->count; i++)
         strings_add(&request->specs, specs->items[i]);
     TAILQ_INSERT_TAIL(&layers->requests, request, link);
@@ -166,10 +205,10 @@ int layers_get(struct layers *layers, struct image *image, const cJSON *language
     if (!json_get(language, "packages"))
         return error_set(err, "the worker's image cannot install packages for this language");
     make_key(layers, image, language, specs, layer ? layer->key : unheld.key);
-    if (layer && cache_use(layers->host->config, layer))
+    if (layer && cache_use(layers->host->layer_store, layer))
         return 1;
     request = request_for(layers, image, language, specs, layer ? layer->key : unheld.key);
-    if (!request->failure.message[0])
+    if (request->step != DONE || !request->failure.message[0])
         return 0;
     *err = request->failure;
     return -1;
@@ -184,7 +223,7 @@ struct layers *layers_open(struct host *host, struct error *err)
     for (size_t i = 0; i < COUNT(managers); i++)
         if (registry_url(host->config, managers[i]) && registry_describe(host->config, managers[i], &registry, err) < 0)
             return NULL;
-    cache_evict(host->config);
+    evict(host);
     layers = mem_zeroed(sizeof *layers);
     layers->host = host;
     TAILQ_INIT(&layers->requests);
@@ -200,7 +239,18 @@ static void free_layers(uv_handle_t *handle)
 
 void layers_close(struct layers *layers)
 {
-    while (!TAILQ_EMPTY(&layers->requests))
-        forget(TAILQ_FIRST(&layers->requests));
+    struct request *request;
+
+    layers->closing = true;
+    uv_timer_stop(&layers->timer);
+    TAILQ_FOREACH (request, &layers->requests, link)
+        if (request->installer)
+            installer_stop(request->installer);
+    while (layers->installing > 0)
+        uv_run(layers->host->loop, UV_RUN_ONCE);
+    for (struct request *next = TAILQ_FIRST(&layers->requests); (request = next);) {
+        next = TAILQ_NEXT(request, link);
+        forget(request);
+    }
     uv_close((uv_handle_t *)&layers->timer, free_layers);
 }

@@ -75,13 +75,18 @@ int registry_describe(const struct config *config, const char *manager, struct r
     return 0;
 }
 
-void registry_hosts_file(const struct registry *registry, struct buf *out)
+void registry_hosts_file(const struct config *config, enum launch_purpose purpose, struct buf *out)
 {
+    struct registry registry;
+    struct error ignored;
+
+    if (registry_describe(config, purpose == FOR_PIP ? "pip" : "npm", &registry, &ignored) < 0)
+        return;
     buf_printf(out, "127.0.0.1 localhost sandbox\n");
-    for (size_t i = 0; i < registry->count; i++) {
+    for (size_t i = 0; i < registry.count; i++) {
         char address[INET_ADDRSTRLEN];
 
-        inet_ntop(AF_INET, &registry->endpoints[i].inside, address, sizeof address);
-        buf_printf(out, "%s %s\n", address, registry->endpoints[i].host);
+        inet_ntop(AF_INET, &registry.endpoints[i].inside, address, sizeof address);
+        buf_printf(out, "%s %s\n", address, registry.endpoints[i].host);
     }
 }

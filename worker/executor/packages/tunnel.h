@@ -5,14 +5,17 @@
  */
 #pragma once
 
-#include "executor/engine/container.h"
+#include "executor/engine/sandbox.h"
 #include "executor/packages/registry.h"
 
 struct tunnel;
 
-/* The container must be ready. */
-struct tunnel *tunnel_open(uv_loop_t *loop, const struct container *container, const struct registry *registry,
-                           struct error *err);
+/* Called once, later, unless the tunnel is closed first. err is NULL if every listener is open. */
+typedef void tunnel_opened(void *owner, const struct error *err);
+
+/* The installer's container must be ready. */
+struct tunnel *tunnel_open(struct host *host, const struct sandbox *container, const struct registry *registry,
+                           tunnel_opened *opened, void *owner);
 
 /* Also cuts the connections that are open. */
 void tunnel_close(struct tunnel *tunnel);

@@ -43,7 +43,7 @@ print("saved wave.png")
       language: "python",
       source: `import socket
 
-# There is no interface but the container's own loopback.
+# There is no interface but the sandbox's own loopback.
 print([name for _, name in socket.if_nameindex()])
 `,
     },

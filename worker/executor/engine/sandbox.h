@@ -1,0 +1,53 @@
+/*
+ * One sandbox on the event loop: the pipes to its runner, and what is asked of the launcher for it. It is either a
+ * container, or nested in a spawner's. A spawner's container is itself started and ended through these calls.
+ */
+#pragma once
+
+#include "common/limits.h"
+#include "executor/engine/frames.h"
+#include "executor/engine/sandbox_spec.h"
+
+/* Any of these may be NULL, or may call sandbox_destroy, after which none is called again. */
+struct sandbox_events {
+    void (*ready)(void *owner);
+    void (*frame)(void *owner, struct frame frame);
+    /* The runner is gone, or has broken the protocol. is_ours says that no program can have caused that. */
+    void (*ended)(void *owner, const struct error *why, bool is_ours);
+};
+
+/* Returns at once; a failure comes as the event "ended". Call sandbox_listen before the loop runs again. */
+struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec);
+
+/* With NULL events, it is no longer read from. */
+void sandbox_listen(struct sandbox *sandbox, const struct sandbox_events *events, void *owner);
+bool sandbox_is_ready(const struct sandbox *sandbox);
+const struct cgroup *sandbox_cgroup(const struct sandbox *sandbox);
+uv_loop_t *sandbox_loop(const struct sandbox *sandbox);
+
+/* Its id in requests to the launcher. */
+uint64_t sandbox_id(const struct sandbox *sandbox);
+
+/* The container that it is nested in, or NULL. */
+struct sandbox *sandbox_spawner(const struct sandbox *sandbox);
+
+/* How many sandboxes are nested in it. */
+int sandbox_nested_count(const struct sandbox *spawner);
+
+/* Has the launcher kill it a little after this, in case the worker is frozen by then. run_id may be NULL. */
+void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *run_id);
+
+/*
+ * Takes the frames, and sends them once these limits apply. If more memory is in use than they allow, it ends with the
+ * error number EBUSY. On cgroup v1, reset_peak has the peak of memory start again first.
+ */
+void sandbox_send_under(struct sandbox *sandbox, struct cgroup_limits limits, bool reset_peak, struct buf *frames);
+
+/* Stops or resumes reading; a program that prints meanwhile will block. */
+void sandbox_pause(struct sandbox *sandbox, bool paused);
+
+/* Tells the runner to kill the program, send its last output and exit. */
+void sandbox_hang_up(struct sandbox *sandbox);
+
+/* Has it killed and removed. The pointer is not to be used again. */
+void sandbox_destroy(struct sandbox *sandbox);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "executor/engine/host.h"
+#include "runner/layout.h"
+
+struct sandbox;
+
+/* What a sandbox is started with. */
+struct sandbox_spec {
+    struct image *image;
+    enum launch_purpose purpose;
+    struct sandbox *spawner;      /* the container to nest it in, which may still be starting; or NULL */
+    int64_t workspace_mb, tmp_mb; /* a container's are fixed at its start */
+    struct span first_frames;     /* to send before HELLO */
+    const char *layer_key;        /* a layer of packages, in hex; or NULL */
+    enum layer_mount layer_mount;
+};

@@ -1,0 +1,150 @@
+#include "executor/plain_run.h"
+
+#include "executor/plan.h"
+
+/* With this much output unstored, the worker stops reading, and a program that prints blocks. */
+#define PAUSE_AT_BYTES (2 << 20)
+/* A binary whose compiler printed more than this is not cached. */
+#define WARNINGS_MAX_BYTES (256 << 10)
+
+static void compile(struct execution *execution, struct buf *frames);
+static void on_compiled(void *owner);
+static void run(struct execution *execution, struct buf *frames, bool follows_compile);
+static void on_run_ended(void *owner);
+static void on_output(void *owner, enum stream stream, struct span bytes);
+static bool on_product(void *owner, struct frame frame);
+
+void plain_run_start(struct execution *execution)
+{
+    struct workload *workload = execution->workload;
+    const cJSON *language = execution->language;
+    const struct job *job = &execution->job;
+    struct sandbox_need need = {.principal_id = execution->ticket.principal_id,
+                                .image = execution->image,
+                                .language = language,
+                                .limits = execution->limits,
+                                .may_nest = execution->ticket.isolation == ISOLATION_SANDBOX && plan_may_nest(job),
+                                .layer_key = execution->layer.installed ? execution->layer.key : NULL};
+    AUTO_BUF frames = {0};
+    bool is_warm;
+
+    execution->sandbox = pool_take(workload->pool, &need, &is_warm);
+    execution->is_nested = sandbox_spawner(execution->sandbox) != NULL;
+    execution->warm = is_warm && plan_matches_warm(language, job);
+    ++*(sandbox_is_ready(execution->sandbox) ? &workload->pool_hits : &workload->pool_misses);
+    if (execution->is_nested)
+        plan_sizes(&frames, &execution->limits);
+    plan_files(&frames, language, job);
+    if (execution->building) {
+        compile(execution, &frames);
+        return;
+    }
+    if (execution->binary.length > 0)
+        frame_put(&frames, FRAME_BINARY, (struct span[]){buf_span(&execution->binary)}, 1);
+    buf_free(&execution->binary);
+    run(execution, &frames, false);
+    /* A cached binary comes with its compiler's warnings. */
+    if (execution->warnings.length > 0) {
+        execution->compiler_bytes = execution->warnings.length;
+        on_output(execution, STDERR, buf_span(&execution->warnings));
+    }
+}
+
+static void compile(struct execution *execution, struct buf *frames)
+{
+    static const struct stage_events events = {on_output, on_product, on_compiled};
+    const struct limits *limits = &execution->limits;
+    struct stage_request request = {.is_compile = true,
+                                    .limits = {limits->compile_memory_mb, limits->cpu_millicores, COMPILER_PROCESSES},
+                                    .timeout_ms = limits->compile_timeout_ms,
+                                    .run_id = execution->claim.run_id};
+
+    plan_compile(frames, execution->language, &execution->job);
+    execution->phase = COMPILING;
+    execution->stage = stage_start(execution->sandbox, request, frames, &events, execution);
+}
+
+static void on_compiled(void *owner)
+{
+    struct execution *execution = owner;
+    const struct stage *stage = execution->stage;
+    AUTO_BUF frames = {0};
+
+    execution->usage.compile_ms = stage->wall_ms;
+    execution->worker_stalled = stage->stalled;
+    if (stage->ending != EXITED) {
+        execution_conclude(execution, stage->ending, stage->detail);
+        return;
+    }
+    if (execution->binary.length > 0 && execution->warnings.length <= WARNINGS_MAX_BYTES)
+        builds_keep(&execution->workload->builds, &execution->build_key, &execution->binary, &execution->warnings);
+    execution_end_building(execution);
+    stage_close(&execution->stage);
+    run(execution, &frames, true);
+}
+
+static void run(struct execution *execution, struct buf *frames, bool follows_compile)
+{
+    static const struct stage_events events = {on_output, on_product, on_run_ended};
+    const struct limits *limits = &execution->limits;
+    struct stage_request request = {.follows_code = follows_compile,
+                                    .limits = {limits->memory_mb, limits->cpu_millicores, limits->processes},
+                                    .timeout_ms = limits->timeout_ms,
+                                    .collect_ms = STAGE_HANDLING_MS,
+                                    .run_id = execution->claim.run_id};
+
+    plan_run(frames, execution->language, &execution->job, limits, execution->warm);
+    execution_free_job(execution);
+    execution->phase = RUNNING;
+    execution->stage = stage_start(execution->sandbox, request, frames, &events, execution);
+}
+
+static void on_run_ended(void *owner)
+{
+    struct execution *execution = owner;
+    const struct stage *stage = execution->stage;
+
+    execution->usage.wall_ms = stage->wall_ms;
+    execution->usage.cpu_ms = stage->cpu_ms;
+    execution->usage.peak_memory_bytes = stage->peak_memory_bytes;
+    execution->worker_stalled |= stage->stalled;
+    execution->program_started = stage->has_started;
+    execution->wait_status = stage->exit.wait_status;
+    execution_conclude(execution, stage->ending, stage->detail);
+}
+
+static void on_output(void *owner, enum stream stream, struct span bytes)
+{
+    struct execution *execution = owner;
+    bool is_behind;
+
+    if (execution->phase == COMPILING && stream == STDERR)
+        execution->compiler_bytes += bytes.length;
+    if (!output_add(&execution->output, stream, bytes, (size_t)execution->limits.output_bytes)) {
+        stage_stop(execution->stage, OUTPUT_LIMIT, NULL);
+        return;
+    }
+    if (execution->phase == COMPILING && execution->warnings.length <= WARNINGS_MAX_BYTES)
+        buf_add(&execution->warnings, bytes);
+    if (execution->phase == RUNNING && stream == STDOUT && execution->grade.check_output)
+        buf_add(&execution->grade.printed, bytes);
+    is_behind = execution->output.unstored_bytes > PAUSE_AT_BYTES;
+    if (is_behind)
+        stage_pause(execution->stage, true);
+    execution_request_store(execution, is_behind);
+}
+
+static bool on_product(void *owner, struct frame frame)
+{
+    struct execution *execution = owner;
+
+    if (frame.type == FRAME_ARTIFACT) {
+        buf_add(&execution->binary, frame.payload);
+        return execution->binary.length <= ARTIFACT_MAX_BYTES;
+    }
+    if (frame.type == FRAME_REPORT) {
+        buf_add(&execution->grade.report, frame.payload);
+        return execution->grade.report.length <= REPORT_MAX_BYTES;
+    }
+    return changes_add(&execution->changes, frame, &execution->limits, execution->given_files);
+}

@@ -1,0 +1,7 @@
+/* The driver of a plain run: in one sandbox, a compile if it needs one, and then its program. */
+#pragma once
+
+#include "executor/execution.h"
+
+/* Takes an execution that has all it was WAITING for. Afterwards it is COMPILING, RUNNING or ENDED. */
+void plain_run_start(struct execution *execution);

@@ -1,0 +1,295 @@
+#include "executor/stage.h"
+
+#include "common/clock.h"
+#include "executor/engine/counters.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* How long a runner has to send the last output of a program that was stopped. */
+#define FINAL_OUTPUT_MS 500
+#define BUSY_SAMPLE_US 40000
+#define IDLE_SAMPLE_US 200000
+/* A running stage that goes unsampled or unread for this long was delayed by its worker. */
+#define STALL_US 1000000
+/* A program that uses less than this share of one core is idle. */
+#define IDLE_CPU_PERCENT 5
+
+static void measure(struct stage *stage)
+{
+    const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
+    int64_t cpu_us, peak;
+
+    if (stage->phase != STAGE_RUNNING || stage->wall_ms >= 0)
+        return;
+    stage->wall_ms = (clock_us() - stage->began_us + 500) / 1000;
+    cpu_us = cgroup_cpu_us(cgroup);
+    stage->cpu_ms = cpu_us < 0 ? -1 : (cpu_us - stage->cpu_before_us + 500) / 1000;
+    /* If the cgroup's peak is still an earlier stage's, or the kernel keeps none, use the program's maximum RSS. */
+    peak = cgroup_peak_bytes(cgroup);
+    if (peak > stage->peak_before_bytes)
+        stage->peak_memory_bytes = peak;
+    else if (stage->has_exit)
+        stage->peak_memory_bytes = (int64_t)stage->exit.max_rss_kb * 1024;
+}
+
+static void detect_stall(struct stage *stage)
+{
+    int64_t long_ago_us = clock_us() - STALL_US;
+
+    if (stage->phase == STAGE_RUNNING && stage->ending == UNDECIDED &&
+        (stage->sampled_at_us < long_ago_us || (stage->paused_at_us && stage->paused_at_us < long_ago_us)))
+        stage->stalled = true;
+}
+
+static void decide(struct stage *stage, enum ending ending, const char *detail)
+{
+    if (stage->ending != UNDECIDED)
+        return;
+    detect_stall(stage);
+    stage->ending = ending;
+    stage->detail = detail ? mem_string(detail) : NULL;
+    measure(stage);
+}
+
+/* The kernel lets each socket go a little past their limit, so very many of them could go far past it. */
+static bool sockets_overflowed(const struct stage *stage)
+{
+    return cgroup_socket_peak_bytes(sandbox_cgroup(stage->sandbox)) >
+           2 * (stage->request.limits.memory_mb << 20) / CGROUP_SOCKET_SHARE;
+}
+
+static void finish(struct stage *stage, enum ending ending, const char *detail)
+{
+    const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
+
+    decide(stage, ending, detail);
+    /* An out-of-memory kill can look like a crash, a timeout or a dead runner, so the kernel's count overrides them. */
+    if (stage->phase > STAGE_WAITING && stage->ending != CANCELLED) {
+        if (cgroup_oom_kills(cgroup) > 0)
+            stage->ending = cgroup_reached_limit(cgroup) ? OUT_OF_MEMORY : WORKER_OUT_OF_MEMORY;
+        else if (sockets_overflowed(stage))
+            stage->ending = OUT_OF_MEMORY;
+    }
+    stage->phase = STAGE_ENDED;
+    uv_timer_stop(&stage->deadline);
+    sandbox_listen(stage->sandbox, NULL, NULL);
+    stage->events->ended(stage->owner);
+}
+
+/* Before the user's code has started a failure is ours, and is retried. After that it may be the program's doing. */
+static void fail(struct stage *stage, const char *how)
+{
+    finish(stage, stage->has_started || stage->request.follows_code ? CONTAINER_FAILED : OUR_FAILURE, how);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    struct stage *stage = timer->data;
+
+    if (stage->phase == STAGE_RUNNING && stage->ending == UNDECIDED)
+        stage_stop(stage, TIMED_OUT, NULL);
+    else
+        fail(stage, "the runner stopped answering");
+}
+
+static void enter(struct stage *stage, enum stage_phase phase, int64_t timeout_ms)
+{
+    stage->phase = phase;
+    stage->began_us = stage->sampled_at_us = clock_us();
+    if (stage->ending != UNDECIDED)
+        return;
+    sandbox_expire_in(stage->sandbox, timeout_ms, phase == STAGE_SENT ? stage->request.run_id : NULL);
+    uv_update_time(stage->deadline.loop);
+    uv_timer_start(&stage->deadline, on_deadline, (uint64_t)timeout_ms, 0);
+}
+
+static void on_ready(void *owner)
+{
+    struct stage *stage = owner;
+    const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
+
+    enter(stage, STAGE_SENT, STAGE_HANDLING_MS);
+    stage->sampled_cpu_us = stage->cpu_before_us = cgroup_cpu_us(cgroup);
+    if (stage->request.follows_code && cgroup->unified)
+        stage->peak_before_bytes = cgroup_peak_bytes(cgroup);
+    sandbox_send_under(stage->sandbox, stage->request.limits, stage->request.follows_code, &stage->frames);
+}
+
+static bool on_started(struct stage *stage, struct frame frame)
+{
+    stage->has_started = true;
+    enter(stage, STAGE_RUNNING, stage->request.timeout_ms);
+    return true;
+}
+
+static bool on_output(struct stage *stage, struct frame frame)
+{
+    stage->events->output(stage->owner, frame.type == FRAME_STDOUT ? STDOUT : STDERR, frame.payload);
+    return true;
+}
+
+static bool on_product(struct stage *stage, struct frame frame)
+{
+    return stage->events->product(stage->owner, frame);
+}
+
+static bool on_exited(struct stage *stage, struct frame frame)
+{
+    stage->has_exit = frame_head(&frame, &stage->exit, sizeof stage->exit);
+    if (!stage->has_exit)
+        return false;
+    measure(stage);
+    if (stage->request.is_compile)
+        finish(stage, stage->exit.wait_status == 0 ? EXITED : COMPILE_FAILED, NULL);
+    else
+        enter(stage, STAGE_COLLECTING, stage->request.collect_ms);
+    return true;
+}
+
+static bool on_done(struct stage *stage, struct frame frame)
+{
+    finish(stage, EXITED, NULL);
+    return true;
+}
+
+static bool on_fault(struct stage *stage, struct frame frame)
+{
+    int32_t number;
+    struct error fault;
+
+    if (!frame_head(&frame, &number, sizeof number))
+        return false;
+    error_set(&fault, "the runner could not %.*s: %s", (int)(frame.payload.length < 100 ? frame.payload.length : 100),
+              frame.payload.data, strerror(number));
+    if (number == ENOSPC && stage->phase == STAGE_SENT)
+        finish(stage, REFUSED, "its files do not fit in the workspace (workspace_mb)");
+    else if (number == ENOMEM)
+        finish(stage, OUT_OF_MEMORY, NULL);
+    else
+        fail(stage, fault.message);
+    return true;
+}
+
+#define IN(phase) (1U << (phase))
+#define WHILE_PRINTING (IN(STAGE_RUNNING) | IN(STAGE_COLLECTING))
+
+/* The phases in which each frame is allowed. A handler returns false for a frame that breaks the protocol. */
+static const struct {
+    enum frame_type type;
+    unsigned of_compile, of_program;
+    bool (*handle)(struct stage *stage, struct frame frame);
+} rules[] = {
+    {FRAME_STDOUT, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
+    {FRAME_STDERR, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
+    {FRAME_STARTED, IN(STAGE_SENT), IN(STAGE_SENT), on_started},
+    {FRAME_ARTIFACT, IN(STAGE_RUNNING), 0, on_product},
+    {FRAME_COMPILED, IN(STAGE_RUNNING), 0, on_exited},
+    {FRAME_EXITED, 0, IN(STAGE_RUNNING), on_exited},
+    {FRAME_REPORT, 0, IN(STAGE_COLLECTING), on_product},
+    {FRAME_NOTE, 0, IN(STAGE_COLLECTING), on_product},
+    {FRAME_CHANGE, 0, IN(STAGE_COLLECTING), on_product},
+    {FRAME_DATA, 0, IN(STAGE_COLLECTING), on_product},
+    {FRAME_DONE, 0, IN(STAGE_COLLECTING), on_done},
+    {FRAME_FAULT, ~0U, ~0U, on_fault},
+};
+
+static void on_frame(void *owner, struct frame frame)
+{
+    struct stage *stage = owner;
+
+    for (size_t i = 0; i < COUNT(rules); i++)
+        if (rules[i].type == frame.type &&
+            ((stage->request.is_compile ? rules[i].of_compile : rules[i].of_program) & IN(stage->phase)) &&
+            rules[i].handle(stage, frame))
+            return;
+    fail(stage, "the runner broke the protocol");
+}
+
+static void on_ended(void *owner, const struct error *why, bool is_ours)
+{
+    struct stage *stage = owner;
+
+    if (is_ours)
+        finish(stage, why->number == EBUSY && stage->phase == STAGE_SENT ? OUT_OF_MEMORY : OUR_FAILURE, why->message);
+    else if (stage->phase == STAGE_RUNNING && (clock_us() - stage->began_us) / 1000 >= stage->request.timeout_ms)
+        finish(stage, TIMED_OUT, NULL); /* this worker was frozen, and its launcher has kept the deadline */
+    else
+        fail(stage, why->message);
+}
+
+struct stage *stage_start(struct sandbox *sandbox, struct stage_request request, struct buf *frames,
+                          const struct stage_events *events, void *owner)
+{
+    static const struct sandbox_events listening = {on_ready, on_frame, on_ended};
+    struct stage *stage = mem_zeroed(sizeof *stage);
+
+    *stage = (struct stage){
+        .sandbox = sandbox, .request = request, .frames = buf_take(frames), .events = events, .owner = owner};
+    stage->wall_ms = stage->cpu_ms = stage->peak_memory_bytes = -1;
+    uv_timer_init(sandbox_loop(sandbox), &stage->deadline);
+    stage->deadline.data = stage;
+    sandbox_listen(sandbox, &listening, stage);
+    if (sandbox_is_ready(sandbox))
+        on_ready(stage);
+    return stage;
+}
+
+void stage_stop(struct stage *stage, enum ending ending, const char *detail)
+{
+    if (stage->ending != UNDECIDED)
+        return;
+    if (stage->phase == STAGE_WAITING) {
+        finish(stage, ending, detail);
+        return;
+    }
+    decide(stage, ending, detail);
+    sandbox_hang_up(stage->sandbox);
+    sandbox_pause(stage->sandbox, false);
+    uv_timer_start(&stage->deadline, on_deadline, FINAL_OUTPUT_MS, 0);
+}
+
+void stage_pause(struct stage *stage, bool paused)
+{
+    if (stage->phase == STAGE_WAITING || stage->ending != UNDECIDED)
+        return;
+    stage->paused_at_us = paused ? clock_us() : 0;
+    sandbox_pause(stage->sandbox, paused);
+}
+
+void stage_sample(struct stage *stage)
+{
+    const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
+    int64_t now_us = clock_us(), elapsed_us = now_us - stage->sampled_at_us, cpu_us;
+
+    detect_stall(stage);
+    if (stage->phase != STAGE_RUNNING || elapsed_us < (stage->idle ? IDLE_SAMPLE_US : BUSY_SAMPLE_US))
+        return;
+    cpu_us = cgroup_cpu_us(cgroup);
+    stage->idle = (cpu_us - stage->sampled_cpu_us) * 100 < elapsed_us * IDLE_CPU_PERCENT;
+    stage->sampled_at_us = now_us;
+    stage->sampled_cpu_us = cpu_us;
+    stage->sampled_memory_mb = (cgroup_memory_bytes(cgroup) >> 20) + 1;
+    /* Stop at the first out-of-memory kill: a parent might otherwise wait until its deadline for the dead child. */
+    if (cgroup_oom_kills(cgroup) > 0 || sockets_overflowed(stage))
+        stage_stop(stage, OUT_OF_MEMORY, NULL);
+}
+
+static void free_stage(uv_handle_t *handle)
+{
+    struct stage *stage = handle->data;
+
+    buf_free(&stage->frames);
+    free(stage->detail);
+    free(stage);
+}
+
+void stage_close(struct stage **held)
+{
+    struct stage *stage = *held;
+
+    *held = NULL;
+    if (stage)
+        uv_close((uv_handle_t *)&stage->deadline, free_stage);
+}

@@ -1,0 +1,93 @@
+/*
+ * One stage in a sandbox: a compile or a program, with its own limits, deadline and result. It holds the runner to the
+ * protocol, trusting no frame, and knows nothing of the queue or of how the sandbox was made.
+ */
+#pragma once
+
+#include "executor/engine/sandbox.h"
+#include "executor/output.h"
+
+/* For the runner's own work: writing the files before, and reading them back after. */
+#define STAGE_HANDLING_MS 30000
+
+/* These only advance. */
+enum stage_phase {
+    STAGE_WAITING, /* for its sandbox to start */
+    STAGE_SENT,    /* the runner has the command, and has not started it */
+    STAGE_RUNNING,
+    STAGE_COLLECTING, /* a program has exited; its last output and its files are coming */
+    STAGE_ENDED,
+};
+
+/* Why a stage, or an execution, ended. */
+enum ending {
+    UNDECIDED,
+    EXITED,
+    COMPILE_FAILED,
+    TIMED_OUT,
+    OUT_OF_MEMORY,
+    WORKER_OUT_OF_MEMORY, /* killed within its own limit, because the worker's total ran out; to be tried again */
+    OUTPUT_LIMIT,
+    CANCELLED,
+    REFUSED,          /* detail says why */
+    CONTAINER_FAILED, /* the runner failed after the user's code had started; detail says how */
+    OUR_FAILURE,      /* to be tried again; detail says why */
+};
+
+struct stage_request {
+    bool is_compile;
+    bool follows_code; /* an earlier stage has run in the sandbox */
+    struct cgroup_limits limits;
+    int64_t timeout_ms, collect_ms;
+    const char *run_id; /* may be NULL */
+};
+
+struct stage_events {
+    /* It may call stage_stop. */
+    void (*output)(void *owner, enum stream stream, struct span bytes);
+    /* A frame of what the stage made: a binary, a report, a note or a change. False if it breaks the protocol. */
+    bool (*product)(void *owner, struct frame frame);
+    /* Called once. The sandbox may take another stage only if this was a compile that EXITED. */
+    void (*ended)(void *owner);
+};
+
+/* Its owner only reads this. A figure that was not measured is -1. */
+struct stage {
+    uv_timer_t deadline;
+    struct sandbox *sandbox;
+    struct stage_request request;
+    struct buf frames; /* until they are sent */
+    const struct stage_events *events;
+    void *owner;
+
+    enum stage_phase phase;
+    enum ending ending;
+    char *detail;
+    bool has_started, has_exit;
+    struct frame_exit exit;
+    int64_t wall_ms, cpu_ms, peak_memory_bytes;
+    bool stalled; /* the worker was frozen or could not store, so a timeout may not be the program's doing */
+    bool idle;    /* it used next to no CPU when last sampled */
+    int64_t sampled_memory_mb;
+
+    int64_t began_us, cpu_before_us, peak_before_bytes;
+    int64_t sampled_at_us, sampled_cpu_us;
+    int64_t paused_at_us; /* since when its output has not been read; 0 while it is */
+};
+
+/* Takes the frames, which end with the stage's command. The sandbox may still be starting. No event comes during this.
+ */
+struct stage *stage_start(struct sandbox *sandbox, struct stage_request request, struct buf *frames,
+                          const struct stage_events *events, void *owner);
+
+/* Stops it, keeping its output. The first reason stands. If nothing has been sent, "ended" is called at once. */
+void stage_stop(struct stage *stage, enum ending ending, const char *detail);
+
+/* Stops or resumes reading; a program that prints meanwhile will block. */
+void stage_pause(struct stage *stage, bool paused);
+
+/* Looks at the cgroup: whether it has run out of memory, and whether it is using CPU. Call it every 50 ms or so. */
+void stage_sample(struct stage *stage);
+
+/* At any time, with no event. It leaves the sandbox alone, which is to be destroyed or given another stage. */
+void stage_close(struct stage **stage);

@@ -38,7 +38,7 @@ grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wa
 grant execute on function runmoat.set_policy, runmoat.update_policy, runmoat.preview_policy, runmoat.assign_policy,
     runmoat.rotate_ticket_key, runmoat.rotate_token_key, runmoat.link_identity, runmoat.unlink_identity,
     runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release,
-    runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain
+    runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain, runmoat.evict_package
     to runmoat_admin;
 grant execute on function runmoat.delegate, runmoat.renew_token, runmoat.close to runmoat_user;
 grant execute on function runmoat.solve, runmoat.branch, runmoat.approve, runmoat.reject to runmoat_user;

@@ -18,6 +18,24 @@ printf '127.0.0.1 localhost sandbox\n::1 localhost\n' >/etc/hosts
 rm -f /opt/runmoat/languages/*/*.sql # a pack's SQL is for the database
 mkdir -p /workspace /build /packages /node_modules /opt/runmoat/empty
 
+# Runtimes look here for a container's limits. The runner writes the files that these lead to.
+link_limits() {
+    mkdir -p /sys/fs/cgroup/memory /sys/devices/system/cpu
+    for name in memory.max memory.high memory/memory.limit_in_bytes memory/memory.soft_limit_in_bytes; do
+        ln -s /build/memory-limit "/sys/fs/cgroup/$name"
+    done
+    ln -s /build/cpu-limit /sys/fs/cgroup/cpu.max
+    ln -s /build/cpus /sys/devices/system/cpu/online
+}
+
+if [ "$1" = rootfs ]; then
+    link_limits
+    printf '%s\n' en_US en_GB de_DE es_ES fr_FR pt_BR ru_RU zh_CN |
+        xargs -P "$(nproc)" -I NAME localedef --no-archive -f UTF-8 -i NAME NAME.UTF-8
+    # Without a name, git makes no commit.
+    printf '[user]\n\tname = sandbox\n\temail = sandbox@localhost\n' >/etc/gitconfig
+fi
+
 for language in /opt/runmoat/languages/*/; do
     if [ "$1" = rootfs ] && [ -f "$language/setup.sh" ]; then
         echo "setting up $(basename "$language")"

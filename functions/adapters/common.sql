@@ -19,16 +19,18 @@ return runmoat_private.request_from_json(jsonb_build_object(
     'language', p_language, 'labels', jsonb_strip_nulls(p_labels),
     'profile', (runmoat_private.find_language(p_language)).definition -> 'other_apis' -> 'profile'));
 
--- The timeout for a request that gave a wall time limit, a CPU time limit or both. Workers enforce only wall time, and
--- CPU time is compared with its limit afterwards. With only a CPU limit, the timeout is twice that plus a second,
--- within the policy.
+-- Null for null. The policy refuses far less than the most that this gives.
+create or replace function runmoat_api.as_interval(p_ms numeric)
+returns interval language sql immutable
+return interval '1 ms' * ceil(case when p_ms > 1e9 then 1e9 else p_ms end);
+
+-- The timeout for a request that gave a wall time limit, a CPU time limit or both. With only a CPU limit, it is twice
+-- that plus a second, within the policy.
 create or replace function runmoat_api.wall_time_limit(p_wall_ms numeric, p_cpu_ms numeric)
 returns interval language sql stable
-return (select interval '1 ms' * ceil(least(1e9, ms)) from (
-            select coalesce(p_wall_ms,
-                            greatest(p_cpu_ms, least(2 * p_cpu_ms + 1000, (p.rules -> 'max_timeout_ms')::int)))
-              from runmoat_private.policy_of(runmoat_private.caller()) as p) as l (ms)
-         where coalesce(p_wall_ms, p_cpu_ms) is not null);
+return runmoat_api.as_interval(coalesce(p_wall_ms, (
+    select greatest(p_cpu_ms, least(2 * p_cpu_ms + 1000, (p.rules -> 'max_timeout_ms')::int))
+      from runmoat_private.policy_of(runmoat_private.caller()) as p where p_cpu_ms is not null)));
 
 -- A run's output, with the compiler's apart from the program's. compiling says that it ended before the program began.
 create or replace function runmoat_api.stages_of(

@@ -9,10 +9,13 @@ create or replace function runmoat_api.judge0_status_id(
 returns int language sql stable
 return case when p_run.status = 'queued' then 1
             when p_run.finished_at is null then 2
-            when p_run.status in ('cancelled', 'refused', 'sandbox_error') then 13
+            when p_run.status in ('cancelled', 'refused', 'sandbox_error') or p_run.reason_code = 'host_busy' then 13
             when p_compiling then 6
-            when p_run.status = 'timed_out' or p_run.labels -> 'cpu_time_limit' < to_jsonb(p_execution.cpu_ms / 1000.0)
-                 and jsonb_typeof(p_run.labels -> 'cpu_time_limit') = 'number' then 5
+            when p_run.status = 'timed_out' then 5
+            -- Release 0.1.0 kept the CPU limit only as a label, and let the program finish.
+            when jsonb_typeof(p_run.labels -> 'cpu_time_limit') = 'number'
+                 and p_execution.own_limits -> 'cpu_timeout_ms' is null
+                 and p_run.labels -> 'cpu_time_limit' < to_jsonb(p_execution.cpu_ms / 1000.0) then 5
             when p_run.status = 'succeeded' then case when p_passed is false then 4 else 3 end
             when p_run.status = 'output_limit' then 8
             when p_execution.exit_code is not null then 11
@@ -70,9 +73,10 @@ begin
                                    runmoat_private.thousandths(v_limits -> 'timeout_ms')::text),
         'wall_time_limit', runmoat_private.thousandths(v_limits -> 'timeout_ms')::text,
         'memory_limit', (v_limits -> 'memory_mb')::int * 1024,
+        'stack_limit', coalesce((v_limits -> 'stack_mb')::int, 8) * 1024,
         'max_file_size', (v_limits -> 'file_mb')::int * 1024,
         'max_processes_and_or_threads', v_limits -> 'processes')
-        || '{"cpu_extra_time": "0.0", "stack_limit": 8192, "number_of_runs": 1, "enable_network": false,
+        || '{"cpu_extra_time": "0.0", "number_of_runs": 1, "enable_network": false,
              "enable_per_process_and_thread_time_limit": false, "enable_per_process_and_thread_memory_limit": false,
              "callback_url": null, "additional_files": null}';
 end;

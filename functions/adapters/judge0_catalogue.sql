@@ -36,7 +36,7 @@ return '{"maintenance_mode": false, "enable_wait_result": true, "enable_compiler
          "enable_submission_delete": false, "enable_batched_submissions": true, "max_submission_batch_size": 100,
          "enable_callbacks": false, "callbacks_max_tries": 0, "callbacks_timeout": 0, "enable_additional_files": true,
          "submission_cache_duration": 0, "use_docs_as_homepage": false, "cpu_extra_time": 0, "max_cpu_extra_time": 0,
-         "stack_limit": 8192, "max_stack_limit": 8192, "number_of_runs": 1, "max_number_of_runs": 1,
+         "number_of_runs": 1, "max_number_of_runs": 1,
          "enable_per_process_and_thread_time_limit": false, "allow_enable_per_process_and_thread_time_limit": false,
          "enable_per_process_and_thread_memory_limit": false, "allow_enable_per_process_and_thread_memory_limit": false,
          "redirect_stderr_to_stdout": false, "enable_network": false, "allow_enable_network": false}'::jsonb
@@ -48,6 +48,8 @@ return '{"maintenance_mode": false, "enable_wait_result": true, "enable_compiler
         'max_cpu_time_limit', runmoat_private.thousandths(p_rules -> 'max_timeout_ms'),
         'max_wall_time_limit', runmoat_private.thousandths(p_rules -> 'max_timeout_ms'),
         'memory_limit', (p_rules -> 'memory_mb')::int * 1024, 'max_memory_limit', (p_rules -> 'memory_mb')::int * 1024,
+        'stack_limit', (runmoat_private.limits_asked(null, '{}', p_rules) -> 'stack_mb')::int * 1024,
+        'max_stack_limit', (p_rules -> 'stack_mb')::int * 1024,
         'max_processes_and_or_threads', p_rules -> 'processes',
         'max_max_processes_and_or_threads', p_rules -> 'processes',
         'max_file_size', (p_rules -> 'file_mb')::int * 1024, 'max_max_file_size', (p_rules -> 'file_mb')::int * 1024);

@@ -44,8 +44,7 @@ return (select case
     when p_name = 'compiler_options'
         then (select min(c.refusal) from runmoat_api.judge0_compilers() as c having not bool_or(t ~ c.pattern))
     when p_name in ('cpu_time_limit', 'wall_time_limit', 'memory_limit', 'max_processes_and_or_threads',
-                    'max_file_size',
-                    'number_of_runs') then case
+                    'max_file_size', 'stack_limit', 'number_of_runs') then case
         when t !~ '^-?\d{1,15}(\.\d{1,20})?$' then 'is not a number'
         when t::numeric <= 0 then 'must be greater than 0'
         when t::numeric > (p_config -> ('max_' || p_name))::numeric
@@ -88,6 +87,7 @@ begin
     v_request.args := runmoat_api.shell_words(p_given ->> 'command_line_arguments');
     v_request.timeout := runmoat_api.wall_time_limit(1000 * (p_given ->> 'wall_time_limit')::numeric,
                                                 1000 * (p_given ->> 'cpu_time_limit')::numeric);
+    v_request.cpu_timeout := runmoat_api.as_interval(1000 * (p_given ->> 'cpu_time_limit')::numeric);
     v_request.memory_mb := ceil((p_given ->> 'memory_limit')::numeric / 1024);
     return v_request;
 end;
@@ -124,6 +124,7 @@ begin
     v_admitted := runmoat_api.admit(
         runmoat_api.judge0_request(v_given, p_base64, v_archive -> 'files'), jsonb_strip_nulls(jsonb_build_object(
             'processes', ceil((v_given ->> 'max_processes_and_or_threads')::numeric),
+            'stack_mb', ceil((v_given ->> 'stack_limit')::numeric / 1024),
             'file_mb', ceil((v_given ->> 'max_file_size')::numeric / 1024))));
     return (select case when r.code is null then jsonb_build_object('token', v_admitted.run_id)
                         when r.reason_code = 'over_max_queued' then runmoat_api.judge0_queue_is_full()

@@ -80,7 +80,7 @@ return jsonb_build_object(
                           CHLD, CONT, STOP, TSTP, TTIN, TTOU, URG, XCPU, XFSZ, VTALRM, PROF, WINCH, IO, PWR,
                           SYS}'::text[])[p_execution.signal], 'RTMIN+' || (p_execution.signal - 34)::text)
                    when p_status in ('SG', 'TO', 'OL', 'EL') then 'SIGKILL' end,
-    'message', case when p_status = 'TO' and p_execution.status <> 'timed_out' then 'Time limit exceeded (CPU)'
+    'message', case when p_status = 'TO' and p_execution.reason_code = 'over_cpu_timeout_ms' then 'Time limit exceeded (CPU)'
                     when p_status is not null then p_execution.reason end,
     'wall_time', coalesce(p_wall_ms, 0));
 
@@ -91,7 +91,7 @@ declare
         (select e from runmoat_private.executions as e where e.id = p_run.execution_id);
     v_stages constant record := runmoat_api.stages_of(v_execution);
     v_status constant text := case
-        when p_run.status = 'timed_out' or v_execution.cpu_ms > (p_run.labels -> 'run_cpu_time')::numeric then 'TO'
+        when p_run.status = 'timed_out' and p_run.reason_code <> 'host_busy' then 'TO'
         when p_run.status = 'succeeded' then null
         when p_run.status = 'output_limit'
             then case when length(v_stages.stdout) >= length(v_stages.stderr || v_stages.compiler) then 'OL'
@@ -143,8 +143,7 @@ declare
         (runmoat_private.find_language(p_body ->> 'language')).name,
         (select l.name from runmoat_private.languages as l
           where l.definition #> '{other_apis,piston,aliases}' ? (p_body ->> 'language')));
-    v_request runmoat_private.request := runmoat_api.plain_request(v_language, jsonb_build_object(
-        'api', 'piston', 'run_cpu_time', runmoat_api.piston_limit(p_body, 'run_cpu_time')));
+    v_request runmoat_private.request := runmoat_api.plain_request(v_language, '{"api": "piston"}');
     v_admitted record;
 begin
     if jsonb_typeof(p_body -> 'language') is distinct from 'string'
@@ -166,6 +165,7 @@ begin
     v_request.args := runmoat_api.texts(nullif(p_body -> 'args', 'null'));
     v_request.timeout := runmoat_api.wall_time_limit(runmoat_api.piston_limit(p_body, 'run_timeout'),
                                                 runmoat_api.piston_limit(p_body, 'run_cpu_time'));
+    v_request.cpu_timeout := runmoat_api.as_interval(runmoat_api.piston_limit(p_body, 'run_cpu_time'));
     v_request.memory_mb := ceil(runmoat_api.piston_limit(p_body, 'run_memory_limit') / 1048576);
     v_admitted := runmoat_api.admit(v_request, jsonb_strip_nulls(jsonb_build_object(
         'compile_timeout_ms', ceil(coalesce(runmoat_api.piston_limit(p_body, 'compile_timeout'),

@@ -14,6 +14,8 @@ return format($json$[
      "files_from": {"type": "string", "description": "The run_id of an earlier call, to start from the files that it left."},
      "packages": {"type": "array", "items": {"type": "string"}, "description": "pip or npm packages, as NAME or NAME==VERSION. list_languages says which are allowed."},
      "mode": {"type": "string", "enum": ["run", "test", "lint"]},
+     "env": {"type": "object", "additionalProperties": {"type": "string"}, "description": "Environment variables."},
+     "cpu_timeout_ms": {"type": "integer", "minimum": 1},
      "timeout_ms": {"type": "integer", "minimum": 1}}},
  "annotations": {"readOnlyHint": false, "destructiveHint": false, "openWorldHint": false}},
 {"name": "get_result", "title": "Read a run's result",

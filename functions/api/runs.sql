@@ -83,6 +83,35 @@ begin
 end;
 $$;
 
+-- A language's own name. One that is not known stays as it is, since stored runs may have it.
+create or replace function runmoat_api.language_named(p_name text)
+returns text language sql stable
+return coalesce((runmoat_private.find_language(p_name)).name, p_name);
+
+-- The sets of labels of which a run must have one. Each value of p_typed is as a person typed it, so "7" or "true" also
+-- stands for the number or the boolean.
+create or replace function runmoat_api.label_choices(p_labels jsonb, p_typed jsonb)
+returns jsonb[] language plpgsql stable as $$
+declare
+    v_choices jsonb[] := array[p_labels || p_typed];
+    v_label record;
+begin
+    perform runmoat_private.require_labels(l) from unnest(array[p_labels, p_typed]) as l;
+    for v_label in
+        select l.key, l.value from jsonb_each_text(p_typed) as l
+         where l.value ~ '^(true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,100})?)$'
+    loop
+        if cardinality(v_choices) = 256 then
+            perform runmoat_private.reject(
+                'bad_labels', 'more than 8 typed labels could be numbers or booleans', 'Use fewer.');
+        end if;
+        v_choices := v_choices || array(select c || jsonb_build_object(v_label.key, v_label.value::jsonb)
+                                          from unnest(v_choices) as c);
+    end loop;
+    return v_choices;
+end;
+$$;
+
 -- The runs that match the query and that the caller may read, newest first. It examines at most p_scan runs, so a
 -- filter that matches few does not scan the whole table. last is where the next page starts, or null at the end.
 create or replace function runmoat_api.match_runs(p_query jsonb, p_count int, p_scan int,
@@ -93,7 +122,10 @@ declare
                               and (p_query ->> 'mine')::boolean is not true;
     v_owner uuid := case when not v_all then runmoat_private.caller() end;
     v_before constant timestamptz := coalesce((p_query ->> 'before')::timestamptz, 'infinity');
-    v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');
+    v_choices constant jsonb[] := runmoat_api.label_choices(coalesce((p_query ->> 'labels')::jsonb, '{}'),
+                                                            coalesce((p_query ->> 'typed_labels')::jsonb, '{}'));
+    v_has_labels constant boolean := v_choices[1] <> '{}';
+    v_language constant text := runmoat_api.language_named(p_query ->> 'language');
     v_statuses constant runmoat_private.status[]
         := string_to_array(p_query ->> 'status', ',')::runmoat_private.status[];
     v_prefix constant text := replace(p_query ->> 'id_prefix', '-', '');
@@ -112,16 +144,16 @@ begin
         return;
     end if;
     -- Labels that few runs have are looked up. For common ones it is quicker to go back from the newest run.
-    if v_labels <> '{}' then
+    if v_has_labels then
         v_labelled := array(
-            select r.id from runmoat_private.principals as p,
-                             lateral (select w.id from runmoat_private.runs_with(p.id, v_labels) as w offset 0) as r
+            select r.id from runmoat_private.principals as p, unnest(v_choices) as c,
+                             lateral (select w.id from runmoat_private.runs_with(p.id, c) as w offset 0) as r
              where (v_all and v_owner is null) or p.id = v_owner limit v_few + 1);
     end if;
     if cardinality(v_labelled) <= v_few is not true then
         v_labelled := null;
     end if;
-    if v_labelled is null and p_query ?| '{labels, status, language, kind}' then
+    if v_labelled is null and p_query ?| '{labels, typed_labels, status, language, kind}' then
         select r.queued_at into last from runmoat_private.runs as r
          where ((v_all and v_owner is null) or r.principal_id = v_owner) and r.queued_at < v_before
          order by r.queued_at desc offset p_scan limit 1;
@@ -131,8 +163,8 @@ begin
          where case when v_labelled is not null then r.id = any (v_labelled)
                     else (v_all and v_owner is null) or r.principal_id = v_owner end
            and r.queued_at < v_before and r.queued_at >= coalesce(last, '-infinity')
-           and (v_statuses is null or r.status = any (v_statuses)) and (v_labels = '{}' or r.labels @> v_labels)
-           and (not p_query ? 'language' or r.language = p_query ->> 'language')
+           and (v_statuses is null or r.status = any (v_statuses)) and (not v_has_labels or r.labels @> any (v_choices))
+           and (v_language is null or r.language = v_language)
            and (not p_query ? 'kind' or r.kind = p_query ->> 'kind')
          order by r.queued_at desc fetch first p_count rows with ties) as m;
     if cardinality(ids) >= p_count then
@@ -177,13 +209,14 @@ declare
     v_filter constant jsonb := runmoat_api.members(
         p_body, '{"labels": "object", "status": "string", "language": "string", "kind": "string"}');
     v_caller constant uuid := runmoat_private.acting_principal();
+    v_language constant text := runmoat_api.language_named(v_filter ->> 'language');
     v_count bigint;
 begin
     insert into runmoat_private.cancel_requests (run_id, principal_id)
     select r.id, v_caller from runmoat_private.runs_with(v_caller, coalesce(v_filter -> 'labels', '{}')) as r
      where r.finished_at is null
        and coalesce(r.status = any (string_to_array(v_filter ->> 'status', ',')), true)
-       and coalesce(r.language = v_filter ->> 'language', not v_filter ? 'language')
+       and (v_language is null or r.language = v_language)
        and coalesce(r.kind = v_filter ->> 'kind', true)
        and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id);
     get diagnostics v_count = row_count;

@@ -12,6 +12,10 @@ return jsonb_strip_nulls(jsonb_build_object(
     'args', case when array_to_string(p_job.args, '') ~ e'[\r\n]' then jsonb_build_object('args', p_job.args) end,
     'expected_stdout', case when p_job.expected_stdout is not null
                             then jsonb_build_object('expected_stdout', p_job.expected_stdout) end,
+    'env', case when p_job.env is not null then jsonb_build_object('env', p_job.env) end,
+    'cpu_timeout', (select jsonb_build_object('cpu_timeout_ms', e.own_limits -> 'cpu_timeout_ms')
+                      from runmoat_private.executions as e
+                     where e.id = p_job.execution_id and e.own_limits ? 'cpu_timeout_ms'),
     'files', (select jsonb_build_object('entry', p_job.entry, 'files', jsonb_object_agg(
                          f.path, runmoat_private.file_value(f.content, f.executable, case
                              when f.is_source and p_job.dry_run is not null then '{"type": "script"}'

@@ -12,6 +12,21 @@ begin
 end;
 $$;
 
+-- The limits that a request sets, over p_limits, over those that follow from them. The wall time leaves room for the CPU
+-- time. The stack is at most half of the memory, so that endless recursion overflows it before memory runs out.
+create or replace function runmoat_private.limits_asked(p_request runmoat_private.request, p_limits jsonb, p_rules jsonb)
+returns jsonb language sql stable
+return jsonb_strip_nulls(jsonb_build_object(
+           'timeout_ms', case when p_request.cpu_timeout is not null then greatest(
+               (p_rules -> 'timeout_ms')::numeric,
+               least(2 * runmoat_private.milliseconds(p_request.cpu_timeout) + 1000,
+                     (p_rules -> 'max_timeout_ms')::numeric)) end,
+           'stack_mb', least((p_rules -> 'stack_mb')::int, greatest(1, coalesce(
+               p_request.memory_mb, (p_limits -> 'memory_mb')::int, (p_rules -> 'memory_mb')::int) / 2))))
+       || p_limits || jsonb_strip_nulls(jsonb_build_object(
+           'timeout_ms', runmoat_private.milliseconds(p_request.timeout),
+           'cpu_timeout_ms', runmoat_private.milliseconds(p_request.cpu_timeout), 'memory_mb', p_request.memory_mb));
+
 -- Stores the execution that p_run names, and with p_at_once, queues it. p_limits take the place of the policy's, and
 -- p_worker_id is the one worker that may run it. Returns what the audit log says of it, as members of a JSON object.
 create or replace function runmoat_private.add_execution(
@@ -30,10 +45,10 @@ declare
     v_secret bytea;
     v_signature bytea;
 begin
-    if p_limits <> '{}' or p_request.timeout is not null or p_request.memory_mb is not null then
-        v_own_limits := runmoat_private.own_limits(p_limits || jsonb_strip_nulls(jsonb_build_object(
-            'timeout_ms', runmoat_private.milliseconds(p_request.timeout), 'memory_mb', p_request.memory_mb)),
-            p_policy.limits::jsonb);
+    if p_limits <> '{}' or num_nonnulls(p_request.timeout, p_request.cpu_timeout, p_request.memory_mb) > 0
+       or 2 * (p_policy.rules -> 'stack_mb')::int > (p_policy.rules -> 'memory_mb')::int then
+        v_own_limits := runmoat_private.own_limits(
+            runmoat_private.limits_asked(p_request, p_limits, p_policy.rules), p_policy.limits::jsonb);
     end if;
     if p_files is not null and v_source is null then
         v_entry := runmoat_private.bytes_of((select f from unnest(p_files) as f where f.path = p_request.entry),
@@ -87,6 +102,7 @@ begin
         case when cardinality(request.packages) > 0
              then runmoat_private.check_packages(p_language, request.packages, p_rules) end,
         case when request.dry_run is not null then runmoat_private.check_dry_run(request) end,
+        case when request.env is not null then runmoat_private.check_env(request.env) end,
         runmoat_private.check_labels(request.labels),
         runmoat_private.check_key(request.idempotency_key),
         case when request.entry is not null then runmoat_private.check_path(v_entry) end);
@@ -121,6 +137,9 @@ begin
         end if;
     end if;
     request.entry := v_entry;
+    if refusal.code is null and request.env is not null then
+        request.env := (select jsonb_object_agg(v.key, v.value) from jsonb_each_text(request.env) as v);
+    end if;
     if refusal.code is null and cardinality(request.packages) > 0 then
         request.packages := runmoat_private.package_set(p_language, request.packages);
     end if;

@@ -100,6 +100,30 @@ begin
 end;
 $$;
 
+create or replace function runmoat_private.check_env(p_env jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+declare
+    v_variable record;
+begin
+    if jsonb_typeof(p_env) <> 'object' or octet_length(p_env::text) > 100000 then
+        return runmoat_private.invalid(
+            'bad_env', 'env must be a JSON object of at most 100000 bytes', 'For example: {"TZ": "Europe/Paris"}.');
+    end if;
+    for v_variable in select v.key, v.value from jsonb_each(p_env) as v loop
+        if v_variable.key collate "C" !~ '^[A-Za-z_][A-Za-z0-9_]*$' or v_variable.key ^@ 'RUNMOAT_' then
+            return runmoat_private.invalid(
+                'bad_env', format('%s cannot be the name of a variable', runmoat_private.quoted(v_variable.key)),
+                'Use letters, digits and underscores, and begin with neither a digit nor RUNMOAT_.');
+        elsif jsonb_typeof(v_variable.value) not in ('string', 'number', 'boolean') then
+            return runmoat_private.invalid(
+                'bad_env', format('the value of %s is null, a list or an object', runmoat_private.quoted(v_variable.key)),
+                'Give it as a string.');
+        end if;
+    end loop;
+    return null;
+end;
+$$;
+
 create or replace function runmoat_private.milliseconds(p_interval interval)
 returns numeric language sql immutable
 return ceil(extract(epoch from p_interval) * 1000);
@@ -111,6 +135,10 @@ begin
         return runmoat_private.invalid(
             'bad_timeout', format('timeout must be positive, not %s', p_request.timeout),
             'Leave it out for the policy''s default. Zero never means unlimited.');
+    elsif runmoat_private.milliseconds(p_request.cpu_timeout) <= 0 then
+        return runmoat_private.invalid(
+            'bad_cpu_timeout', format('cpu_timeout must be positive, not %s', p_request.cpu_timeout),
+            'Leave it out to limit only the wall time. Zero never means unlimited.');
     elsif p_request.memory_mb <= 0 then
         return runmoat_private.invalid(
             'bad_memory_mb', format('memory_mb must be positive, not %s', p_request.memory_mb),
@@ -118,6 +146,8 @@ begin
     end if;
     return coalesce(
         runmoat_private.over_limit('the timeout in milliseconds', runmoat_private.milliseconds(p_request.timeout),
+                                   'max_timeout_ms', p_rules),
+        runmoat_private.over_limit('cpu_timeout in milliseconds', runmoat_private.milliseconds(p_request.cpu_timeout),
                                    'max_timeout_ms', p_rules),
         runmoat_private.over_limit('memory_mb', p_request.memory_mb, 'memory_mb', p_rules));
 end;
@@ -173,7 +203,8 @@ create or replace function runmoat_private.check_own_limits(p_limits jsonb, p_ru
 returns runmoat_private.refusal language sql stable
 return (select r from jsonb_each(p_limits) as l,
                       runmoat_private.over_limit('the run''s ' || l.key, l.value::numeric,
-                          case when l.key = 'timeout_ms' then 'max_timeout_ms' else l.key end, p_rules) as r
+                          case when l.key in ('timeout_ms', 'cpu_timeout_ms') then 'max_timeout_ms' else l.key end,
+                          p_rules) as r
          where r.code is not null limit 1);
 
 -- Checks what a token is asked to allow, which may be less than the policy does and never more.

@@ -20,7 +20,9 @@ select e.id as execution_id, e.language, e.mode, e.profile,
        array(select runmoat_private.text_of(f.bytes) from runmoat_private.job_fields as f
               where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'package') order by f.number) as packages,
        (select runmoat_private.text_of(f.bytes)::jsonb from runmoat_private.job_fields as f
-         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'dry_run') limit 1) as dry_run
+         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'dry_run') limit 1) as dry_run,
+       (select runmoat_private.text_of(f.bytes)::jsonb from runmoat_private.job_fields as f
+         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'env') limit 1) as env
   from runmoat_private.executions as e where e.language is not null;
 
 -- A job's bytes from its pieces: those that come before stdin, and the rest. An empty stdin has no row, but is hashed.
@@ -64,7 +66,7 @@ begin
     end if;
     -- Many jobs are only a source, and need neither of the queries below.
     if num_nonnulls(p_request.expected_stdout, p_request.stdin, p_request.stdin_raw, p_request.args,
-                    p_request.packages, p_request.dry_run, p_files) = 0 then
+                    p_request.packages, p_request.dry_run, p_request.env, p_files) = 0 then
         return sha256(p_run.salt || runmoat_private.join_job(
             p_run.language, p_request.mode, p_request.profile,
             runmoat_private.field('entry', runmoat_private.utf8(p_request.entry))
@@ -99,6 +101,9 @@ begin
             union all
             select 5, 0, null, null, 'dry_run', runmoat_private.utf8(p_request.dry_run::text), null, null
              where p_request.dry_run is not null
+            union all
+            select 5, 1, null, null, 'env', runmoat_private.utf8(p_request.env::text), null, null
+             where p_request.env is not null
             union all
             select 6, row_number() over (order by f.path collate "C"),
                    case when f.executable then 'executable' else 'file' end, f.path, 'content',

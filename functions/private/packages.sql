@@ -89,3 +89,18 @@ begin
     return v_rule;
 end;
 $$;
+
+-- For a worker: when each of a language's packages was last evicted, in milliseconds, by its name in lower case with
+-- dashes between its words. Null if none has been.
+create or replace function runmoat_private.evictions(p_language text)
+returns text language plpgsql stable as $$
+begin
+    return (select json_object_agg(v.name, v.at_ms)::text from (
+        select regexp_replace(lower(e.body::jsonb ->> 'package'), '[-_.]+', '-', 'g'),
+               max(floor(extract(epoch from e.at) * 1000))
+          from runmoat_private.events as e
+         where e.kind = 'package.evicted'
+           and case when e.kind = 'package.evicted' then e.body::jsonb ->> 'language' = p_language end
+         group by 1) as v (name, at_ms));
+end;
+$$;

@@ -11,6 +11,7 @@ language sql immutable as $$
            ('compile_memory_mb',  1024,     1,  1048576),
            ('cpu_millicores',     1000,     10, 1024000),
            ('processes',          128,      1,  65536),
+           ('stack_mb',           256,      1,  1048576),
            ('open_files',         256,      16, 1048576),
            ('workspace_mb',       64,       1,  1048576),
            ('tmp_mb',             16,       1,  1048576),
@@ -39,20 +40,21 @@ return 1000000;
 -- The rules that are put in a ticket, for the worker to enforce.
 create or replace function runmoat_private.ticket_limits(p_rules jsonb)
 returns jsonb language sql stable
-return jsonb_build_object(
+return jsonb_strip_nulls(jsonb_build_object(
     'timeout_ms', p_rules -> 'timeout_ms',
     'compile_timeout_ms', p_rules -> 'compile_timeout_ms',
     'memory_mb', p_rules -> 'memory_mb',
     'compile_memory_mb', p_rules -> 'compile_memory_mb',
     'cpu_millicores', p_rules -> 'cpu_millicores',
     'processes', p_rules -> 'processes',
+    'stack_mb', p_rules -> 'stack_mb',
     'open_files', p_rules -> 'open_files',
     'workspace_mb', p_rules -> 'workspace_mb',
     'tmp_mb', p_rules -> 'tmp_mb',
     'file_mb', p_rules -> 'file_mb',
     'output_bytes', p_rules -> 'output_bytes',
     'files_bytes', p_rules -> 'files_bytes',
-    'files_count', p_rules -> 'files_count');
+    'files_count', p_rules -> 'files_count'));
 
 -- The policy's languages under their own names, or "all".
 create or replace function runmoat_private.policy_languages(p_value jsonb)

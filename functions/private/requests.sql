@@ -12,6 +12,7 @@ begin
     v_request.mode := lower(coalesce(v_request.mode, 'run'));
     v_request.labels := coalesce(v_request.labels, '{}');
     v_request.priority := coalesce(v_request.priority, 0);
+    v_request.env := nullif(v_request.env, '{}');
     return v_request;
 end;
 $$;

@@ -37,7 +37,7 @@ create or replace function runmoat_private.own_limits(p_limits jsonb, p_policy_l
 returns jsonb language plpgsql stable as $$
 begin
     return (select jsonb_object_agg(l.key, l.value) from jsonb_each(p_limits) as l
-             where l.value <> p_policy_limits -> l.key);
+             where l.value is distinct from p_policy_limits -> l.key);
 end;
 $$;
 

@@ -54,6 +54,10 @@ begin
                runmoat_private.thousandths(v_rules -> 'cpu_millicores'),
                case when v_rules -> 'cpu_millicores' <> '1000' then 's' end, v_rules -> 'processes',
                    v_rules -> 'open_files'),
+        format('Its stack may grow to %s MiB.', coalesce(
+            case when p_run.id is null then runmoat_private.limits_asked(null, '{}', v_rules) else v_rules end
+            ->> 'stack_mb', '8')),
+        'It may use ' || runmoat_private.thousandths(v_rules -> 'cpu_timeout_ms')::text || ' s of CPU time.',
         format('Compiling may take %s s and %s MiB.', runmoat_private.thousandths(v_rules -> 'compile_timeout_ms'),
                v_rules -> 'compile_memory_mb'),
         format('It may write %s MiB in /workspace and %s MiB each in /tmp and /dev/shm, at most %s MiB to a file, '

@@ -3,7 +3,8 @@ create or replace function runmoat.submit(
     args text[] default null, timeout interval default null, memory_mb int default null, profile text default null,
     mode text default null, expected_stdout text default null, files jsonb default null, files_from uuid default null,
     entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
-    idempotency_key text default null, on_refusal text default null, dry_run jsonb default null)
+    idempotency_key text default null, on_refusal text default null, dry_run jsonb default null,
+    env jsonb default null, cpu_timeout interval default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
@@ -30,6 +31,8 @@ begin
     v_request.priority := priority;
     v_request.idempotency_key := idempotency_key;
     v_request.dry_run := dry_run;
+    v_request.env := env;
+    v_request.cpu_timeout := cpu_timeout;
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request),
                                  on_refusal is not distinct from 'record', p_given => files);
 end;

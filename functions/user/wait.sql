@@ -77,7 +77,7 @@ create or replace procedure runmoat.run(
     idempotency_key text default null, on_refusal text default null,
     inout run_id uuid default null, inout status text default null, inout reason text default null,
     inout exit_code int default null, inout stdout text default null, inout stderr text default null,
-    dry_run jsonb default null)
+    dry_run jsonb default null, env jsonb default null, cpu_timeout interval default null)
 language plpgsql as $$
 begin
     run_id := runmoat.submit(
@@ -85,7 +85,7 @@ begin
         timeout => timeout, memory_mb => memory_mb, profile => profile, mode => mode,
         expected_stdout => expected_stdout, files => files, files_from => files_from, entry => entry,
         packages => packages, labels => labels, priority => priority, idempotency_key => idempotency_key,
-        on_refusal => on_refusal, dry_run => dry_run);
+        on_refusal => on_refusal, dry_run => dry_run, env => env, cpu_timeout => cpu_timeout);
     call runmoat.commit_or_fail(
         'runmoat.run commits: call it alone, with autocommit on, outside BEGIN; in a transaction use runmoat.submit');
     call runmoat.wait(run_id, null, status, reason, exit_code, stdout, stderr);

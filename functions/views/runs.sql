@@ -12,7 +12,7 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
                     where f.execution_id = e.id and f.path = j.entry collate "C" and not f.is_source
                    offset 0) as entry_is_source,
        e.compiler_bytes, runmoat_private.ended_code(e.reason_code, e.status, e.signal, e.passed) as reason_code,
-       j.dry_run, e.isolation
+       j.dry_run, e.isolation, j.env
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id

@@ -40,7 +40,7 @@ $$;
 -- was stale. Other rows are found by subqueries, because a join that was planned while a table was nearly empty may
 -- read it whole.
 create or replace function runmoat_private.start_attempts(p_execution_ids uuid[], p_worker runmoat_private.workers)
-returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea)
+returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, evictions text)
 language plpgsql as $$
 declare
     v_now constant timestamptz := clock_timestamp();
@@ -91,7 +91,10 @@ begin
           from started as s
     )
     select s.new_id, (s.e).id, (s.e).run_id, runmoat_private.ticket_of(s.e, s.principal_id, s.limits, s.isolation),
-           s.salt, j.bytes
+           s.salt, j.bytes,
+           -- Only a job with packages needs these, and sending them to another does no harm.
+           case when position(runmoat_private.sized('package'::bytea) in j.bytes) > 0
+                then runmoat_private.evictions((s.e).language) end
       from (select * from started order by array_position(p_execution_ids, (e).id)) as s,
            runmoat_private.job_bytes((s.e).run_id, (s.e).number, (s.e).language, (s.e).mode, (s.e).profile) as j;
 end;
@@ -100,7 +103,8 @@ $$;
 -- Gives the worker up to p_count executions, in equal shares among the waiting principals. key_id is the id of the
 -- newest ticket key, so that the worker knows when to fetch the keys again.
 create or replace function runmoat_worker.claim(p_worker_id uuid, p_count int)
-returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, key_id int)
+returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, evictions text,
+               key_id int)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);

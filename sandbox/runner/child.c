@@ -2,6 +2,8 @@
 
 #include "confinement.h"
 #include "identity.h"
+#include "share.h"
+#include "streams.h"
 #include "wire.h"
 
 #include <errno.h>
@@ -42,6 +44,17 @@ static int set_limit(int resource, rlim_t value)
     return setrlimit(resource, &(struct rlimit){value, value});
 }
 
+/* The hard limit stays, so that a program can ask for more, as it can elsewhere. Its memory limit bounds that. */
+static int set_stack(rlim_t bytes)
+{
+    struct rlimit stack;
+
+    if (getrlimit(RLIMIT_STACK, &stack) < 0)
+        return -1;
+    stack.rlim_cur = bytes < stack.rlim_max ? bytes : stack.rlim_max;
+    return setrlimit(RLIMIT_STACK, &stack);
+}
+
 /* These are counted for each user. Set on a runner or a spawner, they would be one quota for all the users beneath it.
  */
 static int set_quotas(void)
@@ -76,7 +89,7 @@ static int confine(const struct frame_command *limits, const int streams[3], int
         return -1;
     if (setsid() < 0 || set_limit(RLIMIT_NOFILE, limits->open_files) < 0 ||
         set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0 || set_limit(RLIMIT_CORE, 0) < 0 || set_quotas() < 0 ||
-        (is_gvisor && set_limit(RLIMIT_NPROC, limits->processes) < 0))
+        set_stack(limits->stack_bytes) < 0 || (is_gvisor && set_limit(RLIMIT_NPROC, limits->processes) < 0))
         return -1;
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);
@@ -100,33 +113,40 @@ static _Noreturn void exec_command(char *command, size_t length, const int strea
     clearenv();
     for (; next < command + length; next += strlen(next) + 1)
         putenv(next);
-    if (argv[0] && confine(&limits, streams, gate) == 0)
-        execvp(argv[0], argv);
+    if (argv[0] && confine(&limits, streams, gate) == 0) {
+        static char *usual[] = {"PATH=" PROGRAM_PATH, NULL};
+        char **variables = environ;
+
+        environ = usual; /* the interpreter is looked for here, whatever PATH the job has set */
+        execvpe(argv[0], argv, variables);
+    }
     dprintf(streams[2], "could not start the program: %s\n", strerror(errno));
     _exit(127);
 }
 
 void child_start(struct child *child, char *command, size_t length, bool gated)
 {
-    int in[2], out[2], err[2], gate[2] = {-1, -1};
+    int input = streams_open_input(), out[2], err[2], gate[2] = {-1, -1};
+    struct frame_command head;
     char ready;
 
-    /* The program can open /dev/stdin only if the pipe is its own. */
+    memcpy(&head, command, sizeof head);
+    share_publish(head.share);
+    /* The program can open /dev/stdout only if the pipe is its own. */
     identity_create_as_program(true);
-    if (pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(err, O_CLOEXEC) < 0 ||
+    if (pipe2(out, O_CLOEXEC) < 0 || pipe2(err, O_CLOEXEC) < 0 ||
         (gated && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0))
         wire_fault("make pipes");
     identity_create_as_program(false);
 
-    *child = (struct child){.pid = fork(), .input = in[1], .output = {out[0], err[0]}, .gate = gate[0]};
+    *child = (struct child){.pid = fork(), .output = {out[0], err[0]}, .gate = gate[0]};
     if (child->pid < 0)
         wire_fault("start a process");
     if (child->pid == 0)
-        exec_command(command, length, (int[]){in[0], out[1], err[1]}, gate[1]);
-    close(in[0]);
+        exec_command(command, length, (int[]){input, out[1], err[1]}, gate[1]);
+    close(input);
     close(out[1]);
     close(err[1]);
-    fcntl(in[1], F_SETFL, O_NONBLOCK);
     fcntl(out[0], F_SETFL, O_NONBLOCK);
     fcntl(err[0], F_SETFL, O_NONBLOCK);
     if (!gated)
@@ -154,7 +174,7 @@ void child_kill_all(void)
 
 void child_forget(struct child *child)
 {
-    const int fds[] = {child->input, child->output[0], child->output[1], child->gate};
+    const int fds[] = {child->output[0], child->output[1], child->gate};
 
     for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
         if (fds[i] >= 0)

@@ -1,4 +1,4 @@
-/* A stage's process: a compiler or a program, started as the program's user, with pipes for its standard streams. */
+/* A stage's process: a compiler or a program, started as the program's user, with pipes for its output. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 
 struct child {
     pid_t pid; /* 0 when there is none */
-    int input, output[2];
+    int output[2];
     int gate; /* the socket that a pre-started interpreter waits on in its start-up hook, or -1 */
 };
 

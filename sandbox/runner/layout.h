@@ -9,8 +9,11 @@
 #define PROGRAM_UID 10001
 #define RUNNER_PATH "/opt/runmoat/runner"
 #define BUILD_MB 128
-/* A program's stack is Linux's usual one, whatever the worker was started with. */
-#define STACK_BYTES (8 << 20)
+/* The most that any policy lets a program's input be. It is a file in /build too. */
+#define INPUT_MB 128
+#define PROGRAM_PATH "/usr/local/bin:/usr/bin:/bin"
+/* Linux's usual stack, which all but programs have, whatever the worker was started with. */
+#define USUAL_STACK_MB 8
 
 /*
  * Linux's usual quota is 128 inotify instances for a user, and all that a container makes count against the user that
@@ -57,7 +60,7 @@ static inline struct scratch_mount layout_scratch(int place, int64_t workspace_m
         const char *path, *owner;
         int64_t size_mb;
     } all[SCRATCH_MOUNTS] = {{"/workspace", "mode=755,uid=10001,gid=10001", workspace_mb},
-                             {"/build", "mode=755", BUILD_MB},
+                             {"/build", "mode=755", BUILD_MB + INPUT_MB},
                              {"/tmp", "mode=1777", tmp_mb},
                              {"/dev/shm", "mode=1777", tmp_mb}};
     struct scratch_mount mount = {.path = all[place].path, .executable = place < 2};

@@ -8,7 +8,9 @@
 #include "identity.h"
 #include "nested.h"
 #include "relay.h"
+#include "share.h"
 #include "spawner.h"
+#include "streams.h"
 #include "watch.h"
 #include "wire.h"
 #include "workspace.h"
@@ -76,13 +78,14 @@ static void compile(size_t length)
     struct child compiler;
 
     build_set_writable(true);
-    wire_send(FRAME_STARTED, NULL, 0, NULL, 0);
+    relay_start();
     start_now(&compiler, length, false);
-    result = relay_run(&compiler, 0, false);
+    result = relay_run(&compiler, false);
     build_set_writable(false);
     if (result.wait_status == 0)
         build_send_binary();
     wire_send(FRAME_COMPILED, &result, sizeof result, NULL, 0);
+    relay_prepare();
 }
 
 static _Noreturn void run_program(struct runner *runner, size_t length)
@@ -90,18 +93,20 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
     struct frame_go limits;
 
     wire_read(&limits, sizeof limits);
+    streams_receive_input(length - sizeof limits);
+    share_publish(limits.share);
     end_files(runner);
     if (runner->dry_run)
         umask(runner->umask);
     errno = ESRCH;
     if (!runner->command && waitpid(runner->program.pid, NULL, WNOHANG) != 0)
         wire_fault("find the pre-started interpreter");
-    wire_send(FRAME_STARTED, NULL, 0, NULL, 0);
+    relay_start();
     if (runner->command)
         child_start(&runner->program, runner->command, runner->command_length, false);
     else
         child_release(&runner->program);
-    relay_run(&runner->program, length - sizeof limits, true);
+    relay_run(&runner->program, true);
     build_send_report();
     if (runner->dry_run)
         watch_send_notes();
@@ -142,6 +147,7 @@ static struct frame_header prepare(struct runner *runner, bool is_nested)
     identity_empty_bounding_set();
     relay_init();
     build_init();
+    streams_init();
     if (frame.type == FRAME_WARM) {
         start_now(&runner->program, frame.length, true);
         frame = next_frame();
@@ -149,6 +155,7 @@ static struct frame_header prepare(struct runner *runner, bool is_nested)
     if (frame.type != FRAME_HELLO)
         out_of_turn();
     send_ready();
+    relay_prepare();
     if (is_nested) {
         if (next_frame().type != FRAME_SIZES)
             out_of_turn();

@@ -83,12 +83,19 @@ struct frame_sizes {
     uint64_t file_bytes, open_files;
 };
 
+/* The memory and CPU that a command's cgroup allows. The runner only passes these on, to runtimes that ask. */
+struct frame_share {
+    uint64_t memory_bytes;
+    uint32_t cpu_millicores, cores;
+};
+
 /* Followed by argc arguments and then the environment, each string ending in NUL. */
 struct frame_command {
     uint64_t file_bytes;
     uint32_t open_files;
     uint32_t processes; /* applied only under gVisor; otherwise the cgroup counts them */
-    uint64_t argc;
+    uint64_t stack_bytes, argc;
+    struct frame_share share;
 };
 
 enum file_type {
@@ -117,11 +124,14 @@ struct frame_go {
     uint64_t files_bytes, files_count; /* of what has changed */
     uint64_t workspace_bytes;          /* of all that is there at the end */
     uint64_t only_files;               /* if not 0, folders are not reported */
+    struct frame_share share;          /* for a program that WARM started, perhaps with another */
 };
 
 struct frame_exit {
     int32_t wait_status;
     uint32_t max_rss_kb;
+    uint64_t wall_us;      /* from STARTED, which the worker may have read late */
+    uint64_t setup_cpu_us; /* what the runner used between the job's first frame, or the last stage, and STARTED */
 };
 
 enum change_kind {

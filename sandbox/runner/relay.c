@@ -15,12 +15,16 @@
 /* How long processes that outlive the program may go on writing, as the tee in "exec > >(tee log)" does. */
 #define LINGER_MS 100
 
-struct input {
-    char block[FRAME_MAX_BYTES];
-    size_t start, end; /* the part of block that is still to be written */
-    size_t unread;     /* bytes that are still with the worker */
-};
+/*
+ * Waking for each line would cost more than printing it does. So after this many small reads in a row, each soon after
+ * the last, output is left to gather for a moment.
+ */
+#define CHATTY_READS 32
+#define SMALL_READ_BYTES 16384
+#define SOON_US 5000
+#define GATHER_MS 2
 
+static long prepared_cpu_us, setup_cpu_us, started_us, last_read_us, chatty_reads;
 static int child_signals = -1;
 
 void relay_init(void)
@@ -36,19 +40,37 @@ void relay_init(void)
         wire_fault("watch for exits");
 }
 
-static long now_ms(void)
+static long read_clock_us(clockid_t clock)
 {
-    struct timespec now;
+    struct timespec now = {0};
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-static void close_stream(int *fd)
+static long now_ms(void)
 {
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
+    return read_clock_us(CLOCK_MONOTONIC) / 1000;
+}
+
+void relay_prepare(void)
+{
+    prepared_cpu_us = read_clock_us(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void relay_start(void)
+{
+    setup_cpu_us = read_clock_us(CLOCK_PROCESS_CPUTIME_ID) - prepared_cpu_us;
+    started_us = read_clock_us(CLOCK_MONOTONIC);
+    wire_send(FRAME_STARTED, NULL, 0, NULL, 0);
+}
+
+static void count_read(ssize_t bytes)
+{
+    long now_us = read_clock_us(CLOCK_MONOTONIC);
+
+    chatty_reads = bytes < SMALL_READ_BYTES && now_us - last_read_us < SOON_US ? chatty_reads + 1 : 0;
+    last_read_us = now_us;
 }
 
 /* Sends one piece of a stream. False means that there is no more for now. */
@@ -57,28 +79,14 @@ static bool pass_output(struct child *child, int stream)
     static char block[FRAME_MAX_BYTES];
     ssize_t got = read(child->output[stream], block, sizeof block);
 
-    if (got > 0)
+    if (got > 0) {
         wire_send(stream == 0 ? FRAME_STDOUT : FRAME_STDERR, block, (size_t)got, NULL, 0);
-    else if (got == 0 || errno != EAGAIN)
-        close_stream(&child->output[stream]);
-    return got > 0;
-}
-
-static void pass_input(struct child *child, struct input *input)
-{
-    ssize_t written;
-
-    if (input->start == input->end) {
-        input->start = 0;
-        input->end = input->unread < sizeof input->block ? input->unread : sizeof input->block;
-        input->unread -= input->end;
-        wire_read(input->block, input->end);
+        count_read(got);
+    } else if (got == 0 || errno != EAGAIN) {
+        close(child->output[stream]);
+        child->output[stream] = -1;
     }
-    written = write(child->input, input->block + input->start, input->end - input->start);
-    if (written > 0)
-        input->start += (size_t)written;
-    if ((written < 0 && errno != EAGAIN) || (input->start == input->end && input->unread == 0))
-        close_stream(&child->input);
+    return got > 0;
 }
 
 /* Reaps whatever has ended, orphans included. True if the child itself has. */
@@ -93,7 +101,9 @@ static bool reap(pid_t child, struct frame_exit *result)
         continue;
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;)
         if (pid == child) {
-            *result = (struct frame_exit){status, (uint32_t)usage.ru_maxrss};
+            *result =
+                (struct frame_exit){status, (uint32_t)usage.ru_maxrss,
+                                    (uint64_t)(read_clock_us(CLOCK_MONOTONIC) - started_us), (uint64_t)setup_cpu_us};
             ended = true;
         }
     return ended;
@@ -108,20 +118,14 @@ static void finish(struct child *child)
     child_forget(child);
 }
 
-struct frame_exit relay_run(struct child *child, size_t input_length, bool announce)
+struct frame_exit relay_run(struct child *child, bool announce)
 {
-    static struct input input;
     struct frame_exit result = {0};
     long deadline = 0; /* set once the child has ended */
 
-    input.start = input.end = 0;
-    input.unread = input_length;
-    if (input_length == 0)
-        close_stream(&child->input);
     while (!deadline || child->output[0] >= 0 || child->output[1] >= 0) {
         struct pollfd fds[] = {{child->output[0], POLLIN, 0},
                                {child->output[1], POLLIN, 0},
-                               {child->input, POLLOUT, 0},
                                {child_signals, POLLIN, 0},
                                {STDIN_FILENO, 0, 0}};
         long timeout = deadline ? deadline - now_ms() : -1;
@@ -130,18 +134,18 @@ struct frame_exit relay_run(struct child *child, size_t input_length, bool annou
             break;
         if (watch_space())
             timeout = WATCH_SPACE_MS;
+        if (chatty_reads > CHATTY_READS && !deadline)
+            poll(fds + 2, 2, GATHER_MS);
         if (poll(fds, sizeof fds / sizeof *fds, (int)timeout) < 0)
             continue;
-        if (fds[4].revents) {
+        if (fds[3].revents) {
             finish(child);
             _exit(0);
         }
         for (int stream = 0; stream < 2; stream++)
             if (fds[stream].revents)
                 pass_output(child, stream);
-        if (fds[2].revents)
-            pass_input(child, &input);
-        if (fds[3].revents && reap(deadline ? 0 : child->pid, &result)) {
+        if (fds[2].revents && reap(deadline ? 0 : child->pid, &result)) {
             deadline = now_ms() + LINGER_MS;
             if (announce)
                 wire_send(FRAME_EXITED, &result, sizeof result, NULL, 0);

@@ -1,4 +1,4 @@
-/* Carries a child's input and output while it runs. */
+/* Carries a child's output while it runs, and times it. */
 #pragma once
 
 #include "child.h"
@@ -7,9 +7,14 @@
 /* Call once, before any child is started. */
 void relay_init(void);
 
+/* Call when a stage's frames begin to come. */
+void relay_prepare(void);
+
+/* Sends FRAME_STARTED. Call it just before the child is started or released. */
+void relay_start(void);
+
 /*
- * Feeds the child the next input_length bytes from the worker, and sends its output, until it has ended and nothing
- * that it started is left. With announce, FRAME_EXITED is sent at the moment that it ends. If the worker hangs up,
- * sends the remaining output and exits.
+ * Sends the child's output, until it has ended and nothing that it started is left. With announce, FRAME_EXITED is sent
+ * at the moment that it ends. If the worker hangs up, sends the remaining output and exits.
  */
-struct frame_exit relay_run(struct child *child, size_t input_length, bool announce);
+struct frame_exit relay_run(struct child *child, bool announce);

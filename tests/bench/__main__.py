@@ -3,7 +3,7 @@
 import functools
 import sys
 
-from tests.bench import evidence, history, isolation, latency, pages, scale, viewers, volume, workspaces
+from tests.bench import evidence, history, isolation, latency, pages, scale, verdicts, viewers, volume, workspaces
 from tests.support.stack import Database, Stack
 
 MEASURES = {
@@ -27,6 +27,8 @@ MEASURES = {
     "verify": evidence.verify,
     "sleepers": scale.sleepers,
     "crowd": scale.crowd,
+    "busy": verdicts.busy,
+    "printing": verdicts.printing,
     "database": scale.database_path,
     "stored": scale.stored,
     "migration": scale.migration,

@@ -11,7 +11,7 @@ from tests.bench.docker import docker
 
 PYTHON = "print('hello')"
 CPP = '#include <bits/stdc++.h>\nint main() { std::vector<std::string> v{"hello"}; std::cout << v[0] << "\\n"; } // %s'
-PLAIN_CPP = "g++ -std=c++20 -O1 -fsanitize=address,undefined main.cpp -o main && ASAN_OPTIONS=detect_leaks=0 ./main"
+PLAIN_CPP = "g++ -std=gnu++20 -O1 -fsanitize=address,undefined main.cpp -o main && ASAN_OPTIONS=detect_leaks=0 ./main"
 # The source, its file, the bare command, rounds, seconds between calls, and the target's ratio.
 HELLO = {
     "python": (PYTHON, "main.py", ["/usr/bin/python3", "main.py"], 300, 0.08, 0.6),

@@ -162,3 +162,11 @@ def test_a_number_in_a_label_is_printed_exactly(cli, alice, number):
     alice.value("select runmoat.submit('bash', 'true', labels => %s::jsonb)", f'{{"n": [{number}], "text": "\\"1e5"}}')
     for words in (["show", "last"], ["show", "last", "--json"], ["list", "--json"]):
         assert f'{{"n":[{number}],"text":"\\"1e5"}}' in cli(*words).out
+
+
+def test_list_knows_aliases_and_that_a_label_may_be_a_number(stack, alice):
+    labels = [{"n": 7, "ok": True}, {"n": "7", "ok": True}, {"n": 8, "ok": True}, {"n": 7, "ok": False}]
+    ids = [str(alice.submit("bash", "true", labels=each)) for each in labels]
+    alice.submit("python", "pass", labels=labels[0])
+    found = stack.json("list", "--label", "n=7", "--label", "ok=true", "--language", "SH", database_url=alice.url)
+    assert [run["id"] for run in found] == [ids[1], ids[0]]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.support.stack import processes_of, wait_until
 
-PYTHON = b"python3\0-u\0main.py\0"
+PYTHON = b"python3\0-X\0line_buffered\0main.py\0"
 LIMITS = {"open_files": 100, "tmp_mb": 8, "workspace_mb": 100, "file_mb": 3}
 SOURCE = (
     "import shutil, time\nfrom resource import *\n"

@@ -48,7 +48,7 @@ def test_the_interpreter_is_started_before_the_program_comes(own_db):
     worker = own_db.start_worker(pool_size=1)
 
     def waiting():
-        return processes_of(worker.id, b"python3\0-u\0main.py\0")
+        return processes_of(worker.id, b"python3\0-X\0line_buffered\0main.py\0")
 
     (pid,) = wait_until(waiting, "the pool has a Python")
     run_id = own_db.user().start(SLEEPER)
@@ -62,7 +62,10 @@ def test_the_pool_grows_for_the_language_in_demand_and_shrinks_when_idle(own_db)
     worker, user = own_db.start_worker(pool_size=3), own_db.user()
 
     def spares():
-        return [len(processes_of(worker.id, command)) for command in (b"python3\0-u\0main.py\0", b"gate.cjs\0main.js")]
+        return [
+            len(processes_of(worker.id, command))
+            for command in (b"python3\0-X\0line_buffered\0main.py\0", b"gate.cjs\0main.js")
+        ]
 
     wait_until(lambda: spares() == [1, 1], "each language has one")
     user.rows("select runmoat.submit('python', 'pass') from generate_series(1, 20)")

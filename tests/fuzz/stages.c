@@ -5,7 +5,7 @@
  *
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/grade
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
- * Links: executor/plain_run executor/engine/frames executor/file_cache common/crypto
+ * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto
  * Links: support/actions support/database support/fake_sandbox support/fake_host support/fake_worker
  * Links: support/job_fields support/loop support/stages_seeds support/utf8
  */
@@ -138,7 +138,7 @@ static void act(struct observed *observed, struct frame action)
         fake_sandbox_fail(action.payload.length > 0 ? EBUSY : EIO);
         break;
     case SAMPLE:
-        stage_sample(execution->stage);
+        stage_sample(execution->stage, &(struct load){.is_known = true, .cores = 2, .spare_cores = 1});
         break;
     default:
         say(observed, action);

@@ -131,7 +131,8 @@ static void check_against_claims(const struct ticket *ticket, struct span text)
     CHECK((ticket->isolation == ISOLATION_SANDBOX) == says(claims, "isolation", "sandbox"));
     CHECK((ticket->isolation == ISOLATION_CONTAINER) == says(claims, "isolation", "container"));
 #define X(name, fixed, ceiling)                                                                                        \
-    CHECK(ticket->limits.name > 0 && ticket->limits.name == json_integer(json_get(claims, "limits"), #name, 0));
+    CHECK(ticket->limits.name > 0 && ticket->limits.name == json_integer(json_get(claims, "limits"), #name,            \
+                                                                         strcmp(#name, "stack_mb") == 0 ? 8 : 0));
     EACH_LIMIT(X)
 #undef X
 }

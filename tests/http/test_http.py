@@ -336,7 +336,7 @@ def test_sql_and_http_take_the_same_arguments(db, api):
 
     described = set(DOCUMENT["components"]["schemas"]["RunRequest"]["properties"])
     assert arguments("runmoat.submit") == arguments("runmoat.run")
-    assert described - {"timeout_ms", "wait"} == arguments("runmoat.submit")
+    assert described - {"timeout_ms", "cpu_timeout_ms", "wait"} == arguments("runmoat.submit")
     submit, run = (db.owner.value("select pg_get_functiondef(%s::regproc)", f"runmoat.{f}") for f in ("submit", "run"))
     for name in arguments("runmoat.submit") - {"on_refusal"}:
         passing = "p_given => files" if name == "files" else f"v_request.{name} := {name};"
@@ -344,3 +344,9 @@ def test_sql_and_http_take_the_same_arguments(db, api):
     for name in described:
         error = api.send("POST", "/v1/runs", {"language": "bash", "source": "true", name: [[]]}).json()["error"]
         assert error["reason_code"] == "wrong_type", name
+
+
+def test_cancelling_many_knows_a_languages_aliases(api):
+    for language, source in ("bash", "sleep 90"), ("python", "import time; time.sleep(90)"):
+        api.post("/v1/runs", language=language, source=source, env={"A": 1}, cpu_timeout_ms=5000)
+    assert [api.post("/v1/cancel", language=name)["cancelled"] for name in ("Py", "shell")] == [1, 1]

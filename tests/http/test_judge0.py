@@ -194,3 +194,19 @@ def test_a_full_queue_is_503(own_db):
     assert api.http.get(f"/submissions/{token}").json()["status"] == {"id": 1, "description": "In Queue"}
     full = submit(api, {})
     assert (full.status_code, full.json()) == (503, {"error": "queue is full"})
+
+
+def test_its_cpu_limit_stops_the_program_and_its_stack_limit_applies(api, alice):
+    spinning = {
+        "source_code": "echo hi; while :; do :; done",
+        "expected_output": "hi",
+        "cpu_time_limit": 0.1,
+        "wall_time_limit": 90,
+    }
+    answer = submit(api, spinning, wait="true").json()
+    run = alice.get(answer["token"])
+    assert (answer["status"]["id"], run.reason_code, run.passed) == (5, "over_cpu_timeout_ms", False)
+    sized = {"source_code": "ulimit -s", "stack_limit": 102400, "memory_limit": 128000}
+    answer = submit(api, sized, wait="true", fields="stdout,stack_limit").json()
+    assert answer == {"stdout": "102400\n", "stack_limit": 102400}
+    assert "stack_limit" in submit(api, {"stack_limit": 10**7}).json()

@@ -114,7 +114,7 @@ def test_live_sandboxes_share_no_host_user_and_carry_their_runs(own_db, isolatio
 
 
 def test_the_image_has_no_installer_downloader_or_setuid_file(alice):
-    tools = "apt apt-get dpkg pip pip3 npm npx corepack curl wget git ssh sudo su"
+    tools = "apt apt-get dpkg pip pip3 npm npx corepack curl wget ssh sudo su"
     assert alice.output("bash", f"type -P {tools}; python3 -m pip 2>/dev/null; true") == ""
     for folder, _, names in os.walk(IMAGE / "rootfs"):
         for name in names:

@@ -1,5 +1,7 @@
 """Packages, with the real pip and npm."""
 
+import os
+import signal
 import ssl
 import subprocess
 from pathlib import Path
@@ -174,7 +176,7 @@ def test_layers_are_evicted_by_size_but_not_while_in_use(own_db, registry, start
     user.output("python", "import b", packages=["b"])
     user.output("python", "import time; time.sleep(1.2)")  # a new layer is kept for a second, for those who waited
     user.output("python", "import c", packages=["c"])
-    assert sorted(path.parent.name for path in (tmp_path / "layers").glob("*/files/*/__init__.py")) == ["a", "c"]
+    assert sorted(path.name for path in (tmp_path / "layers").glob("*[0-9a-f]/files/?")) == ["a", "c"]
     user.rows("select runmoat.cancel(%s)", holder)
 
 
@@ -204,3 +206,84 @@ def test_a_failed_install_says_why(own_db, registry, start, db, tmp_path):
 def test_a_bad_setting_stops_the_worker(stack, own_db, setting):
     done = stack.cli("worker", database_url=own_db.login("runmoat_worker"), check=False, **setting)
     assert (done.returncode, next(iter(setting)) in done.err) == (1, True)
+
+
+def test_pth_files_work_and_packages_come_between_the_standard_library_and_the_images(own_db, registry, start):
+    files = {
+        "lib.pth": "inner\nimport os; os.environ['HOOK'] = 'ran'",
+        "inner/sympy.py": "",
+        "argparse.py": "",
+        "yaml.py": "",
+    }
+    registry.wheel("lib", "1.0", files=files)
+    start()
+    source = "import argparse, os, sympy, yaml; print(os.environ['HOOK'], argparse.__file__[:5], sympy.__file__, yaml.__file__)"
+    printed = own_db.user(packages=ANY).output("python", source, packages=["lib"], env={"PYTHONPATH": "/workspace"})
+    assert printed == "ran /usr/ /packages/inner/sympy.py /packages/yaml.py\n"
+
+
+def test_a_name_with_no_version_is_resolved_again_after_a_day(own_db, registry, start, tmp_path):
+    registry.wheel("lib", "1.0")
+    start()
+    user = own_db.user(packages=ANY)
+
+    def versions():
+        return [
+            user.output("python", "import lib; print(lib.version)", packages=[spec]) for spec in ("lib", "lib==1.0")
+        ]
+
+    assert versions() == ["1.0\n", "1.0\n"]
+    registry.pages.clear()
+    registry.wheel("lib", "0.9")
+    for hours, expected in (23, "1.0\n"), (2, "0.9\n"):
+        for link in (tmp_path / "layers").glob("*.link"):
+            os.utime(link, (0, link.lstat().st_mtime - hours * 3600), follow_symlinks=False)
+        assert versions() == [expected, "1.0\n"]
+
+
+def test_an_evicted_package_is_installed_afresh_while_a_running_program_keeps_its_own(stack, own_db, registry, start):
+    registry.wheel("my-dep", "2.0")
+    registry.wheel("lib", "1.0", requires=["my-dep"])
+    registry.wheel("other", "1.0")
+    start()
+    user, source = own_db.user(packages=ANY), "import my_dep; print(my_dep.version)"
+    user.output("python", "import other", packages=["other"])
+    waiting = "import time\nprint('up')\ntry: time.sleep(90)\nexcept KeyboardInterrupt: pass\n"
+    holder = user.start(waiting + source, packages=["lib==1.0"], args=["holder"], timeout="100 s")
+    del registry.pages["/simple/my-dep/"], registry.pages["/simple/other/"]
+    registry.wheel("my-dep", "1.5")
+    stack.cli("package", "evict", "py", "My_Dep", "--reason", "withdrawn", database_url=own_db.url)
+    assert [user.output("python", source, packages=["lib==1.0"]) for _ in range(2)] == ["1.5\n"] * 2
+    assert registry.requests.count("/simple/lib/") == 2
+    user.output("python", "import other", packages=["other"])
+    (pid,) = processes_of(own_db.workers[0].id, b"holder")
+    os.kill(pid, signal.SIGINT)
+    assert user.wait(holder).stdout == "up\n2.0\n"
+    event = own_db.owner.row("select detail from runmoat.audit_events where kind = 'package.evicted'").detail
+    assert (event["package"], event["reason"]) == ("my-dep", "withdrawn")
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        user.rows("select runmoat.evict_package('python', 'lib')")
+    for language, name in ("bash", "lib"), ("python", "lib==1"), ("cobol", "lib"):
+        with pytest.raises(psycopg.errors.InvalidParameterValue):
+            own_db.owner.rows("select runmoat.evict_package(%s, %s)", language, name)
+
+
+@pytest.mark.parametrize(
+    ("language", "failures"),
+    [("python", [503, 503]), ("python", [429]), ("python", [200, None, None]), ("js", [502]), ("js", [200, None])],
+)
+def test_a_registrys_passing_failure_is_tried_again(own_db, registry, start, language, failures):
+    registry.wheel("lib", "1.0")
+    registry.npm("lib", "1.0.0")
+    registry.failures = list(failures)
+    start()
+    assert (own_db.user(packages=ANY).output(language, "1", packages=["lib"]), registry.failures) == ("", [])
+
+
+def test_a_registry_that_stays_down_for_a_while_costs_an_attempt_and_refuses_nothing(own_db, registry, start):
+    registry.wheel("lib", "1.0")
+    registry.failures = [504] * 3
+    start()
+    user = own_db.user(packages=ANY)
+    user.output("python", "import lib", packages=["lib"])
+    assert user.value("select attempts from runmoat.executions") == 2

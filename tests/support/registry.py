@@ -24,6 +24,7 @@ class Registry:
     def __init__(self, tls=None):
         self.pages = {}
         self.requests = []
+        self.failures = []  # for the next requests: each a status, 200 to serve it, or None to hang up
         self.connections = 0
         self.gate = threading.Event()
         self.gate.set()
@@ -37,6 +38,10 @@ class Registry:
             def do_GET(self):
                 registry.requests.append(self.path)
                 registry.gate.wait(60)
+                if registry.failures and (status := registry.failures.pop(0)) != 200:
+                    if status:
+                        self.send_error(status)
+                    return
                 page = registry.pages.get(self.path.lower() if "%" in self.path else self.path)
                 self.send_response(404 if page is None else 302 if isinstance(page, str) else 200)
                 if isinstance(page, str):
@@ -74,7 +79,7 @@ class Registry:
         self.pages[f"/simple/{name}/"] = self.pages.get(f"/simple/{name}/", b"") + anchor.encode()
         return f"sha256:{digest}"
 
-    def wheel(self, name, version, code="", requires=(), served_by=None):
+    def wheel(self, name, version, code="", requires=(), served_by=None, files=None):
         module = name.replace("-", "_")
         info = f"{module}-{version}.dist-info"
         packed = io.BytesIO()
@@ -84,6 +89,8 @@ class Registry:
             wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             wheel.writestr(f"{info}/RECORD", "")
+            for path, text in (files or {}).items():
+                wheel.writestr(path, text)
         return self.link(name, f"{module}-{version}-py3-none-any.whl", packed.getvalue(), served_by)
 
     def npm(self, name, version, served_by=None, **fields):

@@ -28,7 +28,14 @@ IMAGE = Path(os.environ.get("RUNMOAT_IMAGE", "/var/lib/runmoat/images/current"))
 # make test-engines runs the behaviour suite once for each of these.
 ENGINE = os.environ.get("RUNMOAT_TEST_ENGINE", "oci/crun")
 GVISOR, DOCKER = ENGINE.endswith("/runsc"), ENGINE.startswith("docker/")
-TYPES = {"timeout": "interval", "memory_mb": "int", "priority": "int", "args": "text[]", "packages": "text[]"}
+TYPES = {
+    "timeout": "interval",
+    "cpu_timeout": "interval",
+    "memory_mb": "int",
+    "priority": "int",
+    "args": "text[]",
+    "packages": "text[]",
+}
 
 
 def wait_until(condition, what, seconds=40):

@@ -21,6 +21,8 @@
 const struct flag request_flags[] = {
     {"language", "NAME", "a name from runmoat.languages; by default, from FILE's extension", 'l'},
     {"timeout", "TIME", "wall time, such as 5, 500ms or 2min", 't'},
+    {"cpu-timeout", "TIME", "CPU time, of all its processes together", 0},
+    {"env", "NAME[=VALUE]", "a variable for the program; with no value, the one that you have (repeatable)", 'e'},
     {"memory", "MIB", "memory, in MiB", 'm'},
     {"profile", "NAME", "default, fast or debug", 0},
     {"mode", "NAME", "run, test or lint", 0},
@@ -84,10 +86,34 @@ char *request_labels(const struct call *call, struct error *err)
     return json_print(labels);
 }
 
+static int add_env(cJSON *body, const struct call *call, struct error *err)
+{
+    cJSON *env = call_flag(call, "env") ? cJSON_AddObjectToObject(body, "env") : NULL;
+    size_t at = 0;
+
+    for (const char *word; (word = call_next(call, "env", &at));) {
+        AUTO_FREE char *name = span_string((struct span){word, strcspn(word, "=")});
+        const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : getenv(name);
+
+        if (!value) {
+            error_set(err, "--env names the variable \"%s\", which is not set", name);
+            return error_hint(err, "Export it, or write NAME=VALUE.");
+        }
+        if (!text_is_valid(span_of(value)))
+            return error_set(err, "the variable \"%s\" is not UTF-8", name);
+        cJSON_DeleteItemFromObjectCaseSensitive(env, name);
+        cJSON_AddStringToObject(env, name, value);
+    }
+    return 0;
+}
+
 static int add_options(cJSON *body, const struct call *call, struct error *err)
 {
-    static const char *const texts[][2] = {
-        {"timeout", "timeout"}, {"profile", "profile"}, {"mode", "mode"}, {"idempotency_key", "idempotency-key"}};
+    static const char *const texts[][2] = {{"timeout", "timeout"},
+                                           {"cpu_timeout", "cpu-timeout"},
+                                           {"profile", "profile"},
+                                           {"mode", "mode"},
+                                           {"idempotency_key", "idempotency-key"}};
     cJSON *args = cJSON_AddArrayToObject(body, "args"), *packages = cJSON_AddArrayToObject(body, "packages");
     AUTO_FREE char *labels = request_labels(call, err);
     size_t at = 0;
@@ -98,7 +124,7 @@ static int add_options(cJSON *body, const struct call *call, struct error *err)
         json_append_string(args, call->operands.items[i]);
     for (const char *name; (name = call_next(call, "package", &at));)
         json_append_string(packages, name);
-    if (!labels || add_number(body, "memory_mb", call, "memory", err) < 0)
+    if (!labels || add_env(body, call, err) < 0 || add_number(body, "memory_mb", call, "memory", err) < 0)
         return -1;
     cJSON_AddRawToObject(body, "labels", labels);
     return add_number(body, "priority", call, "priority", err);
@@ -198,6 +224,6 @@ char *request_submit(struct api *api, const struct call *call, struct error *err
     if (run_id && dry_run_folder(call))
         notes_dry_run_submitted(run_id, dry_run_folder(call));
     if (!run_id && strcmp(err->code, BAD_INTERVAL_CODE) == 0)
-        error_hint(err, "--timeout takes seconds, or a time with its unit, such as 500ms or 2min.");
+        error_hint(err, "--timeout and --cpu-timeout take seconds, or a time with its unit, such as 500ms or 2min.");
     return run_id;
 }

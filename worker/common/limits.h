@@ -14,6 +14,7 @@
     X(compile_memory_mb, false, 8192)                                                                                  \
     X(cpu_millicores, false, 16000)                                                                                    \
     X(processes, false, 2048)                                                                                          \
+    X(stack_mb, false, 4096)                                                                                           \
     X(open_files, true, 4096)                                                                                          \
     X(workspace_mb, true, 4096)                                                                                        \
     X(tmp_mb, true, 4096)                                                                                              \

@@ -16,7 +16,7 @@ struct build_key {
 struct build {
     TAILQ_ENTRY(build) link;
     struct build_key key;
-    struct buf binary;
+    struct buf binary;   /* empty if it failed to compile */
     struct buf warnings; /* the compiler's stderr, to be shown again */
 };
 

@@ -9,9 +9,9 @@
 #include <errno.h>
 #include <string.h>
 
-/* After a fault of its own the worker claims nothing for this long, so that another, polling each second, gets the
+/* After a disk error the worker claims nothing for this long, so that another, polling each second, gets the
  * retry. */
-#define FAULT_PAUSE_MS 2000
+#define DISK_ERROR_PAUSE_MS 2000
 
 static bool is_being_built(const struct execution *execution)
 {
@@ -34,14 +34,14 @@ static bool get_packages(struct execution *execution)
 
     if (execution->job.packages.count > 0 && !execution->layer.installed)
         got = layers_get(execution->workload->layers, execution->image, execution->language, &execution->job.packages,
-                         &execution->layer, &err);
+                         execution->claim.evictions.data, &execution->layer, &err);
     if (got < 0) {
-        bool is_ours = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO || err.number == EAGAIN;
+        bool disk_failed = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
 
-        if (is_ours)
-            execution->workload->no_claims_until_ms = clock_ms() + FAULT_PAUSE_MS;
+        if (disk_failed)
+            execution->workload->no_claims_until_ms = clock_ms() + DISK_ERROR_PAUSE_MS;
         error_wrap(&err, "its packages could not be installed");
-        execution_conclude(execution, is_ours ? OUR_FAILURE : REFUSED, err.message);
+        execution_conclude(execution, disk_failed || err.number == EAGAIN ? OUR_FAILURE : REFUSED, err.message);
     }
     execution->awaits_packages = got == 0;
     return got > 0;
@@ -59,8 +59,12 @@ void dispatch_retry(struct execution *execution)
         const struct build *build =
             execution->job.dry_run.data ? NULL : builds_find(&workload->builds, &execution->build_key);
 
-        if (!build && is_being_built(execution))
+        if (!build && !execution->builds_alone && is_being_built(execution))
             return;
+        if (build && build->binary.length == 0) {
+            plain_run_fail_again(execution, buf_span(&build->warnings));
+            return;
+        }
         execution->building = !build;
         if (build) {
             buf_add(&execution->binary, buf_span(&build->binary));

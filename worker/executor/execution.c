@@ -3,6 +3,7 @@
 #include "common/log.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct execution *execution_new(struct workload *workload, struct claim *claim)
 {
@@ -23,13 +24,19 @@ void execution_free_job(struct execution *execution)
     buf_free(&execution->claim.job);
     buf_free(&execution->claim.ticket);
     buf_free(&execution->claim.salt);
+    buf_free(&execution->claim.evictions);
 }
 
 void execution_end_building(struct execution *execution)
 {
-    if (execution->building)
-        execution->workload->events->changed(execution->workload->owner);
+    struct execution *other;
+
+    if (!execution->building)
+        return;
     execution->building = false;
+    TAILQ_FOREACH (other, &execution->workload->executions, link)
+        other->builds_alone |= memcmp(&other->build_key, &execution->build_key, sizeof other->build_key) == 0;
+    execution->workload->events->changed(execution->workload->owner);
 }
 
 void execution_request_store(struct execution *execution, bool urgent)

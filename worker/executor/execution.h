@@ -42,14 +42,15 @@ struct execution {
     enum phase ended_in;
     char *detail;
     struct sandbox *sandbox;
-    struct stage *stage; /* while it is COMPILING or RUNNING */
-    bool is_nested;      /* its sandbox is in its principal's container, and not a container of its own */
-    bool warm;           /* the program is the sandbox's pre-started interpreter */
+    struct stage *stage;   /* while it is COMPILING or RUNNING */
+    const char *isolation; /* what that sandbox was, as a policy names it; NULL until it has one */
+    bool warm;             /* the program is the sandbox's pre-started interpreter */
     bool awaits_packages;
 
     struct layer layer;
     struct build_key build_key;
     bool building;               /* others with the same key wait for it */
+    bool builds_alone;           /* it has waited for another's compile once, and does not wait again */
     struct buf binary, warnings; /* from the compiler or the cache */
     size_t compiler_bytes;       /* of stderr */
 

@@ -33,6 +33,8 @@ static bool read_field(struct job *job, struct span name, struct span value)
         job->source = value;
     else if (span_is(name, "dry_run"))
         job->dry_run = value;
+    else if (span_is(name, "env"))
+        job->env = value;
     else if (span_is(name, "stdin"))
         job->input = value;
     else if (span_is(name, "expected_stdout"))
@@ -136,6 +138,16 @@ uint32_t job_read_dry_run(const struct job *job, struct strings *variables)
     if (json_string(options, "time_zone"))
         strings_adopt(variables, mem_printf("TZ=%s", json_string(options, "time_zone")));
     return octal(options, "umask", 022) & 0777;
+}
+
+void job_read_env(const struct job *job, struct strings *variables)
+{
+    AUTO_JSON *env = parse(job->env);
+    const cJSON *variable;
+
+    cJSON_ArrayForEach (variable, env)
+        if (variable->string && cJSON_IsString(variable))
+            strings_adopt(variables, mem_printf("%s=%s", variable->string, variable->valuestring));
 }
 
 void job_free(struct job *job)

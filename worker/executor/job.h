@@ -20,7 +20,7 @@ struct job {
     char *entry;        /* NULL for a project with no entry point */
     struct span source; /* the entry point as UTF-8 text */
     struct span input, expected_stdout;
-    struct span dry_run; /* its options, as JSON */
+    struct span dry_run, env; /* its options, and its variables, as JSON */
     struct strings args, packages;
     struct job_file *files; /* the entry point is among them */
     size_t file_count;
@@ -38,3 +38,6 @@ struct frame_file job_describe_file(const struct job_file *file, struct buf *har
 
 /* The umask that a dry run asks for. Adds the variables that it asks for to the list. */
 uint32_t job_read_dry_run(const struct job *job, struct strings *variables);
+
+/* Adds its own variables to the list, as NAME=VALUE. */
+void job_read_env(const struct job *job, struct strings *variables);

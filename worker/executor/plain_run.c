@@ -2,9 +2,11 @@
 
 #include "executor/plan.h"
 
+#include <sys/wait.h>
+
 /* With this much output unstored, the worker stops reading, and a program that prints blocks. */
 #define PAUSE_AT_BYTES (2 << 20)
-/* A binary whose compiler printed more than this is not cached. */
+/* A compile that printed more than this is not cached. */
 #define WARNINGS_MAX_BYTES (256 << 10)
 
 static void compile(struct execution *execution, struct buf *frames);
@@ -24,15 +26,16 @@ void plain_run_start(struct execution *execution)
                                 .language = language,
                                 .limits = execution->limits,
                                 .may_nest = execution->ticket.isolation == ISOLATION_SANDBOX && plan_may_nest(job),
-                                .layer_key = execution->layer.installed ? execution->layer.key : NULL};
+                                .layer_key = execution->layer.installed ? execution->layer.id : NULL};
     AUTO_BUF frames = {0};
-    bool is_warm;
+    bool is_warm, is_nested;
 
     execution->sandbox = pool_take(workload->pool, &need, &is_warm);
-    execution->is_nested = sandbox_spawner(execution->sandbox) != NULL;
+    is_nested = sandbox_spawner(execution->sandbox) != NULL;
+    execution->isolation = is_nested ? "sandbox" : workload->host->gvisor ? "gvisor" : "container";
     execution->warm = is_warm && plan_matches_warm(language, job);
     ++*(sandbox_is_ready(execution->sandbox) ? &workload->pool_hits : &workload->pool_misses);
-    if (execution->is_nested)
+    if (is_nested)
         plan_sizes(&frames, &execution->limits);
     plan_files(&frames, language, job);
     if (execution->building) {
@@ -50,6 +53,16 @@ void plain_run_start(struct execution *execution)
     }
 }
 
+void plain_run_fail_again(struct execution *execution, struct span messages)
+{
+    bool fits = output_add(&execution->output, STDERR, messages, (size_t)execution->limits.output_bytes);
+
+    execution->phase = COMPILING;
+    execution->compiler_bytes = messages.length;
+    execution->usage.compile_ms = 0;
+    execution_conclude(execution, fits ? COMPILE_FAILED : OUTPUT_LIMIT, NULL);
+}
+
 static void compile(struct execution *execution, struct buf *frames)
 {
     static const struct stage_events events = {on_output, on_product, on_compiled};
@@ -59,7 +72,7 @@ static void compile(struct execution *execution, struct buf *frames)
                                     .timeout_ms = limits->compile_timeout_ms,
                                     .run_id = execution->claim.run_id};
 
-    plan_compile(frames, execution->language, &execution->job);
+    plan_compile(frames, execution->image, execution->language, &execution->job, limits);
     execution->phase = COMPILING;
     execution->stage = stage_start(execution->sandbox, request, frames, &events, execution);
 }
@@ -72,12 +85,15 @@ static void on_compiled(void *owner)
 
     execution->usage.compile_ms = stage->wall_ms;
     execution->worker_stalled = stage->stalled;
+    if (stage->ending != EXITED)
+        buf_free(&execution->binary);
+    if (execution->warnings.length <= WARNINGS_MAX_BYTES && !execution->job.dry_run.data &&
+        (execution->binary.length > 0 || (stage->ending == COMPILE_FAILED && WIFEXITED(stage->exit.wait_status))))
+        builds_keep(&execution->workload->builds, &execution->build_key, &execution->binary, &execution->warnings);
     if (stage->ending != EXITED) {
         execution_conclude(execution, stage->ending, stage->detail);
         return;
     }
-    if (execution->binary.length > 0 && execution->warnings.length <= WARNINGS_MAX_BYTES)
-        builds_keep(&execution->workload->builds, &execution->build_key, &execution->binary, &execution->warnings);
     execution_end_building(execution);
     stage_close(&execution->stage);
     run(execution, &frames, true);
@@ -87,13 +103,16 @@ static void run(struct execution *execution, struct buf *frames, bool follows_co
 {
     static const struct stage_events events = {on_output, on_product, on_run_ended};
     const struct limits *limits = &execution->limits;
+    int64_t input_mb = (int64_t)(execution->job.input.length >> 20);
     struct stage_request request = {.follows_code = follows_compile,
-                                    .limits = {limits->memory_mb, limits->cpu_millicores, limits->processes},
+                                    .input_mb = input_mb,
+                                    .cpu_timeout_ms = execution->ticket.cpu_timeout_ms,
+                                    .limits = {limits->memory_mb + input_mb, limits->cpu_millicores, limits->processes},
                                     .timeout_ms = limits->timeout_ms,
                                     .collect_ms = STAGE_HANDLING_MS,
                                     .run_id = execution->claim.run_id};
 
-    plan_run(frames, execution->language, &execution->job, limits, execution->warm);
+    plan_run(frames, execution->image, execution->language, &execution->job, limits, execution->warm);
     execution_free_job(execution);
     execution->phase = RUNNING;
     execution->stage = stage_start(execution->sandbox, request, frames, &events, execution);

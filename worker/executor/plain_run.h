@@ -5,3 +5,6 @@
 
 /* Takes an execution that has all it was WAITING for. Afterwards it is COMPILING, RUNNING or ENDED. */
 void plain_run_start(struct execution *execution);
+
+/* Ends an execution whose very sources have failed to compile before, with the compiler's messages from then. */
+void plain_run_fail_again(struct execution *execution, struct span messages);

@@ -2,6 +2,7 @@
 
 #include "executor/engine/frames.h"
 #include "executor/engine/host.h"
+#include "executor/environment.h"
 #include "executor/placement.h"
 
 #include <string.h>
@@ -42,8 +43,17 @@ static void expand_word(struct strings *argv, const char *word, const cJSON *lan
     }
 }
 
-static void put_stage(struct buf *frames, enum frame_type type, const cJSON *language, const struct job *job,
-                      struct frame_command head)
+static struct frame_command command_limits(const struct limits *limits)
+{
+    return (struct frame_command){.file_bytes = (uint64_t)limits->file_mb << 20,
+                                  .open_files = (uint32_t)limits->open_files,
+                                  .processes = (uint32_t)limits->processes,
+                                  .stack_bytes = (uint64_t)limits->stack_mb << 20,
+                                  .share = environment_share(limits)};
+}
+
+static void put_stage(struct buf *frames, enum frame_type type, const struct image *image, const cJSON *language,
+                      const struct job *job, const struct limits *limits)
 {
     AUTO_PLACEMENT placement = placement_of(language, job);
     const cJSON *command = json_get(mode_of(language, job), type == FRAME_COMPILE ? "compile" : "run"), *word;
@@ -54,35 +64,30 @@ static void put_stage(struct buf *frames, enum frame_type type, const cJSON *lan
     cJSON_ArrayForEach (word, command)
         if (cJSON_IsString(word))
             expand_word(&argv, word->valuestring, language, job, &placement);
-    json_strings(json_get(language, "env"), &variables);
-    if (job->packages.count > 0)
-        json_strings(json_get(json_get(language, "packages"), "env"), &variables);
+    environment_of_language(&variables, image, language, limits);
     if (placement.has_unclean_sources)
         json_strings(json_get(json_get(language, "cleaned"), "env"), &variables);
-    if (job->dry_run.data && type == FRAME_COMMAND) {
-        strings_add(&variables, "PATH=" PROGRAM_PATH ":" END_OF_PATH);
-        json_strings(json_get(language, "dry_run_env"), &variables);
-        job_read_dry_run(job, &variables);
-    }
-    frame_put_command(frames, type, &argv, &variables, head);
+    if (type == FRAME_COMMAND)
+        environment_of_job(&variables, language, job);
+    frame_put_command(frames, type, &argv, &variables, command_limits(limits));
 }
 
-static struct frame_command stage_limits(const struct limits *limits)
-{
-    return (struct frame_command){.file_bytes = (uint64_t)limits->file_mb << 20,
-                                  .open_files = (uint32_t)limits->open_files,
-                                  .processes = (uint32_t)limits->processes};
-}
-
-void plan_warm(struct buf *frames, const cJSON *language, const struct limits *limits)
+void plan_warm(struct buf *frames, const struct image *image, const cJSON *language, const struct limits *limits)
 {
     AUTO_STRINGS argv = {0};
     AUTO_STRINGS variables = {0};
 
     json_strings(json_get(language, "warm"), &argv);
-    json_strings(json_get(language, "env"), &variables);
+    environment_of_language(&variables, image, language, limits);
     if (argv.count > 0)
-        frame_put_command(frames, FRAME_WARM, &argv, &variables, stage_limits(limits));
+        frame_put_command(frames, FRAME_WARM, &argv, &variables, command_limits(limits));
+}
+
+bool plan_same_warm(const cJSON *language, const struct limits *a, const struct limits *b)
+{
+    return !json_get(language, "warm") ||
+           (a->stack_mb == b->stack_mb && (a->cpu_millicores + 999) / 1000 == (b->cpu_millicores + 999) / 1000 &&
+            (a->memory_mb == b->memory_mb || !environment_tells_memory(language)));
 }
 
 int plan_check(const cJSON *language, const struct job *job, struct error *err)
@@ -134,8 +139,9 @@ bool plan_matches_warm(const cJSON *language, const struct job *job)
         for (size_t i = 0; i < job->file_count; i++)
             if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
                 return false;
-    return json_get(language, "warm") && !job->dry_run.data && !placement.script && job->args.count == 0 &&
-           job->packages.count == 0 && strcmp(job->mode, "run") == 0 && strcmp(job->profile, "default") == 0 &&
+    return json_get(language, "warm") && !job->dry_run.data && !job->env.data && !placement.script &&
+           job->args.count == 0 && job->packages.count == 0 && strcmp(job->mode, "run") == 0 &&
+           strcmp(job->profile, "default") == 0 &&
            span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
 }
 
@@ -149,20 +155,28 @@ void plan_files(struct buf *frames, const cJSON *language, const struct job *job
     placement_put_files(frames, language, job);
 }
 
-void plan_compile(struct buf *frames, const cJSON *language, const struct job *job)
+void plan_compile(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
+                  const struct limits *limits)
 {
-    struct limits limits = {.file_mb = BUILD_MB, .open_files = COMPILER_OPEN_FILES, .processes = COMPILER_PROCESSES};
+    struct limits compiler = {.memory_mb = limits->compile_memory_mb,
+                              .cpu_millicores = limits->cpu_millicores,
+                              .file_mb = BUILD_MB,
+                              .open_files = COMPILER_OPEN_FILES,
+                              .processes = COMPILER_PROCESSES,
+                              .stack_mb = USUAL_STACK_MB};
 
-    put_stage(frames, FRAME_COMPILE, language, job, stage_limits(&limits));
+    put_stage(frames, FRAME_COMPILE, image, language, job, &compiler);
 }
 
-void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm)
+void plan_run(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
+              const struct limits *limits, bool warm)
 {
     struct frame_go head = {.files_bytes = (uint64_t)limits->files_bytes,
                             .files_count = (uint64_t)limits->files_count,
-                            .workspace_bytes = (uint64_t)MIN(limits->workspace_mb << 20, WORKSPACE_BYTES_MAX)};
+                            .workspace_bytes = (uint64_t)MIN(limits->workspace_mb << 20, WORKSPACE_BYTES_MAX),
+                            .share = environment_share(limits)};
 
     if (!warm)
-        put_stage(frames, FRAME_COMMAND, language, job, stage_limits(limits));
+        put_stage(frames, FRAME_COMMAND, image, language, job, limits);
     frame_put(frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(head), job->input}, 2);
 }

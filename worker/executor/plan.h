@@ -2,10 +2,15 @@
 #pragma once
 
 #include "common/limits.h"
+#include "executor/engine/image.h"
 #include "executor/job.h"
 
 /* The frame that pre-starts the language's interpreter, if it has one. */
-void plan_warm(struct buf *frames, const cJSON *language, const struct limits *limits);
+void plan_warm(struct buf *frames, const struct image *image, const cJSON *language, const struct limits *limits);
+
+/* Whether an interpreter that was pre-started for one has the stack, and was told the cores and memory, of the other.
+ */
+bool plan_same_warm(const cJSON *language, const struct limits *a, const struct limits *b);
 
 /* Fails if the definition lacks the job's mode or profile. */
 int plan_check(const cJSON *language, const struct job *job, struct error *err);
@@ -25,7 +30,9 @@ bool plan_compiles(const cJSON *language, const struct job *job);
 bool plan_matches_warm(const cJSON *language, const struct job *job);
 
 void plan_files(struct buf *frames, const cJSON *language, const struct job *job);
-void plan_compile(struct buf *frames, const cJSON *language, const struct job *job);
+void plan_compile(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
+                  const struct limits *limits);
 
 /* With warm, the pre-started interpreter is released in place of a new command. */
-void plan_run(struct buf *frames, const cJSON *language, const struct job *job, const struct limits *limits, bool warm);
+void plan_run(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
+              const struct limits *limits, bool warm);

@@ -41,7 +41,7 @@ struct kind {
     char principal_id[UUID_SIZE]; /* "" for those that anyone may take */
     const cJSON *language;
     bool nested;
-    struct limits limits; /* a container's sizes are fixed at its start; a nested sandbox starts at the ceilings */
+    struct limits limits; /* a container's sizes are fixed at its start; a nested sandbox's start at the ceilings */
     int64_t count, wanted, least;
     bool recent;                /* it has been asked for since the last shrink */
     TAILQ_HEAD(, spare) spares; /* oldest first */
@@ -113,7 +113,7 @@ static void add_spare(struct pool *pool, struct kind *kind)
     struct spare *spare = mem_zeroed(sizeof *spare);
     AUTO_BUF first_frames = {0};
 
-    plan_warm(&first_frames, kind->language, &kind->limits);
+    plan_warm(&first_frames, pool->host->image, kind->language, &kind->limits);
     *spare = (struct spare){.kind = kind, .sandbox = start(pool, &need, kind->nested, buf_span(&first_frames))};
     sandbox_listen(spare->sandbox, &events, spare);
     TAILQ_INSERT_TAIL(&kind->spares, spare, link);
@@ -176,7 +176,7 @@ static struct kind *find_kind(struct pool *pool, const char *principal_id, const
 
     TAILQ_FOREACH (kind, &pool->kinds, link)
         if (kind->language == language && kind->nested == nested && strcmp(kind->principal_id, principal_id) == 0 &&
-            (nested || fit_alike(pool, &kind->limits, limits)))
+            plan_same_warm(language, &kind->limits, limits) && (nested || fit_alike(pool, &kind->limits, limits)))
             break;
     return kind;
 }
@@ -187,7 +187,11 @@ static struct kind *add_kind(struct pool *pool, const char *principal_id, const 
     struct kind *kind = mem_zeroed(sizeof *kind);
 
     *kind = (struct kind){.pool = pool, .language = language, .nested = nested, .recent = true};
-    kind->limits = nested ? pool->host->config->ceilings : *limits;
+    kind->limits = *limits;
+    if (nested) {
+        kind->limits.open_files = pool->host->config->ceilings.open_files;
+        kind->limits.file_mb = pool->host->config->ceilings.file_mb;
+    }
     text_copy(kind->principal_id, sizeof kind->principal_id, principal_id);
     TAILQ_INIT(&kind->spares);
     TAILQ_INSERT_TAIL(&pool->kinds, kind, link);
@@ -212,7 +216,7 @@ static struct sandbox *take_from(struct pool *pool, struct kind *kind)
  */
 static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *need, bool nested)
 {
-    struct kind *own = nested ? find_kind(pool, need->principal_id, need->language, true, NULL) : NULL;
+    struct kind *own = nested ? find_kind(pool, need->principal_id, need->language, true, &need->limits) : NULL;
     struct kind *shared = find_kind(pool, "", need->language, nested, &need->limits);
     struct sandbox *sandbox;
 
@@ -222,7 +226,7 @@ static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *
         own->wanted = MAX(own->wanted, 1);
         own->recent = true;
     } else if (nested) {
-        add_kind(pool, need->principal_id, need->language, true, NULL);
+        add_kind(pool, need->principal_id, need->language, true, &need->limits);
     }
     sandbox = take_from(pool, shared ? shared : add_kind(pool, "", need->language, nested, &need->limits));
     if (sandbox && nested)
@@ -297,8 +301,7 @@ void pool_set_default(struct pool *pool, struct limits limits, bool may_nest)
     bool nested = may_nest && host_nests(pool->host);
 
     limits = limits_under(limits, &pool->host->config->ceilings);
-    if (nested == pool->default_nested && is_roomy(&limits) == is_roomy(&pool->default_limits) &&
-        (nested || fit_alike(pool, &limits, &pool->default_limits)))
+    if (nested == pool->default_nested && memcmp(&limits, &pool->default_limits, sizeof limits) == 0)
         return;
     pool->default_limits = limits;
     pool->default_nested = nested;

@@ -118,6 +118,7 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
         buf_add(&claim.ticket, db_value(rows, row, 3));
         buf_add(&claim.salt, db_value(rows, row, 4));
         buf_add(&claim.job, db_value(rows, row, 5));
+        buf_add(&claim.evictions, db_value(rows, row, 7));
         execution_new(queue->workload, &claim);
     }
     if (PQntuples(rows) == 0 && queue->empty_claims++ == 0)
@@ -177,7 +178,8 @@ static void send_claim(struct queue *queue, int count)
     queue->work_likely = false;
     queue->asked = count;
     link_send(queue->link,
-              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id from runmoat_worker.claim($1, $2)",
+              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id, evictions from "
+              "runmoat_worker.claim($1, $2)",
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(text)), on_claims);
 }
 

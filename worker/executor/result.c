@@ -80,6 +80,17 @@ static struct outcome explain(const struct execution *execution, struct buf *rea
         return (struct outcome){"compile_error", "compile_error"};
     case TIMED_OUT:
         return explain_timeout(execution, reason);
+    case CPU_TIMED_OUT:
+        buf_printf(reason, "The program used more than its CPU time limit of %g s (cpu_timeout).",
+                   (double)execution->ticket.cpu_timeout_ms / 1000);
+        return (struct outcome){"timed_out", "over_cpu_timeout_ms"};
+    case HOST_BUSY:
+        buf_printf(
+            reason,
+            "The worker's host was too busy to give the %s its time, even in %d times the limit. That says nothing "
+            "of the program: run it again.",
+            was_compiling(execution) ? "compiler" : "program", STAGE_MOST_TIMEOUTS);
+        return (struct outcome){"timed_out", "host_busy"};
     case OUT_OF_MEMORY:
         return explain_memory(execution, reason);
     case WORKER_OUT_OF_MEMORY:
@@ -139,7 +150,7 @@ void result_report(const struct execution *execution, cJSON *report)
     result = cJSON_AddObjectToObject(report, "result");
     outcome = explain(execution, &reason, result);
     cJSON_AddStringToObject(result, "status", outcome.status);
-    if (grade_applies(&execution->grade)) {
+    if (grade_applies(&execution->grade) && execution->ending != HOST_BUSY) {
         struct failed_check failure = grade_first_failure(&execution->grade);
 
         cJSON_AddBoolToObject(result, "passed", !failure.code && !outcome.reason_code);
@@ -163,11 +174,7 @@ void result_report(const struct execution *execution, cJSON *report)
         add_text(result, "reason", buf_span(&reason));
         cJSON_AddStringToObject(result, "reason_code", outcome.reason_code);
     }
-    if (execution->ended_in >= COMPILING)
-        cJSON_AddStringToObject(result, "isolation",
-                                execution->is_nested                ? "sandbox"
-                                : execution->workload->host->gvisor ? "gvisor"
-                                                                    : "container");
+    json_add_text(result, "isolation", execution->isolation);
     if (execution->layer.installed)
         cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
     if (execution->compiler_bytes > 0)

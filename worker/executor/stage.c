@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* How long a runner has to send the last output of a program that was stopped. */
 #define FINAL_OUTPUT_MS 500
@@ -15,21 +16,27 @@
 #define STALL_US 1000000
 /* A program that uses less than this share of one core is idle. */
 #define IDLE_CPU_PERCENT 5
+/* A deadline that would move by less than this is not extended. */
+#define LEAST_EXTENSION_US 10000
 
 static void measure(struct stage *stage)
 {
     const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
-    int64_t cpu_us, peak;
+    int64_t now_us = clock_us(), wall_us = now_us - stage->began_us, cpu_us, peak;
 
     if (stage->phase != STAGE_RUNNING || stage->wall_ms >= 0)
         return;
-    stage->wall_ms = (clock_us() - stage->began_us + 500) / 1000;
-    cpu_us = cgroup_cpu_us(cgroup);
-    stage->cpu_ms = cpu_us < 0 ? -1 : (cpu_us - stage->cpu_before_us + 500) / 1000;
+    /* The runner's own figures are believed only within what was seen from outside. */
+    wall_us = MAX(wall_us, (int64_t)MIN(stage->exit.wall_us, (uint64_t)(now_us - stage->sent_us)));
+    stage->wall_ms = (wall_us + 999) / 1000;
+    cpu_us = cgroup_cpu_us(cgroup) - stage->cpu_before_us;
+    if (cpu_us >= 0)
+        stage->cpu_ms =
+            (cpu_us - (int64_t)MIN(stage->exit.setup_cpu_us, (uint64_t)MIN(cpu_us, stage->setup_cpu_us)) + 500) / 1000;
     /* If the cgroup's peak is still an earlier stage's, or the kernel keeps none, use the program's maximum RSS. */
     peak = cgroup_peak_bytes(cgroup);
     if (peak > stage->peak_before_bytes)
-        stage->peak_memory_bytes = peak;
+        stage->peak_memory_bytes = MAX(0, peak - (stage->request.input_mb << 20));
     else if (stage->has_exit)
         stage->peak_memory_bytes = (int64_t)stage->exit.max_rss_kb * 1024;
 }
@@ -84,12 +91,35 @@ static void fail(struct stage *stage, const char *how)
     finish(stage, stage->has_started || stage->request.follows_code ? CONTAINER_FAILED : OUR_FAILURE, how);
 }
 
+static void on_deadline(uv_timer_t *timer);
+
+static void expire_in(struct stage *stage, int64_t timeout_ms)
+{
+    stage->due_us = clock_us() + timeout_ms * 1000;
+    sandbox_expire_in(stage->sandbox, timeout_ms, stage->phase == STAGE_SENT ? stage->request.run_id : NULL);
+    uv_update_time(stage->deadline.loop);
+    uv_timer_start(&stage->deadline, on_deadline, (uint64_t)timeout_ms, 0);
+}
+
+static void extend_or_stop(struct stage *stage)
+{
+    int64_t timeout_us = stage->request.timeout_ms * 1000, elapsed_us = clock_us() - stage->began_us;
+    int64_t owed_us = timeout_us + stage->lost_us - elapsed_us, left_us = STAGE_MOST_TIMEOUTS * timeout_us - elapsed_us;
+
+    if (owed_us < LEAST_EXTENSION_US)
+        stage_stop(stage, TIMED_OUT, NULL);
+    else if (left_us < LEAST_EXTENSION_US)
+        stage_stop(stage, HOST_BUSY, NULL);
+    else
+        expire_in(stage, MIN(MIN(owed_us, left_us), timeout_us) / 1000);
+}
+
 static void on_deadline(uv_timer_t *timer)
 {
     struct stage *stage = timer->data;
 
     if (stage->phase == STAGE_RUNNING && stage->ending == UNDECIDED)
-        stage_stop(stage, TIMED_OUT, NULL);
+        extend_or_stop(stage);
     else
         fail(stage, "the runner stopped answering");
 }
@@ -98,11 +128,13 @@ static void enter(struct stage *stage, enum stage_phase phase, int64_t timeout_m
 {
     stage->phase = phase;
     stage->began_us = stage->sampled_at_us = clock_us();
-    if (stage->ending != UNDECIDED)
-        return;
-    sandbox_expire_in(stage->sandbox, timeout_ms, phase == STAGE_SENT ? stage->request.run_id : NULL);
-    uv_update_time(stage->deadline.loop);
-    uv_timer_start(&stage->deadline, on_deadline, (uint64_t)timeout_ms, 0);
+    if (stage->ending == UNDECIDED)
+        expire_in(stage, timeout_ms);
+}
+
+static bool is_past_cpu_timeout(const struct stage *stage, int64_t cpu_ms)
+{
+    return stage->request.cpu_timeout_ms > 0 && cpu_ms > stage->request.cpu_timeout_ms;
 }
 
 static void on_ready(void *owner)
@@ -111,7 +143,8 @@ static void on_ready(void *owner)
     const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
 
     enter(stage, STAGE_SENT, STAGE_HANDLING_MS);
-    stage->sampled_cpu_us = stage->cpu_before_us = cgroup_cpu_us(cgroup);
+    stage->sent_us = stage->began_us;
+    stage->cpu_before_us = cgroup_cpu_us(cgroup);
     if (stage->request.follows_code && cgroup->unified)
         stage->peak_before_bytes = cgroup_peak_bytes(cgroup);
     sandbox_send_under(stage->sandbox, stage->request.limits, stage->request.follows_code, &stage->frames);
@@ -120,6 +153,8 @@ static void on_ready(void *owner)
 static bool on_started(struct stage *stage, struct frame frame)
 {
     stage->has_started = true;
+    stage->sampled_cpu_us = cgroup_cpu_us(sandbox_cgroup(stage->sandbox));
+    stage->setup_cpu_us = MAX(0, stage->sampled_cpu_us - stage->cpu_before_us);
     enter(stage, STAGE_RUNNING, stage->request.timeout_ms);
     return true;
 }
@@ -141,10 +176,13 @@ static bool on_exited(struct stage *stage, struct frame frame)
     if (!stage->has_exit)
         return false;
     measure(stage);
-    if (stage->request.is_compile)
+    if (stage->request.is_compile) {
         finish(stage, stage->exit.wait_status == 0 ? EXITED : COMPILE_FAILED, NULL);
-    else
-        enter(stage, STAGE_COLLECTING, stage->request.collect_ms);
+        return true;
+    }
+    if (is_past_cpu_timeout(stage, stage->cpu_ms))
+        stage_stop(stage, CPU_TIMED_OUT, NULL);
+    enter(stage, STAGE_COLLECTING, stage->request.collect_ms);
     return true;
 }
 
@@ -213,7 +251,7 @@ static void on_ended(void *owner, const struct error *why, bool is_ours)
 
     if (is_ours)
         finish(stage, why->number == EBUSY && stage->phase == STAGE_SENT ? OUT_OF_MEMORY : OUR_FAILURE, why->message);
-    else if (stage->phase == STAGE_RUNNING && (clock_us() - stage->began_us) / 1000 >= stage->request.timeout_ms)
+    else if (stage->phase == STAGE_RUNNING && clock_us() >= stage->due_us)
         finish(stage, TIMED_OUT, NULL); /* this worker was frozen, and its launcher has kept the deadline */
     else
         fail(stage, why->message);
@@ -258,22 +296,47 @@ void stage_pause(struct stage *stage, bool paused)
     sandbox_pause(stage->sandbox, paused);
 }
 
-void stage_sample(struct stage *stage)
+/*
+ * Adds up the time that it has lost to others, and returns whether it wants a core now. What it wants at this moment
+ * stands for the whole interval, which is right on average, so an interval can also count against it. CPU that its own
+ * quota withheld, or that lay idle, is not lost: a program gains nothing by crowding or pinning its own threads.
+ */
+static bool count_waiting(struct stage *stage, const struct load *load, int64_t elapsed_us, int64_t used_us)
+{
+    double allowed = MIN((double)stage->request.limits.cpu_millicores / 1000, load->cores), wanted, missed;
+    int runnable;
+
+    if (load->spare_cores >= allowed)
+        return false;
+    runnable = load_count_runnable(sandbox_cgroup(stage->sandbox), (int)(allowed + 0.999));
+    wanted = MIN(runnable, allowed);
+    missed = wanted - (double)used_us / (double)elapsed_us;
+    if (missed > 0)
+        missed = MAX(0, missed - load->spare_cores);
+    stage->lost_us = MAX(0, stage->lost_us + (int64_t)((double)elapsed_us * missed / MAX(wanted, MIN(allowed, 1))));
+    return runnable > 0;
+}
+
+void stage_sample(struct stage *stage, const struct load *load)
 {
     const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
-    int64_t now_us = clock_us(), elapsed_us = now_us - stage->sampled_at_us, cpu_us;
+    int64_t now_us = clock_us(), elapsed_us = now_us - stage->sampled_at_us, cpu_us, used_us;
 
     detect_stall(stage);
-    if (stage->phase != STAGE_RUNNING || elapsed_us < (stage->idle ? IDLE_SAMPLE_US : BUSY_SAMPLE_US))
+    if (stage->phase != STAGE_RUNNING || !load->is_known ||
+        elapsed_us < (stage->idle ? IDLE_SAMPLE_US : BUSY_SAMPLE_US))
         return;
     cpu_us = cgroup_cpu_us(cgroup);
-    stage->idle = (cpu_us - stage->sampled_cpu_us) * 100 < elapsed_us * IDLE_CPU_PERCENT;
+    used_us = cpu_us - stage->sampled_cpu_us;
+    stage->idle = !count_waiting(stage, load, elapsed_us, used_us) && used_us * 100 < elapsed_us * IDLE_CPU_PERCENT;
     stage->sampled_at_us = now_us;
     stage->sampled_cpu_us = cpu_us;
     stage->sampled_memory_mb = (cgroup_memory_bytes(cgroup) >> 20) + 1;
     /* Stop at the first out-of-memory kill: a parent might otherwise wait until its deadline for the dead child. */
     if (cgroup_oom_kills(cgroup) > 0 || sockets_overflowed(stage))
         stage_stop(stage, OUT_OF_MEMORY, NULL);
+    else if (is_past_cpu_timeout(stage, (cpu_us - stage->cpu_before_us - stage->setup_cpu_us) / 1000))
+        stage_stop(stage, CPU_TIMED_OUT, NULL);
 }
 
 static void free_stage(uv_handle_t *handle)

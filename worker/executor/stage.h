@@ -10,6 +10,9 @@
 /* For the runner's own work: writing the files before, and reading them back after. */
 #define STAGE_HANDLING_MS 30000
 
+/* Time that a stage loses to a busy host is added to its deadline, up to this many times its timeout in all. */
+#define STAGE_MOST_TIMEOUTS 3
+
 /* These only advance. */
 enum stage_phase {
     STAGE_WAITING, /* for its sandbox to start */
@@ -25,6 +28,8 @@ enum ending {
     EXITED,
     COMPILE_FAILED,
     TIMED_OUT,
+    CPU_TIMED_OUT,
+    HOST_BUSY, /* its deadline was extended as far as it may be, and it had still not had its time */
     OUT_OF_MEMORY,
     WORKER_OUT_OF_MEMORY, /* killed within its own limit, because the worker's total ran out; to be tried again */
     OUTPUT_LIMIT,
@@ -39,7 +44,9 @@ struct stage_request {
     bool follows_code; /* an earlier stage has run in the sandbox */
     struct cgroup_limits limits;
     int64_t timeout_ms, collect_ms;
-    const char *run_id; /* may be NULL */
+    int64_t cpu_timeout_ms; /* 0 for none */
+    int64_t input_mb;       /* of limits.memory_mb, what holds its input, and is not counted as its own */
+    const char *run_id;     /* may be NULL */
 };
 
 struct stage_events {
@@ -67,10 +74,12 @@ struct stage {
     struct frame_exit exit;
     int64_t wall_ms, cpu_ms, peak_memory_bytes;
     bool stalled; /* the worker was frozen or could not store, so a timeout may not be the program's doing */
-    bool idle;    /* it used next to no CPU when last sampled */
+    bool idle;    /* when last sampled it used next to no CPU, and was not waiting for any */
     int64_t sampled_memory_mb;
 
-    int64_t began_us, cpu_before_us, peak_before_bytes;
+    int64_t lost_us; /* the wall time that it has lost in waiting for a core */
+    int64_t sent_us, due_us, began_us, cpu_before_us, peak_before_bytes;
+    int64_t setup_cpu_us; /* what had been used when the worker heard that it had started */
     int64_t sampled_at_us, sampled_cpu_us;
     int64_t paused_at_us; /* since when its output has not been read; 0 while it is */
 };
@@ -86,8 +95,9 @@ void stage_stop(struct stage *stage, enum ending ending, const char *detail);
 /* Stops or resumes reading; a program that prints meanwhile will block. */
 void stage_pause(struct stage *stage, bool paused);
 
-/* Looks at the cgroup: whether it has run out of memory, and whether it is using CPU. Call it every 50 ms or so. */
-void stage_sample(struct stage *stage);
+/* Looks at the cgroup: whether it is past its memory or CPU time, and whether it is asleep or starved. Call it every 50
+ * ms or so. */
+void stage_sample(struct stage *stage, const struct load *load);
 
 /* At any time, with no event. It leaves the sandbox alone, which is to be destroyed or given another stage. */
 void stage_close(struct stage **stage);

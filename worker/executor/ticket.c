@@ -1,6 +1,7 @@
 #include "executor/ticket.h"
 
 #include "common/text.h"
+#include "runner/layout.h"
 
 #include <jwt.h>
 #include <stdlib.h>
@@ -74,6 +75,10 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
     out->isolation = claim_is(claims, "isolation", "sandbox")     ? ISOLATION_SANDBOX
                      : claim_is(claims, "isolation", "container") ? ISOLATION_CONTAINER
                                                                   : ISOLATION_GVISOR;
+    /* Release 0.1.0 signed tickets without this limit, and their runs may still be queued. */
+    if (json_get(claims, "limits") && !json_get(json_get(claims, "limits"), "stack_mb"))
+        json_add_integer(json_get(claims, "limits"), "stack_mb", USUAL_STACK_MB);
+    out->cpu_timeout_ms = json_integer(json_get(claims, "limits"), "cpu_timeout_ms", 0);
     if (limits_from_json(json_get(claims, "limits"), &out->limits, err) < 0)
         return error_wrap(err, "its ticket is incomplete");
     return 0;

@@ -19,6 +19,7 @@ enum isolation {
 struct ticket {
     char principal_id[UUID_SIZE];
     struct limits limits;
+    int64_t cpu_timeout_ms; /* 0 if only the wall time is limited */
     enum isolation
         isolation; /* the least that it may be given; the strongest, if the ticket names one that is unknown */
 };
@@ -27,7 +28,8 @@ struct ticket {
 struct claim {
     char attempt_id[UUID_SIZE], execution_id[UUID_SIZE], run_id[UUID_SIZE];
     struct buf ticket, salt, job;
-    int64_t key_id; /* of the database's newest ticket key */
+    int64_t key_id;       /* of the database's newest ticket key */
+    struct buf evictions; /* JSON, as layers_get takes it; or empty */
 };
 
 void ticket_keys_add(struct ticket_keys *keys, int64_t id, struct span secret);

@@ -42,10 +42,11 @@ static void on_sample(uv_timer_t *timer)
     struct worker *worker = timer->data;
     struct execution *execution;
 
+    load_sample(&worker->host.load, &worker->host.cgroup);
     TAILQ_FOREACH (execution, &worker->workload.executions, link) {
         dispatch_retry(execution);
         if (execution->stage)
-            stage_sample(execution->stage);
+            stage_sample(execution->stage, &worker->host.load);
     }
     queue_advance(worker->queue);
 }

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -28,15 +27,17 @@
  */
 static int prepare_process(const struct state *state, struct error *err)
 {
-    struct rlimit stack;
+    struct rlimit stack = {USUAL_STACK_MB << 20, RLIM_INFINITY};
 
     if (strpbrk(state->scratch, "\"\\\n\t"))
         return error_set(err, "run_dir may not have a quotation mark, a backslash or a control character");
-    getrlimit(RLIMIT_STACK, &stack);
-    stack.rlim_cur = MIN(stack.rlim_max, STACK_BYTES);
     umask(022);
-    if (setrlimit(RLIMIT_STACK, &stack) < 0 || setrlimit(RLIMIT_CORE, &(struct rlimit){0}) < 0 || setpgid(0, 0) < 0 ||
-        prctl(PR_SET_PDEATHSIG, SIGCONT) < 0 || chdir("/") < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+    if (setrlimit(RLIMIT_STACK, &stack) < 0) {
+        error_errno(err, "could not lift the hard limit on the stack");
+        return error_hint(err, "Start the worker with \"ulimit -Hs unlimited\", or LimitSTACK=infinity.");
+    }
+    if (setrlimit(RLIMIT_CORE, &(struct rlimit){0}) < 0 || setpgid(0, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGCONT) < 0 ||
+        chdir("/") < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return error_errno(err, "could not prepare the launcher");
     return 0;
 }

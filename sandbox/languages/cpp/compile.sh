@@ -22,7 +22,7 @@ export TMPDIR=/build
 
 flags+=(-idirafter . -idirafter include)
 link=(-o /build/main)
-[ "$kind" != checked ] || link+=("$here/unbuffered.o")
+[ "$kind" != checked ] || link+=("$here/line_buffered.o" "-Wl,--wrap=_ZNSt8ios_base15sync_with_stdioEb")
 
 is_test() {
     [[ $1 =~ (^|/)(tests?/|tests?[-_.][^/]*$|[^/]*[-_.]tests?\.[^/]*$) ]]
@@ -30,7 +30,7 @@ is_test() {
 
 # A source includes it, or has tests and gets it from a header.
 uses_googletest() {
-    local include='^\s*#\s*include\s*[<"]gtest/'
+    local include='^\s*#\s*include\s*[<"]g(test|mock)/'
     grep -qE "$include" -- "$@" /dev/null ||
         { grep -qE '^\s*(TYPED_)?TEST(_[FP])?\s*\(' -- "$@" /dev/null && grep -rqE --include='*.h*' "$include" .; }
 }
@@ -48,7 +48,7 @@ if [ "$mode" = test ]; then
     fi
     link+=("-Wl,--wrap=main")
     if uses_googletest "$@"; then
-        link+=("$here/verdict-googletest.o" -lgtest_main -lgtest)
+        link+=("$here/verdict-googletest.o" -lgmock_main -lgmock -lgtest)
     else
         link+=("$here/verdict.o")
     fi

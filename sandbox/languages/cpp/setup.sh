@@ -11,7 +11,7 @@ for kind in checked fast; do
     # A second or late include cannot use the precompiled header, and goes on to the real one.
     printf '#pragma GCC system_header\n#include_next <bits/stdc++.h>\n' >"$kind/bits/stdc++.h"
 done
-g++ -O2 -c unbuffered.cpp verdict.cpp
+g++ -O2 -c line_buffered.cpp verdict.cpp
 g++ -O2 -c -DWITH_GOOGLETEST verdict.cpp -o verdict-googletest.o
 
 # Whenever it links, g++ searches PATH for these two, and a dry run takes a failed search for a missing command.

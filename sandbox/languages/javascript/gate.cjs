@@ -17,7 +17,13 @@ if (process.env.RUNMOAT_GATE) {
   require("tty");
   new console.Console(new (require("stream").Writable)({ write: (text, encoding, done) => done() })).log("%s", 1);
 
+  const setBack = require("./clocks.cjs");
+
   fs.writeSync(gate, "r");
   if (fs.readSync(gate, answer) !== 1) process.exit(1);
   fs.closeSync(gate);
+
+  const waited = performance.now();
+  setBack(waited);
+  require("worker_threads").setEnvironmentData("runmoat:waited", waited);
 }

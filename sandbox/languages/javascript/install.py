@@ -1,15 +1,21 @@
 """Installs packages into /workspace/files, and lists them in /workspace/installed.json. Runs in the installer's root.
 
 Usage: install.py REGISTRY NAME[==VERSION]...
+It exits with EX_TEMPFAIL if the registry failed in a way that may pass.
 """
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 PROJECT = Path("/tmp/project")
+MAY_PASS = re.compile(
+    rb" code (E5\d\d|E408|E429|ECONNRESET|EPIPE|ETIMEDOUT|ERR_SOCKET_TIMEOUT|Z_BUF_ERROR)$", re.MULTILINE
+)
 
 
 def main(registry: str, *specs: str) -> None:
@@ -21,8 +27,10 @@ def main(registry: str, *specs: str) -> None:
     options += ["--loglevel=error", "--logs-max=0", "--fetch-retries=0", f"--registry={registry}"]
     if Path("ca.pem").exists():
         options.append("--cafile=/workspace/ca.pem")
-    if subprocess.run(["npm", "install", *options], cwd=PROJECT, check=False).returncode != 0:
-        sys.exit(1)
+    npm = subprocess.run(["npm", "install", *options], cwd=PROJECT, stderr=subprocess.PIPE, check=False)
+    if npm.returncode != 0:
+        sys.stderr.buffer.write(npm.stderr)
+        sys.exit(os.EX_TEMPFAIL if MAY_PASS.search(npm.stderr) else 1)
 
     shutil.move(PROJECT / "node_modules", "files")
     # The layer hides the image's own /node_modules.

@@ -1,15 +1,27 @@
 """Installs wheels into /workspace/files, and lists them in /workspace/installed.json. Runs in the installer's root.
 
 Usage: install.py REGISTRY NAME[==VERSION]...
+It exits with EX_TEMPFAIL if the registry failed in a way that may pass.
 """
 
 import compileall
 import json
+import os
 import py_compile
+import re
 import runpy
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
+
+LOG = Path("/tmp/log")
+# pip takes an index page that it could not fetch for one with no versions, and says why only in its log.
+MAY_PASS = re.compile(
+    r"^\S+ +(Could not fetch URL|ERROR: |error: |pip\._vendor).*(too many 5\d\d|\b5\d\d Server Error"
+    r"|\b4(08|29) Client Error|too many 429|RemoteDisconnected|ConnectionReset|BrokenPipe|Read timed out|SSLEOFError"
+    r"|IncompleteRead|incomplete-download)",
+    re.MULTILINE,
+)
 
 
 def forbid_processes(event: str, arguments: tuple[object, ...]) -> None:
@@ -19,10 +31,14 @@ def forbid_processes(event: str, arguments: tuple[object, ...]) -> None:
 
 
 def pip(*arguments: str) -> None:
-    sys.argv = ["pip", *arguments]
+    sys.argv = ["pip", f"--log={LOG}", *arguments]
     try:
         runpy.run_module("pip", run_name="__main__")
     except SystemExit as end:
+        # Even if pip succeeded, it may have gone back to an old version to do without what it could not fetch.
+        if failure := MAY_PASS.search(LOG.read_text(errors="replace")):
+            print(f"ERROR: the registry failed: {failure[2]}", file=sys.stderr)
+            sys.exit(os.EX_TEMPFAIL)
         if end.code:
             raise
 

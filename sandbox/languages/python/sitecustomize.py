@@ -1,16 +1,38 @@
-"""Holds a pre-started interpreter until the runner has written the program.
+"""Sets up output and a run's packages, and holds a pre-started interpreter until the runner has written the program.
 
 This runs before Python opens main.py, so what follows is an ordinary `python3 main.py`.
 """
 
+import io
 import os
+import site
+import sys
+
+_PACKAGES = "/packages"
+
+
+def _buffer_by_lines(stream: io.TextIOWrapper) -> io.TextIOWrapper:
+    """Text goes out as at a terminal. Bytes that are written to `buffer` go out at once, so a kill loses no line."""
+    encoding, errors = stream.encoding, stream.errors
+    raw = stream.detach().detach()  # type: ignore[attr-defined]
+    lines = io.TextIOWrapper(io.BufferedWriter(raw, 1), encoding, errors, "\n", line_buffering=True)
+    lines.mode = "w"  # type: ignore[misc]
+    return lines
+
+
+def _add_packages() -> None:
+    """They come after the standard library and before the image's packages, with what their .pth files add."""
+    known = len(sys.path)
+    place = next((place for place, path in enumerate(sys.path) if path.endswith("-packages")), known)
+    sys.path.insert(place, _PACKAGES)
+    site.addsitedir(_PACKAGES)
+    sys.path[place + 1 :] = sys.path[known + 1 :] + sys.path[place + 1 : known + 1]
 
 
 def _shorten_exit() -> None:
     """Most of a short program's time goes in collecting, at exit, what start-up made. So that is left out."""
     import atexit
     import gc
-    import sys
 
     collections = gc.get_stats()[1:]
 
@@ -28,6 +50,11 @@ def _shorten_exit() -> None:
     del sys.modules["atexit"], sys.modules["gc"]
 
 
+# PYTHONUNBUFFERED, if it is set, has already made it write through.
+if "line_buffered" in sys._xoptions and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.write_through:
+    sys.stdout = sys.__stdout__ = _buffer_by_lines(sys.stdout)  # type: ignore[misc]
+if os.listdir(_PACKAGES):
+    _add_packages()
 if _gate := os.environ.pop("RUNMOAT_GATE", None):
     _shorten_exit()
     os.write(int(_gate), b"r")

@@ -43,7 +43,7 @@ void action_put_bulk(struct buf *out, unsigned type, size_t bytes)
 
 void action_put_exit(struct buf *out, unsigned type, int32_t wait_status)
 {
-    struct frame_exit head = {wait_status, 1024};
+    struct frame_exit head = {.wait_status = wait_status, .max_rss_kb = 1024};
 
     action_put(out, type, SPAN_OF_STRUCT(head));
 }

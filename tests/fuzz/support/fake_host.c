@@ -2,6 +2,7 @@
 
 #include "executor/engine/counters.h"
 #include "executor/engine/image.h"
+#include "executor/engine/load.h"
 
 struct fake_cgroup fake_cgroup;
 
@@ -33,6 +34,11 @@ bool cgroup_reached_limit(const struct cgroup *cgroup)
 int64_t cgroup_socket_peak_bytes(const struct cgroup *cgroup)
 {
     return -1;
+}
+
+int load_count_runnable(const struct cgroup *cgroup, int enough)
+{
+    return 0;
 }
 
 struct image *image_hold(struct image *image)

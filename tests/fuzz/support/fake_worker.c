@@ -18,7 +18,7 @@ struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bo
 }
 
 int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,
-               struct layer *layer, struct error *err)
+               const char *evicted, struct layer *layer, struct error *err)
 {
     return error_set(err, "there is no registry");
 }

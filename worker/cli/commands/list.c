@@ -16,9 +16,10 @@ static int fetch(struct api *api, const struct call *call, int64_t count, cJSON 
 
     for (int64_t left = count; labels && left > 0;) {
         AUTO_FREE char *limit = mem_printf("%" PRId64, left < PAGE_RUNS ? left : PAGE_RUNS);
-        AUTO_JSON *page = api_call(
-            api, API_GET("labels", labels, "status", call_flag(call, "status"), "limit", limit, "before", before), err,
-            "/v1/runs");
+        AUTO_JSON *page = api_call(api,
+                                   API_GET("typed_labels", labels, "language", call_flag(call, "language"), "status",
+                                           call_flag(call, "status"), "limit", limit, "before", before),
+                                   err, "/v1/runs");
         cJSON *found = json_get(page, "runs");
 
         if (!found)
@@ -68,6 +69,7 @@ static int run(const struct call *call, struct error *err)
 
 static const struct flag flags[] = {
     {"status", "STATUS", "only runs with this status", 0},
+    {"language", "NAME", "only runs in this language", 'l'},
     {"label", "NAME=VALUE", "only runs with this label (repeatable)", 0},
     {"limit", "N", "how many to show; 20 by default", 'n'},
     JSON_FLAG,

@@ -18,8 +18,14 @@ const struct probe_set probe_sets[PROBE_SETS] = {
     [PROBES_DEADLINE] = {ARGV("deadline"), "timed_out", 2000, 512},
 };
 
-const struct limits probe_limits = {
-    .processes = 128, .open_files = 256, .workspace_mb = 64, .tmp_mb = 16, .file_mb = 32};
+const struct limits probe_limits = {.memory_mb = 512,
+                                    .cpu_millicores = 1000,
+                                    .stack_mb = 256,
+                                    .processes = 128,
+                                    .open_files = 256,
+                                    .workspace_mb = 64,
+                                    .tmp_mb = 16,
+                                    .file_mb = 32};
 
 static const char *const outcome_names[] = {"held", "inconclusive", "breached"};
 

@@ -157,7 +157,7 @@ static void start_run(struct probe_run *run, enum probe_set_name set, const char
     if (run->trial->spawner)
         plan_sizes(&frames, &limits);
     plan_files(&frames, self_test->language, &job);
-    plan_run(&frames, self_test->language, &job, &probe_limits, false);
+    plan_run(&frames, self_test->image, self_test->language, &job, &probe_limits, false);
     run->sandbox = sandbox_start(self_test->host, &(struct sandbox_spec){.image = self_test->image,
                                                                          .purpose = FOR_PROGRAM,
                                                                          .spawner = run->trial->spawner,

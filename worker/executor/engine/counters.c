@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* On v1 the allocation that met the limit is not in the peak, so a peak this close to the limit has reached it. */
 #define LARGEST_CHARGE_BYTES (4 << 20)
@@ -54,6 +55,19 @@ int64_t cgroup_inherited_limit_mb(const struct cgroup *cgroup)
             lowest = limit;
     }
     return lowest >> 20;
+}
+
+int64_t cgroup_inherited_throttlings(const struct cgroup *cgroup)
+{
+    AUTO_FREE char *folder = mem_string(cgroup->folders[CPU]);
+    struct cgroup above = {.folders[CPU] = folder};
+    int64_t total = 0;
+
+    for (char *end; (end = strrchr(folder, '/')) && end > folder;) {
+        *end = '\0';
+        total += MAX(0, read_number(&above, CPU, "cpu.stat", "nr_throttled "));
+    }
+    return total;
 }
 
 bool cgroup_reached_limit(const struct cgroup *cgroup)

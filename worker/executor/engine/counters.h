@@ -15,5 +15,8 @@ int64_t cgroup_socket_peak_bytes(const struct cgroup *cgroup);
 /* The lowest memory limit of this cgroup and those above it; a huge number if they have none. */
 int64_t cgroup_inherited_limit_mb(const struct cgroup *cgroup);
 
+/* How often the cgroups above this one have run out of their CPU quotas. */
+int64_t cgroup_inherited_throttlings(const struct cgroup *cgroup);
+
 /* Whether it reached its own memory limit. If not, an out-of-memory kill in it was for an ancestor's limit. */
 bool cgroup_reached_limit(const struct cgroup *cgroup);

@@ -19,13 +19,13 @@ static const char fixed[] =
     " \"LogConfig\": {\"Type\": \"none\"}, \"CapDrop\": [\"ALL\"], \"SecurityOpt\": [\"no-new-privileges\"],"
     " \"CapAdd\": " RUNNER_CAPABILITIES ", \"ExtraHosts\": [\"sandbox:127.0.0.1\"]}}";
 
-static void add_ulimit(cJSON *ulimits, const char *name, int64_t value)
+static void add_ulimit(cJSON *ulimits, const char *name, int64_t soft, int64_t hard)
 {
     cJSON *ulimit = json_append_object(ulimits);
 
     cJSON_AddStringToObject(ulimit, "Name", name);
-    json_add_integer(ulimit, "Soft", value);
-    json_add_integer(ulimit, "Hard", value);
+    json_add_integer(ulimit, "Soft", soft);
+    json_add_integer(ulimit, "Hard", hard);
 }
 
 static void add_confinement(cJSON *options, const struct host *host)
@@ -34,14 +34,15 @@ static void add_confinement(cJSON *options, const struct host *host)
     AUTO_FREE char *seccomp =
         mem_printf("seccomp=%s", host->gvisor ? "unconfined" : asset_text("sandbox/seccomp.json"));
     cJSON *ulimits = cJSON_AddArrayToObject(options, "Ulimits");
+    int64_t open_files = MAX(host->config->ceilings.open_files, LEAST_OPEN_FILES);
 
     cJSON_AddStringToObject(options, "Runtime", host->runtime);
     json_append_string(json_get(options, "SecurityOpt"), seccomp);
     cJSON_AddItemToObject(options, "ReadonlyPaths", cJSON_CreateStringArray(read_only, COUNT(read_only)));
     cJSON_AddItemToObject(options, "MaskedPaths", cJSON_CreateStringArray(masked, COUNT(masked)));
-    add_ulimit(ulimits, "core", 0);
-    add_ulimit(ulimits, "nofile", MAX(host->config->ceilings.open_files, LEAST_OPEN_FILES));
-    add_ulimit(ulimits, "stack", STACK_BYTES);
+    add_ulimit(ulimits, "core", 0, 0);
+    add_ulimit(ulimits, "nofile", open_files, open_files);
+    add_ulimit(ulimits, "stack", USUAL_STACK_MB << 20, -1);
     json_add_integer(options, "Memory", START_MEMORY_BYTES);
     json_add_integer(options, "PidsLimit", START_TASKS);
 }

@@ -4,8 +4,6 @@
 #include "common/buf.h"
 #include "runner/protocol.h"
 
-#define PROGRAM_PATH "/usr/local/bin:/usr/bin:/bin"
-
 struct frame {
     uint32_t type;
     struct span payload;

@@ -5,6 +5,7 @@
 #include "executor/engine/docker_api.h"
 #include "executor/engine/image.h"
 #include "executor/engine/launcher.h"
+#include "executor/engine/load.h"
 
 #include <sys/param.h>
 
@@ -30,6 +31,7 @@ struct host {
     struct launcher *launcher;
     struct image *image;  /* the one for new executions */
     struct cgroup cgroup; /* the parent of every sandbox's */
+    struct load load;
     enum launch_runtime kind;
     struct docker docker;
     char *runtime;     /* its path, or its name in Docker */

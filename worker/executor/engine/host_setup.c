@@ -8,6 +8,7 @@
 #include "executor/engine/docker.h"
 #include "executor/engine/filter.h"
 #include "executor/packages/registry.h"
+#include "runner/layout.h"
 
 #include <grp.h>
 #include <libgen.h>
@@ -107,8 +108,8 @@ static void describe_ceilings(const struct host *host, struct launch_settings *o
 
     out->start_limits = host_with_room(host, host_start_limits(host));
     out->program.limits =
-        host_with_room(host, (struct cgroup_limits){MAX(most->memory_mb, most->compile_memory_mb), most->cpu_millicores,
-                                                    MAX(most->processes, COMPILER_PROCESSES)});
+        host_with_room(host, (struct cgroup_limits){MAX(most->memory_mb + INPUT_MB, most->compile_memory_mb),
+                                                    most->cpu_millicores, MAX(most->processes, COMPILER_PROCESSES)});
     out->program.workspace_mb = most->workspace_mb;
     out->program.tmp_mb = most->tmp_mb;
     out->installer.limits = host_with_room(host, (struct cgroup_limits){INSTALLER_MEMORY_MB + 2 * config->layer_mb,

@@ -10,19 +10,21 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define DRAFT ".draft"
+#define LINK ".link"
 
 struct entry {
-    const char *key;
+    const char *id;
     int64_t bytes;
     struct timespec used;
 };
 
-static int open_manifest(const char *store, const char *key)
+static int open_manifest(const char *store, const char *id)
 {
-    AUTO_FREE char *path = mem_printf("%s/%s/manifest.json", store, key);
+    AUTO_FREE char *path = mem_printf("%s/%s/manifest.json", store, id);
 
     return open(path, O_RDONLY | O_CLOEXEC);
 }
@@ -44,13 +46,31 @@ static bool lock_live(int fd, int how)
     return fd >= 0 && flock(fd, how | LOCK_NB) == 0 && fstat(fd, &status) == 0 && status.st_nlink > 0;
 }
 
-bool cache_use(const char *store, struct layer *layer)
+/* Gives the id that a set's link names, and when that was made. */
+static bool read_link(const char *store, const char *key, char id[SHA256_HEX_SIZE], time_t *made)
+{
+    AUTO_FREE char *path = mem_printf("%s/%s" LINK, store, key);
+    struct stat status;
+
+    id[SHA256_HEX_SIZE - 1] = '\0';
+    if (lstat(path, &status) < 0 || readlink(path, id, SHA256_HEX_SIZE - 1) != SHA256_HEX_SIZE - 1)
+        return false;
+    *made = status.st_mtime;
+    return true;
+}
+
+bool cache_use(const char *store, const char *key, struct layer *layer)
 {
     AUTO_JSON *manifest = NULL;
+    time_t made;
 
-    layer->fd = open_manifest(store, layer->key);
+    if (!read_link(store, key, layer->id, &made))
+        return false;
+    layer->fd = open_manifest(store, layer->id);
     manifest = lock_live(layer->fd, LOCK_SH) ? read_manifest(layer->fd) : NULL;
     layer->installed = cJSON_DetachItemFromObjectCaseSensitive(manifest, "installed");
+    layer->age_s = time(NULL) - made;
+    layer->last_eviction_ms = json_integer(manifest, "last_eviction_ms", 0);
     if (layer->installed)
         futimens(layer->fd, NULL);
     else
@@ -85,36 +105,60 @@ int cache_begin(const char *store, const char *key, int *lock, struct error *err
     return 1;
 }
 
-int cache_commit(const char *store, const char *key, int lock, const cJSON *installed, int64_t bytes, struct error *err)
+int cache_commit(const char *store, const char *key, int lock, const cJSON *installed, int64_t bytes,
+                 int64_t last_eviction_ms, struct error *err)
 {
     AUTO_FREE char *draft = cache_draft_path(store, key);
     AUTO_FREE char *path = mem_printf("%s/manifest.json", draft);
-    AUTO_FREE char *final = mem_printf("%s/%s", store, key);
+    AUTO_FREE char *link = mem_printf("%s/%s" LINK, store, key);
     AUTO_JSON *manifest = cJSON_CreateObject();
+    AUTO_FREE char *secret = crypto_secret();
+    AUTO_FREE char *final = NULL;
     AUTO_FREE char *text = NULL;
+    char id[SHA256_HEX_SIZE];
 
+    crypto_sha256_hex((struct span[]){span_of(secret)}, 1, id);
+    final = mem_printf("%s/%s", store, id);
+    json_add_text(manifest, "key", key);
     json_add_integer(manifest, "bytes", bytes);
+    json_add_integer(manifest, "last_eviction_ms", last_eviction_ms);
     cJSON_AddItemToObject(manifest, "installed", cJSON_Duplicate(installed, true));
     text = json_print(manifest);
     if (file_write(path, span_of(text), err) < 0)
         return -1;
-    /* If another worker finished first, its layer serves as well. */
-    if (syncfs(lock) < 0 || (rename(draft, final) < 0 && errno != ENOTEMPTY))
+    /* The link comes first, since a layer that has none may be evicted at once. */
+    if (syncfs(lock) < 0 || (unlink(link) < 0 && errno != ENOENT) || symlink(id, link) < 0 || rename(draft, final) < 0)
         return error_errno(err, "could not store the layer %s", final);
     return 0;
 }
 
-/* The manifest goes first: without it nothing will use the folder, and the next eviction finishes the job. */
-static bool remove_layer(const char *store, const char *key)
+/* Whether its set's link still names this layer. */
+static bool is_newest(const char *store, const char *id, const cJSON *manifest)
 {
-    AUTO_CLOSE int manifest = open_manifest(store, key);
-    AUTO_FREE char *folder = mem_printf("%s/%s", store, key);
+    char named[SHA256_HEX_SIZE];
+    time_t made;
+
+    return json_string(manifest, "key") && read_link(store, json_string(manifest, "key"), named, &made) &&
+           strcmp(named, id) == 0;
+}
+
+/* The manifest goes first: without it nothing will use the folder, and the next eviction finishes the job. */
+static bool remove_layer(const char *store, const char *id)
+{
+    AUTO_CLOSE int fd = open_manifest(store, id);
+    AUTO_JSON *manifest = read_manifest(fd);
+    AUTO_FREE char *folder = mem_printf("%s/%s", store, id);
     AUTO_FREE char *path = mem_printf("%s/manifest.json", folder);
 
-    if (manifest >= 0 && (!lock_live(manifest, LOCK_EX) || unlink(path) < 0))
+    if (fd >= 0 && (!lock_live(fd, LOCK_EX) || unlink(path) < 0))
         return false;
+    if (is_newest(store, id, manifest)) {
+        AUTO_FREE char *link = mem_printf("%s/%s" LINK, store, json_string(manifest, "key"));
+
+        unlink(link);
+    }
     folder_remove(folder);
-    log_info("evicted the layer %s", key);
+    log_info("evicted the layer %s", id);
     return true;
 }
 
@@ -127,16 +171,16 @@ static void remove_if_abandoned(const char *store, const char *name)
         folder_remove(path);
 }
 
-/* A layer with no readable manifest is given a size of -1. */
-static struct entry examine(const char *store, const char *key)
+/* A layer that has been replaced, or has no readable manifest, is given a size of -1. */
+static struct entry examine(const char *store, const char *id)
 {
-    AUTO_CLOSE int fd = open_manifest(store, key);
+    AUTO_CLOSE int fd = open_manifest(store, id);
     AUTO_JSON *manifest = read_manifest(fd);
     struct stat status;
 
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return (struct entry){.key = key, .bytes = -1};
-    return (struct entry){key, json_integer(manifest, "bytes", -1), status.st_mtim};
+    if (!is_newest(store, id, manifest) || fstat(fd, &status) < 0)
+        return (struct entry){.id = id, .bytes = -1};
+    return (struct entry){id, json_integer(manifest, "bytes", -1), status.st_mtim};
 }
 
 static int newest_first(const void *a, const void *b)
@@ -172,7 +216,7 @@ void cache_evict(const char *store, int64_t most_bytes)
     for (size_t i = 0; i < count; i++) {
         bool over = i > 0 && total + entries[i].bytes > most_bytes;
 
-        if (!((over || entries[i].bytes < 0) && remove_layer(store, entries[i].key)))
+        if (!((over || entries[i].bytes < 0) && remove_layer(store, entries[i].id)))
             total += entries[i].bytes;
     }
 }

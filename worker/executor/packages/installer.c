@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <sysexits.h>
 
 #define INSTALLER_OPEN_FILES 1024
 #define ERRORS_MAX_BYTES 8192
@@ -165,6 +167,8 @@ static void on_stage_ended(void *owner)
         explain(installer, &err);
     else if (stage->ending != EXITED)
         error_set(&err, "%s", stage->detail);
+    if (stage->exit.wait_status == W_EXITCODE(EX_TEMPFAIL, 0))
+        err.number = EAGAIN;
     end(installer, err.message[0] ? &err : NULL);
 }
 
@@ -221,6 +225,7 @@ static void plan(struct installer *installer, const cJSON *rules, const struct s
     frame_put_command(&installer->job, FRAME_COMMAND, &argv, &variables,
                       (struct frame_command){.file_bytes = go.files_bytes,
                                              .open_files = INSTALLER_OPEN_FILES,
+                                             .stack_bytes = USUAL_STACK_MB << 20,
                                              .processes = INSTALLER_PROCESSES});
     frame_put(&installer->job, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(go)}, 1);
 }

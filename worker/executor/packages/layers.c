@@ -4,9 +4,11 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "common/text.h"
+#include "executor/packages/freshness.h"
 #include "executor/packages/installer.h"
 #include "executor/packages/registry.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -19,6 +21,9 @@
  * or opens the new layer before it can be evicted.
  */
 #define REMEMBER_MS 1000
+
+/* After a failure that may pass, such as a registry's, the install is tried again after each of these. */
+static const int64_t retry_after_ms[] = {1000, 4000};
 
 enum step {
     QUEUED,
@@ -35,13 +40,16 @@ struct request {
     struct image *image;
     const cJSON *rules;
     struct strings specs;
+    char key[SHA256_HEX_SIZE];
+    cJSON *evictions;
     struct layer layer;
     char *draft;
     enum step step;
     int lock, began; /* as cache_begin gives them */
     struct installer *installer;
     cJSON *installed;
-    int64_t bytes, ended_ms;
+    int64_t bytes, ended_ms, start_after_ms;
+    size_t retries;
     struct error failure; /* its message is empty if there was none */
 };
 
@@ -64,11 +72,11 @@ static void storing(uv_work_t *work)
     const struct host *host = request->layers->host;
 
     if (request->installed &&
-        cache_commit(host->layer_store, request->layer.key, request->lock, request->installed, request->bytes,
-                     &request->failure) == 0 &&
-        cache_use(host->layer_store, &request->layer))
-        log_info("installed the layer %s", request->layer.key);
-    else if (request->lock >= 0)
+        cache_commit(host->layer_store, request->key, request->lock, request->installed, request->bytes,
+                     freshness_last_eviction_ms(request->evictions), &request->failure) == 0) {
+        if (cache_use(host->layer_store, request->key, &request->layer))
+            log_info("installed the layer %s", request->layer.id);
+    } else if (request->lock >= 0)
         folder_remove(request->draft);
     mem_close(&request->lock);
     evict(host);
@@ -79,10 +87,15 @@ static void after_storing(uv_work_t *work, int status)
     struct request *request = (struct request *)work;
 
     if (request->failure.message[0])
-        log_info("could not install the layer %s: %s", request->layer.key, request->failure.message);
+        log_info("could not install the set of packages %s: %s", request->key, request->failure.message);
     request->layers->installing--;
     request->step = DONE;
     request->ended_ms = clock_ms();
+    if (request->failure.number == EAGAIN && request->retries < COUNT(retry_after_ms)) {
+        request->start_after_ms = clock_ms() + retry_after_ms[request->retries++];
+        request->failure = (struct error){0};
+        request->step = QUEUED;
+    }
 }
 
 static void on_installed(void *owner, const cJSON *installed, int64_t bytes, const struct error *err)
@@ -102,8 +115,7 @@ static void beginning(uv_work_t *work)
 {
     struct request *request = (struct request *)work;
 
-    request->began =
-        cache_begin(request->layers->host->layer_store, request->layer.key, &request->lock, &request->failure);
+    request->began = cache_begin(request->layers->host->layer_store, request->key, &request->lock, &request->failure);
 }
 
 static void after_beginning(uv_work_t *work, int status)
@@ -124,11 +136,19 @@ static void after_beginning(uv_work_t *work, int status)
         on_installed(request, NULL, 0, NULL);
 }
 
+static bool use_if_fresh(const struct layers *layers, const char *key, const struct strings *specs,
+                         const cJSON *evictions, struct layer *layer)
+{
+    if (cache_use(layers->host->layer_store, key, layer) && !freshness_holds(layer, specs, evictions))
+        cache_release(layer);
+    return layer->installed != NULL;
+}
+
 static void try_starting(struct request *request)
 {
     struct layers *layers = request->layers;
 
-    if (cache_use(layers->host->layer_store, &request->layer)) {
+    if (use_if_fresh(layers, request->key, &request->specs, request->evictions, &request->layer)) {
         request->step = DONE; /* another worker has installed it */
         request->ended_ms = clock_ms();
     } else if (layers->installing < MOST_INSTALLERS) {
@@ -145,6 +165,7 @@ static void forget(struct request *request)
     image_release(&request->image);
     strings_free(&request->specs);
     json_release(&request->installed);
+    json_release(&request->evictions);
     free(request->draft);
     free(request);
 }
@@ -155,7 +176,7 @@ static void on_timer(uv_timer_t *timer)
 
     for (struct request *request = TAILQ_FIRST(&layers->requests), *next; request; request = next) {
         next = TAILQ_NEXT(request, link);
-        if (request->step == QUEUED)
+        if (request->step == QUEUED && clock_ms() >= request->start_after_ms)
             try_starting(request);
         else if (request->step == DONE && clock_ms() - request->ended_ms > REMEMBER_MS)
             forget(request);
@@ -177,16 +198,17 @@ static void make_key(const struct layers *layers, const struct image *image, con
 }
 
 static struct request *request_for(struct layers *layers, struct image *image, const cJSON *language,
-                                   const struct strings *specs, const char *key)
+                                   const struct strings *specs, const cJSON *evictions, const char *key)
 {
     struct request *request;
 
     TAILQ_FOREACH (request, &layers->requests, link)
-        if (strcmp(request->layer.key, key) == 0)
+        if (strcmp(request->key, key) == 0)
             return request;
     request = mem_zeroed(sizeof *request);
     *request = (struct request){.layers = layers, .rules = json_get(language, "packages"), .layer.fd = -1, .lock = -1};
-    text_copy(request->layer.key, sizeof request->layer.key, key);
+    text_copy(request->key, sizeof request->key, key);
+    request->evictions = cJSON_Duplicate(evictions, true);
     request->image = image_hold(image);
     request->draft = cache_draft_path(layers->host->layer_store, key);
     for (size_t i = 0; i < specs->count; i++)
@@ -197,18 +219,23 @@ static struct request *request_for(struct layers *layers, struct image *image, c
 }
 
 int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,
-               struct layer *layer, struct error *err)
+               const char *evicted, struct layer *layer, struct error *err)
 {
+    AUTO_JSON *evictions = evicted ? cJSON_Parse(evicted) : NULL;
     const struct request *request;
-    struct layer unheld;
+    char key[SHA256_HEX_SIZE];
 
     if (!json_get(language, "packages"))
         return error_set(err, "the worker's image cannot install packages for this language");
-    make_key(layers, image, language, specs, layer ? layer->key : unheld.key);
-    if (layer && cache_use(layers->host->layer_store, layer))
+    make_key(layers, image, language, specs, key);
+    if (layer && use_if_fresh(layers, key, specs, evictions, layer))
         return 1;
-    request = request_for(layers, image, language, specs, layer ? layer->key : unheld.key);
-    if (request->step != DONE || !request->failure.message[0])
+    request = request_for(layers, image, language, specs, evictions, key);
+    if (layer && request->step != DONE)
+        layer->is_awaited = true;
+    /* A failure that may pass is only for those who waited. Any other waits until it is forgotten, and tries anew. */
+    if (request->step != DONE || !request->failure.message[0] ||
+        (request->failure.number == EAGAIN && layer && !layer->is_awaited))
         return 0;
     *err = request->failure;
     return -1;

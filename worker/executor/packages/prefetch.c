@@ -15,7 +15,7 @@ static int prefetch_set(struct layers *layers, const struct host *host, PGconn *
     if (!canonical)
         return -1;
     json_strings(canonical, &specs);
-    return layers_get(layers, host->image, json_get(host->image->languages, language), &specs, NULL, err);
+    return layers_get(layers, host->image, json_get(host->image->languages, language), &specs, NULL, NULL, err);
 }
 
 int prefetch_start(struct layers *layers, const struct host *host, PGconn *db, struct error *err)

@@ -8,6 +8,8 @@ const names: Record<Part, string> = {
   stdin: "Keep its input, byte for byte",
   args: "Keep its arguments",
   expected_stdout: "Keep its expected output",
+  env: "Keep its environment variables",
+  cpu_timeout: "Keep its CPU time limit",
 };
 
 /** What a copy takes from its original without showing it in the form. */

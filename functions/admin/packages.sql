@@ -1,0 +1,22 @@
+create or replace function runmoat.evict_package(language text, name text, reason text default null)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_language constant runmoat_private.languages := runmoat_private.find_language(language);
+    v_package constant record := runmoat_private.parse_package(v_language, name);
+begin
+    perform runmoat_private.acting_admin();
+    if v_language.name is null then
+        perform runmoat_private.reject(
+            'unknown_language', format('unknown language %s', runmoat_private.quoted(language)),
+            format('Use one of: %s.', runmoat_private.language_names()));
+    elsif v_package.name is null or v_package.version is not null then
+        perform runmoat_private.reject(
+            'bad_packages', format('%s is not the name of a %s package', runmoat_private.quoted(name), v_language.name),
+            'Give a name with no version. Every version is evicted.');
+    end if;
+    return runmoat_private.record_action('package.evicted', jsonb_build_object(
+        'language', v_language.name, 'package', v_package.name, 'reason', runmoat_private.checked_reason(reason)));
+end;
+$$;
+comment on function runmoat.evict_package
+    is 'Has every worker install afresh each set of packages that holds this one, before it next uses that set.';

@@ -1,0 +1,73 @@
+#include "streams.h"
+
+#include "wire.h"
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define INPUT "/build/stdin"
+
+/* Of an argument, this loads the low half on a little-endian machine. */
+#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
+#define SKIP(test, value, if_so, if_not) BPF_JUMP(BPF_JMP | (test) | BPF_K, (value), (if_so), (if_not))
+
+static int input = -1;
+
+/*
+ * An event loop makes its output pipe non-blocking, and queues what does not fit. That is lost if the program then
+ * exits, and every other writer to the pipe gets EAGAIN. So asking for that on descriptor 1 or 2 succeeds and does
+ * nothing, much as it would for a file. This is no wall: the sandbox's own filter applies as well.
+ */
+static void keep_output_blocking(void)
+{
+    struct sock_filter program[] = {
+        LOAD(nr),
+        SKIP(BPF_JEQ, SYS_ioctl, 0, 2),
+        LOAD(args[1]),
+        SKIP(BPF_JEQ, FIONBIO, 5, 9),
+
+        SKIP(BPF_JEQ, SYS_fcntl, 0, 8),
+        LOAD(args[1]),
+        SKIP(BPF_JEQ, F_SETFL, 0, 6),
+        LOAD(args[2]),
+        SKIP(BPF_JSET, O_NONBLOCK, 0, 4),
+
+        LOAD(args[0]),
+        SKIP(BPF_JEQ, STDOUT_FILENO, 1, 0),
+        SKIP(BPF_JEQ, STDERR_FILENO, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof program / sizeof *program, program}) < 0)
+        wire_fault("keep a program's output blocking");
+}
+
+void streams_init(void)
+{
+    keep_output_blocking();
+    input = open(INPUT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (input < 0)
+        wire_fault("make the input file");
+}
+
+int streams_open_input(void)
+{
+    int fd = open(INPUT, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        wire_fault("open the input file");
+    return fd;
+}
+
+void streams_receive_input(size_t length)
+{
+    if (wire_copy(input, length) < 0)
+        wire_fault("write the input file");
+    close(input);
+}

@@ -1,0 +1,66 @@
+#include "executor/environment.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define MEMORY_MB "{memory_mb}"
+
+struct frame_share environment_share(const struct limits *limits)
+{
+    int64_t cores = MIN((limits->cpu_millicores + 999) / 1000, (int64_t)uv_available_parallelism());
+
+    return (struct frame_share){(uint64_t)limits->memory_mb << 20, (uint32_t)limits->cpu_millicores, (uint32_t)cores};
+}
+
+static void fill_in(char **text, const char *placeholder, int64_t value)
+{
+    for (char *found; (found = strstr(*text, placeholder));) {
+        AUTO_FREE char *old = *text;
+
+        *text = mem_printf("%.*s%" PRId64 "%s", (int)(found - old), old, value, found + strlen(placeholder));
+    }
+}
+
+void environment_of_language(struct strings *variables, const struct image *image, const cJSON *language,
+                             const struct limits *limits)
+{
+    uint32_t cores = environment_share(limits).cores;
+    size_t first = variables->count;
+    const cJSON *other;
+
+    if (cJSON_IsTrue(json_get(language, "starts_others")))
+        cJSON_ArrayForEach (other, image->languages)
+            json_strings(json_get(other, "env"), variables);
+    json_strings(json_get(language, "env"), variables);
+    for (size_t i = first; i < variables->count; i++) {
+        fill_in(&variables->items[i], MEMORY_MB, limits->memory_mb);
+        fill_in(&variables->items[i], "{cores}", cores);
+    }
+}
+
+void environment_of_job(struct strings *variables, const cJSON *language, const struct job *job)
+{
+    const char *path = "PATH=" PROGRAM_PATH;
+
+    if (job->dry_run.data) {
+        json_strings(json_get(language, "dry_run_env"), variables);
+        job_read_dry_run(job, variables);
+    }
+    job_read_env(job, variables);
+    if (!job->dry_run.data)
+        return;
+    for (size_t i = 0; i < variables->count; i++)
+        if (span_starts(span_of(variables->items[i]), "PATH="))
+            path = variables->items[i];
+    strings_adopt(variables, mem_printf("%s:" END_OF_PATH, path));
+}
+
+bool environment_tells_memory(const cJSON *language)
+{
+    const cJSON *variable;
+
+    cJSON_ArrayForEach (variable, json_get(language, "env"))
+        if (cJSON_IsString(variable) && strstr(variable->valuestring, MEMORY_MB))
+            return true;
+    return false;
+}

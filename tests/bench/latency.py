@@ -5,6 +5,7 @@ import functools
 import os
 import statistics
 import time
+import uuid
 
 from tests.bench.bare import bare
 from tests.bench.docker import docker
@@ -62,12 +63,13 @@ def hello(language, database):
         yield f"its 99th percentile: {worst:.1f} ms, {worst / baseline:.2f} of bare's median", worst <= 2 * baseline
 
 
-def queue_rate(database, count, language="python"):
-    user = database.user()
+def queue_rate(user, count, language="python"):
+    labels = {"batch": uuid.uuid4().hex}
 
     def batch():
-        user.rows("select runmoat.submit(%s, %s) from generate_series(1, %s)", language, HELLO[language][0], count)
-        assert user.row("call runmoat.wait_all('{}')").succeeded == count
+        query = "select runmoat.submit(%s, %s, labels => %s) from generate_series(1, %s)"
+        user.rows(query, language, HELLO[language][0], labels, count)
+        assert user.row("call runmoat.wait_all(%s)", labels).succeeded == count
 
     return count * 1000 / timed(batch)
 
@@ -75,7 +77,7 @@ def queue_rate(database, count, language="python"):
 def saturated(database, count=600):
     with bare(database, "main.py", PYTHON, HELLO["python"][2], os.cpu_count() + 1) as start:
         baseline = count * 1000 / timed(lambda: [job.result() for job in [start() for _ in range(count)]])
-    rate = queue_rate(database, count)
+    rate = queue_rate(database.user(), count)
     yield (
         f"python hello, queue full: {rate:.0f}/s, bare {baseline:.0f}/s, ratio {rate / baseline:.2f}",
         rate >= baseline / 2,
@@ -98,5 +100,5 @@ def against_docker(database, rounds=20):
         own.close()
         with concurrent.futures.ThreadPoolExecutor(os.cpu_count() + 1) as threads:
             theirs = 40 * 1000 / timed(lambda: list(threads.map(run, ["runc"] * 40)))
-    ours = queue_rate(database, 400)
+    ours = queue_rate(database.user(), 400)
     yield f"queue full: {ours:.0f}/s; docker run {theirs:.1f}/s, {ours / theirs:.1f} times", ours >= 10 * theirs

@@ -99,7 +99,7 @@ CORRECT = {
     "bash: a helper's last output is kept": ("bash", "exec > >(cat); echo through", "through\n"),
     "bash: a destructive command harms nothing": (
         "bash",
-        "rm -rf /usr/lib /etc 2>&-; /usr/bin/echo intact",
+        "rm -rf /usr/bin /etc 2>&-; /usr/bin/echo intact",
         "intact\n",
     ),
     "python: a byte-order mark and CRLF": ("python", "\ufeffif 1:\r\n    print('read')\r\n", "read\n"),

@@ -1,5 +1,6 @@
 #include "executor/pool.h"
 
+#include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "executor/plan.h"
@@ -27,6 +28,9 @@
  */
 #define LEAST_OPEN_FILES 64
 #define LEAST_PROCESSES 32
+/* This many principals that each come for the first time within CROWD_MS are a crowd. */
+#define CROWD 24
+#define CROWD_MS 1500
 
 struct spare {
     TAILQ_ENTRY(spare) link;
@@ -54,6 +58,8 @@ struct pool {
     struct limits default_limits; /* all 0 until they are set */
     bool default_nested;
     int64_t count;
+    int64_t arrivals_ms[CROWD]; /* when the latest newcomers came, as a ring */
+    size_t arrivals;
     TAILQ_HEAD(, kind) kinds;
 };
 
@@ -210,14 +216,25 @@ static struct sandbox *take_from(struct pool *pool, struct kind *kind)
     return spare ? remove_spare(spare) : NULL;
 }
 
+/* Notes that a newcomer has come, and says whether it is one of a crowd. */
+static bool comes_in_crowd(struct pool *pool)
+{
+    int64_t *earliest_ms = &pool->arrivals_ms[pool->arrivals++ % CROWD];
+    bool is_crowd = pool->arrivals > CROWD && clock_ms() - *earliest_ms < CROWD_MS;
+
+    *earliest_ms = clock_ms();
+    return is_crowd;
+}
+
 /*
  * A principal gets spares of its own from its second run in a language. Until then, or if the pool has no room for
- * them, it takes those that anyone may, each of which costs a container.
+ * them, it takes those that anyone may, each of which costs a container. Nesting in a container that serves one run
+ * only adds to its cost, so in a crowd of newcomers this clears *nested, and each gets a plain container.
  */
-static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *need, bool nested)
+static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *need, bool *nested)
 {
-    struct kind *own = nested ? find_kind(pool, need->principal_id, need->language, true, &need->limits) : NULL;
-    struct kind *shared = find_kind(pool, "", need->language, nested, &need->limits);
+    struct kind *own = *nested ? find_kind(pool, need->principal_id, need->language, true, &need->limits) : NULL;
+    struct kind *shared;
     struct sandbox *sandbox;
 
     if (own && own->wanted > 0 && (own->count > 0 || !is_full(pool)))
@@ -225,11 +242,13 @@ static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *
     if (own) {
         own->wanted = MAX(own->wanted, 1);
         own->recent = true;
-    } else if (nested) {
+    } else if (*nested) {
         add_kind(pool, need->principal_id, need->language, true, &need->limits);
+        *nested = !comes_in_crowd(pool);
     }
-    sandbox = take_from(pool, shared ? shared : add_kind(pool, "", need->language, nested, &need->limits));
-    if (sandbox && nested)
+    shared = find_kind(pool, "", need->language, *nested, &need->limits);
+    sandbox = take_from(pool, shared ? shared : add_kind(pool, "", need->language, *nested, &need->limits));
+    if (sandbox && *nested)
         spawners_bind(pool->spawners, sandbox_spawner(sandbox), need->principal_id);
     return sandbox;
 }
@@ -246,7 +265,7 @@ struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bo
 
     if (pool->host->config->pool_size > 0 && need->image == pool->host->image && !need->layer_key &&
         is_roomy(&need->limits))
-        spare = take_spare(pool, need, nested);
+        spare = take_spare(pool, need, &nested);
     *is_warm = spare != NULL;
     return spare ? spare : start(pool, need, nested, (struct span){0});
 }

@@ -65,7 +65,7 @@ static char *create(const struct background_call *call, struct error *err)
     const char *warning = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(answer, "Warnings"), 0));
 
     if (status == 404)
-        error_hint(err, "Load the image into Docker with \"runmoat image load\".");
+        error_wrap(err, "the image must be loaded into Docker, with \"runmoat image load\"");
     else if (status == 201 && warning) /* that is all Docker says when it drops a limit */
         error_set(err, "Docker warned: %.600s", warning);
     else if (status == 201 && json_string(answer, "Id"))

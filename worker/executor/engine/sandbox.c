@@ -290,6 +290,7 @@ static void on_adopted(void *owner, const struct launch_reply *reply, const int 
 
 static void on_discarded(void *owner, int stream, pid_t pid, const struct error *err)
 {
+    ask(owner, (struct launch_request){.kind = LAUNCH_REMOVE}, NULL);
     release(owner);
 }
 
@@ -469,8 +470,10 @@ void sandbox_destroy(struct sandbox *sandbox)
     sandbox->destroyed = true;
     if (sandbox->spawner)
         sandbox->spawner->nested_count--;
-    ask(sandbox, (struct launch_request){.kind = LAUNCH_REMOVE}, NULL);
-    if (is_dockers(sandbox) && !sandbox->docker_body && !sandbox->docker_is_starting)
+    /* Docker is done with a container before its cgroup goes: gVisor hangs if it is killed while it starts. */
+    if (!is_dockers(sandbox) || sandbox->docker_body)
+        ask(sandbox, (struct launch_request){.kind = LAUNCH_REMOVE}, NULL);
+    else if (!sandbox->docker_is_starting)
         docker_discard(sandbox->host, sandbox->name, on_discarded, hold(sandbox));
     close_handle(&sandbox->to_runner);
     close_handle(&sandbox->from_runner);

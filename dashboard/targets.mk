@@ -2,6 +2,8 @@
 
 DASHBOARD_MODULES = dashboard/node_modules/.package-lock.json
 IN_DASHBOARD = cd dashboard && $(WITH_NODE) NEXT_TELEMETRY_DISABLED=1
+# The dashboard's Prettier formats the sandbox's JavaScript too.
+SANDBOX_PRETTIER = $(WITH_NODE) dashboard/node_modules/.bin/prettier --log-level warn --print-width 120 'sandbox/**/*.cjs'
 
 # The script itself checks whether anything has changed: make cannot name Next's folders, such as (workspace).
 dashboard: $(DASHBOARD_MODULES)
@@ -20,6 +22,8 @@ test-dashboard: dashboard-test-setup
 
 dashboard-lint: $(DASHBOARD_MODULES)
 	@$(IN_DASHBOARD) npm run --silent lint
+	@$(SANDBOX_PRETTIER) --check
 
 dashboard-format: $(DASHBOARD_MODULES)
 	@$(IN_DASHBOARD) npm run --silent format
+	@$(SANDBOX_PRETTIER) --write

@@ -25,7 +25,7 @@ grant execute on function runmoat_private.caller, runmoat_private.caller_has, ru
     runmoat_private.is_single, runmoat_private.view_status, runmoat_private.view_waiting_code,
     runmoat_private.view_waiting_reason, runmoat_private.ended_code, runmoat_private.shown_source,
     runmoat_private.admitted_limits, runmoat_private.readable_ids_with, runmoat_private.index_bound,
-    runmoat_private.text_of, runmoat.runs_with
+    runmoat_private.text_of, runmoat_private.size_at, runmoat_private.was_judged_outside, runmoat.runs_with
     to runmoat_user, runmoat_auditor, runmoat_admin;
 
 grant execute on routine
@@ -40,11 +40,13 @@ grant execute on function runmoat.set_policy, runmoat.update_policy, runmoat.pre
     runmoat.suspend, runmoat.reinstate, runmoat.pause, runmoat.resume, runmoat.hold, runmoat.release,
     runmoat.probe, runmoat.probe_result, runmoat.record_canary, runmoat.drain, runmoat.evict_package
     to runmoat_admin;
+grant execute on function runmoat.set_problem, runmoat.store_cases, runmoat.problem_cases, runmoat.verdicts
+    to runmoat_user;
 grant execute on function runmoat.delegate, runmoat.renew_token, runmoat.close to runmoat_user;
 grant execute on function runmoat.solve, runmoat.branch, runmoat.approve, runmoat.reject to runmoat_user;
 grant execute on function runmoat.create_key, runmoat.revoke_key, runmoat.request
     to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor;
-grant execute on function runmoat.erase to runmoat_user, runmoat_admin;
+grant execute on function runmoat.erase, runmoat.delete_problem to runmoat_user, runmoat_admin;
 grant execute on function runmoat.sign_in_link to runmoat_user, runmoat_auditor, runmoat_admin;
 
 -- "runmoat audit verify" reads the tables themselves, since it trusts no function or view. So an auditor may read every

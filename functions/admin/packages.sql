@@ -5,11 +5,8 @@ declare
     v_package constant record := runmoat_private.parse_package(v_language, name);
 begin
     perform runmoat_private.acting_admin();
-    if v_language.name is null then
-        perform runmoat_private.reject(
-            'unknown_language', format('unknown language %s', runmoat_private.quoted(language)),
-            format('Use one of: %s.', runmoat_private.language_names()));
-    elsif v_package.name is null or v_package.version is not null then
+    perform runmoat_private.raise_refusal(runmoat_private.check_known_language(language));
+    if v_package.name is null or v_package.version is not null then
         perform runmoat_private.reject(
             'bad_packages', format('%s is not the name of a %s package', runmoat_private.quoted(name), v_language.name),
             'Give a name with no version. Every version is evicted.');

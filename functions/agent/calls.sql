@@ -191,7 +191,7 @@ begin
             when v_step.tries > 0 then runmoat_private.with_outcome(
                 v_step, 'stopped', 'Eight calls of the model were begun, and none ended. See the agent''s log.')
             when v_is_new then runmoat_private.request_execution(v_run, v_task, v_step, p_token)
-            else runmoat_private.judge_execution(v_step) end;
+            else runmoat_private.judge_execution(v_task, v_step) end;
         if v_step.outcome is null then
             delete from runmoat_private.decisions as d where d.run_id = v_run.id and d.step < v_step.number;
             perform runmoat_private.schedule_task(v_run, 'infinity');

@@ -18,7 +18,7 @@ declare
                                                     runmoat_private.workspace_of(p_task.options, v_before));
     v_refusal constant runmoat_private.refusal := (
         runmoat_private.given_files(v_files, runmoat_private.rules_of(p_run))).refusal;
-    v_steering constant text := case when p_task.options ? 'tests' then
+    v_steering constant text := case when runmoat_private.has_tests_inside(p_task.options) then
         runmoat_private.file_that_steers_tests(p_run.language, p_task.options, v_files) end;
     v_step runmoat_private.steps := p_step;
 begin
@@ -58,14 +58,6 @@ return case
     when p_cut_off then runmoat_private.sent_back(p_step, 'It was cut off at the limit (model_reply_tokens). Be brief.')
     else runmoat_private.judge_code(p_run, p_task, p_step) end;
 
--- Counts the assertions in the entry point, and in the other files that p_latest has rewritten.
-create or replace function runmoat_private.assertions_in(
-    p_language text, p_options jsonb, p_program jsonb, p_latest jsonb)
-returns bigint language sql stable
-return (select coalesce(sum(runmoat_private.count_assertions(p_language, f.content)), 0)
-          from runmoat_private.text_files(p_options, p_program) as f
-         where f.path = p_options ->> 'entry' or p_latest -> 'files' ? f.path);
-
 create or replace function runmoat_private.judge_program(
     p_run runmoat_private.runs, p_task runmoat_private.tasks, p_step runmoat_private.steps)
 returns runmoat_private.steps language plpgsql stable as $$
@@ -76,32 +68,44 @@ declare
     v_refusal constant runmoat_private.refusal := (runmoat_private.check_request(
         p_run.principal_id, runmoat_private.find_language(p_run.language), runmoat_private.rules_of(p_run),
         v_request, v_request.files)).refusal;
-    v_count bigint;
-    v_before bigint;
 begin
     if v_refusal.code is not null then
         return runmoat_private.sent_back(p_step, format('It would be refused: %s.', v_refusal.message));
-    elsif p_task.options ? 'tests' then
-        return runmoat_private.with_outcome(p_step, 'passed', 'The given tests will decide.');
     end if;
-    v_count := runmoat_private.assertions_in(p_run.language, p_task.options, v_program, v_program);
-    v_before := runmoat_private.assertions_in(p_run.language, p_task.options, runmoat_private.program_at(
-        p_run.id, (select max(s.number) from runmoat_private.steps as s
-                    where s.run_id = p_run.id and (s.kind = 'execute' or s.outcome = 'revisited'))), v_program);
+    return runmoat_private.with_outcome(p_step, 'passed', case when p_task.options ? 'problem' then 'The problem'
+                                                               when p_task.options ? 'tests' then 'The given tests'
+                                                               else 'Its own assertions' end || ' will decide.');
+end;
+$$;
+
+-- The outcome of a program that checks itself, and has exited with 0. Each assertion that ran is one of its cases.
+create or replace function runmoat_private.judge_assertions(
+    p_step runmoat_private.steps, p_execution runmoat_private.executions)
+returns runmoat_private.steps language plpgsql stable as $$
+declare
+    v_count constant bigint := (select count(*) from runmoat_private.cases as c where c.execution_id = p_execution.id);
+    v_before constant bigint := (
+        select count(*) from runmoat_private.cases as c
+         where c.execution_id = (select e.id from runmoat_private.steps as s
+                                   join runmoat_private.executions as e on (e.run_id, e.number) = (s.run_id, s.execution)
+                                  where s.run_id = p_step.run_id and (s.kind, s.outcome) = ('execute', 'failed')
+                                  order by s.number desc limit 1));
+begin
     return case
-        when v_count = 0 then runmoat_private.sent_back(
-            p_step, 'It has no real assertion. Comments, strings, constants, console.assert and functions that are '
-                    'never called do not count.')
+        when p_execution.reason_code = 'tests_unfinished' then runmoat_private.sent_back(
+            p_step, 'It exits before its assertions have run.')
+        when not p_execution.passed then runmoat_private.sent_back(
+            p_step, 'It ran no real assertion. Constants, console.assert and code that is never reached do not count.')
         when v_count < v_before then runmoat_private.sent_back(
-            p_step, format('It has %s assertions, where there were %s. Fix the code and keep them.', v_count, v_before))
-        else runmoat_private.with_outcome(p_step, 'passed', format('It has %s assertion%s.', v_count,
+            p_step, format('It ran %s assertions, where there were %s. Fix the code and keep them.', v_count, v_before))
+        else runmoat_private.with_outcome(p_step, 'passed', format('It ran %s assertion%s, and each held.', v_count,
                                                                    case when v_count > 1 then 's' end)) end;
 end;
 $$;
 
 -- The outcome of a step that executed or linted the program. While the execution has not ended, the step is returned
 -- unchanged.
-create or replace function runmoat_private.judge_execution(p_step runmoat_private.steps)
+create or replace function runmoat_private.judge_execution(p_task runmoat_private.tasks, p_step runmoat_private.steps)
 returns runmoat_private.steps language sql stable
 return (select case
             when e.finished_at is null then p_step
@@ -109,8 +113,13 @@ return (select case
                 select runmoat_private.with_outcome(
                            p_step, 'linted', case when f is null then 'No findings.' else 'There are findings.' end, f)
                   from runmoat_private.list_diagnostics(e.id) as f)
-            when e.status = 'succeeded' and e.passed is not false
-                then runmoat_private.with_outcome(p_step, 'passed', 'Every check held.')
+            when e.status = 'succeeded' and not p_task.options ?| '{tests, problem}'
+                then runmoat_private.judge_assertions(p_step, e)
+            when e.passed then runmoat_private.with_outcome(p_step, 'passed', 'Every check held.')
+            when e.verdict = 'checker_error' then runmoat_private.with_outcome(
+                p_step, 'stopped', concat_ws(' ', 'The given tests or problem cannot judge it.', (
+                    select c.reason from runmoat_private.cases as c
+                     where c.execution_id = e.id and c.verdict = e.verdict and c.sample order by c.number limit 1)))
             when e.status in ('sandbox_error', 'cancelled')
                 then runmoat_private.with_outcome(p_step, 'stopped', e.reason)
             else runmoat_private.with_outcome(p_step, 'failed', coalesce(e.reason, 'It failed.'),

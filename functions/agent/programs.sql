@@ -9,7 +9,12 @@ create or replace function runmoat_private.tests_path(p_language text)
 returns text language sql stable
 return runmoat_private.agent_setting(p_language, 'tests_path');
 
--- The file that holds a task's given tests. They may be bare assertions, so the language's hook adds what they need:
+-- Whether its given tests run in the solution's own sandbox. Those of a task that release 0.1.0 stored all do.
+create or replace function runmoat_private.has_tests_inside(p_options jsonb)
+returns boolean language sql immutable
+return p_options ? 'tests' and not p_options ? 'judged_outside';
+
+-- The file that holds such tests. They may be bare assertions, so the language's hook adds what they need:
 -- access to the program's names, and the form that the test runner collects.
 create or replace function runmoat_private.tests_file(p_language text, p_entry text, p_tests text)
 returns text language sql stable
@@ -58,21 +63,31 @@ begin
     v_request.profile := 'debug';
     v_request.files := runmoat_private.workspace_of(p_options, p_program);
     v_request.entry := case when v_source is not null then p_options ->> 'entry' end;
-    v_request.mode := case when p_lint then 'lint'
-                           when p_options ? 'tests'
-                             or runmoat_private.ask_hook(p_language, 'needs_test_runner', false, v_source) then 'test'
-                           else 'run' end;
-    if not p_lint then
-        v_request.packages := array(select jsonb_array_elements_text(
-            (p_options -> 'packages') || coalesce(p_program -> 'packages', '[]')));
+    if p_lint then
+        v_request.mode := 'lint';
+        return runmoat_private.with_defaults(v_request);
     end if;
-    if v_request.mode = 'test' and not p_options ? 'tests' then
-        v_request.args := runmoat_private.ask_hook(p_language, 'test_args', null::text[], v_request.entry);
-    elsif v_request.mode = 'test' then
+    v_request.packages := array(select jsonb_array_elements_text(
+        (p_options -> 'packages') || coalesce(p_program -> 'packages', '[]')));
+    if p_options ? 'problem' then
+        v_request.profile := 'fast';
+        v_request.problem := p_options ->> 'problem';
+        v_request.problem_version := (p_options -> 'problem_version')::int;
+    elsif p_options ? 'judged_outside' then
+        -- The model has seen the tests, so they are samples. They get the given files that are not code.
+        v_request.grade := jsonb_build_object('tests', p_options -> 'tests', 'sample', true, 'files', (
+            select jsonb_object_agg(f.key, f.value) from jsonb_each(p_options -> 'files') as f
+             where coalesce(substring(f.key from '\.[^./]+$') <> all ((runmoat_private.find_language(p_language)).extensions),
+                            true)));
+    elsif p_options ? 'tests' then
+        v_request.mode := 'test';
         v_request.args := array['--must-run=' || runmoat_private.tests_path(p_language)];
         v_request.files := v_request.files || jsonb_build_object(
             runmoat_private.tests_path(p_language),
             runmoat_private.tests_file(p_language, v_request.entry, p_options ->> 'tests'));
+    else
+        v_request.mode := 'test';
+        v_request.args := '{--self-check}'::text[];
     end if;
     return runmoat_private.with_defaults(v_request);
 end;
@@ -86,7 +101,8 @@ returns table (number int, execution_id uuid) language sql stable as $$
       from runmoat_private.steps as s
       join runmoat_private.executions as e on (e.run_id, e.number) = (s.run_id, s.execution)
      where s.run_id = p_run_id and s.kind = 'execute'
-     order by s.outcome = 'passed' is true desc, e.status in ('succeeded', 'failed') desc,
+     order by s.outcome = 'passed' is true desc, s.outcome = 'sent_back', e.score desc nulls last,
+              e.status in ('succeeded', 'failed') desc,
               e.status in ('timed_out', 'out_of_memory', 'output_limit') desc, s.number desc
      limit 1
 $$;

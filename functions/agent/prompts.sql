@@ -16,6 +16,10 @@ return (select string_agg(d.line, e'\n') from (
 create or replace function runmoat_private.describe_failure(p_execution runmoat_private.executions)
 returns text language sql stable
 return (select concat_ws(e'\n', format('Status: %s. %s', p_execution.status, p_execution.reason),
+                         (select string_agg(concat_ws(e'\n', concat_ws(' ', 'Case', c -> 'number', c ->> 'name', 'is', c ->> 'verdict'),
+                                                      c ->> 'reason', c ->> 'stdout', c ->> 'stderr'), e'\n')
+                            from (select c from jsonb_array_elements(runmoat_private.cases_for_model(p_execution.id)) as c
+                                   where p_execution.judged_outside and c ->> 'verdict' <> 'accepted' limit 10) as l),
                          e'Diagnostics:\n' || runmoat_private.list_diagnostics(p_execution.id),
                          e'stdout:\n' || runmoat_private.bounded(nullif(o.stdout, ''), 1000),
                          e'stderr:\n' || runmoat_private.bounded(nullif(o.stderr, ''), 1500))
@@ -57,8 +61,9 @@ return (select concat_ws(e'\n\n',
 create or replace function runmoat_private.writing_rules(p_language text, p_options jsonb, p_rules jsonb)
 returns text language sql stable
 return concat_ws(e'\n',
-    'It runs with no network and no input.',
-    case when p_options ? 'tests'
+    case when p_options ? 'problem' then 'It runs with no network.' else 'It runs with no network and no input.' end,
+    case when p_options ? 'problem' then 'Hidden cases decide. Write no tests of your own.'
+         when p_options ? 'tests'
          then 'The tests above decide, and cannot be changed. Define what they use, and no tests of your own.'
               || coalesce(' ' || runmoat_private.agent_setting(p_language, 'export_advice'), '')
          else 'It must check itself when it is run, and exit non-zero if a check fails: use '
@@ -70,6 +75,23 @@ return concat_ws(e'\n',
     format('Reply with the whole of %s in one fenced code block.', p_options ->> 'entry'),
     case when (p_options -> 'files') - (p_options ->> 'entry') <> '{}'
          then 'To change another file, give it whole in a block of its own, after a line "File: PATH".' end);
+
+-- What a model may know of a task's problem: how it is called, and its first samples.
+create or replace function runmoat_private.describe_problem(p_principal_id uuid, p_options jsonb)
+returns text language sql stable
+return (select concat_ws(e'\n', case when p.spec ? 'function' then format('Define the function %s.', p.spec ->> 'function')
+                                     when p.spec ? 'interactor' then 'It talks to a judge on stdin and stdout. Flush each line.'
+                                     when p.spec -> 'cases' <> '[]' then 'It reads stdin, and prints its answer.' end,
+                         (select string_agg(format(e'Sample %s:\n%s\nExpected:\n%s',
+                                                   case when p.spec ? 'function' then 'arguments' else 'input' end,
+                                                   runmoat_private.bounded(runmoat_private.readable(c.input), 500),
+                                                   runmoat_private.bounded(runmoat_private.readable(c.expected), 500)), e'\n')
+                            from (select * from runmoat_private.cases_of_problem(p) as l
+                                   where l.sample and not p.spec ? 'interactor' limit 3) as c))
+          from runmoat_private.find_version(p_principal_id, p_options ->> 'problem',
+                                            (p_options -> 'problem_version')::int) as v,
+               runmoat_private.problem_in(v.id, runmoat_private.pieces_of_problem(v.id)) as p
+         where v.id is not null);
 
 -- The prompt for a step. If an earlier one overflowed the model's context, it is made as short as it can be.
 create or replace function runmoat_private.prompt_for(
@@ -84,7 +106,7 @@ begin
         return runmoat_private.bounded(v_opening, 1000)
             || e'\n\nIs this task easy or hard for a small coding model? Answer with one word: easy or hard.';
     end if;
-    return concat_ws(e'\n\n', v_opening,
+    return concat_ws(e'\n\n', v_opening, runmoat_private.describe_problem(p_run.principal_id, p_task.options),
         e'Tests:\n' || runmoat_private.fenced(
             p_run.language, runmoat_private.bounded(p_task.options ->> 'tests', case when v_short then 1000
                                                     else 8000 end)),

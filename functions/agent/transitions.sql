@@ -27,8 +27,8 @@ returns table (kind text, outcome text, condition text, next text) language sql 
            (null,       null,         null,             'write')
 $$;
 
--- What the task's steps so far add up to. Replies that were sent back are counted since the last execution, approval or
--- escalation; overflows of the model's context, since the escalation.
+-- What the task's steps so far add up to. Replies that were sent back are counted since the last failed execution,
+-- rejection or escalation; overflows of the model's context, since the escalation.
 create or replace function runmoat_private.progress_of(p_task runmoat_private.tasks)
 returns runmoat_private.task_progress language sql stable
 return (select (coalesce(bool_or(s.kind = 'escalate'), false),
@@ -39,7 +39,7 @@ return (select (coalesce(bool_or(s.kind = 'escalate'), false),
                 coalesce(runmoat_private.without_thinking(max(s.reply) filter (where s.outcome = 'planned')),
                          p_task.options ->> 'plan'))::runmoat_private.task_progress
           from runmoat_private.steps as s,
-               (select coalesce(max(number) filter (where kind in ('escalate', 'execute', 'approval')), 0),
+               (select coalesce(max(number) filter (where kind = 'escalate' or outcome in ('failed', 'rejected')), 0),
                        coalesce(max(number) filter (where kind = 'escalate'), 0)
                   from runmoat_private.steps where run_id = p_task.run_id) as f (fresh_start, escalation)
          where s.run_id = p_task.run_id);

@@ -13,7 +13,9 @@ return format($json$[
      "files": {"type": "object", "description": "Files for the working directory: each path to its text, or to {\"base64\": ...}."},
      "files_from": {"type": "string", "description": "The run_id of an earlier call, to start from the files that it left."},
      "packages": {"type": "array", "items": {"type": "string"}, "description": "pip or npm packages, as NAME or NAME==VERSION. list_languages says which are allowed."},
-     "mode": {"type": "string", "enum": ["run", "test", "lint"]},
+     "mode": {"type": "string", "enum": ["run", "test", "lint"], "description": "test runs a project's own suite. To check a solution, use grade."},
+     "grade": {"type": "object", "description": "Grades the program from outside its sandbox. Give cases: [{stdin, expected_stdout}]; or function and cases: [{args, expected}]; or tests, as source with assertions. Add \"sample\": true to see why a case failed, and not only its verdict."},
+     "problem": {"type": "string", "description": "The name of a stored problem to grade the program against."},
      "env": {"type": "object", "additionalProperties": {"type": "string"}, "description": "Environment variables."},
      "cpu_timeout_ms": {"type": "integer", "minimum": 1},
      "timeout_ms": {"type": "integer", "minimum": 1}}},
@@ -66,7 +68,9 @@ declare
               from runmoat.runs as r where (r.id, r.queued_at) = (p_run.id, p_run.queued_at)));
 begin
     return jsonb_build_object(
-        'isError', p_run.finished_at is not null and p_run.status <> 'succeeded', 'structuredContent', v_result,
+        'isError', p_run.finished_at is not null and (p_run.status <> 'succeeded' or v_result ? 'cases'
+                                                      and v_result -> 'passed' <> 'true'),
+        'structuredContent', v_result,
         'content', runmoat_api.mcp_text(v_result::text) -> 'content' || to_jsonb(array(
             select runmoat_api.mcp_image(c.content) from runmoat_private.changes as c
              where c.execution_id = p_run.execution_id and runmoat_api.image_type(c.content) is not null

@@ -55,8 +55,26 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
     ('POST /v1/cancel', 'user', null, $$runmoat_api.cancel_matching(v_body)$$, null),
     ('GET /v1/progress', 'user', null,
      $$runmoat_api.await_batch(jsonb_build_object('labels', coalesce((v_query ->> 'labels')::jsonb, '{}'),
+                                                  'verdict', v_query ->> 'verdict',
                                                   'until', runmoat_api.wait_until(v_query ->> 'wait')))$$,
      $$runmoat_api.await_batch(v_wait)$$),
+
+    -- Grading
+    ('GET /v1/runs/{id}/cases', 'reader', null,
+     $$runmoat_api.ok(array(select c from runmoat.cases as c where c.run_id = v_run order by c.number))$$, null),
+    ('GET /v1/problems', 'reader', null,
+     $$runmoat_api.ok(array(select to_jsonb(p) - 'settings' from runmoat.problems as p order by p.name))$$, null),
+    ('POST /v1/problems', 'user', '{"name": "string", "problem": "object", "stored_cases": "strings"}',
+     $$runmoat_api.set_problem(v_body)$$, null),
+    ('POST /v1/problems/cases', 'user', '{"name": "string", "cases": "array"}',
+     $$runmoat_api.reply(201, json_build_object('id', runmoat.store_cases(v_body ->> 'name', v_body -> 'cases')))$$,
+     null),
+    ('POST /v1/problems/delete', 'user or admin', '{"name": "string", "principal": "string"}',
+     $$runmoat_api.changed(runmoat.delete_problem(v_body ->> 'name', v_body ->> 'principal'))$$, null),
+    ('GET /v1/problem', 'user', null,
+     $$runmoat_api.describe_problem(v_query ->> 'name', (v_query ->> 'version')::int)$$, null),
+    ('GET /v1/problem/cases', 'user', null,
+     $$runmoat_api.list_problem_cases(v_query ->> 'name', (v_query ->> 'version')::int)$$, null),
 
     -- Tasks
     ('POST /v1/tasks', 'user', null, $$runmoat_api.create_task(v_body, v_query)$$, $$runmoat_api.await_run(v_wait)$$),

@@ -3,12 +3,12 @@
 -- Admits a run of the caller's. Through a bridge a refusal is always stored and audited, so it is returned as a value:
 -- raising it would roll that back.
 create or replace function runmoat_api.admit(
-    p_request runmoat_private.request, p_limits jsonb default '{}', out run_id uuid,
-    out refusal runmoat_private.refusal)
+    p_request runmoat_private.request, p_limits jsonb default '{}', p_problem runmoat_private.problem default null,
+    out run_id uuid, out refusal runmoat_private.refusal)
 language plpgsql as $$
 begin
     run_id := runmoat_private.admit(runmoat_private.acting_principal(), p_request,
-                                    runmoat_private.presented_secret() is not null, p_limits);
+                                    runmoat_private.presented_secret() is not null, p_limits, p_problem => p_problem);
     select e.body::jsonb ->> 'code', r.reason, r.reason_code into refusal.code, refusal.message, refusal.reason_code
       from runmoat_private.runs as r join runmoat_private.events as e on (e.chain_id, e.number) = (r.id, 1)
      where r.id = run_id and not r.admitted;
@@ -29,7 +29,8 @@ begin
     select to_jsonb(s) into v_run from (
         select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
                r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
-               r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code
+               r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code, r.verdict, r.score, r.judged_outside,
+               r.problem, r.problem_version
           from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at)) as s;
     if p_output <> 'none' then
         v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr)
@@ -64,7 +65,8 @@ returns runmoat_api.response language sql
 return runmoat_api.await_run(jsonb_build_object(
     'run', p_run_id, 'until', runmoat_api.wait_until(p_wait), 'status', p_status, 'output', p_output));
 
-create or replace function runmoat_api.create_run(p_body jsonb, p_query jsonb)
+create or replace function runmoat_api.create_run(
+    p_body jsonb, p_query jsonb, p_problem runmoat_private.problem default null)
 returns runmoat_api.response language plpgsql as $$
 declare
     v_members jsonb := runmoat_api.members(
@@ -74,7 +76,7 @@ begin
     if v_members ->> 'on_refusal' not in ('raise', 'record') then
         perform runmoat_private.reject('bad_on_refusal', 'unknown on_refusal', 'Use "raise" or "record".');
     end if;
-    v_admitted := runmoat_api.admit(runmoat_private.request_from_json(v_members));
+    v_admitted := runmoat_api.admit(runmoat_private.request_from_json(v_members), p_problem => p_problem);
     if (v_admitted.refusal).code is not null and v_members ->> 'on_refusal' is distinct from 'record' then
         return runmoat_api.refuse(v_admitted.refusal, jsonb_build_object('run_id', v_admitted.run_id));
     end if;
@@ -189,7 +191,7 @@ begin
                                lateral (select * from runmoat_private.runs where id = m.id limit 1) as k, lateral (
             select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
                    r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
-                   r.peak_memory_bytes, r.reason_code,
+                   r.peak_memory_bytes, r.reason_code, r.verdict, r.score, r.judged_outside,
                    left(substring(left(coalesce(r.task, r.source), 400) from '\S[^\r\n]*'), 64) as first_line
               from runmoat.runs as r
              where (r.id, r.queued_at) = (k.id, k.queued_at) offset 0) as s
@@ -228,13 +230,14 @@ $$;
 create or replace function runmoat_api.await_batch(p_wait jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
-    v_progress record := runmoat.progress(p_wait -> 'labels');
+    v_progress record := runmoat.progress(p_wait -> 'labels', p_wait ->> 'verdict');
     v_left_ms numeric := runmoat_api.ms_until((p_wait ->> 'until')::timestamptz);
 begin
     if v_progress.finished < v_progress.total and v_left_ms > 0 then
         return runmoat_api.later(gen_random_uuid(), least(v_left_ms, 250 + v_progress.total / 100), p_wait);
     end if;
-    return runmoat_api.ok(v_progress);
+    return runmoat_api.ok(to_jsonb(v_progress) || jsonb_strip_nulls(jsonb_build_object(
+        'verdicts', (select jsonb_object_agg(v.verdict, v.runs) from runmoat.verdicts(p_wait -> 'labels') as v))));
 end;
 $$;
 
@@ -287,6 +290,7 @@ return runmoat_api.ok((
     with facts as (
         select r.id, jsonb_build_object(
                    'status', r.status, 'exit_code', v.exit_code, 'signal', v.signal, 'passed', v.passed,
+                   'verdicts', (select jsonb_agg(c.verdict order by c.number) from runmoat.cases as c where c.run_id = r.id),
                    'stdout', sha256(v.stdout_raw), 'stderr', sha256(v.stderr_raw),
                    'changes', (select jsonb_agg(array[c.path, c.change, c.executable::text, sha256(c.after)::text])
                                  from runmoat.changes(r.id) as c)) as result,

@@ -16,6 +16,8 @@ return jsonb_strip_nulls(jsonb_build_object(
     'cpu_timeout', (select jsonb_build_object('cpu_timeout_ms', e.own_limits -> 'cpu_timeout_ms')
                       from runmoat_private.executions as e
                      where e.id = p_job.execution_id and e.own_limits ? 'cpu_timeout_ms'),
+    'problem', (select jsonb_build_object('execution', e.id) from runmoat_private.executions as e
+                 where e.id = p_job.execution_id and runmoat_private.pieces_of_job(e.run_id, e.number) <> '{}'),
     'files', (select jsonb_build_object('entry', p_job.entry, 'files', jsonb_object_agg(
                          f.path, runmoat_private.file_value(f.content, f.executable, case
                              when f.is_source and p_job.dry_run is not null then '{"type": "script"}'
@@ -44,6 +46,11 @@ begin
         parts := case when v_options -> 'files' = '{}' and v_options -> 'entry' = v_usual_entry then '{}'
                       else jsonb_build_object('files', jsonb_build_object('files', v_options -> 'files',
                                                                           'entry', v_options -> 'entry')) end;
+        if v_options ? 'problem' then
+            parts := parts || jsonb_build_object('problem', jsonb_build_object('problem', v_options -> 'problem'));
+        elsif runmoat_private.has_tests_inside(v_options) then
+            parts := parts || '{"tests_inside": {"mode": "test"}}';
+        end if;
         return;
     end if;
     select j.* into v_job from runmoat_private.jobs as j join runmoat_private.executions as e on e.id = j.execution_id
@@ -81,6 +88,9 @@ begin
                             (v_body #> array['files', v_body ->> 'entry']) - '{base64, mtime, hard_link}'::text[]
                             || jsonb_build_object('text', v_body -> 'source'));
     end if;
-    return runmoat_api.create_run(v_body, p_query);
+    -- A problem is too large to be a member, so that part only names the execution that holds it.
+    return runmoat_api.create_run(v_body - 'execution', p_query, (
+        select runmoat_private.problem_in(e.problem_id, runmoat_private.pieces_of_job(e.run_id, e.number))
+          from runmoat_private.executions as e where e.run_id = p_run.id and e.id::text = v_body ->> 'execution'));
 end;
 $$;

@@ -32,30 +32,36 @@ return jsonb_strip_nulls(jsonb_build_object(
 create or replace function runmoat_private.add_execution(
     p_run runmoat_private.runs, p_request runmoat_private.request, p_files runmoat_private.file[], p_given jsonb,
     p_policy runmoat_private.policy_versions, p_limits jsonb, p_number int default 1, p_at_once boolean default true,
-    p_worker_id uuid default null)
+    p_worker_id uuid default null, p_problem runmoat_private.problem default null)
 returns text language plpgsql as $$
 declare
     v_isolation constant text := p_policy.rules ->> 'isolation';
     v_lane constant text := coalesce(p_worker_id::text, runmoat_private.lane_of(v_isolation));
     v_source bytea := runmoat_private.utf8(p_request.source);
     v_entry bytea := v_source;
+    v_limits jsonb := p_limits;
     v_own_limits jsonb;
+    v_pieces bigint[];
     v_job_digest bytea;
     v_key_id int;
     v_secret bytea;
     v_signature bytea;
 begin
-    if p_limits <> '{}' or num_nonnulls(p_request.timeout, p_request.cpu_timeout, p_request.memory_mb) > 0
+    if p_problem.spec is not null then
+        v_pieces := runmoat_private.hold_pieces(p_run.principal_id, p_problem);
+        v_limits := jsonb_build_object('max_run_ms', p_policy.rules -> 'max_run_ms') || v_limits;
+    end if;
+    if v_limits <> '{}' or num_nonnulls(p_request.timeout, p_request.cpu_timeout, p_request.memory_mb) > 0
        or 2 * (p_policy.rules -> 'stack_mb')::int > (p_policy.rules -> 'memory_mb')::int then
         v_own_limits := runmoat_private.own_limits(
-            runmoat_private.limits_asked(p_request, p_limits, p_policy.rules), p_policy.limits::jsonb);
+            runmoat_private.limits_asked(p_request, v_limits, p_policy.rules), p_policy.limits::jsonb);
     end if;
     if p_files is not null and v_source is null then
         v_entry := runmoat_private.bytes_of((select f from unnest(p_files) as f where f.path = p_request.entry),
                                             p_given);
         v_source := runmoat_private.utf8(runmoat_private.source_text(v_entry));
     end if;
-    v_job_digest := runmoat_private.store_job(p_run, p_number, p_request, v_source, p_files, p_given);
+    v_job_digest := runmoat_private.store_job(p_run, p_number, p_request, v_source, p_files, p_given, v_pieces);
     select k.id, k.secret into strict v_key_id, v_secret
       from runmoat_private.ticket_keys as k order by k.id desc limit 1;
     v_signature := runmoat_private.hmac_sha256(runmoat_private.utf8(runmoat_private.unsigned_ticket(
@@ -64,9 +70,10 @@ begin
 
     insert into runmoat_private.executions
            (id, run_id, number, priority, own_limits, lane, source_sha256, queued_at, language, mode, profile,
-            job_digest, ticket_key, ticket_signature)
+            job_digest, ticket_key, ticket_signature, problem_id)
     values (p_run.execution_id, p_run.id, p_number, p_request.priority, v_own_limits, v_lane, sha256(v_entry),
-            p_run.queued_at, p_run.language, p_request.mode, p_request.profile, v_job_digest, v_key_id, v_signature);
+            p_run.queued_at, p_run.language, p_request.mode, p_request.profile, v_job_digest, v_key_id, v_signature,
+            p_problem.id);
     if p_at_once then
         perform runmoat_private.enqueue(p_run, p_request.priority, v_lane);
     end if;
@@ -78,15 +85,18 @@ begin
         coalesce('"' || runmoat_private.salted_digest(p_run.salt, v_entry) || '"', 'null'), '}',
         ',"limits":' || v_own_limits::text, ',"priority":' || nullif(p_request.priority, 0)::text,
         runmoat_private.member('worker', p_worker_id::text),
-        runmoat_private.member('files_from', p_request.files_from::text));
+        runmoat_private.member('files_from', p_request.files_from::text),
+        case when v_pieces is not null then runmoat_private.problem_member(p_problem.id, v_pieces, p_run.salt) end);
 end;
 $$;
 
 -- Runs every check. On success the request names its entry point, and files holds the rest of the workspace. p_given is
 -- its argument "files". p_inherit is the execution whose files it starts from, if the caller has resolved files_from.
+-- problem is what it is graded against; only a replay or a copy passes one in.
 create or replace function runmoat_private.check_request(
     p_principal_id uuid, p_language runmoat_private.languages, p_rules jsonb, inout request runmoat_private.request,
-    p_given jsonb, p_inherit uuid default null, out files runmoat_private.file[], out refusal runmoat_private.refusal)
+    p_given jsonb, p_inherit uuid default null, inout problem runmoat_private.problem default null,
+    out files runmoat_private.file[], out refusal runmoat_private.refusal)
 language plpgsql stable as $$
 declare
     v_entry text := coalesce(runmoat_private.plain_path(request.entry), p_language.definition ->> 'entry');
@@ -106,6 +116,12 @@ begin
         runmoat_private.check_labels(request.labels),
         runmoat_private.check_key(request.idempotency_key),
         case when request.entry is not null then runmoat_private.check_path(v_entry) end);
+    if refusal.code is null and num_nonnulls(request.grade, request.problem, request.problem_version, problem.spec) > 0 then
+        v_gathered := runmoat_private.check_grading(p_principal_id, p_language, p_rules, request, problem);
+        request := v_gathered.request;
+        problem := v_gathered.problem;
+        refusal := v_gathered.refusal;
+    end if;
     if refusal.code is null and request.files_from is not null and v_inherit is null then
         v_gathered := runmoat_private.find_files_from(p_principal_id, request.files_from);
         v_inherit := v_gathered.execution_id;
@@ -113,8 +129,8 @@ begin
     end if;
     if refusal.code is null and v_inherit is not null then
         refusal := runmoat_private.check_collected(v_inherit);
-        request.dry_run := coalesce(request.dry_run,
-                                    case when request.mode = 'run' then runmoat_private.dry_run_of(v_inherit) end);
+        request.dry_run := coalesce(request.dry_run, case when request.mode = 'run' and problem.spec is null
+                                                          then runmoat_private.dry_run_of(v_inherit) end);
     end if;
     if refusal.code is null and (p_given is not null or v_inherit is not null) then
         v_gathered := runmoat_private.gather_files(p_given, v_inherit, runmoat_private.utf8(request.source),
@@ -236,10 +252,11 @@ $$;
 -- Checks a request, and stores either its run or its refusal. p_limits, for a replay or an adapter, takes the place of
 -- the policy's limits, none of which it may exceed. p_members go into the run's first event. p_given stands for the
 -- request's "files", for a caller that has kept them out of it: functions/private/files.sql says why. A replay's files
--- may be more than could be given, since the original may have inherited them.
+-- may be more than could be given, since the original may have inherited them; and p_problem is the original's.
 create or replace function runmoat_private.admit(
     p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}',
-    p_members text default '', p_given jsonb default null, p_is_replay boolean default false)
+    p_members text default '', p_given jsonb default null, p_is_replay boolean default false,
+    p_problem runmoat_private.problem default null)
 returns uuid language plpgsql as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
@@ -259,7 +276,7 @@ begin
     v_checked := runmoat_private.check_request(
         p_principal_id, v_language,
         case when p_is_replay then v_policy.rules || '{"files_bytes": 1000000000, "files_count": 400000}'
-             else v_policy.rules end, p_request, coalesce(p_given, p_request.files));
+             else v_policy.rules end, p_request, coalesce(p_given, p_request.files), null, p_problem);
     v_refusal := coalesce(v_checked.refusal,
                           runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
                           case when p_limits <> '{}'
@@ -275,7 +292,8 @@ begin
         end if;
         if found then
             v_members := runmoat_private.add_execution(v_run, v_checked.request, v_checked.files,
-                                                       coalesce(p_given, p_request.files), v_policy, p_limits);
+                                                       coalesce(p_given, p_request.files), v_policy, p_limits,
+                                                       p_problem => v_checked.problem);
             perform runmoat_private.begin_run_chain(v_run, v_policy, 'run.submitted', v_members || p_members);
             return v_run.id;
         end if;

@@ -14,14 +14,18 @@ return case when octet_length(p_key) not between 1 and 255 then
         'bad_idempotency_key', 'idempotency_key must be 1 to 255 bytes long', 'Pass null for no key.')
 end;
 
+create or replace function runmoat_private.check_known_language(p_name text)
+returns runmoat_private.refusal language sql stable
+return case when (runmoat_private.find_language(p_name)).name is null then runmoat_private.invalid(
+    'unknown_language', format('unknown language %s', runmoat_private.quoted(p_name)),
+    format('Use one of: %s.', runmoat_private.language_names())) end;
+
 create or replace function runmoat_private.check_language(
     p_request runmoat_private.request, p_language runmoat_private.languages, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 begin
     if p_language.name is null then
-        return runmoat_private.invalid(
-            'unknown_language', format('unknown language %s', runmoat_private.quoted(p_request.language)),
-            format('Use one of: %s.', runmoat_private.language_names()));
+        return runmoat_private.check_known_language(p_request.language);
     elsif not (p_rules -> 'languages') ?| array['all', p_language.name] then
         return runmoat_private.forbidden(
             'language_not_allowed', format('your policy does not allow the language %s', p_language.name),

@@ -79,22 +79,17 @@ begin
 end;
 $$;
 
--- The same, for a blob that another run holds. Its bytes are read only if it is being erased.
-create or replace function runmoat_private.share_blob(p_id bigint)
+-- The same, for a blob that is already held. Its bytes are read only if it is being erased, or is another principal's.
+-- Null if it is gone.
+create or replace function runmoat_private.share_blob(p_principal_id uuid, p_id bigint)
 returns bigint language plpgsql as $$
-declare
-    v_id bigint;
 begin
-    perform from runmoat_private.blobs as b where b.id = p_id for key share skip locked;
+    perform from runmoat_private.blobs as b where (b.id, b.principal_id) = (p_id, p_principal_id)
+        for key share skip locked;
     if found then
         return p_id;
     end if;
-    select runmoat_private.store_blob(b.principal_id, b.bytes, b.sha256) into v_id
-      from runmoat_private.blobs as b where b.id = p_id;
-    if not found then
-        perform runmoat_private.reject('bad_files_from', 'files_from: that run has just been erased',
-                                       'Name one of your own runs.');
-    end if;
-    return v_id;
+    return (select runmoat_private.store_blob(p_principal_id, b.bytes, b.sha256)
+              from runmoat_private.blobs as b where b.id = p_id);
 end;
 $$;

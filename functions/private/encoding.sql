@@ -18,6 +18,16 @@ create or replace function runmoat_private.sized_text(p_text text)
 returns bytea language sql stable
 return int4send(octet_length(p_text)) || runmoat_private.utf8(p_text);
 
+-- The reverse: the length that is written at a position, which counts from 1.
+create or replace function runmoat_private.size_at(p_bytes bytea, p_position int)
+returns int language sql immutable
+return ('x' || encode(substring(p_bytes from p_position for 4), 'hex'))::bit(32)::int;
+
+-- The bytes that a worker's report names by [offset, length].
+create or replace function runmoat_private.slice(p_blob bytea, p_range jsonb)
+returns bytea language sql immutable
+return substring(p_blob from (p_range -> 0)::int + 1 for (p_range -> 1)::int);
+
 -- Since 1970.
 create or replace function runmoat_private.microseconds(p_time timestamptz)
 returns bigint language sql stable

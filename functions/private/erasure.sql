@@ -11,8 +11,8 @@ begin
 end;
 $$;
 
--- Deletes up to p_count of the blobs that erased runs have released and no other run holds. It goes by what others have
--- committed, so it does nothing under a snapshot that may be old.
+-- Deletes up to p_count of the blobs that have been released, and that no run or problem holds. It goes by what others
+-- have committed, so it does nothing under a snapshot that may be old.
 --
 -- A blob stays released if another transaction has locked it, to take it for a new run. It also does while this
 -- transaction's own erasure, with the ids p_uncommitted, is open: another that is erasing the blob's last other run
@@ -32,12 +32,24 @@ begin
         perform from runmoat_private.blobs as b where b.id = v_id for update skip locked;
         continue when not found and exists (select from runmoat_private.blobs as b where b.id = v_id);
         delete from runmoat_private.blobs as b
-         where b.id = v_id and not exists (select from runmoat_private.content as c where c.blob_id = v_id);
+         where b.id = v_id and not exists (select from runmoat_private.content as c where c.blob_id = v_id)
+           and not exists (select from runmoat_private.problem_pieces as p where p.blob_id = v_id);
         continue when not found and p_uncommitted is not null;
         delete from runmoat_private.released_blobs as l
          where l.ctid = any (array(select k.ctid from runmoat_private.released_blobs as k
                                     where k.ctid = any (v_notes) and k.blob_id = v_id for update skip locked));
     end loop;
+end;
+$$;
+
+-- Call it when rows that held these blobs have been deleted.
+create or replace function runmoat_private.release_blobs(p_ids bigint[])
+returns void language plpgsql as $$
+begin
+    if p_ids is not null then
+        insert into runmoat_private.released_blobs select distinct unnest(p_ids);
+        perform runmoat_private.delete_released_blobs(cardinality(p_ids), p_ids);
+    end if;
 end;
 $$;
 
@@ -48,13 +60,9 @@ returns void language plpgsql as $$
 declare
     v_blob_ids bigint[];
 begin
-    with erased as (delete from runmoat_private.content where run_id = p_run_id returning blob_id),
-         released as (insert into runmoat_private.released_blobs
-                      select distinct e.blob_id from erased as e where e.blob_id is not null returning blob_id)
-    select array_agg(r.blob_id) into v_blob_ids from released as r;
-    if v_blob_ids is not null then
-        perform runmoat_private.delete_released_blobs(cardinality(v_blob_ids), v_blob_ids);
-    end if;
+    with erased as (delete from runmoat_private.content where run_id = p_run_id returning blob_id)
+    select array_agg(e.blob_id) into v_blob_ids from erased as e where e.blob_id is not null;
+    perform runmoat_private.release_blobs(v_blob_ids);
     delete from runmoat_private.step_states where run_id = p_run_id;
     delete from runmoat_private.step_news where run_id = p_run_id;
     delete from runmoat_private.decisions where run_id = p_run_id;

@@ -48,7 +48,7 @@ return to_char('epoch'::timestamp + div(p_ns::numeric + 10000000000000000000, 10
        || '.' || lpad(mod(p_ns::numeric + 10000000000000000000, 1000000000)::text, 9, '0') || 'Z';
 
 -- What is wrong with the members of a value that is an object, to follow "the file NAME". Null if nothing is.
-create or replace function runmoat_private.file_value_problem(p_value jsonb)
+create or replace function runmoat_private.file_value_fault(p_value jsonb)
 returns text language plpgsql stable as $$
 declare
     v_rest constant jsonb := p_value - case
@@ -84,7 +84,7 @@ begin
 end;
 $$;
 
--- The attributes of a value that has no problem. Null if it has none, as a plain file does.
+-- The attributes of a value that has no fault. Null if it has none, as a plain file does.
 create or replace function runmoat_private.file_attributes(p_value jsonb)
 returns jsonb language sql stable
 return nullif(jsonb_strip_nulls(jsonb_build_object(

@@ -11,7 +11,7 @@ return regexp_replace(p_path, '^(\./)+', '');
 create or replace function runmoat_private.check_path(p_path text)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare
-    v_problem text := case
+    v_fault text := case
         when octet_length(p_path) > 1024 then 'is longer than 1024 bytes'
         when p_path ~ '^/|(^|/)\.\.(/|$)' then 'leaves the workspace'
         when p_path ~ '(^|/)\.?(/|$)' then 'has an empty or "." part'
@@ -21,9 +21,9 @@ declare
             then 'has a name longer than 255 bytes'
     end;
 begin
-    return case when v_problem is not null then
+    return case when v_fault is not null then
         runmoat_private.invalid(
-            'bad_path', format('the path %s %s', runmoat_private.quoted(p_path), v_problem),
+            'bad_path', format('the path %s %s', runmoat_private.quoted(p_path), v_fault),
             'Use a relative path, such as "data/input.csv".')
     end;
 end;
@@ -44,7 +44,7 @@ language plpgsql stable as $$
 declare
     v_key text;
     v_type text;
-    v_problem text;
+    v_fault text;
     v_most constant int := (p_rules -> 'files_count')::int + 20000;  -- as in sandbox/runner/protocol.h
     v_file runmoat_private.file;
 begin
@@ -64,10 +64,10 @@ begin
         v_file.path := runmoat_private.plain_path(v_key);
         v_file.size := case when v_type = 'string' then octet_length(p_files ->> v_key)
                             else length(runmoat_private.file_content(p_files -> v_key)) end;
-        v_problem := case when v_file.size is null and v_type <> 'null' then 'is neither text nor valid base64'
-                          when v_type = 'object' then runmoat_private.file_value_problem(p_files -> v_key) end;
+        v_fault := case when v_file.size is null and v_type <> 'null' then 'is neither text nor valid base64'
+                          when v_type = 'object' then runmoat_private.file_value_fault(p_files -> v_key) end;
         v_file.attributes := null;
-        if v_type = 'object' and v_problem is null then
+        if v_type = 'object' and v_fault is null then
             v_file.attributes := runmoat_private.file_attributes((p_files -> v_key) - '{text, base64}'::text[]);
         end if;
         v_file.executable := coalesce(p_files #> array[v_key, 'executable'] = 'true',
@@ -78,9 +78,9 @@ begin
         if v_file.path <> '.' or runmoat_private.file_type(v_file.attributes) <> 'folder' then
             refusal := runmoat_private.check_path(v_file.path);
         end if;
-        if refusal.code is null and v_problem is not null then
+        if refusal.code is null and v_fault is not null then
             refusal := runmoat_private.invalid(
-                'bad_files', format('the file %s %s', runmoat_private.quoted(v_key), v_problem),
+                'bad_files', format('the file %s %s', runmoat_private.quoted(v_key), v_fault),
                 'Give a string, {"text": ...}, {"base64": ...}, {"link": ...} or {"folder": true}.');
         end if;
         exit when refusal.code is not null;

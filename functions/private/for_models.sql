@@ -7,6 +7,21 @@ return case when length(p_text) <= 2 * p_each then p_text
             else left(p_text, p_each) || e'\n[... ' || (length(p_text) - 2 * p_each)::text
                  || e' characters left out ...]\n' || right(p_text, p_each) end;
 
+-- The cases of a graded execution, those that were not accepted first. Of one that is not a sample, a model gets only the
+-- verdict: its name, reason and output could all tell it the hidden data.
+create or replace function runmoat_private.cases_for_model(p_execution_id uuid)
+returns jsonb language sql stable
+return (select jsonb_agg(jsonb_strip_nulls(jsonb_build_object('number', c.number, 'verdict', c.verdict) || case
+                   when not c.sample then '{}'
+                   when c.place > 5 then jsonb_build_object('name', c.name, 'reason', c.reason)
+                   else jsonb_build_object('name', c.name, 'reason', c.reason,
+                                           'stdout', runmoat_private.bounded(nullif(c.stdout, ''), 500),
+                                           'stderr', runmoat_private.bounded(nullif(c.stderr, ''), 750)) end)
+                   order by c.number)
+          from (select l.*, row_number() over (partition by l.sample order by l.verdict = 'accepted', l.number) as place
+                  from runmoat_private.cases as l where l.execution_id = p_execution_id
+                 order by l.verdict = 'accepted', l.number limit 100) as c);
+
 create or replace function runmoat_private.result_for_model(p_execution_id uuid)
 returns jsonb language sql stable
 return (select jsonb_build_object(
@@ -24,5 +39,8 @@ return (select jsonb_build_object(
                                       from runmoat_private.changes as c
                                      where c.execution_id = e.id
                                        and runmoat_private.file_type(c.attributes) <> 'folder' order by c.path limit 50))
+               || jsonb_strip_nulls(jsonb_build_object(
+                      'verdict', e.verdict, 'score', e.score, 'judged_outside', e.judged_outside,
+                      'cases', runmoat_private.cases_for_model(e.id)))
           from runmoat_private.executions as e, runmoat_private.output_text(e) as o
          where e.id = p_execution_id);

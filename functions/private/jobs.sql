@@ -51,10 +51,10 @@ returns table (bytes bytea) language sql stable as $$
 $$;
 
 -- Stores the content of a request that has passed its checks, and returns the job's digest. p_source is the text of the
--- entry point.
+-- entry point, and p_pieces are the blobs of its problem.
 create or replace function runmoat_private.store_job(
     p_run runmoat_private.runs, p_number int, p_request runmoat_private.request, p_source bytea,
-    p_files runmoat_private.file[], p_given jsonb)
+    p_files runmoat_private.file[], p_given jsonb, p_pieces bigint[])
 returns bytea language plpgsql as $$
 declare
     v_file runmoat_private.file;
@@ -66,7 +66,7 @@ begin
     end if;
     -- Many jobs are only a source, and need neither of the queries below.
     if num_nonnulls(p_request.expected_stdout, p_request.stdin, p_request.stdin_raw, p_request.args,
-                    p_request.packages, p_request.dry_run, p_request.env, p_files) = 0 then
+                    p_request.packages, p_request.dry_run, p_request.env, p_files, p_pieces) = 0 then
         return sha256(p_run.salt || runmoat_private.join_job(
             p_run.language, p_request.mode, p_request.profile,
             runmoat_private.field('entry', runmoat_private.utf8(p_request.entry))
@@ -75,9 +75,13 @@ begin
 
     foreach v_file in array coalesce(p_files, '{}') loop
         v_blob_ids := v_blob_ids || case
-            when v_file.blob_id is not null then runmoat_private.share_blob(v_file.blob_id)
+            when v_file.blob_id is not null then runmoat_private.share_blob(p_run.principal_id, v_file.blob_id)
             when runmoat_private.is_large(v_file.size)
                 then runmoat_private.store_blob(p_run.principal_id, runmoat_private.bytes_of(v_file, p_given)) end;
+        if v_file.blob_id is not null and v_blob_ids[cardinality(v_blob_ids)] is null then
+            perform runmoat_private.reject('bad_files_from', 'files_from: that run has just been erased',
+                                           'Name one of your own runs.');
+        end if;
     end loop;
     insert into runmoat_private.content
            (run_id, execution, part, number, kind, path_field, path, field, bytes, blob_id, attributes)
@@ -104,6 +108,8 @@ begin
             union all
             select 5, 1, null, null, 'env', runmoat_private.utf8(p_request.env::text), null, null
              where p_request.env is not null
+            union all
+            select 5, 1 + n, null, null, 'problem', null, b, null from unnest(p_pieces) with ordinality as t (b, n)
             union all
             select 6, row_number() over (order by f.path collate "C"),
                    case when f.executable then 'executable' else 'file' end, f.path, 'content',

@@ -49,7 +49,7 @@ create or replace function runmoat_private.rules_of(p_run runmoat_private.runs)
 returns jsonb language sql stable
 return (select v.rules from runmoat_private.policy_versions as v where v.id = p_run.policy_version_id);
 
--- The executions and the time that the run has left. One that has not ended is charged its whole timeout.
+-- The executions and the time that the run has left. One that has not ended is charged all that it may take.
 create or replace function runmoat_private.budget(p_run runmoat_private.runs, out executions int, out run_ms bigint)
 language plpgsql stable as $$
 begin
@@ -57,7 +57,8 @@ begin
                     - count(*), 0),
            greatest(0, (runmoat_private.rules_of(p_run) -> 'max_run_ms')::bigint
                        - coalesce(sum(case when e.finished_at is null
-                                           then (runmoat_private.limits_of(e) -> 'timeout_ms')::bigint
+                                           then coalesce(e.own_limits -> 'max_run_ms',
+                                                         runmoat_private.limits_of(e) -> 'timeout_ms')::bigint
                                            else coalesce(e.wall_ms, 0) + coalesce(e.compile_ms, 0) end), 0))
       into executions, run_ms
       from runmoat_private.executions as e where e.run_id = p_run.id;

@@ -45,11 +45,11 @@ begin
     with ended as (
         update runmoat_private.executions as e
            set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
-                compiler_bytes, reason_code, isolation) = (
+                compiler_bytes, reason_code, isolation, verdict, score, judged_outside) = (
                select r.* from jsonb_to_record(p_results[array_position(p_ids, e.id)]) as r (
                       status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
                       cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int, reason_code text,
-                      isolation text)),
+                      isolation text, verdict text, score numeric, judged_outside boolean)),
                finished_at = v_now, job_digest = null, ticket_key = null, ticket_signature = null
          where e.id = any (p_ids)
         returning e)
@@ -82,7 +82,8 @@ begin
                ',"wall_ms":' || e.wall_ms::text, ',"compile_ms":' || e.compile_ms::text, ',"cpu_ms":' || e.cpu_ms::text,
                ',"peak_memory_bytes":' || e.peak_memory_bytes::text, ',"installed":' || e.installed::text,
                ',"compiler_bytes":' || e.compiler_bytes::text, runmoat_private.member('reason_code', e.reason_code),
-               ',"isolation":"' || e.isolation || '"',
+               ',"isolation":"' || e.isolation || '"', runmoat_private.member('verdict', e.verdict),
+               ',"score":' || e.score::text, ',"judged_outside":' || e.judged_outside::text,
                runmoat_private.member('reason', runmoat_private.salted_digest(s.salt, runmoat_private.utf8(e.reason))),
                ',"digests":', replace(d.digests::text, ' ', ''), '}')
       from unnest(v_ended) as e,

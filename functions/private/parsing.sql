@@ -74,3 +74,9 @@ returns setof runmoat_private.diagnostic language sql stable as $$
            runmoat_private.locate(runmoat_private.finding(p_tool, kind, m[4]), m[1:2], p_files) as d
      where d.file is not null
 $$;
+
+-- Null if there are none. Case does not matter.
+create or replace function runmoat_private.lines_matching(p_text text, p_pattern text)
+returns text language sql immutable
+return (select string_agg(btrim(line, e' \t\r'), e'\n') from string_to_table(p_text, e'\n') as line
+         where line ~* p_pattern);

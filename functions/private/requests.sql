@@ -8,7 +8,8 @@ returns runmoat_private.request language plpgsql immutable as $$
 declare
     v_request runmoat_private.request := p_request;
 begin
-    v_request.profile := lower(coalesce(v_request.profile, 'default'));
+    v_request.profile := lower(coalesce(
+        v_request.profile, case when v_request.grade is null and v_request.problem is null then 'default' else 'fast' end));
     v_request.mode := lower(coalesce(v_request.mode, 'run'));
     v_request.labels := coalesce(v_request.labels, '{}');
     v_request.priority := coalesce(v_request.priority, 0);

@@ -114,6 +114,7 @@ declare
     v_step record;
     v_count int;
     v_idle boolean;
+    v_left_ms bigint;
     v_members text;
 begin
     run_id := runmoat_private.token_run(p_token);
@@ -152,12 +153,13 @@ begin
         update runmoat_private.runs as r set execution_id = v_run.execution_id, language = v_run.language
          where r.id = v_run.id;
     end if;
+    v_left_ms := (runmoat_private.budget(v_run)).run_ms;
     v_members := runmoat_private.add_execution(
         v_run, v_step.request, v_step.files, v_request.files,
         (select v from runmoat_private.policy_versions as v where v.id = v_run.policy_version_id),
-        jsonb_build_object('timeout_ms',
-                           least((v_rules -> 'timeout_ms')::bigint, (runmoat_private.budget(v_run)).run_ms)),
-        v_count + 1, v_idle);
+        case when (v_step.problem).spec is not null then jsonb_build_object('max_run_ms', v_left_ms)
+             else jsonb_build_object('timeout_ms', least((v_rules -> 'timeout_ms')::bigint, v_left_ms)) end,
+        v_count + 1, v_idle, p_problem => v_step.problem);
     perform runmoat_private.append_event(
         run_id, 'execution.submitted', 'principal:' || v_run.principal_id,
         concat('{"language":', to_json(v_language.name), runmoat_private.caller_members(), v_members, '}')::jsonb,

@@ -1,4 +1,4 @@
--- All that is not part of a run: principals, policies, credentials, holds, workers and the installation itself.
+-- All that is not part of a run: principals, policies, problems, credentials, holds, workers and the installation.
 -- runs.sql says what a rule is; this one is checked only when all chains are.
 --
 -- Events and rows are each turned into facts about a thing. Every fact in the events, as the latest of them has it,
@@ -76,6 +76,14 @@ with events as materialized (
       from actions, jsonb_array_elements_text(coalesce(b -> 'revoked', jsonb_build_array(b -> 'key'))) as c (id)
      where kind in ('key.revoked', 'session.closed', 'identity.linked', 'identity.unlinked') and c.id is not null
     union all
+    select 'problem', b ->> 'id', place, chain_id, jsonb_build_object(
+               'principal', actor, 'name', b -> 'problem', 'version', b -> 'version', 'digest', b -> 'digest',
+               'created_us', time_us, 'is_deleted', false)
+      from actions where kind = 'problem.set'
+    union all
+    select 'problem', p.id, place, chain_id, '{"digest": null, "is_deleted": true}'
+      from actions, jsonb_array_elements_text(b -> 'ids') as p (id) where kind = 'problem.deleted'
+    union all
     select 'hold on the run', b ->> 'run', place, chain_id,
            case when kind = 'hold.placed' then jsonb_build_object('held_us', time_us) end
       from actions where kind in ('hold.placed', 'hold.released')
@@ -145,6 +153,20 @@ with events as materialized (
            (c.kind, c.name) = ('session', 'socket') and c.expires_at < (select at from upgrade) + interval '1 day'
                and c.created_at < (select at from upgrade)
       from runmoat_private.credentials as c
+    union all
+    select 'problem', coalesce(p.id, l.problem_id)::text, jsonb_build_object(
+               'principal', p.principal_id, 'name', p.name, 'version', p.version,
+               'digest', encode(sha256(p.salt || l.sha256), 'hex'),
+               'created_us', extract(epoch from p.created_at) * 1000000,
+               'is_deleted', p.salt is null and l.problem_id is null), false
+      from runmoat_private.problems as p full join (
+           select l.problem_id, case when bool_and(coalesce(b.sha256 = sha256(b.bytes) and b.principal_id = o.principal_id,
+                                                            false))
+                                      and min(l.number) = 1 and max(l.number) = count(*)
+                                     then sha256(string_agg(b.sha256, '' order by l.number)) end
+             from runmoat_private.problem_pieces as l left join runmoat_private.blobs as b on b.id = l.blob_id
+             left join runmoat_private.problems as o on o.id = l.problem_id
+            group by l.problem_id) as l (problem_id, sha256) on l.problem_id = p.id
     union all
     select 'hold on the run', h.run_id::text, jsonb_build_object('held_us', extract(epoch from h.held_at) * 1000000),
            false

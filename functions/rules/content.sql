@@ -103,7 +103,8 @@ with upgrade as materialized (
      where ($1 is null or c.run_id = any ($1))
        and not ((c.path is null) = (c.path_field is null)
                 and (c.path is not null) = coalesce(c.field in ('source', 'content', 'executable'), false)
-                and (c.path is not null or (c.kind <> 'changes' and c.blob_id is null and c.attributes is null))
+                and (c.path is not null or (c.kind <> 'changes' and c.attributes is null
+                                            and (c.blob_id is not null) = coalesce(c.field = 'problem', false)))
                 and num_nonnulls(c.bytes, c.blob_id)
                     = case when c.path_field in ('deleted', 'refused') then 0 else 1 end
                 and case when c.kind in ('stdout', 'stderr') then c.field is null
@@ -136,5 +137,6 @@ select h.run_id, null, case when h.run_id is null then 'a large file is stored t
   left join runmoat_private.runs as r on r.id = h.run_id
  where case when h.run_id is null
             then not exists (select from runmoat_private.released_blobs as l where l.blob_id = b.id)
+                 and not exists (select from runmoat_private.problem_pieces as l where l.blob_id = b.id)
             else not b.is_intact or b.principal_id is distinct from r.principal_id end
 $rule$;

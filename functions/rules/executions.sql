@@ -24,6 +24,7 @@ with upgrade as materialized (
 ), compared as (
     select coalesce(c.chain_id, x.run_id) as id, c.request_number, c.result_number, case
         when x.id is null or c.request is null or (r.kind = 'program' and c.request_number > 1)
+          or x.problem_id::text is distinct from c.request #>> '{problem,id}'
           or x.number <> case when c.request_number = 1 then 1 else (
                  select count(*) from runmoat_private.events as e
                   where e.chain_id = c.chain_id and e.number <= c.request_number and e.kind = 'execution.submitted') end
@@ -32,15 +33,17 @@ with upgrade as materialized (
             then 'not_erased'
         when c.results > 1
           or (x.status::text, x.attempt, x.exit_code, x.signal, x.passed, x.wall_ms, x.compile_ms, x.cpu_ms,
-              x.peak_memory_bytes, x.installed, x.compiler_bytes, x.reason_code, x.isolation,
-              'worker:' || x.worker_id::text)
+              x.peak_memory_bytes, x.installed, x.compiler_bytes, x.reason_code, x.isolation, x.verdict, x.score,
+              x.judged_outside, 'worker:' || x.worker_id::text)
              is distinct from (
                  coalesce(c.result ->> 'status', case when c.starts > c.losses then 'running' else 'queued' end),
                  c.starts, (c.result ->> 'exit_code')::int, (c.result ->> 'signal')::int,
                  (c.result ->> 'passed')::boolean,
                  (c.result ->> 'wall_ms')::int, (c.result ->> 'compile_ms')::int, (c.result ->> 'cpu_ms')::int,
                  (c.result ->> 'peak_memory_bytes')::bigint, c.result -> 'installed',
-                 (c.result ->> 'compiler_bytes')::int, c.result ->> 'reason_code', c.result ->> 'isolation', s.actor)
+                 (c.result ->> 'compiler_bytes')::int, c.result ->> 'reason_code', c.result ->> 'isolation',
+                 c.result ->> 'verdict', (c.result ->> 'score')::numeric, (c.result ->> 'judged_outside')::boolean,
+                 s.actor)
           or (r.salt is not null and c.result ->> 'reason' is distinct from
               encode(sha256(r.salt || convert_to(x.reason, 'UTF8')), 'hex'))
             then 'result'

@@ -29,6 +29,7 @@ begin
                                              false);
     return jsonb_build_object(
         'step', v_step, 'language', v_request.language, 'mode', v_request.mode, 'entry', v_request.entry,
+        'tests', v_request.grade -> 'tests', 'problem', v_request.problem,
         'packages', array(select jsonb_build_object('name', p, 'added', not (v_options -> 'packages') ? p)
                             from unnest(v_request.packages) as p group by p order by p),
         'files', array(select runmoat_private.describe_proposed_file(

@@ -5,6 +5,8 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id);
     v_checkpoint runmoat_private.checkpoints;
     v_said jsonb;
+    v_receipt json;
+    v_grade jsonb;
 begin
     select c.* into v_checkpoint from runmoat_private.checkpoints as c order by c.epoch desc, c.size desc limit 1;
     if v_run.finished_at is null or exists (
@@ -17,7 +19,7 @@ begin
      where e.chain_id = run_id and e.kind <> 'run.finished'
          and e.body::jsonb ->> 'execution' = v_run.execution_id::text;
 
-    return json_build_object(
+    v_receipt := json_build_object(
         'format', 'runmoat.receipt.1',
         'run', run_id,
         'salt', encode(v_run.salt, 'hex'),
@@ -33,6 +35,15 @@ begin
                      from runmoat_private.whole_events as e join runmoat_private.leaves as l using (chain_id, number)
                     where e.chain_id = run_id),
         'checkpoint', v_checkpoint.note);
+    v_grade := jsonb_strip_nulls(jsonb_build_object(
+        'problem', v_said #> '{execution.submitted,problem,name}',
+        'problem_version', v_said #> '{execution.submitted,problem,version}',
+        'problem_sha256', (select encode(runmoat_private.problem_sha256(runmoat_private.pieces_of_job(e.run_id, e.number)),
+                                         'hex')
+                             from runmoat_private.executions as e where e.id = v_run.execution_id),
+        'verdict', v_said #> '{execution.finished,verdict}', 'score', v_said #> '{execution.finished,score}',
+        'judged_outside', v_said #> '{execution.finished,judged_outside}'));
+    return (left(v_receipt::text, -1) || runmoat_private.members_of(v_grade) || '}')::json;
 end;
 $$;
 comment on function runmoat.receipt is 'A document that proves what a run was, to anyone who has the notary''s key.';

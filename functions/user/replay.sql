@@ -32,7 +32,9 @@ begin
 
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request), false,
                                  runmoat_private.applied_limits(v_execution),
-                                 runmoat_private.member('files_from', run_id::text), p_is_replay => true);
+                                 runmoat_private.member('files_from', run_id::text), p_is_replay => true,
+                                 p_problem => runmoat_private.problem_in(
+                                     v_execution.problem_id, runmoat_private.pieces_of_job(run_id, v_execution.number)));
 end;
 $$;
 comment on function runmoat.replay

@@ -51,23 +51,57 @@ begin
             select v_entry, runmoat_private.utf8(v_request.source), false, null where v_request.source is not null
            ) as f (path, content, executable, attributes), runmoat_private.readable(f.content) as t,
            runmoat_private.file_value(f.content, f.executable, f.attributes) as v;
-    if p_tests is not null
-        and (v_files ? runmoat_private.tests_path(v_language.name) or runmoat_private.count_assertions(
-           v_language.name, runmoat_private.tests_file(v_language.name, v_entry, p_tests)) = 0) then
+    if p_tests is not null and (v_files ? runmoat_private.tests_path(v_language.name) or not runmoat_private.ask_hook(
+           v_language.name, 'could_fail', runmoat_private.could_fail(p_tests), p_tests)) then
         perform runmoat_private.reject(
             'bad_tests',
             format('tests must have an assertion, and no file may be called %s',
                    runmoat_private.tests_path(v_language.name)),
-            'Comments, strings, constants and console.assert do not count.');
+            'Only those that run will count.');
     end if;
     return jsonb_strip_nulls(jsonb_build_object('entry', v_entry, 'files', v_files, 'tests', p_tests,
                                                 'packages', coalesce(v_request.packages, '{}')));
 end;
 $$;
 
+-- The options that say how a task is judged, beyond its tests. p_mode is null or "test".
+create or replace function runmoat_private.judging_options(
+    p_request runmoat_private.request, p_tests text, p_problem text, p_mode text)
+returns jsonb language plpgsql as $$
+declare
+    v_caller constant uuid := runmoat_private.acting_principal();
+    v_language constant runmoat_private.languages := runmoat_private.find_language(p_request.language);
+    v_request runmoat_private.request := runmoat_private.with_defaults(p_request);
+    v_object text;
+begin
+    if lower(p_mode) <> 'test' or (p_mode is not null and p_tests is null) or num_nonnulls(p_tests, p_problem) > 1 then
+        perform runmoat_private.reject('bad_tests', 'a task takes tests or a problem, and mode => ''test'' only with tests',
+                                       'Leave the others out.');
+    elsif p_problem is not null then
+        v_request.problem := p_problem;
+        perform runmoat_private.raise_refusal((runmoat_private.check_grading(
+            v_caller, v_language, (runmoat_private.policy_of(v_caller)).rules, v_request, null)).refusal);
+        return jsonb_build_object('problem', p_problem,
+                                  'problem_version', (runmoat_private.find_version(v_caller, p_problem, null)).version);
+    elsif p_tests is null or p_mode is not null or not v_language.definition ? 'grading' then
+        return '{}'::jsonb;
+    end if;
+    v_object := runmoat_private.ask_hook(v_language.name, 'needs_objects', null::text, p_tests);
+    if v_object is not null then
+        perform runmoat_private.reject(
+            'tests_need_objects',
+            format('the tests have %s, which cannot cross to a sandbox of their own: only plain values do',
+                   runmoat_private.quoted(v_object)),
+            'To run them beside the solution, which could then forge their verdict, pass mode => ''test'' (--mode test).');
+    end if;
+    return '{"judged_outside": true}'::jsonb;
+end;
+$$;
+
 create or replace function runmoat.solve(
     task text, language text default null, tests text default null, source text default null, files jsonb default null,
-    entry text default null, packages text[] default null, approve boolean default null, labels jsonb default null)
+    entry text default null, packages text[] default null, approve boolean default null, labels jsonb default null,
+    problem text default null, mode text default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
@@ -79,8 +113,8 @@ begin
     v_request.packages := packages;
     return runmoat_private.open_task(
         task, v_request.language,
-        runmoat_private.task_options(v_request, tests) || jsonb_build_object('approve', coalesce(approve, false)),
-            labels);
+        runmoat_private.task_options(v_request, tests) || runmoat_private.judging_options(v_request, tests, problem, mode)
+        || jsonb_build_object('approve', coalesce(approve, false)), labels);
 end;
 $$;
 comment on function runmoat.solve

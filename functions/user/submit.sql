@@ -4,7 +4,8 @@ create or replace function runmoat.submit(
     mode text default null, expected_stdout text default null, files jsonb default null, files_from uuid default null,
     entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
     idempotency_key text default null, on_refusal text default null, dry_run jsonb default null,
-    env jsonb default null, cpu_timeout interval default null)
+    env jsonb default null, cpu_timeout interval default null, grade jsonb default null, problem text default null,
+    problem_version int default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
@@ -33,6 +34,9 @@ begin
     v_request.dry_run := dry_run;
     v_request.env := env;
     v_request.cpu_timeout := cpu_timeout;
+    v_request.grade := grade;
+    v_request.problem := problem;
+    v_request.problem_version := problem_version;
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request),
                                  on_refusal is not distinct from 'record', p_given => files);
 end;

@@ -18,18 +18,44 @@ end;
 $$;
 comment on function runmoat.result is 'The row that runmoat.wait returns, now. Output is null until the run ends.';
 
-create or replace function runmoat.progress(labels jsonb, out total bigint, out finished bigint, out succeeded bigint)
+create or replace function runmoat.verdicts(labels jsonb)
+returns table (verdict text, runs bigint)
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_caller uuid := runmoat_private.caller();
 begin
     perform runmoat_private.require_labels(labels);
+    return query
+    select e.verdict, count(*) from runmoat_private.runs_with(v_caller, verdicts.labels) as r,
+           lateral (select l.verdict from runmoat_private.executions as l where l.id = r.execution_id limit 1) as e
+     where r.finished_at is not null and e.verdict is not null group by e.verdict order by count(*) desc, e.verdict;
+end;
+$$;
+comment on function runmoat.verdicts is 'Counts, by verdict, your finished runs that have these labels.';
+
+create or replace function runmoat.progress(
+    labels jsonb, verdict text default null, out total bigint, out finished bigint, out succeeded bigint)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_caller uuid := runmoat_private.caller();
+    v_verdicts constant text[] := '{accepted, wrong_answer, timed_out, out_of_memory, output_limit, failed,
+                                    compile_error, skipped, checker_error}'::text[];
+begin
+    perform runmoat_private.require_labels(labels);
+    if verdict <> all (v_verdicts) then
+        perform runmoat_private.reject('bad_verdict', format('unknown verdict %s', runmoat_private.quoted(verdict)),
+                                       format('Use one of: %s.', array_to_string(v_verdicts, ', ')));
+    end if;
     select count(*), count(r.finished_at), count(*) filter (where r.status = 'succeeded')
       into total, finished, succeeded
       from runmoat_private.runs_with(v_caller, progress.labels) as r;
+    if verdict is not null then
+        succeeded := coalesce((select v.runs from runmoat.verdicts(labels) as v where v.verdict = progress.verdict), 0);
+    end if;
 end;
 $$;
-comment on function runmoat.progress is 'Counts your runs that have these labels.';
+comment on function runmoat.progress
+    is 'Counts your runs that have these labels. With a verdict, only those that have it count as succeeded.';
 
 -- Commits. Inside a transaction block PostgreSQL raises "invalid transaction termination", which cannot be caught and
 -- reworded. Its context does quote this call, so callers pass the remedy as the argument, for the user to see there.
@@ -77,7 +103,8 @@ create or replace procedure runmoat.run(
     idempotency_key text default null, on_refusal text default null,
     inout run_id uuid default null, inout status text default null, inout reason text default null,
     inout exit_code int default null, inout stdout text default null, inout stderr text default null,
-    dry_run jsonb default null, env jsonb default null, cpu_timeout interval default null)
+    dry_run jsonb default null, env jsonb default null, cpu_timeout interval default null, grade jsonb default null,
+    problem text default null, problem_version int default null)
 language plpgsql as $$
 begin
     run_id := runmoat.submit(
@@ -85,7 +112,8 @@ begin
         timeout => timeout, memory_mb => memory_mb, profile => profile, mode => mode,
         expected_stdout => expected_stdout, files => files, files_from => files_from, entry => entry,
         packages => packages, labels => labels, priority => priority, idempotency_key => idempotency_key,
-        on_refusal => on_refusal, dry_run => dry_run, env => env, cpu_timeout => cpu_timeout);
+        on_refusal => on_refusal, dry_run => dry_run, env => env, cpu_timeout => cpu_timeout, grade => grade,
+        problem => problem, problem_version => problem_version);
     call runmoat.commit_or_fail(
         'runmoat.run commits: call it alone, with autocommit on, outside BEGIN; in a transaction use runmoat.submit');
     call runmoat.wait(run_id, null, status, reason, exit_code, stdout, stderr);
@@ -95,7 +123,7 @@ comment on procedure runmoat.run is 'Submits a program, commits, waits, and retu
 
 create or replace procedure runmoat.wait_all(
     labels jsonb, timeout interval default null, inout total bigint default null, inout finished bigint default null,
-    inout succeeded bigint default null)
+    inout succeeded bigint default null, verdict text default null)
 language plpgsql as $$
 declare
     v_began timestamptz := pg_catalog.clock_timestamp();
@@ -106,12 +134,15 @@ begin
     call runmoat.commit_or_fail('runmoat.wait_all commits: call it alone, with autocommit on, outside BEGIN');
     loop
         v_polled := pg_catalog.clock_timestamp();
-        select p.total, p.finished, p.succeeded into total, finished, succeeded from runmoat.progress(labels) as p;
+        select p.total, p.finished, p.succeeded into total, finished, succeeded
+          from runmoat.progress(labels, verdict) as p;
         v_done := finished = total or v_polled - v_began >= timeout;
         if total = 0 then
             raise notice 'none of your runs has the labels %', labels;
         elsif v_done or v_told < v_polled - interval '2 s' then
-            raise notice '% of % runs finished, % succeeded', finished, total, succeeded;
+            raise notice '% of % runs finished, %', finished, total, coalesce(
+                (select pg_catalog.string_agg(v.runs || ' ' || v.verdict, ', ') from runmoat.verdicts(labels) as v),
+                succeeded || ' ' || coalesce(verdict, 'succeeded'));
             v_told := v_polled;
         end if;
         exit when v_done;

@@ -12,7 +12,8 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
                     where f.execution_id = e.id and f.path = j.entry collate "C" and not f.is_source
                    offset 0) as entry_is_source,
        e.compiler_bytes, runmoat_private.ended_code(e.reason_code, e.status, e.signal, e.passed) as reason_code,
-       j.dry_run, e.isolation, j.env
+       j.dry_run, e.isolation, j.env, e.verdict, e.score::float8,
+       runmoat_private.was_judged_outside(e.judged_outside, e.passed, e.mode) as judged_outside
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id
@@ -84,7 +85,16 @@ select r.id, r.kind, (select p.name from runmoat_private.principals as p where p
                           (select runmoat_private.ended_code(null, r.status, e.signal, e.passed)
                              from runmoat_private.executions as e where e.id = r.execution_id),
                           runmoat_private.ended_code(null, r.status, null, null),
-                          case when r.erased then 'erased' end) end as reason_code
+                          case when r.erased then 'erased' end) end as reason_code,
+       (select e.verdict from runmoat_private.executions as e where e.id = r.execution_id) as verdict,
+       (select e.score::float8 from runmoat_private.executions as e where e.id = r.execution_id) as score,
+       (select runmoat_private.was_judged_outside(e.judged_outside, e.passed, e.mode)
+          from runmoat_private.executions as e where e.id = r.execution_id) as judged_outside,
+       (select p.name collate "default" from runmoat_private.problems as p
+         where p.id = (select e.problem_id from runmoat_private.executions as e where e.id = r.execution_id)) as problem,
+       (select p.version from runmoat_private.problems as p
+         where p.id = (select e.problem_id from runmoat_private.executions as e where e.id = r.execution_id))
+           as problem_version
   from runmoat_private.readable_runs as r;
 comment on view runmoat.runs is 'One request, with the result of its latest execution.';
 

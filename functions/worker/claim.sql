@@ -149,13 +149,16 @@ begin
 end;
 $$;
 
--- The bytes of a large file that an attempt's job names by their SHA-256. Null unless the worker holds such an attempt.
+-- The bytes of a large file, or of a piece of a problem, that an attempt's job names by their SHA-256. Null unless the
+-- worker holds such an attempt.
 create or replace function runmoat_worker.fetch_file(p_worker_id uuid, p_attempt_id uuid, p_sha256 bytea)
 returns bytea language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
     perform runmoat_private.find_worker(p_worker_id);
-    return (select f.content
-              from runmoat_private.attempts as a join runmoat_private.files as f on f.execution_id = a.execution_id
-             where a.id = p_attempt_id and a.worker_id = p_worker_id and f.blob_sha256 = p_sha256 limit 1);
+    return (select f.bytes from runmoat_private.attempts as a,
+                   lateral (select * from runmoat_private.content_rows as l
+                             where (l.run_id, l.execution, l.part, l.kind) = (a.run_id, a.execution, 0, 'job')
+                               and l.blob_sha256 = p_sha256 limit 1) as f
+             where a.id = p_attempt_id and a.worker_id = p_worker_id);
 end;
 $$;

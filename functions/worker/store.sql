@@ -1,9 +1,5 @@
 -- What workers report. A batch is JSON whose bytes are in one blob, named by [offset, length] pairs.
 
-create or replace function runmoat_private.slice(p_blob bytea, p_range jsonb)
-returns bytea language sql immutable
-return substring(p_blob from (p_range -> 0)::int + 1 for (p_range -> 1)::int);
-
 -- Stores the paths that an execution changed. A file that is just as it was given, its time included, is left out.
 create or replace function runmoat_private.store_changes(
     p_attempt runmoat_private.attempts, p_changes jsonb, p_blob bytea)
@@ -63,8 +59,8 @@ returns void language sql as $$
       from jsonb_array_elements(p_notes) with ordinality as n (note, number)
 $$;
 
--- Each report names an attempt, and has any of: chunks of output; changes, notes and a result; or "lost", with the
--- cause. If it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is
+-- Each report names an attempt, and has any of: chunks of output; changes, notes, cases and a result; or "lost", with
+-- the cause. If it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is
 -- left. The attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report
 -- changes nothing, which makes it safe to send a batch again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
@@ -108,6 +104,9 @@ begin
         end if;
         if v_ending.report ? 'notes' then
             perform runmoat_private.store_notes(v_ending.attempt, v_ending.report -> 'notes');
+        end if;
+        if v_ending.report ? 'cases' then
+            perform runmoat_private.store_cases(v_ending.attempt, v_ending.report -> 'cases', p_blob);
         end if;
         v_finished := v_finished || (v_ending.attempt).id;
         v_execution_ids := v_execution_ids || (v_ending.attempt).execution_id;

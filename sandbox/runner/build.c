@@ -46,9 +46,8 @@ void build_send_binary(void)
 
 void build_send_report(void)
 {
-    char text[REPORT_MAX_BYTES];
-    ssize_t got = read(report, text, sizeof text);
+    struct stat file;
 
-    if (got > 0)
-        wire_send(FRAME_REPORT, text, (size_t)got, NULL, 0);
+    if (fstat(report, &file) == 0)
+        wire_send_file(FRAME_REPORT, report, file.st_size < REPORT_MAX_BYTES ? (size_t)file.st_size : REPORT_MAX_BYTES);
 }

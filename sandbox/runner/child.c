@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define GATE_FD 3
+#define SOCKET_FD 3
 #define PENDING_SIGNALS 256
 #define LOCKED_BYTES 65536
 
@@ -77,7 +77,7 @@ static void raise_oom_score(void)
         close(fd);
 }
 
-static int confine(const struct frame_command *limits, const int streams[3], int gate)
+static int confine(const struct frame_command *limits, const int streams[4], bool gated)
 {
     sigset_t none;
 
@@ -85,7 +85,9 @@ static int confine(const struct frame_command *limits, const int streams[3], int
     for (int fd = 0; fd < 3; fd++)
         if (dup2(streams[fd], fd) < 0)
             return -1;
-    if (gate >= 0 && (dup2(gate, GATE_FD) < 0 || fcntl(GATE_FD, F_SETFD, 0) < 0 || putenv("RUNMOAT_GATE=3") != 0))
+    if (streams[3] >= 0 && (dup2(streams[3], SOCKET_FD) < 0 || fcntl(SOCKET_FD, F_SETFD, 0) < 0))
+        return -1;
+    if (gated && putenv("RUNMOAT_GATE=3") != 0)
         return -1;
     if (setsid() < 0 || set_limit(RLIMIT_NOFILE, limits->open_files) < 0 ||
         set_limit(RLIMIT_FSIZE, limits->file_bytes) < 0 || set_limit(RLIMIT_CORE, 0) < 0 || set_quotas() < 0 ||
@@ -98,7 +100,7 @@ static int confine(const struct frame_command *limits, const int streams[3], int
     return confinement_enter() < 0 ? -1 : identity_become_program();
 }
 
-static _Noreturn void exec_command(char *command, size_t length, const int streams[3], int gate)
+static _Noreturn void exec_command(char *command, size_t length, const int streams[4], bool gated)
 {
     struct frame_command limits;
     char *next = command + sizeof limits;
@@ -113,7 +115,7 @@ static _Noreturn void exec_command(char *command, size_t length, const int strea
     clearenv();
     for (; next < command + length; next += strlen(next) + 1)
         putenv(next);
-    if (argv[0] && confine(&limits, streams, gate) == 0) {
+    if (argv[0] && confine(&limits, streams, gated) == 0) {
         static char *usual[] = {"PATH=" PROGRAM_PATH, NULL};
         char **variables = environ;
 
@@ -124,36 +126,43 @@ static _Noreturn void exec_command(char *command, size_t length, const int strea
     _exit(127);
 }
 
-void child_start(struct child *child, char *command, size_t length, bool gated)
+void child_start(struct child *child, char *command, size_t length, bool gated, enum channel channel)
 {
-    int input = streams_open_input(), out[2], err[2], gate[2] = {-1, -1};
+    int in[2] = {-1, -1}, out[2], err[2], pair[2] = {-1, -1};
     struct frame_command head;
     char ready;
 
     memcpy(&head, command, sizeof head);
     share_publish(head.share);
+    if (channel != CHANNEL_STDIN)
+        in[0] = streams_open_input();
     /* The program can open /dev/stdout only if the pipe is its own. */
     identity_create_as_program(true);
     if (pipe2(out, O_CLOEXEC) < 0 || pipe2(err, O_CLOEXEC) < 0 ||
-        (gated && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0))
+        (channel == CHANNEL_STDIN && pipe2(in, O_CLOEXEC) < 0) ||
+        ((gated || channel == CHANNEL_SOCKET) && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0))
         wire_fault("make pipes");
     identity_create_as_program(false);
 
-    *child = (struct child){.pid = fork(), .output = {out[0], err[0]}, .gate = gate[0]};
+    *child = (struct child){.pid = fork(),
+                            .output = {out[0], err[0], gated ? -1 : pair[0]},
+                            .input = channel == CHANNEL_SOCKET ? fcntl(pair[0], F_DUPFD_CLOEXEC, 0) : in[1],
+                            .gate = gated ? pair[0] : -1};
     if (child->pid < 0)
         wire_fault("start a process");
     if (child->pid == 0)
-        exec_command(command, length, (int[]){input, out[1], err[1]}, gate[1]);
-    close(input);
+        exec_command(command, length, (int[]){in[0], out[1], err[1], pair[1]}, gated);
+    close(in[0]);
     close(out[1]);
     close(err[1]);
+    if (pair[1] >= 0)
+        close(pair[1]);
     fcntl(out[0], F_SETFL, O_NONBLOCK);
     fcntl(err[0], F_SETFL, O_NONBLOCK);
-    if (!gated)
-        return;
-    close(gate[1]);
+    if (child->input >= 0)
+        fcntl(child->input, F_SETFL, O_NONBLOCK);
     errno = ESRCH;
-    if (read(child->gate, &ready, 1) != 1)
+    if (gated && read(child->gate, &ready, 1) != 1)
         wire_fault("pre-start the interpreter");
 }
 
@@ -174,7 +183,7 @@ void child_kill_all(void)
 
 void child_forget(struct child *child)
 {
-    const int fds[] = {child->output[0], child->output[1], child->gate};
+    const int fds[] = {child->output[0], child->output[1], child->output[2], child->input, child->gate};
 
     for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
         if (fds[i] >= 0)

@@ -1,14 +1,19 @@
 /* A stage's process: a compiler or a program, started as the program's user, with pipes for its output. */
 #pragma once
 
+#include "protocol.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
+#define CHILD_OUTPUTS 3
+
 struct child {
-    pid_t pid; /* 0 when there is none */
-    int output[2];
-    int gate; /* the socket that a pre-started interpreter waits on in its start-up hook, or -1 */
+    pid_t pid;                 /* 0 when there is none */
+    int output[CHILD_OUTPUTS]; /* its stdout, its stderr and its CHANNEL_SOCKET; -1 for one that is closed */
+    int input;                 /* its channel, or -1 */
+    int gate;                  /* the socket that a pre-started interpreter waits on in its start-up hook, or -1 */
 };
 
 /* Under gVisor the cgroup cannot count processes, so an rlimit does. */
@@ -18,7 +23,7 @@ void child_init(bool under_gvisor);
 char *child_read_command(size_t length);
 
 /* Starts a command. With gated, returns once it waits in its start-up hook. */
-void child_start(struct child *child, char *command, size_t length, bool gated);
+void child_start(struct child *child, char *command, size_t length, bool gated, enum channel channel);
 
 /* Lets a gated child go on. */
 void child_release(struct child *child);

@@ -60,7 +60,7 @@ static void start_now(struct child *child, size_t length, bool gated)
 {
     char *command = child_read_command(length);
 
-    child_start(child, command, length, gated);
+    child_start(child, command, length, gated, NO_CHANNEL);
     free(command);
 }
 
@@ -103,14 +103,15 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
         wire_fault("find the pre-started interpreter");
     relay_start();
     if (runner->command)
-        child_start(&runner->program, runner->command, runner->command_length, false);
+        child_start(&runner->program, runner->command, runner->command_length, false, limits.channel);
     else
         child_release(&runner->program);
     relay_run(&runner->program, true);
     build_send_report();
     if (runner->dry_run)
         watch_send_notes();
-    collect_changes(&limits);
+    if (!limits.discards_files)
+        collect_changes(&limits);
     wire_send(FRAME_DONE, NULL, 0, NULL, 0);
 
     /* Tearing a container down takes CPU, so it waits until the worker has stored the result and hangs up. */

@@ -11,7 +11,7 @@
  *   FILE...
  *   [COMPILE                 ->     STARTED, STDOUT, STDERR..., ARTIFACT..., COMPILED]   or   [BINARY]
  *   [COMMAND]                       without it, the program started by WARM runs
- *   GO                       ->     STARTED, STDOUT, STDERR..., EXITED, STDOUT, STDERR...,
+ *   GO, INPUT...             ->     STARTED, STDOUT, STDERR, REPLY..., EXITED, STDOUT, STDERR, REPLY...,
  *                                   [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
  *
  * Closing the runner's stdin stops the program; the runner then sends what output is left, and exits. A spawner
@@ -21,7 +21,7 @@
 
 #include "layout.h"
 
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
 
 /* The longest payload that a runner sends. */
 #define FRAME_MAX_BYTES 65536
@@ -41,7 +41,7 @@
 #define END_OF_PATH "/build/end-of-path"
 
 #define ARTIFACT_MAX_BYTES (16 << 20)
-#define REPORT_MAX_BYTES 256
+#define REPORT_MAX_BYTES (1 << 20)
 
 enum frame_type {
     /* To the runner */
@@ -55,6 +55,7 @@ enum frame_type {
     FRAME_FILTER,   /* a seccomp program to install */
     FRAME_DRY_RUN,  /* uint32_t, the program's umask; the runner is to watch the program, and send notes */
     FRAME_SIZES,    /* struct frame_sizes */
+    FRAME_INPUT,    /* up to FRAME_MAX_BYTES for the program's channel; an empty one ends its input */
 
     /* From the runner */
     FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
@@ -64,12 +65,13 @@ enum frame_type {
     FRAME_ARTIFACT,   /* a piece of /build/main, read before the program has run */
     FRAME_COMPILED,   /* struct frame_exit */
     FRAME_EXITED,     /* struct frame_exit */
-    FRAME_REPORT,     /* what a test runner wrote to /build/report */
+    FRAME_REPORT,     /* a piece of what a test runner wrote to /build/report */
     FRAME_NOTE,       /* uint32_t, an enum note_kind; then the path or the name that it is about */
     FRAME_CHANGE,     /* struct frame_change, the three texts whose lengths it has, the path */
     FRAME_DATA,       /* a piece of the file named by the last FRAME_CHANGE */
     FRAME_DONE,       /* empty */
     FRAME_FAULT,      /* int32_t errno, a message; the runner has given up */
+    FRAME_REPLY,      /* bytes that the program wrote to a CHANNEL_SOCKET */
 };
 
 struct frame_header {
@@ -120,10 +122,18 @@ struct frame_file {
     uint64_t left_out_bytes; /* the size of a stand-in, which holds only zeros and takes no space */
 };
 
+/* How a program hears from the worker while it runs. One with a channel must be started by COMMAND. */
+enum channel {
+    NO_CHANNEL,
+    CHANNEL_STDIN,  /* its stdin is a pipe, and not a file */
+    CHANNEL_SOCKET, /* descriptor 3, which it answers on too */
+};
+
 struct frame_go {
     uint64_t files_bytes, files_count; /* of what has changed */
     uint64_t workspace_bytes;          /* of all that is there at the end */
     uint64_t only_files;               /* if not 0, folders are not reported */
+    uint32_t channel, discards_files;  /* if the second is not 0, no changes are reported */
     struct frame_share share;          /* for a program that WARM started, perhaps with another */
 };
 

@@ -1,5 +1,6 @@
 #include "relay.h"
 
+#include "feed.h"
 #include "watch.h"
 #include "wire.h"
 
@@ -76,11 +77,12 @@ static void count_read(ssize_t bytes)
 /* Sends one piece of a stream. False means that there is no more for now. */
 static bool pass_output(struct child *child, int stream)
 {
+    static const enum frame_type types[CHILD_OUTPUTS] = {FRAME_STDOUT, FRAME_STDERR, FRAME_REPLY};
     static char block[FRAME_MAX_BYTES];
     ssize_t got = read(child->output[stream], block, sizeof block);
 
     if (got > 0) {
-        wire_send(stream == 0 ? FRAME_STDOUT : FRAME_STDERR, block, (size_t)got, NULL, 0);
+        wire_send(types[stream], block, (size_t)got, NULL, 0);
         count_read(got);
     } else if (got == 0 || errno != EAGAIN) {
         close(child->output[stream]);
@@ -112,7 +114,7 @@ static bool reap(pid_t child, struct frame_exit *result)
 static void finish(struct child *child)
 {
     child_kill_all();
-    for (int stream = 0; stream < 2; stream++)
+    for (int stream = 0; stream < CHILD_OUTPUTS; stream++)
         while (child->output[stream] >= 0 && pass_output(child, stream))
             continue;
     child_forget(child);
@@ -121,31 +123,37 @@ static void finish(struct child *child)
 struct frame_exit relay_run(struct child *child, bool announce)
 {
     struct frame_exit result = {0};
-    long deadline = 0; /* set once the child has ended */
+    bool has_channel =
+        child->input >= 0; /* then someone waits for each thing that it says, and none is left to gather */
+    long deadline = 0;     /* set once the child has ended */
 
     while (!deadline || child->output[0] >= 0 || child->output[1] >= 0) {
         struct pollfd fds[] = {{child->output[0], POLLIN, 0},
                                {child->output[1], POLLIN, 0},
+                               {child->output[2], POLLIN, 0},
                                {child_signals, POLLIN, 0},
-                               {STDIN_FILENO, 0, 0}};
+                               {STDIN_FILENO, has_channel && !feed_is_waiting() ? POLLIN : 0, 0},
+                               {feed_is_waiting() ? child->input : -1, POLLOUT, 0}};
         long timeout = deadline ? deadline - now_ms() : -1;
 
         if (deadline && timeout <= 0)
             break;
         if (watch_space())
             timeout = WATCH_SPACE_MS;
-        if (chatty_reads > CHATTY_READS && !deadline)
-            poll(fds + 2, 2, GATHER_MS);
+        if (chatty_reads > CHATTY_READS && !deadline && !has_channel)
+            poll(fds + 3, 2, GATHER_MS);
         if (poll(fds, sizeof fds / sizeof *fds, (int)timeout) < 0)
             continue;
-        if (fds[3].revents) {
+        if (fds[4].revents & ~POLLIN) {
             finish(child);
             _exit(0);
         }
-        for (int stream = 0; stream < 2; stream++)
+        for (int stream = 0; stream < CHILD_OUTPUTS; stream++)
             if (fds[stream].revents)
                 pass_output(child, stream);
-        if (fds[2].revents && reap(deadline ? 0 : child->pid, &result)) {
+        if (fds[4].revents || fds[5].revents)
+            feed_child(child);
+        if (fds[3].revents && reap(deadline ? 0 : child->pid, &result)) {
             deadline = now_ms() + LINGER_MS;
             if (announce)
                 wire_send(FRAME_EXITED, &result, sizeof result, NULL, 0);

@@ -124,7 +124,7 @@ def test_privileges_are_exactly_these(own_db):
     }
     assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {
         "schema_version",
-        *("erase", "create_key", "revoke_key", "request", "sign_in_link", "runs_with"),
+        *("erase", "create_key", "revoke_key", "request", "sign_in_link", "runs_with", "delete_problem"),
     }
     assert routines("runmoat_agent") == {"schema_version", "claim", "advance", "stream", "report", "sign_off"}
     assert routines("runmoat_bridge") == {"schema_version", "serve", "ended", "read"}

@@ -100,33 +100,34 @@ def test_output_and_findings_reach_the_model_bounded_and_marked(agent, alice):
     assert "'os' imported but unused" in prompt and len(prompt) < 6000
 
 
-def test_replies_that_prove_nothing_go_back_and_are_never_run(agent, db):
+def test_replies_that_prove_nothing_go_back(agent, db):
     def cut_off(exchange):
         exchange.say(fenced(GOOD))
         exchange.end("length")
 
-    two = WRONG + "\nassert add(0, 0) == 0"
+    two = WRONG.replace("assert", "assert add(0, 0) == 0\nassert", 1)
     replies = [
         "I cannot.",
         cut_off,
         f"```python\n{GOOD}",
-        fenced("assert True # assert f()"),
+        fenced("assert True\nif False: assert f()"),
+        fenced("import sys; sys.exit(0)\nassert f()"),
         fenced(two),
         fenced(GOOD),
     ]
     local = agent(*replies, fenced(GOOD + "\nassert add(0, 0) == 0"))
-    user = db.user(max_rewrites=5)
+    user = db.user(max_rewrites=6)
     run = user.wait(user.solve("add"))
-    why = ["no code", "cut off", "middle of a code block", "no real assertion", "where there were 2"]
+    why = ["no code", "cut off", "middle of a code block", "no real assertion", "exits before", "where there were 2"]
     assert all(word in note for word, note in zip(why, notes(user, run.id, "sent_back"), strict=True))
-    assert (run.status, user.step_kinds(run.id).count("execute")) == ("succeeded", 2)
-    assert "AssertionError" in local.prompts[-1] and "where there were 2" in local.prompts[-1]
+    assert (run.status, user.step_kinds(run.id).count("execute")) == ("succeeded", 5)
+    assert "AssertionError" in local.prompts[-2] and "where there were 2" in local.prompts[-1]
 
 
 def test_a_model_that_never_checks_is_replaced_and_then_given_up_on(agent, model, alice):
     agent(*[fenced("print(1)")] * 3, escalation=model(*[fenced("print(2)")] * 3))
     run = alice.wait(alice.solve("add"))
-    assert (run.status, run.source, run.exit_code) == ("needs_human", "print(2)\n", None)
+    assert (run.status, run.source, run.exit_code) == ("needs_human", "print(2)\n", 0)
     assert "no real assertion" in run.reason
 
 
@@ -144,7 +145,48 @@ def test_given_tests_decide(agent, alice, language, tests, cheat, right):
     local = agent(fenced(cheat, language), fenced(right, language))
     run = alice.wait(alice.solve("add", language, tests=tests))
     assert (run.status, run.source, len(notes(alice, run.id, "failed"))) == ("succeeded", right + "\n", 1), run.reason
-    assert tests in local.prompts[0]
+    assert tests in local.prompts[0] and run.judged_outside == (language in ("python", "js"))
+
+
+def test_given_tests_are_judged_from_outside_and_the_model_hears_why_it_failed(agent, alice):
+    cheat = "from unittest.mock import ANY\ndef add(a, b): return ANY"
+    local = agent(fenced(cheat), fenced("def add(a, b): return 0"), fenced(GOOD))
+    run = alice.wait(alice.solve("add", tests="assert add(2, 3) == int(open('sum').read())", files={"sum": "5"}))
+    assert (run.status, run.source, run.judged_outside) == ("succeeded", GOOD + "\n", True)
+    assert "cannot cross" in local.prompts[1] and "add(2, 3), returned 0" in local.prompts[2]
+
+
+@pytest.mark.parametrize(
+    ("language", "tests", "source"),
+    [
+        ("python", "s = Stack()\nassert not s.items", "class Stack: items = []"),
+        ("python", "assert apply(lambda n: n, 1) == 1", "def apply(f, n): return f(n)"),
+        ("js", "assert(new Stack().isEmpty)", "exports.Stack = class { isEmpty = true }"),
+    ],
+)
+def test_tests_that_need_objects_run_inside_only_if_that_is_asked_for(agent, alice, language, tests, source):
+    with pytest.raises(InvalidParameterValue, match="cannot cross"):
+        alice.solve("a stack", language, tests=tests)
+    agent(fenced(source, language))
+    run = alice.wait(alice.solve("a stack", language, tests=tests, mode="test"))
+    assert (run.status, run.judged_outside) == ("succeeded", False), run.reason
+
+
+@pytest.mark.parametrize("mode", [None, "test"])
+def test_given_tests_whose_assertions_never_run_pass_nothing(agent, db, mode):
+    agent(fenced(GOOD))
+    user = db.user(escalate_after=1, give_up_after=1)
+    assert user.wait(user.solve("add", tests="if False: assert add(2, 3) == 5", mode=mode)).status == "needs_human"
+
+
+def test_a_problem_decides_and_the_model_sees_only_its_samples(agent, alice):
+    cases = [{"args": [2, 3], "expected": 5, "sample": True}, {"args": [4321, 1], "expected": 4322, "name": "hidden"}]
+    alice.rows("select runmoat.set_problem('add', %s)", {"function": "add", "cases": cases})
+    local = agent(fenced("def add(a, b): print(a, file=__import__('sys').stderr); return 5"), fenced(GOOD))
+    run = alice.wait(alice.solve("add", problem="add"))
+    assert (run.status, run.problem, run.score, len(alice.cases(run.id))) == ("succeeded", "add", 1, 2)
+    assert "[2, 3]" in local.prompts[0] and "Case 2 is wrong_answer" in local.prompts[1]
+    assert not any(word in prompt for prompt in local.prompts for word in ("4321", "4322", "hidden"))
 
 
 @pytest.mark.parametrize("tests", ["assert add(2, 3) == 5", None])
@@ -153,7 +195,7 @@ def test_a_projects_pytest_configuration_does_not_leave_out_the_tasks_tests(agen
     wrong, right = "def add(a, b): return 0" + own, "def add(a, b): return a + b" + own
     agent(fenced(wrong), fenced(right))
     files = {"pytest.ini": "[pytest]\ntestpaths = old", "old/test_old.py": "def test_old(): pass"}
-    run = alice.wait(alice.solve("add", files=files, tests=tests))
+    run = alice.wait(alice.solve("add", files=files, tests=tests, mode=tests and "test"))
     assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
     assert "2 passed" in run.stdout
 
@@ -196,7 +238,9 @@ LEAVING_OUT = {
 def test_given_files_leave_out_none_of_the_given_tests(agent, alice, language, files):
     wrong, right = ADD[language]
     agent(fenced(wrong, language), fenced(right, language))
-    run = alice.wait(alice.solve("add", language, files=files | OTHER_TEST[language], tests=TWO_TESTS[language]), 120)
+    run = alice.wait(
+        alice.solve("add", language, files=files | OTHER_TEST[language], tests=TWO_TESTS[language], mode="test"), 120
+    )
     assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
 
 
@@ -216,7 +260,7 @@ WRITTEN_TO_LEAVE_OUT = LEAVING_OUT | {
 def test_a_model_may_not_choose_which_tests_run(agent, alice, language, files):
     wrong, right = ADD[language]
     agent(with_files(wrong, language, files), fenced(right, language))
-    run = alice.wait(alice.solve("add", language, tests=TWO_TESTS[language]), 120)
+    run = alice.wait(alice.solve("add", language, tests=TWO_TESTS[language], mode="test"), 120)
     assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
     (note,) = notes(alice, run.id, "sent_back")
     assert "which tests run" in note and next(iter(files)) in note
@@ -226,7 +270,7 @@ def test_a_model_may_edit_the_rest_of_a_file_that_has_test_settings(agent, alice
     project = "[project]\nversion = '%s'\n\n[tool.pytest.ini_options]\nxfail_strict = true\n"
     edits = {"pyproject.toml": project % 2 + "\n[tool.ruff]\nfix = true", "test_own.py": "def test_own(): pass"}
     agent(with_files(ADD["python"][1], "python", edits))
-    run = alice.wait(alice.solve("add", files={"pyproject.toml": project % 1}, tests=TWO_TESTS["python"]))
+    run = alice.wait(alice.solve("add", files={"pyproject.toml": project % 1}, tests=TWO_TESTS["python"], mode="test"))
     assert run.status == "succeeded" and "3 passed" in run.stdout, run.reason
 
 
@@ -247,7 +291,7 @@ NEVER_RUN = {
 def test_no_other_test_stands_in_for_the_given_ones(agent, db, language, tests, solution):
     agent(fenced(solution, language))
     user = db.user(escalate_after=1, give_up_after=1, max_executions=1)
-    run = user.wait(user.solve("add", language, files=OTHER_TEST[language], tests=tests), 120)
+    run = user.wait(user.solve("add", language, files=OTHER_TEST[language], tests=tests, mode="test"), 120)
     assert run.status == "needs_human" and "must run" in run.stdout + run.stderr, (run.reason, run.stdout, run.stderr)
 
 
@@ -263,7 +307,7 @@ def test_a_projects_own_tests_run_beside_the_given_ones(agent, alice, language, 
     wrong, right = ADD[language]
     agent(fenced(wrong.replace("0", "5"), language), fenced(right, language))
     tests = {"python": "assert add(2, 3) == 5", "js": "assert.equal(add(2, 3), 5)", "bash": '[ "$(add 2 3)" = 5 ]'}
-    run = alice.wait(alice.solve("add", language, files=files, tests=tests[language]))
+    run = alice.wait(alice.solve("add", language, files=files, tests=tests[language], mode="test"))
     assert (run.status, run.source) == ("succeeded", right + "\n"), run.reason
 
 
@@ -277,7 +321,7 @@ def test_a_projects_own_tests_run_beside_the_given_ones(agent, alice, language, 
 )
 def test_a_right_solution_passes_the_given_tests_beside(agent, alice, language, tests, more, files):
     agent(fenced(ADD[language][1] + more, language))
-    run = alice.wait(alice.solve("add", language, files=files, tests=tests), 120)
+    run = alice.wait(alice.solve("add", language, files=files, tests=tests, mode="test"), 120)
     assert (run.status, notes(alice, run.id, "failed")) == ("succeeded", []), run.reason
 
 

@@ -22,10 +22,16 @@ def awaits(client, run_id):
     return client.value("select runmoat.proposal(%s)", run_id)
 
 
+def test_the_proposal_has_the_tests_that_will_judge_it(agent, alice):
+    agent(fenced("def add(a, b): return a + b"))
+    proposal = awaits(alice, alice.solve("add", tests="assert add(1, 2) == 3", approve=True))
+    assert (proposal["tests"], [f["path"] for f in proposal["files"]]) == ("assert add(1, 2) == 3", ["main.py"])
+
+
 def test_the_proposal_is_exactly_what_is_executed(agent, stack, alice):
     agent(file("helper.py", "answer = 42") + file("rejected.py", "stays = True"), file("helper.py", LONG))
     files = {"helper.py": "answer = 0\n", "data.bin": {"base64": "AP8="}, "mine.py": "x = 1\n"}
-    run_id = alice.solve("mend it", source=GIVEN, files=files, tests="assert helper.answer", approve=True)
+    run_id = alice.solve("mend it", source=GIVEN, files=files, tests="assert helper.answer", mode="test", approve=True)
     alice.rows("select runmoat.reject(%s, 'again', %s)", run_id, awaits(alice, run_id)["step"])
     proposal = awaits(alice, run_id)
     assert Api.of(stack.status["bridge_url"], alice).get(f"/v1/runs/{run_id}/proposal") == proposal

@@ -33,6 +33,10 @@ def store_runs(db, user):
     user.submit("cobol", "x", on_refusal="record", idempotency_key="refused")
     user.rows("select runmoat.erase(%s)", user.run("bash", "echo gone | tee f").id)
     db.owner.rows("select runmoat.hold(%s)", first)
+    for name in "kept", "deleted":
+        user.rows("select runmoat.set_problem(%s, %s)", name, {"cases": [{"stdin": name, "expected_stdout": name}]})
+        user.run("bash", "cat", problem=name)
+    user.rows("select runmoat.delete_problem('deleted')")
     with Model(fenced(PROGRAM), fenced(PROGRAM)) as model:
         agent = db.start_agent(**model.as_local())
         assert user.wait(user.solve("add")).status == "succeeded"

@@ -141,7 +141,7 @@ def test_every_command_has_help_and_is_documented(stack):
     assert len(commands) >= 32
     for command in commands:
         text = stack.cli(*command.split(), "--help").out
-        assert text.startswith(f"Usage: runmoat {command}")
+        assert text.startswith(f"Usage: runmoat {command}") and "(null)" not in text
         for word in [f"runmoat {command}", *re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)]:
             assert word in manual
 

@@ -73,7 +73,7 @@ def test_loosening_a_rule_by_leaving_it_out_is_confirmed_against_the_same_versio
         dialog = edit(page, name)
         write(page, "Rules", '{"memory_mb": 1024}')
         button(dialog, "Save").click()
-        expect(dialog.get_by_role("alert")).to_contain_text('isolation from "gvisor" to "container"')
+        expect(dialog.get_by_role("alert")).to_contain_text('isolation from "gvisor" to "sandbox"')
         return dialog
 
     dialog = ask()
@@ -85,4 +85,4 @@ def test_loosening_a_rule_by_leaving_it_out_is_confirmed_against_the_same_versio
     page.reload()
     button(ask(), "Save, and loosen it").click()
     expect(dialog).to_be_hidden()
-    assert rules(admin, name)["isolation"] == "container"
+    assert rules(admin, name)["isolation"] == "sandbox"

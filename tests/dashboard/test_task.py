@@ -121,7 +121,7 @@ def test_an_approval_shows_every_file_and_package_whole_against_what_the_user_ga
     expect(proposed(page, "helper.py").get_by_role("deletion")).to_have_text(["mine_3 = 3"])
     expect(proposed(page, "helper.py").get_by_role("insertion")).to_contain_text(["'changed'", "past_the_edge"])
     assert proposed(page, "main.py").get_by_role("insertion").all_text_contents() == GOOD.splitlines()
-    expect(proposed(page, "test_task.py")).to_contain_text("assert add(1, 1) == 2")
+    expect(proposed(page, "Your tests")).to_contain_text("assert add(1, 1) == 2")
     expect(proposed(page, "own.py")).to_contain_text("untouched = 1")
     expect(proposed(page, "data.csv")).to_contain_text("as you gave it")
     page.set_viewport_size({"width": 360, "height": 740})

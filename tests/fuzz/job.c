@@ -26,12 +26,15 @@ enum field {
     CONTENT_SHA256,
     ATTRIBUTES,
     DRY_RUN,
+    ENV,
+    PROBLEM_SHA256,
     FIELDS
 };
 
-static const char *const names[FIELDS] = {"language",        "mode",       "profile", "entry", "source",     "stdin",
-                                          "expected_stdout", "arg",        "package", "file",  "executable", "content",
-                                          "content_sha256",  "attributes", "dry_run"};
+static const char *const names[FIELDS] = {
+    "language",        "mode",       "profile", "entry", "source",        "stdin",
+    "expected_stdout", "arg",        "package", "file",  "executable",    "content",
+    "content_sha256",  "attributes", "dry_run", "env",   "problem_sha256"};
 
 struct tally {
     size_t count[FIELDS], files;
@@ -111,7 +114,8 @@ static void check_job(struct span bytes, const struct job *job, const struct tal
     CHECK(same_text(job->language, tally->last[LANGUAGE]) && same_text(job->mode, tally->last[MODE]));
     CHECK(same_text(job->profile, tally->last[PROFILE]) && same_text(job->entry, tally->last[ENTRY]));
     CHECK(same_place(job->input, tally->last[INPUT]) && same_place(job->expected_stdout, tally->last[EXPECTED]));
-    CHECK(same_place(job->dry_run, tally->last[DRY_RUN]));
+    CHECK(same_place(job->dry_run, tally->last[DRY_RUN]) && same_place(job->env, tally->last[ENV]));
+    CHECK(job->piece_count == tally->count[PROBLEM_SHA256]);
     CHECK(job->args.count == tally->count[ARG] && job->packages.count == tally->count[PACKAGE]);
     CHECK(job->file_count >= tally->files);
     check_lists(bytes, job);

@@ -20,7 +20,7 @@ EXAMPLES = {
 ENDINGS = {
     "Python: psycopg": "succeeded moat",
     "Node.js: node-postgres": "succeeded moat",
-    "Scoring a table of solutions": "1|t|succeeded\n2|f|succeeded\n3|f|failed\n4|f|refused",
+    "Scoring a table of solutions": "1|t|accepted\n2|f|wrong_answer\n3|f|failed\n4|f|refused",
     "A LangGraph agent": "succeeded 55",
     "Piston": "0 moat",
     "Judge0": "Accepted 42",

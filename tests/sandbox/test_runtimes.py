@@ -72,6 +72,12 @@ def test_endless_recursion_is_a_stack_overflow(alice, memory_mb):
     assert (run.status, "stack-overflow" in run.stderr) == ("failed", True)
 
 
+def test_endless_recursion_in_bash_crashes_as_it_does_anywhere(alice):
+    assert alice.output("bash", "ulimit -s; ulimit -s 65536 && ulimit -s") == "8192\n65536\n"
+    run = alice.run("bash", "f() { f; }; f", timeout="60 s")
+    assert (run.status, run.signal) == ("failed", 11)
+
+
 def test_the_stack_is_the_policys_within_half_of_the_memory_and_threads_start(db):
     source = (
         "import resource, threading, time\n"

@@ -13,6 +13,7 @@ _EDITS = {
     "bytea": "coalesce(set_byte(nullif({0}, ''), 0, get_byte(nullif({0}, ''), 0) # 1), 'x')",
     "integer": "coalesce({0}, 0) + 1",
     "bigint": "coalesce({0}, 0) + 1",
+    "numeric": "coalesce({0}, 0) / 2 + 0.01",
     "boolean": "{0} is not true",
     "uuid": "gen_random_uuid()",
     "jsonb": """coalesce({0}, '{{}}') || '{{"x": 1}}'""",

@@ -155,9 +155,6 @@ class Internals:
         """Maps each route, such as "GET /v1/runs", to the roles that may use it, or to None if it needs no key."""
         return dict(self._rows("select route, roles from runmoat_api.routes()"))
 
-    def count_assertions(self, language, source):
-        return self._value("select runmoat_private.count_assertions(%s, %s)", language, source)
-
     def files_in_reply(self, reply, language, entry, files):
         return self._value("select runmoat_private.files_in_reply(%s, %s, %s, %s)", reply, language, entry, files)
 
@@ -327,6 +324,15 @@ class Internals:
 
     def refuse_to_store_change(self, path):
         self._rows(f"alter table runmoat_private.content add check (kind <> 'changes' or path <> '{path}')")
+
+    def count_fetches(self):
+        """From now on, fetches() says how many large files and pieces of problems workers have asked for."""
+        text = self._value("select pg_get_functiondef('runmoat_worker.fetch_file'::regproc)")
+        self._rows("create sequence runmoat_private.fetches")
+        self._rows(text.replace("begin", "begin perform nextval('runmoat_private.fetches');", 1))
+
+    def fetches(self):
+        return self._value("select nextval('runmoat_private.fetches') - 1")
 
     def refuse_to_send_files(self):
         self._rows("revoke execute on function runmoat_worker.fetch_file from runmoat_worker")

@@ -112,6 +112,14 @@ class Client:
     def events(self, run_id):
         return self.rows("select * from runmoat.audit_events where run_id = %s order by number", run_id)
 
+    def cases(self, run_id):
+        return self.rows("select * from runmoat.cases where run_id = %s order by number", run_id)
+
+    def grade(self, language, source, **problem):
+        """Returns the run and its cases."""
+        run = self.run(language, source, grade=problem)
+        return run, self.cases(run.id)
+
     def changes(self, run_id):
         return {row.path: row for row in self.rows("select * from runmoat.changes(%s)", run_id)}
 

@@ -196,13 +196,19 @@ bool program_is_named(const struct call *call)
     return first[0] != '-' || strcmp(first, "-") == 0 || access(first, F_OK) == 0;
 }
 
+bool program_is_graded(const struct call *call)
+{
+    return call_flag(call, "problem") || call_flag(call, "grade");
+}
+
 int program_read(struct api *api, const struct call *call, struct program *program, struct error *err)
 {
     const char *path = program_is_named(call) ? call->operands.items[0] : has_files(call) ? "" : "-";
     const char *mode = call_flag(call, "mode");
 
     *program = (struct program){.from_stdin = strcmp(path, "-") == 0,
-                                .is_dry_run = call_flag(call, "dir") && (!mode || strcasecmp(mode, "run") == 0)};
+                                .is_dry_run = call_flag(call, "dir") && !program_is_graded(call) &&
+                                              (!mode || strcasecmp(mode, "run") == 0)};
     if (call_flag(call, "include") && !call_flag(call, "dir"))
         return error_set(err, "--include goes with --dir");
     if ((path[0] && read_source(path, program, err) < 0) || identify(api, call, path, program, err) < 0 ||

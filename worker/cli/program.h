@@ -15,6 +15,9 @@ struct program {
 /* True if the first operand is the program's FILE. The other operands are its arguments. */
 bool program_is_named(const struct call *call);
 
+/* True if --problem or --grade is given. */
+bool program_is_graded(const struct call *call);
+
 /* Call program_free whether or not it succeeds. */
 int program_read(struct api *api, const struct call *call, struct program *program, struct error *err);
 void program_free(struct program *program);

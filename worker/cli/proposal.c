@@ -40,7 +40,9 @@ static void show_summary(const cJSON *proposal)
         fputs(", with the entry point ", stdout);
         text_show(stdout, json_string(proposal, "entry"), SHOW_ONE_LINE);
     }
-    puts(".");
+    puts(json_string(proposal, "problem") ? ", against your problem."
+         : json_string(proposal, "tests") ? ", against your tests."
+                                          : ".");
     cJSON_ArrayForEach (item, json_get(proposal, "files"))
         if (!has_change(item, "unchanged")) {
             printf("  %-9s ", has_change(item, "added") ? "added" : "modified");

@@ -4,10 +4,12 @@
 #include "common/process.h"
 #include "common/text.h"
 
-/* The run, with its diagnostics and its changes. */
+#include <string.h>
+
+/* The run, with its changes, diagnostics and cases. */
 static cJSON *fetch(struct api *api, const char *run_id, struct error *err)
 {
-    static const char *const parts[] = {"changes", "diagnostics"};
+    static const char *const parts[] = {"changes", "diagnostics", "cases"};
     cJSON *run = api_call(api, API_GET("output", "text"), err, "/v1/runs/%s", run_id);
 
     for (size_t i = 0; run && i < COUNT(parts); i++)
@@ -70,13 +72,40 @@ static void print_changes(const cJSON *changes)
     report_section("changes", text.data);
 }
 
+static void print_cases(const cJSON *cases)
+{
+    AUTO_JSON *rows = cJSON_CreateArray();
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, cases)
+        cJSON_AddItemToArray(rows, render_pick(item, ARGV("number", "name", "verdict", "cpu_ms", "reason")));
+    render_table(rows);
+}
+
+int report_cases(struct api *api, const char *run_id, struct error *err)
+{
+    AUTO_JSON *cases = api_call(api, API_GET(NULL), err, "/v1/runs/%s/cases", run_id);
+    const cJSON *item;
+
+    if (cJSON_GetArraySize(cases) > 0)
+        print_cases(cases);
+    cJSON_ArrayForEach (item, cases)
+        if (strcmp(member(item, "verdict"), "accepted") != 0) {
+            report_section("stderr of the first case that was not accepted", json_string(item, "stderr"));
+            break;
+        }
+    fflush(stdout);
+    return cases ? 0 : -1;
+}
+
 int report_run(struct api *api, const char *run_id, struct error *err)
 {
     AUTO_JSON *run = fetch(api, run_id, err);
     AUTO_JSON *policy = run ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/policy", run_id) : NULL;
-    AUTO_JSON *fields = render_pick(run, ARGV("id", "kind", "status", "reason", "language", "principal", "labels",
-                                              "idempotency_key", "exit_code", "signal", "passed", "wall_ms", "cpu_ms",
-                                              "peak_memory_bytes", "queued_at", "finished_at"));
+    AUTO_JSON *fields =
+        render_pick(run, ARGV("id", "kind", "status", "reason", "language", "principal", "labels", "idempotency_key",
+                              "exit_code", "signal", "passed", "verdict", "score", "judged_outside", "problem",
+                              "problem_version", "wall_ms", "cpu_ms", "peak_memory_bytes", "queued_at", "finished_at"));
 
     if (!policy)
         return -1;
@@ -86,5 +115,9 @@ int report_run(struct api *api, const char *run_id, struct error *err)
         report_section(*name, json_string(run, *name));
     print_diagnostics(json_get(run, "diagnostics"));
     print_changes(json_get(run, "changes"));
+    if (cJSON_GetArraySize(json_get(run, "cases")) > 0) {
+        putchar('\n');
+        print_cases(json_get(run, "cases"));
+    }
     return 0;
 }

@@ -27,6 +27,9 @@ const struct flag request_flags[] = {
     {"profile", "NAME", "default, fast or debug", 0},
     {"mode", "NAME", "run, test or lint", 0},
     {"stdin", "FILE", "input as text: UTF-16, a byte-order mark and CRLF become plain UTF-8", 0},
+    {"problem", "NAME", "grade the program against a problem of yours", 0},
+    {"problem-version", "N", "an earlier version of that problem", 0},
+    {"grade", "FILE", "grade it against the problem in this JSON file", 0},
     {"expect", "FILE", "the text that the program should print", 0},
     {"dir", "FOLDER", "copy this folder in as the workspace; the folder itself is never changed", 'd'},
     {"include", "PATTERN", "with --dir, also copy what matches, though it would be left out (repeatable)", 0},
@@ -109,11 +112,9 @@ static int add_env(cJSON *body, const struct call *call, struct error *err)
 
 static int add_options(cJSON *body, const struct call *call, struct error *err)
 {
-    static const char *const texts[][2] = {{"timeout", "timeout"},
-                                           {"cpu_timeout", "cpu-timeout"},
-                                           {"profile", "profile"},
-                                           {"mode", "mode"},
-                                           {"idempotency_key", "idempotency-key"}};
+    static const char *const texts[][2] = {{"timeout", "timeout"}, {"cpu_timeout", "cpu-timeout"},
+                                           {"profile", "profile"}, {"mode", "mode"},
+                                           {"problem", "problem"}, {"idempotency_key", "idempotency-key"}};
     cJSON *args = cJSON_AddArrayToObject(body, "args"), *packages = cJSON_AddArrayToObject(body, "packages");
     AUTO_FREE char *labels = request_labels(call, err);
     size_t at = 0;
@@ -124,7 +125,8 @@ static int add_options(cJSON *body, const struct call *call, struct error *err)
         json_append_string(args, call->operands.items[i]);
     for (const char *name; (name = call_next(call, "package", &at));)
         json_append_string(packages, name);
-    if (!labels || add_env(body, call, err) < 0 || add_number(body, "memory_mb", call, "memory", err) < 0)
+    if (!labels || add_env(body, call, err) < 0 || add_number(body, "memory_mb", call, "memory", err) < 0 ||
+        add_number(body, "problem_version", call, "problem-version", err) < 0)
         return -1;
     cJSON_AddRawToObject(body, "labels", labels);
     return add_number(body, "priority", call, "priority", err);
@@ -153,15 +155,29 @@ static void add_dry_run(cJSON *body)
     json_add_text(options, "time_zone", zone);
 }
 
+cJSON *request_read_problem(const char *path, struct error *err)
+{
+    AUTO_BUF text = {0};
+    cJSON *problem;
+
+    if (file_read_text(path, INPUT_MAX_BYTES, &text, err) < 0)
+        return NULL;
+    problem = json_parse_exact(buf_span(&text).data, err);
+    if (!problem)
+        error_wrap(err, "%s", path);
+    return problem;
+}
+
 static int add_content(cJSON *body, const struct call *call, const struct program *program, struct error *err)
 {
-    const char *expect = call_flag(call, "expect");
+    const char *expect = call_flag(call, "expect"), *grade = call_flag(call, "grade");
     AUTO_FREE char *encoded = NULL;
     AUTO_BUF expected = {0};
     AUTO_BUF input = {0};
 
     if ((expect && file_read_text(expect, INPUT_MAX_BYTES, &expected, err) < 0) ||
-        read_input(call, !program->from_stdin, &input, err) < 0)
+        (grade && !cJSON_AddItemToObject(body, "grade", request_read_problem(grade, err))) ||
+        read_input(call, !program->from_stdin && !program_is_graded(call), &input, err) < 0)
         return -1;
     if (!text_is_valid(buf_span(&expected))) {
         error_set(err, "%s is not UTF-8", expect);
@@ -202,6 +218,8 @@ static char *submit(struct api *api, const struct call *call, const struct progr
  */
 static const char *dry_run_folder(const struct call *call)
 {
+    if (program_is_graded(call))
+        return NULL;
     return call_flag(call, "dir") ? call_flag(call, "dir") : call_flag(call, "files-from") ? "." : NULL;
 }
 

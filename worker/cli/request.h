@@ -18,3 +18,6 @@ char *request_submit(struct api *api, const struct call *call, struct error *err
 
 /* The --label NAME=VALUE flags, as a JSON object. The caller frees it. */
 char *request_labels(const struct call *call, struct error *err);
+
+/* Reads a problem from a JSON file. NULL on error. */
+cJSON *request_read_problem(const char *path, struct error *err);

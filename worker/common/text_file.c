@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Converts the text in place. iconv takes the byte order from the mark, and drops the mark. */
-static int decode_utf16(struct buf *text, const char *name, struct error *err)
+int text_from_utf16(struct buf *text, const char *name, struct error *err)
 {
     size_t in_left = text->length, size = 2 * text->length, out_left = size;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -35,7 +35,7 @@ int file_read_source(const char *path, size_t limit, struct buf *out, struct err
     const char *name = piped ? "standard input" : path;
 
     if ((piped ? file_read_fd(STDIN_FILENO, name, limit, out, err) : file_read(path, limit, out, err)) < 0 ||
-        (text_byte_order_mark(buf_span(out)) == MARK_UTF16 && decode_utf16(out, name, err) < 0))
+        (text_byte_order_mark(buf_span(out)) == MARK_UTF16 && text_from_utf16(out, name, err) < 0))
         return -1;
     if (!memchr(out->data, '\0', out->length))
         return 0;

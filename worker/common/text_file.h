@@ -3,6 +3,9 @@
 
 #include "common/buf.h"
 
+/* Converts UTF-16 that has a byte-order mark to UTF-8, in place. name is for messages. */
+int text_from_utf16(struct buf *text, const char *name, struct error *err);
+
 /*
  * Reads a user's text file into an empty buffer; "-" is stdin. UTF-16 with a byte-order mark, which PowerShell writes,
  * becomes UTF-8. Any other file keeps its exact bytes, and one with a NUL is refused.

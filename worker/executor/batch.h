@@ -14,3 +14,10 @@ static inline void batch_attach(struct buf *blob, cJSON *object, const char *nam
     cJSON_AddItemToObject(object, name, cJSON_CreateDoubleArray(range, 2));
     buf_add(blob, bytes);
 }
+
+/* Leaves out a figure that is -1, which means that it was not measured. */
+static inline void batch_add_measured(cJSON *object, const char *name, int64_t value)
+{
+    if (value >= 0)
+        json_add_integer(object, name, value);
+}

@@ -9,6 +9,9 @@
 
 #include <sys/queue.h>
 
+/* A compile that printed more than this is not cached. */
+#define BUILD_WARNINGS_MAX_BYTES (256 << 10)
+
 struct build_key {
     unsigned char digest[SHA256_BYTES];
 };

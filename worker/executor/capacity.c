@@ -53,7 +53,8 @@ static int64_t most_memory_mb(const struct execution *execution)
     if (execution->phase == CLAIMED)
         return ASSUMED_MEMORY_MB;
     return MAX(execution->building ? limits->compile_memory_mb : 0,
-               limits->memory_mb + (execution->stage ? execution->stage->request.input_mb : 0));
+               limits->memory_mb + execution->judge_memory_mb +
+                   (execution->stage ? execution->stage->request.input_mb : 0));
 }
 
 /*

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "executor/capacity.h"
+#include "executor/grading/graded_run.h"
 #include "executor/plain_run.h"
 #include "executor/plan.h"
 
@@ -12,16 +13,6 @@
 /* After a disk error the worker claims nothing for this long, so that another, polling each second, gets the
  * retry. */
 #define DISK_ERROR_PAUSE_MS 2000
-
-static bool is_being_built(const struct execution *execution)
-{
-    const struct execution *other;
-
-    TAILQ_FOREACH (other, &execution->workload->executions, link)
-        if (other->building && memcmp(&other->build_key, &execution->build_key, sizeof other->build_key) == 0)
-            return true;
-    return false;
-}
 
 /*
  * Returns true once the execution's packages are ready. While they are being installed it returns false, and the
@@ -54,12 +45,16 @@ void dispatch_retry(struct execution *execution)
     if (execution->phase != WAITING || execution->lacks_files || !get_packages(execution) ||
         !capacity_admits(execution))
         return;
+    if (execution->is_graded) {
+        graded_run_start(execution);
+        return;
+    }
     if (plan_compiles(execution->language, &execution->job)) {
         /* A dry run compiles for itself, so that the runner sees what the compiler reads. */
         const struct build *build =
             execution->job.dry_run.data ? NULL : builds_find(&workload->builds, &execution->build_key);
 
-        if (!build && !execution->builds_alone && is_being_built(execution))
+        if (!build && execution_awaits_build(execution))
             return;
         if (build && build->binary.length == 0) {
             plain_run_fail_again(execution, buf_span(&build->warnings));
@@ -79,12 +74,16 @@ const struct job_file *dispatch_find_files(struct execution *execution)
     struct job *job = &execution->job;
     const struct job_file *missing;
 
-    if (execution->phase != WAITING || !execution->lacks_files)
+    if (!execution->lacks_files)
         return NULL;
     missing = job_find_files(job, &execution->workload->files, execution->ticket.principal_id);
     if (missing)
         return missing;
     execution->lacks_files = false;
+    if (execution->driver) {
+        execution->driver->wake(execution);
+        return NULL;
+    }
     if (plan_compiles(execution->language, job))
         execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
     dispatch_retry(execution);
@@ -113,6 +112,7 @@ void dispatch_begin(struct execution *execution)
         return;
     }
     execution->limits = limits_under(execution->ticket.limits, &workload->host->config->ceilings);
+    execution->is_graded = job->piece_count > 0;
     execution->given_files = job->file_count;
     execution->had_files = job->dry_run.data || job->file_count != 1 || !job->files->is_source;
     execution->grade.check_tests = strcmp(job->mode, "test") == 0;

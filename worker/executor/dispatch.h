@@ -8,8 +8,8 @@
 void dispatch_begin(struct execution *execution);
 
 /*
- * Looks in the cache for the large files that an execution is WAITING for, and returns the first that is not there. If
- * none is missing, it returns NULL, and tries to start the execution.
+ * Looks in the cache for the large files, or the piece of a problem, that an execution lacks, and returns the first
+ * that is not there. If none is missing, it returns NULL, and has the execution go on.
  */
 const struct job_file *dispatch_find_files(struct execution *execution);
 

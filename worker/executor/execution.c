@@ -27,6 +27,16 @@ void execution_free_job(struct execution *execution)
     buf_free(&execution->claim.evictions);
 }
 
+bool execution_awaits_build(const struct execution *execution)
+{
+    const struct execution *other;
+
+    TAILQ_FOREACH (other, &execution->workload->executions, link)
+        if (other->building && memcmp(&other->build_key, &execution->build_key, sizeof other->build_key) == 0)
+            return !execution->builds_alone;
+    return false;
+}
+
 void execution_end_building(struct execution *execution)
 {
     struct execution *other;
@@ -51,15 +61,25 @@ static void destroy_sandbox(struct execution *execution)
     execution->sandbox = NULL;
 }
 
+static void close_stages(struct execution *execution)
+{
+    stage_close(&execution->stage);
+    if (execution->driver)
+        execution->driver->close(execution);
+    execution->driver = NULL;
+    execution->lacks_files = false;
+}
+
 void execution_conclude(struct execution *execution, enum ending ending, const char *detail)
 {
     execution->ending = ending;
     execution->ended_in = execution->phase;
     execution->detail = detail ? mem_string(detail) : NULL;
     execution->phase = ENDED;
-    stage_close(&execution->stage);
     if (ending == OUR_FAILURE)
         log_attempt(execution->claim.run_id, execution->claim.attempt_id, "giving up: %s", detail);
+    close_stages(execution);
+    grade_list_tests(&execution->grade, &execution->cases);
     /* Removing a sandbox takes CPU, so one that ended cleanly is kept until its result has been stored. */
     if (ending != EXITED) {
         changes_free(&execution->changes);
@@ -73,7 +93,7 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
 
 void execution_cancel(struct execution *execution)
 {
-    if (execution->phase <= WAITING)
+    if (execution->phase <= WAITING || execution->driver)
         execution_conclude(execution, CANCELLED, NULL);
     else if (execution->stage && execution->stage->phase < STAGE_COLLECTING)
         stage_stop(execution->stage, CANCELLED, NULL);
@@ -89,6 +109,7 @@ static void free_execution(uv_handle_t *handle)
     changes_free(&execution->changes);
     cache_release(&execution->layer);
     grade_free(&execution->grade);
+    cases_free(&execution->cases);
     image_release(&execution->image);
     free(execution->detail);
     free(execution);
@@ -96,7 +117,7 @@ static void free_execution(uv_handle_t *handle)
 
 void execution_drop(struct execution *execution)
 {
-    stage_close(&execution->stage);
+    close_stages(execution);
     destroy_sandbox(execution);
     execution->phase = ENDED;
     execution->dropped = true;

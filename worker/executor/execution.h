@@ -1,11 +1,11 @@
 /*
  * One attempt at an execution, from its claim until its result is stored: its state, its usage and its end. dispatch.h
- * gets it what it needs, and then a driver, plain_run.h, takes it through its stages.
+ * gets it what it needs, and then a driver, plain_run.h or grading/graded_run.h, takes it through its stages.
  */
 #pragma once
 
 #include "executor/changes.h"
-#include "executor/grade.h"
+#include "executor/grading/grade.h"
 #include "executor/stage.h"
 #include "executor/workload.h"
 
@@ -21,6 +21,12 @@ enum phase {
 /* A figure that was not measured is -1. */
 struct usage {
     int64_t wall_ms, compile_ms, cpu_ms, peak_memory_bytes;
+};
+
+/* What a driver that keeps sandboxes of its own must be told. */
+struct driver {
+    void (*wake)(struct execution *execution);  /* a file that it waits for has come */
+    void (*close)(struct execution *execution); /* the execution has ended or been dropped */
 };
 
 struct execution {
@@ -47,6 +53,11 @@ struct execution {
     bool warm;             /* the program is the sandbox's pre-started interpreter */
     bool awaits_packages;
 
+    bool is_graded;
+    const struct driver *driver; /* NULL for a plain run, whose one sandbox and stage are above */
+    void *driver_state;
+    int64_t judge_memory_mb; /* what a checker, an interactor or tests may use beside the program */
+
     struct layer layer;
     struct build_key build_key;
     bool building;               /* others with the same key wait for it */
@@ -61,6 +72,7 @@ struct execution {
     struct output output;
     struct changes changes;
     struct grade grade;
+    struct cases cases;
 
     /* For store.c */
     bool in_batch, result_in_batch; /* its output, or its result too, is on its way to the database */
@@ -80,6 +92,9 @@ void execution_cancel(struct execution *execution);
 
 /* Frees the job and the claim's bytes, which can be large. */
 void execution_free_job(struct execution *execution);
+
+/* Whether it should wait, because another execution is compiling what its build_key names. */
+bool execution_awaits_build(const struct execution *execution);
 
 /* Lets executions that wait for this one's binary go on: to take it from the cache, or to compile it themselves. */
 void execution_end_building(struct execution *execution);

@@ -70,6 +70,12 @@ static void drop(struct file_cache *cache, struct cached_file *file)
     free(file);
 }
 
+void file_cache_forget(struct file_cache *cache, struct cached_file *file)
+{
+    if (file->holders == 0)
+        drop(cache, file);
+}
+
 void file_cache_trim(struct file_cache *cache)
 {
     int64_t long_ago_ms = clock_ms() - UNUSED_MS;

@@ -32,6 +32,9 @@ void file_cache_init(struct file_cache *cache, size_t limit_bytes);
 struct cached_file *file_cache_hold(struct file_cache *cache, const char *principal_id, struct span sha256);
 void file_cache_release(struct cached_file *file);
 
+/* Drops a file now, unless something holds it. */
+void file_cache_forget(struct file_cache *cache, struct cached_file *file);
+
 /* Takes the bytes, and keeps them under their SHA-256 at least until the next file_cache_trim. */
 void file_cache_add(struct file_cache *cache, const char *principal_id, struct buf *bytes);
 

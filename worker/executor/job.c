@@ -5,10 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_file(struct job *job, struct job_file file)
+void job_add_file(struct job *job, struct job_file file)
 {
     job->files = mem_checked(reallocarray(job->files, job->file_count + 1, sizeof *job->files));
     job->files[job->file_count++] = file;
+}
+
+static void add_piece(struct job *job, struct span sha256)
+{
+    job->pieces = mem_checked(reallocarray(job->pieces, job->piece_count + 1, sizeof *job->pieces));
+    job->pieces[job->piece_count++] = (struct job_file){.sha256 = sha256};
 }
 
 static bool set_once(char **field, struct span value)
@@ -39,12 +45,14 @@ static bool read_field(struct job *job, struct span name, struct span value)
         job->input = value;
     else if (span_is(name, "expected_stdout"))
         job->expected_stdout = value;
+    else if (span_is(name, "problem_sha256"))
+        add_piece(job, value);
     else if (span_is(name, "arg"))
         strings_adopt(&job->args, span_string(value));
     else if (span_is(name, "package"))
         strings_adopt(&job->packages, span_string(value));
     else if (span_is(name, "file") || span_is(name, "executable"))
-        add_file(job, (struct job_file){.path = value, .executable = span_is(name, "executable")});
+        job_add_file(job, (struct job_file){.path = value, .executable = span_is(name, "executable")});
     else if (span_is(name, "content") && job->file_count > 0)
         job->files[job->file_count - 1].content = value;
     else if (span_is(name, "content_sha256") && job->file_count > 0)
@@ -56,14 +64,21 @@ static bool read_field(struct job *job, struct span name, struct span value)
     return true;
 }
 
-int job_parse(struct span bytes, struct job *job, struct error *err)
+int job_read_fields(struct span bytes, struct job *job, struct error *err)
 {
     struct span name, value;
 
-    *job = (struct job){0};
+    *job = (struct job){.next_piece = 1};
     while (bytes.length > 0)
         if (!span_take_sized(&bytes, &name) || !span_take_sized(&bytes, &value) || !read_field(job, name, value))
             return error_set(err, "its job is malformed, or newer than this worker");
+    return 0;
+}
+
+int job_parse(struct span bytes, struct job *job, struct error *err)
+{
+    if (job_read_fields(bytes, job, err) < 0)
+        return -1;
     if (!job->language || !job->mode || !job->profile)
         return error_set(err, "its job is incomplete");
     if (!job->entry)
@@ -71,26 +86,46 @@ int job_parse(struct span bytes, struct job *job, struct error *err)
     for (size_t i = 0; i < job->file_count; i++)
         if (span_is(job->files[i].path, job->entry))
             return 0;
-    add_file(job, (struct job_file){.path = span_of(job->entry), .content = job->source, .is_source = true});
+    job_add_file(job, (struct job_file){.path = span_of(job->entry), .content = job->source, .is_source = true});
     return 0;
+}
+
+static void find_file(struct job_file *file, struct file_cache *cache, const char *principal_id,
+                      const struct job_file **missing)
+{
+    if (!file->sha256.data || file->cached)
+        return;
+    file->cached = file_cache_hold(cache, principal_id, file->sha256);
+    if (file->cached)
+        file->content = buf_span(&file->cached->bytes);
+    else if (!*missing)
+        *missing = file;
 }
 
 const struct job_file *job_find_files(struct job *job, struct file_cache *cache, const char *principal_id)
 {
     const struct job_file *missing = NULL;
 
-    for (size_t i = 0; i < job->file_count; i++) {
-        struct job_file *file = &job->files[i];
-
-        if (!file->sha256.data || file->cached)
-            continue;
-        file->cached = file_cache_hold(cache, principal_id, file->sha256);
-        if (file->cached)
-            file->content = buf_span(&file->cached->bytes);
-        else if (!missing)
-            missing = file;
-    }
+    for (size_t i = 0; i < job->file_count; i++)
+        find_file(&job->files[i], cache, principal_id, &missing);
+    if (job->piece_count > 0)
+        find_file(&job->pieces[0], cache, principal_id, &missing);
+    if (job->wants_piece)
+        find_file(&job->pieces[job->next_piece], cache, principal_id, &missing);
     return missing;
+}
+
+void job_release_piece(struct job *job, struct file_cache *cache, bool is_done_with)
+{
+    struct cached_file *held = job->wants_piece ? job->pieces[job->next_piece].cached : NULL;
+
+    if (!held)
+        return;
+    job->pieces[job->next_piece++].cached = NULL;
+    job->wants_piece = false;
+    file_cache_release(held);
+    if (is_done_with)
+        file_cache_forget(cache, held);
 }
 
 static cJSON *parse(struct span json)
@@ -154,6 +189,9 @@ void job_free(struct job *job)
 {
     for (size_t i = 0; i < job->file_count; i++)
         file_cache_release(job->files[i].cached);
+    for (size_t i = 0; i < job->piece_count; i++)
+        file_cache_release(job->pieces[i].cached);
+    free(job->pieces);
     free(job->language);
     free(job->mode);
     free(job->profile);

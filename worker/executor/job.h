@@ -24,13 +24,31 @@ struct job {
     struct strings args, packages;
     struct job_file *files; /* the entry point is among them */
     size_t file_count;
+
+    /* Its problem. The first piece is held throughout; of the others only next_piece is, and only if it is wanted. */
+    struct job_file *pieces;
+    size_t piece_count, next_piece;
+    bool wants_piece;
+
+    /* A driver may set these in a copy. */
+    const cJSON *commands; /* in place of the mode's */
+    enum channel channel;
+    bool discards_files; /* its changes are not collected */
 };
 
 /* Call job_free whether or not it succeeds. */
 int job_parse(struct span bytes, struct job *job, struct error *err);
 void job_free(struct job *job);
 
-/* Gives the job's large files their content, from the cache. Returns the first that is not there, or NULL. */
+/* The same for fields that need not make a whole job. */
+int job_read_fields(struct span bytes, struct job *job, struct error *err);
+
+void job_add_file(struct job *job, struct job_file file);
+
+/* Lets go of next_piece, if it is held, and moves on from it. With is_done_with, the cache does not keep it either. */
+void job_release_piece(struct job *job, struct file_cache *cache, bool is_done_with);
+
+/* Gives its large files and pieces their content, from the cache. Returns the first that is not there, or NULL. */
 const struct job_file *job_find_files(struct job *job, struct file_cache *cache, const char *principal_id);
 
 /* The file's type, mode, time and flags, for the runner. With hard_link, appends the name of its hard link to that. */

@@ -43,10 +43,11 @@ static bool is_utf16(const struct job_file *file)
     return text_byte_order_mark(file->content) == MARK_UTF16;
 }
 
-/* A test runner or a linter reads the sources where they lie, so in those modes they are cleaned in place. */
+/* A test runner or a linter reads the sources where they lie, and so does what serves a solution's calls. For those
+ * they are cleaned in place. */
 static bool runs_entry_alone(const struct job *job)
 {
-    return strcmp(job->mode, "run") == 0;
+    return strcmp(job->mode, "run") == 0 && !job->commands;
 }
 
 struct placement placement_of(const cJSON *language, const struct job *job)

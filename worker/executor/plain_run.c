@@ -1,13 +1,12 @@
 #include "executor/plain_run.h"
 
 #include "executor/plan.h"
+#include "executor/staging.h"
 
 #include <sys/wait.h>
 
 /* With this much output unstored, the worker stops reading, and a program that prints blocks. */
 #define PAUSE_AT_BYTES (2 << 20)
-/* A compile that printed more than this is not cached. */
-#define WARNINGS_MAX_BYTES (256 << 10)
 
 static void compile(struct execution *execution, struct buf *frames);
 static void on_compiled(void *owner);
@@ -18,26 +17,9 @@ static bool on_product(void *owner, struct frame frame);
 
 void plain_run_start(struct execution *execution)
 {
-    struct workload *workload = execution->workload;
-    const cJSON *language = execution->language;
-    const struct job *job = &execution->job;
-    struct sandbox_need need = {.principal_id = execution->ticket.principal_id,
-                                .image = execution->image,
-                                .language = language,
-                                .limits = execution->limits,
-                                .may_nest = execution->ticket.isolation == ISOLATION_SANDBOX && plan_may_nest(job),
-                                .layer_key = execution->layer.installed ? execution->layer.id : NULL};
     AUTO_BUF frames = {0};
-    bool is_warm, is_nested;
 
-    execution->sandbox = pool_take(workload->pool, &need, &is_warm);
-    is_nested = sandbox_spawner(execution->sandbox) != NULL;
-    execution->isolation = is_nested ? "sandbox" : workload->host->gvisor ? "gvisor" : "container";
-    execution->warm = is_warm && plan_matches_warm(language, job);
-    ++*(sandbox_is_ready(execution->sandbox) ? &workload->pool_hits : &workload->pool_misses);
-    if (is_nested)
-        plan_sizes(&frames, &execution->limits);
-    plan_files(&frames, language, job);
+    execution->sandbox = staging_take(execution, &execution->job, &execution->limits, true, &execution->warm, &frames);
     if (execution->building) {
         compile(execution, &frames);
         return;
@@ -67,14 +49,10 @@ static void compile(struct execution *execution, struct buf *frames)
 {
     static const struct stage_events events = {on_output, on_product, on_compiled};
     const struct limits *limits = &execution->limits;
-    struct stage_request request = {.is_compile = true,
-                                    .limits = {limits->compile_memory_mb, limits->cpu_millicores, COMPILER_PROCESSES},
-                                    .timeout_ms = limits->compile_timeout_ms,
-                                    .run_id = execution->claim.run_id};
 
     plan_compile(frames, execution->image, execution->language, &execution->job, limits);
     execution->phase = COMPILING;
-    execution->stage = stage_start(execution->sandbox, request, frames, &events, execution);
+    execution->stage = stage_start(execution->sandbox, staging_compile(execution, limits), frames, &events, execution);
 }
 
 static void on_compiled(void *owner)
@@ -87,7 +65,7 @@ static void on_compiled(void *owner)
     execution->worker_stalled = stage->stalled;
     if (stage->ending != EXITED)
         buf_free(&execution->binary);
-    if (execution->warnings.length <= WARNINGS_MAX_BYTES && !execution->job.dry_run.data &&
+    if (execution->warnings.length <= BUILD_WARNINGS_MAX_BYTES && !execution->job.dry_run.data &&
         (execution->binary.length > 0 || (stage->ending == COMPILE_FAILED && WIFEXITED(stage->exit.wait_status))))
         builds_keep(&execution->workload->builds, &execution->build_key, &execution->binary, &execution->warnings);
     if (stage->ending != EXITED) {
@@ -103,15 +81,9 @@ static void run(struct execution *execution, struct buf *frames, bool follows_co
 {
     static const struct stage_events events = {on_output, on_product, on_run_ended};
     const struct limits *limits = &execution->limits;
-    int64_t input_mb = (int64_t)(execution->job.input.length >> 20);
-    struct stage_request request = {.follows_code = follows_compile,
-                                    .input_mb = input_mb,
-                                    .cpu_timeout_ms = execution->ticket.cpu_timeout_ms,
-                                    .limits = {limits->memory_mb + input_mb, limits->cpu_millicores, limits->processes},
-                                    .timeout_ms = limits->timeout_ms,
-                                    .collect_ms = STAGE_HANDLING_MS,
-                                    .run_id = execution->claim.run_id};
+    struct stage_request request = staging_program(execution, limits, &execution->job);
 
+    request.follows_code = follows_compile;
     plan_run(frames, execution->image, execution->language, &execution->job, limits, execution->warm);
     execution_free_job(execution);
     execution->phase = RUNNING;
@@ -143,7 +115,7 @@ static void on_output(void *owner, enum stream stream, struct span bytes)
         stage_stop(execution->stage, OUTPUT_LIMIT, NULL);
         return;
     }
-    if (execution->phase == COMPILING && execution->warnings.length <= WARNINGS_MAX_BYTES)
+    if (execution->phase == COMPILING && execution->warnings.length <= BUILD_WARNINGS_MAX_BYTES)
         buf_add(&execution->warnings, bytes);
     if (execution->phase == RUNNING && stream == STDOUT && execution->grade.check_output)
         buf_add(&execution->grade.printed, bytes);

@@ -12,7 +12,7 @@
 
 static const cJSON *mode_of(const cJSON *language, const struct job *job)
 {
-    return json_get(json_get(language, "modes"), job->mode);
+    return job->commands ? job->commands : json_get(json_get(language, "modes"), job->mode);
 }
 
 /* Puts "./" before a path that a tool would take for an option (-x, +x) or for a file of options (@x). */
@@ -59,7 +59,9 @@ static void put_stage(struct buf *frames, enum frame_type type, const struct ima
     const cJSON *command = json_get(mode_of(language, job), type == FRAME_COMPILE ? "compile" : "run"), *word;
     AUTO_STRINGS argv = {0};
     AUTO_STRINGS variables = {0};
+    struct limits own = *limits;
 
+    own.stack_mb = MIN(own.stack_mb, json_integer(language, "most_stack_mb", own.stack_mb));
     command = placement.command ? placement.command : command;
     cJSON_ArrayForEach (word, command)
         if (cJSON_IsString(word))
@@ -69,7 +71,7 @@ static void put_stage(struct buf *frames, enum frame_type type, const struct ima
         json_strings(json_get(json_get(language, "cleaned"), "env"), &variables);
     if (type == FRAME_COMMAND)
         environment_of_job(&variables, language, job);
-    frame_put_command(frames, type, &argv, &variables, command_limits(limits));
+    frame_put_command(frames, type, &argv, &variables, command_limits(&own));
 }
 
 void plan_warm(struct buf *frames, const struct image *image, const cJSON *language, const struct limits *limits)
@@ -132,7 +134,7 @@ bool plan_compiles(const cJSON *language, const struct job *job)
 bool plan_matches_warm(const cJSON *language, const struct job *job)
 {
     AUTO_PLACEMENT placement = placement_of(language, job);
-    const cJSON *name;
+    const cJSON *profiles = json_get(language, "profiles"), *name;
 
     /* The interpreter has already looked for these, and remembers that they were not there. */
     cJSON_ArrayForEach (name, json_get(language, "cold_files"))
@@ -140,8 +142,9 @@ bool plan_matches_warm(const cJSON *language, const struct job *job)
             if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
                 return false;
     return json_get(language, "warm") && !job->dry_run.data && !job->env.data && !placement.script &&
-           job->args.count == 0 && job->packages.count == 0 && strcmp(job->mode, "run") == 0 &&
-           strcmp(job->profile, "default") == 0 &&
+           job->args.count == 0 && job->packages.count == 0 && strcmp(job->mode, "run") == 0 && !job->commands &&
+           job->channel == NO_CHANNEL &&
+           cJSON_Compare(json_get(profiles, job->profile), json_get(profiles, "default"), true) &&
            span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
 }
 
@@ -174,6 +177,8 @@ void plan_run(struct buf *frames, const struct image *image, const cJSON *langua
     struct frame_go head = {.files_bytes = (uint64_t)limits->files_bytes,
                             .files_count = (uint64_t)limits->files_count,
                             .workspace_bytes = (uint64_t)MIN(limits->workspace_mb << 20, WORKSPACE_BYTES_MAX),
+                            .channel = job->channel,
+                            .discards_files = job->discards_files,
                             .share = environment_share(limits)};
 
     if (!warm)

@@ -12,7 +12,7 @@ struct pool;
 struct sandbox_need {
     const char *principal_id;
     struct image *image;
-    const cJSON *language;
+    const cJSON *language; /* NULL for a sandbox in which no interpreter is to be pre-started */
     struct limits limits;
     bool may_nest;
     const char *layer_key; /* NULL for no packages */

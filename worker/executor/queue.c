@@ -196,7 +196,7 @@ static void on_file(void *owner, const PGresult *rows, const struct error *err)
     TAILQ_FOREACH (execution, &workload->executions, link)
         if (strcmp(execution->claim.attempt_id, queue->fetching_for) == 0)
             break;
-    if (execution && execution->phase == WAITING && err && err->sqlstate[0] &&
+    if (execution && execution->lacks_files && err && err->sqlstate[0] &&
         ++execution->fetch_failures == MOST_FETCH_FAILURES)
         execution_conclude(execution, OUR_FAILURE, "one of its files could not be read from the database");
     wanted = execution && !err ? dispatch_find_files(execution) : NULL;
@@ -215,8 +215,7 @@ static bool fetch_missing_file(struct queue *queue)
     struct execution *execution;
 
     TAILQ_FOREACH (execution, &queue->workload->executions, link) {
-        const struct job_file *missing =
-            execution->phase == WAITING && execution->lacks_files ? dispatch_find_files(execution) : NULL;
+        const struct job_file *missing = dispatch_find_files(execution);
 
         if (!missing)
             continue;

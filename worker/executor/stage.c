@@ -222,6 +222,7 @@ static const struct {
     {FRAME_STDOUT, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
     {FRAME_STDERR, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
     {FRAME_STARTED, IN(STAGE_SENT), IN(STAGE_SENT), on_started},
+    {FRAME_REPLY, 0, WHILE_PRINTING, on_product},
     {FRAME_ARTIFACT, IN(STAGE_RUNNING), 0, on_product},
     {FRAME_COMPILED, IN(STAGE_RUNNING), 0, on_exited},
     {FRAME_EXITED, 0, IN(STAGE_RUNNING), on_exited},
@@ -286,6 +287,39 @@ void stage_stop(struct stage *stage, enum ending ending, const char *detail)
     sandbox_hang_up(stage->sandbox);
     sandbox_pause(stage->sandbox, false);
     uv_timer_start(&stage->deadline, on_deadline, FINAL_OUTPUT_MS, 0);
+}
+
+static void send_more(struct stage *stage, struct span frames)
+{
+    if (stage->phase == STAGE_WAITING)
+        buf_add(&stage->frames, frames);
+    else
+        sandbox_send(stage->sandbox, frames);
+}
+
+size_t stage_send(struct stage *stage, struct span bytes)
+{
+    AUTO_BUF frames = {0};
+
+    for (size_t at = 0; at < bytes.length && !stage->input_has_ended; at += FRAME_MAX_BYTES)
+        frame_put(&frames, FRAME_INPUT, &(struct span){bytes.data + at, MIN(bytes.length - at, FRAME_MAX_BYTES)}, 1);
+    send_more(stage, buf_span(&frames));
+    return stage->frames.length + sandbox_unsent_bytes(stage->sandbox);
+}
+
+void stage_end_input(struct stage *stage)
+{
+    AUTO_BUF frames = {0};
+
+    if (!stage->input_has_ended)
+        frame_put(&frames, FRAME_INPUT, NULL, 0);
+    stage->input_has_ended = true;
+    send_more(stage, buf_span(&frames));
+}
+
+void stage_allow(struct stage *stage, int64_t lost_us)
+{
+    stage->lost_us += lost_us;
 }
 
 void stage_pause(struct stage *stage, bool paused)

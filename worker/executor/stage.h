@@ -52,7 +52,8 @@ struct stage_request {
 struct stage_events {
     /* It may call stage_stop. */
     void (*output)(void *owner, enum stream stream, struct span bytes);
-    /* A frame of what the stage made: a binary, a report, a note or a change. False if it breaks the protocol. */
+    /* A frame of what the stage made: a binary, a reply, a report, a note or a change. False if it breaks the protocol.
+     */
     bool (*product)(void *owner, struct frame frame);
     /* Called once. The sandbox may take another stage only if this was a compile that EXITED. */
     void (*ended)(void *owner);
@@ -70,7 +71,7 @@ struct stage {
     enum stage_phase phase;
     enum ending ending;
     char *detail;
-    bool has_started, has_exit;
+    bool has_started, has_exit, input_has_ended;
     struct frame_exit exit;
     int64_t wall_ms, cpu_ms, peak_memory_bytes;
     bool stalled; /* the worker was frozen or could not store, so a timeout may not be the program's doing */
@@ -91,6 +92,13 @@ struct stage *stage_start(struct sandbox *sandbox, struct stage_request request,
 
 /* Stops it, keeping its output. The first reason stands. If nothing has been sent, "ended" is called at once. */
 void stage_stop(struct stage *stage, enum ending ending, const char *detail);
+
+/* Sends bytes to a program's channel. Returns how many wait in the worker, because it has not read those before. */
+size_t stage_send(struct stage *stage, struct span bytes);
+void stage_end_input(struct stage *stage);
+
+/* Counts this as time that it has lost to a busy host. */
+void stage_allow(struct stage *stage, int64_t lost_us);
 
 /* Stops or resumes reading; a program that prints meanwhile will block. */
 void stage_pause(struct stage *stage, bool paused);

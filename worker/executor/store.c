@@ -87,6 +87,7 @@ static void add_report(struct execution *execution, cJSON *reports, struct buf *
     output_report(&execution->output, execution->result_in_batch, report, blob);
     if (execution->result_in_batch) {
         changes_report(&execution->changes, report, blob);
+        cases_report(&execution->cases, report, blob);
         result_report(execution, report);
     }
 }

@@ -20,6 +20,7 @@ struct ticket {
     char principal_id[UUID_SIZE];
     struct limits limits;
     int64_t cpu_timeout_ms; /* 0 if only the wall time is limited */
+    int64_t max_run_ms;     /* for all the cases of a graded run; 0 for any other */
     enum isolation
         isolation; /* the least that it may be given; the strongest, if the ticket names one that is unknown */
 };

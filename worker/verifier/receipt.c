@@ -108,6 +108,32 @@ static int check_summary(const struct reading *reading, const cJSON *receipt, st
     return json_string(receipt, "salt") && !salt.data ? error_set(err, "its salt is malformed") : 0;
 }
 
+/* Each may be missing, but none may differ from the events. The problem's own digest is checked through the salt. */
+static int check_grade(const struct history *history, const cJSON *receipt, struct span salt, struct error *err)
+{
+    const cJSON *problem = json_get(history_result(history)->request, "problem");
+    const cJSON *finished = history_result(history)->finished;
+    const struct {
+        const char *name;
+        const cJSON *recorded;
+    } copies[] = {{"problem", json_get(problem, "name")},
+                  {"problem_version", json_get(problem, "version")},
+                  {"verdict", json_get(finished, "verdict")},
+                  {"score", json_get(finished, "score")},
+                  {"judged_outside", json_get(finished, "judged_outside")}};
+    unsigned char sha256[SHA256_BYTES];
+
+    for (size_t i = 0; i < COUNT(copies); i++)
+        if (json_get(receipt, copies[i].name) &&
+            !cJSON_Compare(json_get(receipt, copies[i].name), copies[i].recorded, true))
+            return error_set(err, "its %s is not the one in the events", copies[i].name);
+    if (json_get(receipt, "problem_sha256") &&
+        !(salt.data && crypto_unhex(json_string(receipt, "problem_sha256"), sha256, sizeof sha256) &&
+          digest_matches(json_string(problem, "digest"), salt, (struct span){(const char *)sha256, sizeof sha256})))
+        return error_set(err, "its problem_sha256 is not the one in the events");
+    return 0;
+}
+
 static int check_source(const struct history *history, struct span salt, struct span source, struct error *err)
 {
     const struct execution_history *result = history_result(history);
@@ -146,6 +172,12 @@ static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
                    {history_ending(history), "status"},
                    {history_result(history)->finished, "exit_code"},
                    {history_result(history)->finished, "passed"},
+                   {receipt, "problem"},
+                   {receipt, "problem_version"},
+                   {receipt, "problem_sha256"},
+                   {history_result(history)->finished, "verdict"},
+                   {history_result(history)->finished, "score"},
+                   {history_result(history)->finished, "judged_outside"},
                    {history_result(history)->finished, "installed"},
                    {start_of_result(reading), "engine"},
                    {start_of_result(reading), "image"},
@@ -182,6 +214,7 @@ static cJSON *check_receipt(const cJSON *receipt, const struct keyring *keyring,
     else if (checkpoint_open(span_of(json_string(receipt, "checkpoint")), keyring, &reading.checkpoint, err) < 0)
         error_wrap(err, "its checkpoint is bad");
     else if (read_events(&reading, receipt, err) == 0 && check_summary(&reading, receipt, salt, err) == 0 &&
+             check_grade(&reading.history, receipt, salt, err) == 0 &&
              (!source.data || check_source(&reading.history, salt, source, err) == 0))
         summary = summarise(&reading, receipt);
     *end = (struct receipt_end){.last_event = reading.last, .checkpoint = reading.checkpoint};

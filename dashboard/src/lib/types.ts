@@ -82,7 +82,7 @@ export interface Execution {
 }
 
 /** A part of a run that a form cannot hold exactly. A copy names it, and the database supplies it. */
-export type Part = "files" | "stdin" | "args" | "expected_stdout" | "env" | "cpu_timeout";
+export type Part = "files" | "stdin" | "args" | "expected_stdout" | "env" | "cpu_timeout" | "problem" | "tests_inside";
 
 /** What a run was given, for the form of a copy. */
 export interface Given {

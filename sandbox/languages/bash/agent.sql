@@ -1,16 +1,9 @@
 -- What the agent needs to know of bash. docs/architecture.md describes these hooks.
 
--- A double-quoted string with a $ in it is kept, since it can hold the very thing that is checked. A test counts only
--- if it looks at something, and only in a script that can exit with a failure.
-create or replace function runmoat_private.bash_hook_count_assertions(p_source text)
-returns int language sql immutable
-return (select count(*)::int
-          from regexp_replace(regexp_replace(p_source, $r$(?<![^\s;])#[^\n]*|(')[^']*'|(")[^"$]*"|("[^"]*\$[^"]*")$r$,
-                                             '\1\1\2\2\3', 'g'), $r$''|``$r$, '""', 'g') as code,
-               runmoat_private.find_assertions(
-                   code, '(?n)^\s*()((?:assert|check|expect)\w*[ \t]+[^(\s].*|'
-                         '(?:if\s+)?!?\s*(?:\[|\(\(|test\s|diff\s|cmp\s|grep\s).*)') as a
-         where code ~ '\m(exit|return)\s+([1-9]|"?\$)|\mset\s+-\w*e|@test' and a.claim ~ '\$|\(\(|\m(diff|cmp|grep)\M');
+-- Any command of a test can fail it.
+create or replace function runmoat_private.bash_hook_could_fail(p_tests text)
+returns boolean language sql immutable
+return p_tests ~ '\[|\(\(|\m(test|diff|cmp|grep|exit|assert\w*|check\w*|expect\w*)\M';
 
 create or replace function runmoat_private.bash_hook_tests_file(p_tests text, p_entry text)
 returns text language sql stable

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs the workspace's .bats files, or else the entry point as one.
-# Usage: run-tests.sh ENTRY [SOURCE...] -- [--must-run=FILE] [BATS-OPTION|PATH]...
+# Usage: run-tests.sh ENTRY [SOURCE...] -- [--must-run=FILE | --self-check] [BATS-OPTION|PATH]...
 # The file of --must-run runs before the others, and one of its own tests must pass.
 set -uo pipefail
 
@@ -25,6 +25,27 @@ while [ $# -gt 0 ]; do
     [ "$source" != -- ] || break
     ! is_test "$source" || test_files+=("$source")
 done
+
+# Runs the entry point as a program. self-check.sh notes each place where it checks something, and an exit before some.
+check_itself() {
+    local status=0 notes note
+    BASH_ENV=$here/self-check.sh bash "$entry" || status=$?
+    mapfile -t notes </build/report
+    if [[ $status == 0 && " ${notes[*]} " == *" early "* ]]; then
+        : >/build/report
+        exit
+    fi
+    {
+        echo "passed=${#notes[@]} failed=$((status != 0))"
+        for note in "${notes[@]}"; do
+            [[ $status != 0 && $note == "${notes[-1]}" ]] && printf wrong_answer || printf accepted
+            printf '\t\t%s\n' "$note"
+        done
+    } >/build/report
+    exit "$status"
+}
+
+[[ " $* " != *" --self-check "* ]] || check_itself
 
 options=() given=() recursive=false other_format=false must_run=
 while [ $# -gt 0 ]; do
@@ -87,5 +108,7 @@ others=()
 for path in "${paths[@]}"; do
     [ "$path" -ef "$must_run" ] || others+=("$path")
 done
-[ ${#others[@]} -eq 0 ] || run_bats "${others[@]}" || exit
-printf %s "$verdict" >/build/report
+[ ${#others[@]} -gt 0 ] || exit 0
+run_bats "${others[@]}" || exit
+rows=$(tail -n +2 /build/report)
+printf '%s\n%s' "$verdict" "$rows" >/build/report

@@ -1,17 +1,5 @@
 -- What the agent needs to know of C++. docs/architecture.md describes these hooks.
 
-create or replace function runmoat_private.cpp_hook_count_assertions(p_source text)
-returns int language sql immutable
-return (select count(*)::int
-          from runmoat_private.bare_c_like_code(p_source) as code,
-               runmoat_private.find_assertions(code, '(\massert|\m(?:ASSERT|EXPECT)_\w+)\s*(\([^\n;]*)') as a
-         where code !~ '#\s*define\s+(NDEBUG|assert)\M' and not runmoat_private.is_vacuous(a.claim));
-
--- C++ programs always run in mode "test", which counts the assertions that really ran.
-create or replace function runmoat_private.cpp_hook_needs_test_runner(p_source text)
-returns boolean language sql immutable
-return true;
-
 create or replace function runmoat_private.cpp_hook_tests_file(p_tests text, p_entry text)
 returns text language sql stable
 return concat(

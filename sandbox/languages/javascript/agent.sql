@@ -1,17 +1,18 @@
 -- What the agent needs to know of JavaScript. docs/architecture.md describes these hooks.
 
--- A program that neither loads an assertion library nor throws has none, whatever its functions are called.
-create or replace function runmoat_private.javascript_hook_count_assertions(p_source text)
-returns int language sql immutable
-return (select count(*)::int
-          from runmoat_private.bare_c_like_code(p_source) as code,
-               runmoat_private.find_assertions(
-                   runmoat_private.without_uncalled(
-                       code, '\n((?:async )?function (\w+)[^\n]*\{[ \t]*(?:\n(?:[ \t][^\n]*)?)*\n\})'),
-                   '((?<![.\w])(?<!function )(?:t\.)?assert\w*(?:\.\w+)*|'
-                   '(?<![.\w])(?:deepS|s)trictEqual|(?<![.\w])deepEqual)\s*(\([^\n;]*)') as a
-         where (p_source ~ $r$['"](node:)?(assert|test)(/strict)?['"]$r$ or code ~ '\mthrow\M')
-           and not runmoat_private.is_vacuous(a.claim));
+-- The first thing in the tests that looks as if it could not cross: an instance of a class that they neither define nor
+-- get from the language, or a function as an argument of a function that they do not define. Null if there is none.
+create or replace function runmoat_private.javascript_hook_needs_objects(p_tests text)
+returns text language sql immutable
+return (select m[1]
+          from regexp_replace(p_tests, $r$//[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'$r$, '""', 'g') as code,
+               regexp_matches(code, '(\mnew\s+(\w+)|(?<![.\w])(\w+)\((?:[^()]*,)?\s*(?:function\M|(?:\([\w, ]*\)|\w+)\s*=>))',
+                              'g') as m,
+               coalesce(m[2], m[3]) as name
+         where name !~ '^(Solution|Map|Set|Date|\w*(Array|Error)|Promise|RegExp|Object|test|it|describe|suite|before\w*|'
+                       'after\w*|throws|rejects|doesNot\w+|set(Timeout|Immediate)|queueMicrotask)$'
+           and code !~ ('\m(class|function)\s+' || name || '\M|\m' || name || '\s*=\s*(async|function|\(|\w+\s*=>)')
+         limit 1);
 
 create or replace function runmoat_private.javascript_hook_tests_file(p_tests text, p_entry text)
 returns text language sql stable

@@ -27,7 +27,7 @@ const mustRun = process.env.RUNMOAT_MUST_RUN === testFile;
 // node:test's own object for the test that holds all others. It is undefined in a file that has no tests.
 let root;
 
-// Leaves a note for verdict.cjs: "passed" for a success that Node does not report, "must-run passed" for
+// Leaves a note for verdict.cjs: "passed FILE" for a success that Node does not report, "must-run passed" for
 // one in the file of run-tests.sh's --must-run, or "unfinished".
 function note(word) {
   appendFileSync("/build/report", `${word}\n`);
@@ -117,7 +117,7 @@ function guardExit() {
     }
     // The last results may not have been sent yet.
     if (tests.some((test) => !test.passed && !test.isTodo)) return reallyExit(status || 1);
-    if (tests.some(hasPassed)) note("passed");
+    if (tests.some(hasPassed)) note(`passed ${path.relative(workspace, testFile)}`);
     return reallyExit(status);
   };
 
@@ -230,7 +230,7 @@ function judgeScript(coverage, isWaiting) {
     note("unfinished");
     writeSync(2, "The test file still waits for a promise that will never settle.\n");
   } else if (hasChecked(coverage, own)) {
-    note("passed");
+    note(`passed ${path.relative(workspace, testFile)}`);
     if (mustRun) note("must-run passed");
   }
 }

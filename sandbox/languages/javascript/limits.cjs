@@ -16,6 +16,14 @@ if (cores > 0 && memory > 0) {
   os.freemem = freemem;
 }
 
+// A checker's exit code is its verdict, so an uncaught exception must not give the usual 1.
+if (process.env.RUNMOAT_CRASH_CODE) {
+  process.on("uncaughtException", (error) => {
+    console.error(error);
+    process.exit(Number(process.env.RUNMOAT_CRASH_CODE));
+  });
+}
+
 // A thread has its process's clocks. gate.cjs says how far to set them back.
 const waited = require("worker_threads").getEnvironmentData("runmoat:waited");
 if (waited) require("./clocks.cjs")(waited);

@@ -7,7 +7,13 @@ const acorn = require("acorn");
 const { Linter } = require("eslint");
 const { KEYS } = require("eslint-visitor-keys");
 
-const TOKEN_TYPES = { name: "Identifier", num: "Numeric", string: "String", regexp: "RegularExpression", template: "Template" };
+const TOKEN_TYPES = {
+  name: "Identifier",
+  num: "Numeric",
+  string: "String",
+  regexp: "RegularExpression",
+  template: "Template",
+};
 
 function parseAs(code, sourceType) {
   const tokens = [];

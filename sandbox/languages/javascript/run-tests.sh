@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs "node --test" on the workspace's test files, or else on the entry point.
-# Usage: run-tests.sh ENTRY [SOURCE...] -- [--must-run=FILE] [NODE-OPTION|PATH]...
+# Usage: run-tests.sh ENTRY [SOURCE...] -- [--must-run=FILE | --self-check] [NODE-OPTION|PATH]...
 # The file of --must-run runs beside the others, and one of its own tests must pass.
 set -euo pipefail
 
@@ -49,6 +49,7 @@ done
 
 must_run=
 for word in "$@"; do
+    [ "$word" != --self-check ] || exec node --require "$here/self-check.cjs" "$entry"
     [[ $word != --must-run=* ]] || must_run=$(realpath -m -- "${word#*=}")
 done
 

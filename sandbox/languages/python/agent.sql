@@ -1,33 +1,19 @@
 -- What the agent needs to know of Python. docs/architecture.md describes these hooks.
 
-create or replace function runmoat_private.python_bare_code(p_source text)
+-- The first thing in the tests that looks as if it could not cross: an instance of a class that they neither define nor
+-- get from the language, or a lambda as an argument of a function that they do not define. Null if there is none.
+create or replace function runmoat_private.python_hook_needs_objects(p_tests text)
 returns text language sql immutable
-return runmoat_private.without_comments_and_strings(
-    p_source, $r$#[^\n]*|(")""(?:"{0,2}(?:[^"\\]|\\.))*"""|(')''(?:'{0,2}(?:[^'\\]|\\.))*'''|$r$
-              || $r$(")(?:[^"\\\n]|\\.)*"|(')(?:[^'\\\n]|\\.)*'$r$);
-
--- Matches a function at the top level, and captures its text and its name.
-create or replace function runmoat_private.python_function_pattern()
-returns text language sql immutable
-return '\n((?:async )?def (\w+)[^\n]*(?:\n(?:[ \t)][^\n]*)?(?=\n))*)';
-
-create or replace function runmoat_private.python_hook_count_assertions(p_source text)
-returns int language sql immutable
-return (select count(*)::int
-          from runmoat_private.find_assertions(
-                   runmoat_private.without_uncalled(runmoat_private.python_bare_code(p_source),
-                                                    runmoat_private.python_function_pattern(), 'test%'),
-                   '((?<![.\w])assert\M|\.assert\w+(?=\()|pytest\.raises)([^\n;]*)') as a
-         where not runmoat_private.is_vacuous(a.claim)
-           -- Brackets round a claim and its message make a tuple, which is always true.
-           and not (a.keyword = 'assert' and a.claim ~ '^\s*\((?:[^()]|\([^()]*\))*,\s*f?""\s*\)\s*$'));
-
-create or replace function runmoat_private.python_hook_needs_test_runner(p_source text)
-returns boolean language sql immutable
-return (select (c ~ 'TestCase\)' and c !~ '\mmain\(')
-               or exists (select from runmoat_private.uncalled_functions(c, runmoat_private.python_function_pattern())
-                                      as f where f.name like 'test%')
-          from runmoat_private.python_bare_code(p_source) as c);
+return (select m[1]
+          from regexp_replace(p_tests, $r$#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'$r$, '""', 'g') as code,
+               regexp_matches(code, '((?<![.\w])([A-Z]\w*[a-z]\w*)\(|(?<=raises\()([A-Z]\w+)|(?<![.\w])(\w+)\((?:[^()]*[,=])?\s*lambda\M)',
+                              'g') as m,
+               coalesce(m[2], m[3], m[4]) as name
+         where name !~ '^(Solution|Counter|OrderedDict|Decimal|Fraction|Exception|Path|StringIO|Random|sorted|min|max|map|'
+                       'filter|reduce|defaultdict|(Value|Type|Key|Index|Lookup|ZeroDivision|Arithmetic|Overflow|Runtime|'
+                       'NotImplemented|Attribute|Assertion|Recursion|OS|FileNotFound|Unicode\w*|Timeout)Error)$'
+           and code !~ ('\m(class|def)\s+' || name || '\M')
+         limit 1);
 
 create or replace function runmoat_private.python_hook_tests_file(p_tests text, p_entry text)
 returns text language sql stable
@@ -36,11 +22,6 @@ return (select concat(
                  then format(e'from %s import *\n', module) end,
             p_tests, case when p_tests !~ '\mdef test' then e'\n\n\ndef test_reached_the_end():\n    pass\n' end)
           from replace(regexp_replace(p_entry, '\.\w+$', ''), '/', '.') as module);
-
--- A project's pytest configuration must not leave out the tests that a model has put in the entry point.
-create or replace function runmoat_private.python_hook_test_args(p_entry text)
-returns text[] language sql immutable
-return array['--must-run=' || p_entry];
 
 -- All of a conftest.py or a pytest.ini, pytest's sections of a shared configuration file, and the skips in a file that
 -- runmoat_skips.py allows to have them.

@@ -1,16 +1,20 @@
 """Runs pytest on the workspace, and reports a verdict only if every test that it collected has run.
 
-Usage: run_tests.py ENTRY [--must-run=FILE] [PYTEST-ARGUMENT...]
+Usage: run_tests.py ENTRY [--must-run=FILE | --self-check] [PYTEST-ARGUMENT...]
 
 No path is added to the arguments, so pytest and the project's configuration decide what is collected. The file
 of --must-run is the exception: all of its tests run, and one of them must pass.
 """
 
+import ast
 import os
+import re
 import sys
 from collections.abc import Callable, Generator
 from pathlib import Path
+from typing import Any
 
+import _pytest.assertion.rewrite
 import pytest
 
 
@@ -75,7 +79,8 @@ def collect_files(session: pytest.Session, paths: list[Path]) -> None:
 class MustRun:
     """Collects the file of --must-run on its own, after the others, and lets no setting or hook leave out its tests."""
 
-    def __init__(self, solution_files: Callable[[], set[Path]]) -> None:
+    def __init__(self, solution_files: Callable[[], set[Path]], instrument: Callable[[ast.Module], ast.Module]) -> None:
+        self.instrument = instrument
         self.solution_files = solution_files
         self.path: Path | None = None
         self.tests: dict[str, pytest.Item] = {}
@@ -86,6 +91,16 @@ class MustRun:
     def pytest_configure(self, config: pytest.Config) -> None:
         if name := config.getoption("must_run"):
             self.path = Path(os.path.abspath(name))
+            self.count_assertions()
+
+    def count_assertions(self) -> None:
+        """pytest has no hook for the syntax tree of a test file, so this wraps the function that rewrites it."""
+        rewrite = _pytest.assertion.rewrite.rewrite_asserts
+
+        def count_and_rewrite(tree: ast.Module, source: bytes, path: str, *more: Any) -> None:
+            rewrite(self.instrument(tree) if Path(path) == self.path else tree, source, path, *more)
+
+        _pytest.assertion.rewrite.rewrite_asserts = count_and_rewrite  # type: ignore[assignment]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
@@ -126,40 +141,72 @@ class MustRun:
 
 
 class Verdict:
-    def __init__(self, must_run: MustRun) -> None:
+    def __init__(self, must_run: MustRun, has_checked: Callable[[], bool]) -> None:
+        """has_checked is false if the file that must run has assertions, and none of them has run."""
         self.must_run = must_run
+        self.has_checked = has_checked
         self.passed = self.failed = self.finished = 0
+        self.has_ended = False
+        self.rows: dict[str, tuple[str, str, str, str]] = {}
+        self.failed_lines: set[int] = set()
+
+    def add_row(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        """A test that fails in two of its phases keeps the first."""
+        is_call = getattr(report, "when", "") == "call"
+        verdict = (
+            "accepted" if report.passed else "skipped" if report.skipped else "wrong_answer" if is_call else "failed"
+        )
+        reason = " ".join(re.findall(r"^E +(.*)", report.longreprtext, re.MULTILINE))
+        milliseconds = str(round(getattr(report, "duration", 0) * 1000))
+        if (is_call or not report.passed) and self.rows.get(report.nodeid, ["accepted"])[0] == "accepted":
+            self.rows[report.nodeid] = verdict, milliseconds, report.nodeid, reason
+        self.failed_lines.update(map(int, re.findall(r"^\S+:(\d+): in ", report.longreprtext, re.MULTILINE)))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.failed += report.failed
+        self.add_row(report)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         counts = not self.must_run.path or report.nodeid in self.must_run.tests
         self.passed += counts and report.when == "call" and report.passed
         self.failed += report.failed
         self.finished += report.when == "teardown"
+        self.add_row(report)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.passed *= self.has_checked()
         if self.must_run.path and not self.passed and not self.failed:
             print(f"The tests of {self.must_run.path.name} must run, but none has passed.", file=sys.stderr)
-        if self.failed or self.finished == session.testscollected:
-            Path("/build/report").write_text(f"passed={self.passed} failed={self.failed}")
+        self.has_ended = bool(self.failed) or self.finished == session.testscollected
 
 
 def main() -> int:
     # Not at the top: multiprocessing imports this file again, when its folder is no longer in sys.path.
+    import runmoat_self_check as self_check
+    from runmoat_checks import Checks
     from runmoat_skips import SkipGuard
 
     workspace = Path.cwd()
-    name = sys.argv.pop(1)
+    name, *arguments = sys.argv[1:]
     entry = workspace / name if name else None
+    checks_itself = "--self-check" in arguments
+    if entry and checks_itself and not self_check.needs_runner(entry):
+        return self_check.run(entry)
+    arguments = [f"--must-run={name}" if word == "--self-check" else word for word in arguments]
+    checks = Checks(any_failure=not checks_itself)
     collection = Collection(entry)
     skip_guard = SkipGuard(workspace, entry, collection.test_files)
-    must_run = MustRun(skip_guard.solution_files)
-    plugins = [Defaults(), collection, must_run, skip_guard, Verdict(must_run)]
-    sys.path[0] = str(workspace)
+    must_run = MustRun(skip_guard.solution_files, checks.instrument)
+    verdict = Verdict(must_run, lambda: bool(checks.reached or not checks.written))
+    plugins = [Defaults(), collection, must_run, skip_guard, verdict]
+    sys.argv[1:], sys.path[0] = arguments, str(workspace)
     # The cache is kept out of the workspace, where it would count as a change.
-    return pytest.main(["--tb=short", "-o", "cache_dir=/tmp/.pytest_cache", *sys.argv[1:]], plugins)
+    status = pytest.main(["--tb=short", "-o", "cache_dir=/tmp/.pytest_cache", *arguments], plugins)
+    if verdict.has_ended and checks_itself:
+        self_check.report_assertions(checks, bool(verdict.failed), verdict.failed_lines)
+    elif verdict.has_ended:
+        self_check.write_report(verdict.passed, verdict.failed, list(verdict.rows.values()))
+    return status
 
 
 if __name__ == "__main__":

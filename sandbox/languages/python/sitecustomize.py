@@ -50,9 +50,21 @@ def _shorten_exit() -> None:
     del sys.modules["atexit"], sys.modules["gc"]
 
 
+def _crash_with(code: int) -> None:
+    """A checker's exit code is its verdict, so an uncaught exception must not give the usual 1."""
+
+    def show_and_exit(*error: object) -> None:
+        sys.__excepthook__(*error)  # type: ignore[arg-type]
+        os._exit(code)
+
+    sys.excepthook = show_and_exit
+
+
 # PYTHONUNBUFFERED, if it is set, has already made it write through.
 if "line_buffered" in sys._xoptions and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.write_through:
     sys.stdout = sys.__stdout__ = _buffer_by_lines(sys.stdout)  # type: ignore[misc]
+if _crash_code := os.environ.pop("RUNMOAT_CRASH_CODE", None):
+    _crash_with(int(_crash_code))
 if os.listdir(_PACKAGES):
     _add_packages()
 if _gate := os.environ.pop("RUNMOAT_GATE", None):

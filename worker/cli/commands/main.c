@@ -10,6 +10,7 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
     X(run) X(submit) X(list) X(show) X(logs) X(cancel) X(diff) X(apply) X(undo) X(policy) X(psql) \
+    X(problem_import) X(problem_list) X(problem_show) X(problem_delete) \
     X(solve) X(steps) X(approve) X(reject) \
     X(audit_verify) X(audit_receipt) X(audit_check) X(audit_search) X(audit_export) X(audit_new_epoch) \
     X(replay) X(erase) X(hold) X(release) X(suspend) X(reinstate) X(pause) X(resume) X(package_evict) \

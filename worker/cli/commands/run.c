@@ -1,6 +1,7 @@
 #include "cli/dry_run/diff.h"
 #include "cli/dry_run/doubts.h"
 #include "cli/follow.h"
+#include "cli/program.h"
 #include "cli/report.h"
 #include "cli/request.h"
 #include "common/text.h"
@@ -19,6 +20,10 @@ static int exit_status(const cJSON *state)
     for (size_t i = 0; i < COUNT(codes); i++)
         if (span_is(span_of(json_string(state, "status")), codes[i].status))
             return codes[i].code;
+    if (span_is(span_of(json_string(state, "reason_code")), "case_failed"))
+        return 1;
+    if (json_string(state, "verdict") && code == 0 && !cJSON_IsBool(json_get(state, "passed")))
+        return OTHER_FAILURE; /* a checker failed on a later case */
     return code == 0 && cJSON_IsFalse(json_get(state, "passed")) ? 1 : (int)code;
 }
 
@@ -73,7 +78,14 @@ static int run(const struct call *call, struct error *err)
         return error_hint(err, "The run goes on. Follow it with \"runmoat logs --follow %s\".", run_id);
     if (json)
         return report_run_json(&api, run_id, err) < 0 ? -1 : exit_status(state);
+    if (program_is_graded(call) && report_cases(&api, run_id, err) < 0)
+        return -1;
     print_reason(state);
+    if (program_is_graded(call))
+        return exit_status(state);
+    if (cJSON_IsFalse(json_get(state, "judged_outside")) && cJSON_IsTrue(json_get(state, "passed")))
+        fputs("runmoat: the tests passed, by their own report from inside the sandbox (judged_outside is false)\n",
+              stderr);
     if (call_flag(call, "dir") && follow_has_exited(state) &&
         show_dry_run(&api, run_id, call_flag(call, "dir"), err) < 0)
         return -1;

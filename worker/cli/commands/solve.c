@@ -121,6 +121,8 @@ static int run(const struct call *call, struct error *err)
 static const struct flag flags[] = {
     {"language", "NAME", "by default, from the extension of --source or --out, or else the server's default", 'l'},
     {"tests", "FILE", "tests that the model cannot edit, and that then decide", 0},
+    {"mode", "test", "run those tests beside the solution, for tests that need its objects", 0},
+    {"problem", "NAME", "a problem of yours that decides; the model sees only its samples", 0},
     {"source", "FILE", "a program to repair; with --dir, the entry point", 's'},
     {"dir", "FOLDER", "copy this folder in; the folder itself is never changed", 'd'},
     {"include", "PATTERN", "with --dir, also copy what matches, though ignored, .env or .git (repeatable)", 0},

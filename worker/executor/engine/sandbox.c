@@ -32,6 +32,7 @@ struct sandbox {
     const struct sandbox_events *events;
     void *owner;
     bool ready, destroyed, ended;
+    bool awaits_limits;      /* nothing is sent until the launcher has applied them */
     struct error *why_ended; /* of a spawner, for its sandboxes to give */
     int users;               /* its handles, the sandboxes nested in it, and calls that have yet to be answered */
 
@@ -428,6 +429,7 @@ static void on_limited(void *owner, const struct launch_reply *reply, const int 
 {
     struct sandbox *sandbox = owner;
 
+    sandbox->awaits_limits = false;
     if (err)
         end(sandbox, *err, true);
     else if (!uv_is_closing((uv_handle_t *)&sandbox->to_runner))
@@ -439,11 +441,26 @@ void sandbox_send_under(struct sandbox *sandbox, struct cgroup_limits limits, bo
 {
     limits = host_with_room(sandbox->host, limits);
     sandbox->unsent = buf_take(frames);
-    if (reset_peak || memcmp(&limits, &sandbox->applied, sizeof limits) != 0)
+    sandbox->awaits_limits = reset_peak || memcmp(&limits, &sandbox->applied, sizeof limits) != 0;
+    if (sandbox->awaits_limits)
         ask(sandbox, (struct launch_request){.kind = LAUNCH_LIMIT, .limits = limits}, on_limited);
     else
         send_unsent(sandbox);
     sandbox->applied = limits;
+}
+
+void sandbox_send(struct sandbox *sandbox, struct span frames)
+{
+    if (frames.length == 0 || uv_is_closing((uv_handle_t *)&sandbox->to_runner))
+        return;
+    buf_add(&sandbox->unsent, frames);
+    if (!sandbox->awaits_limits)
+        send_unsent(sandbox);
+}
+
+size_t sandbox_unsent_bytes(const struct sandbox *sandbox)
+{
+    return sandbox->unsent.length + uv_stream_get_write_queue_size((const uv_stream_t *)&sandbox->to_runner);
 }
 
 void sandbox_pause(struct sandbox *sandbox, bool paused)

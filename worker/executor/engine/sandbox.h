@@ -43,6 +43,10 @@ void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *
  */
 void sandbox_send_under(struct sandbox *sandbox, struct cgroup_limits limits, bool reset_peak, struct buf *frames);
 
+/* Sends more frames after those. */
+void sandbox_send(struct sandbox *sandbox, struct span frames);
+size_t sandbox_unsent_bytes(const struct sandbox *sandbox);
+
 /* Stops or resumes reading; a program that prints meanwhile will block. */
 void sandbox_pause(struct sandbox *sandbox, bool paused);
 

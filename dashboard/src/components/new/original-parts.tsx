@@ -10,6 +10,8 @@ const names: Record<Part, string> = {
   expected_stdout: "Keep its expected output",
   env: "Keep its environment variables",
   cpu_timeout: "Keep its CPU time limit",
+  problem: "Grade it against the same problem",
+  tests_inside: "Run the tests beside the solution, as the original did",
 };
 
 /** What a copy takes from its original without showing it in the form. */

@@ -4,6 +4,7 @@ import { useRouter } from "next/navigation";
 import { ActionButton } from "@/components/action-button";
 import { CopyButton } from "@/components/copy-button";
 import { Labels } from "@/components/labels";
+import { VerdictBadge } from "@/components/run/verdict-badge";
 import { StatusIcon } from "@/components/status";
 import { Ago, Elapsed } from "@/components/time";
 import { Badge, tones } from "@/components/ui/badge";
@@ -68,9 +69,7 @@ export function RunHeader({ run }: { run: Run }) {
         <div role="status" className="min-w-0 flex-1 basis-56">
           <div className="flex items-center gap-2">
             <h1 className="text-xl/6 font-semibold tracking-tight">{label}</h1>
-            {run.passed !== null && (
-              <Badge tone={run.passed ? "good" : "bad"}>{run.passed ? "Passed" : "Not passed"}</Badge>
-            )}
+            <VerdictBadge run={run} />
             {run.erased && <Badge>Erased</Badge>}
           </div>
           <p className={cn("wrap-anywhere", heldUp ? "font-medium text-warn" : "text-muted-foreground")}>

@@ -1,5 +1,6 @@
 import Link from "next/link";
 import { Labels } from "@/components/labels";
+import { VerdictBadge } from "@/components/run/verdict-badge";
 import { StatusBadge } from "@/components/status";
 import { Ago, Elapsed } from "@/components/time";
 import { Badge } from "@/components/ui/badge";
@@ -37,11 +38,7 @@ function Row({ run, withPrincipal }: { run: ListedRun; withPrincipal: boolean })
               {visible(run.first_line?.replaceAll("\t", " ") ?? run.reason ?? "")}
             </span>
           </Link>
-          {run.passed !== null && (
-            <Badge tone={run.passed ? "good" : "bad"} className="max-sm:hidden">
-              {run.passed ? "Passed" : "Not passed"}
-            </Badge>
-          )}
+          <VerdictBadge run={run} className="max-sm:hidden" />
           <span className="ml-auto flex max-w-1/2 shrink-0 items-center gap-1 max-lg:hidden">
             <Labels labels={run.labels} most={2} />
           </span>

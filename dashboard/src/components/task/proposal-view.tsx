@@ -40,7 +40,7 @@ function File({ file, isEntry }: { file: ProposedFile; isEntry: boolean }) {
 
 export const ProposalView = memo(function ProposalView({ proposal }: { proposal: Proposal }) {
   const { titleOf } = useLanguages();
-  const { language, mode, entry, packages, files } = proposal;
+  const { language, mode, entry, packages, files, tests, problem } = proposal;
   const changedFirst = files.toSorted((a, b) => Number(a.change === "unchanged") - Number(b.change === "unchanged"));
   const changed = files.filter(({ change }) => change !== "unchanged").length;
   return (
@@ -49,6 +49,7 @@ export const ProposalView = memo(function ProposalView({ proposal }: { proposal:
         <p>
           This is all that will run: {titleOf(language)} in mode {mode}, with {plural(files.length, "file")}, of which{" "}
           {changed} {changed === 1 ? "is" : "are"} new or changed.
+          {problem && ` Your problem ${visible(problem)} judges it.`}
         </p>
         <p className="flex flex-wrap items-center gap-2">
           <span className="text-muted-foreground">Packages:</span>
@@ -65,6 +66,14 @@ export const ProposalView = memo(function ProposalView({ proposal }: { proposal:
         {changedFirst.map((file) => (
           <File key={file.path} file={file} isEntry={file.path === entry} />
         ))}
+        {tests && (
+          <li aria-label="Your tests">
+            <h3 className="bg-muted/40 px-4 py-2 text-xs font-medium">Your tests, which judge it from outside</h3>
+            <div className="max-h-80 overflow-y-auto border-t">
+              <WholeFile given={tests} text={tests} />
+            </div>
+          </li>
+        )}
       </ul>
     </>
   );

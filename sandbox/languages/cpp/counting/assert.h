@@ -1,9 +1,9 @@
-/* In test mode this stands before the real header, and counts the assertions that hold. NDEBUG does not stop them. */
+/* In test mode this stands before the real header, and notes each assertion that runs. NDEBUG does not stop them. */
 #pragma GCC system_header
 #undef NDEBUG
 #include_next <assert.h>
 
-extern "C" long runmoat_assertions_held;
+extern "C" void runmoat_note_assertion(const char *file, int line, const char *claim, bool has_held);
 
 /* compile.sh defines this as the name of a file, if only that file's assertions count. */
 #ifdef RUNMOAT_MUST_RUN
@@ -16,5 +16,6 @@ extern "C" long runmoat_assertions_held;
 #define assert(...)                                                                                                    \
     (static_cast<bool>(__VA_ARGS__) ? (__builtin_is_constant_evaluated() || !RUNMOAT_COUNTS                            \
                                            ? void(0)                                                                   \
-                                           : void(__atomic_add_fetch(&runmoat_assertions_held, 1, __ATOMIC_RELAXED)))  \
-                                    : __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__))
+                                           : runmoat_note_assertion(__FILE__, __LINE__, #__VA_ARGS__, true))           \
+                                    : (runmoat_note_assertion(__FILE__, __LINE__, #__VA_ARGS__, false),                \
+                                       __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__)))

@@ -1,0 +1,51 @@
+#include "executor/staging.h"
+
+#include "executor/plan.h"
+
+struct sandbox *staging_take(struct execution *execution, const struct job *job, const struct limits *limits,
+                             bool is_own, bool *is_warm, struct buf *frames)
+{
+    struct workload *workload = execution->workload;
+    const cJSON *language = json_get(execution->image->languages, job->language);
+    bool matches_warm = plan_matches_warm(language, job);
+    struct sandbox_need need = {.principal_id = execution->ticket.principal_id,
+                                .image = execution->image,
+                                .language = language,
+                                .limits = *limits,
+                                .may_nest = execution->ticket.isolation == ISOLATION_SANDBOX && plan_may_nest(job),
+                                .layer_key = is_own && execution->layer.installed ? execution->layer.id : NULL};
+    struct sandbox *sandbox;
+
+    /* Cases come many in a row, and starting an interpreter that each of them throws away would double their cost. */
+    if (execution->driver && !matches_warm && !need.layer_key && json_get(language, "warm"))
+        need.language = NULL;
+    sandbox = pool_take(workload->pool, &need, is_warm);
+    *is_warm = *is_warm && matches_warm;
+    execution->isolation = sandbox_spawner(sandbox) ? "sandbox" : workload->host->gvisor ? "gvisor" : "container";
+    ++*(sandbox_is_ready(sandbox) ? &workload->pool_hits : &workload->pool_misses);
+    if (sandbox_spawner(sandbox))
+        plan_sizes(frames, limits);
+    plan_files(frames, language, job);
+    return sandbox;
+}
+
+struct stage_request staging_compile(const struct execution *execution, const struct limits *limits)
+{
+    return (struct stage_request){.is_compile = true,
+                                  .limits = {limits->compile_memory_mb, limits->cpu_millicores, COMPILER_PROCESSES},
+                                  .timeout_ms = limits->compile_timeout_ms,
+                                  .run_id = execution->claim.run_id};
+}
+
+struct stage_request staging_program(const struct execution *execution, const struct limits *limits,
+                                     const struct job *job)
+{
+    int64_t input_mb = (int64_t)(job->input.length >> 20);
+
+    return (struct stage_request){.input_mb = input_mb,
+                                  .cpu_timeout_ms = execution->ticket.cpu_timeout_ms,
+                                  .limits = {limits->memory_mb + input_mb, limits->cpu_millicores, limits->processes},
+                                  .timeout_ms = limits->timeout_ms,
+                                  .collect_ms = STAGE_HANDLING_MS,
+                                  .run_id = execution->claim.run_id};
+}

@@ -3,7 +3,19 @@
 import functools
 import sys
 
-from tests.bench import evidence, history, isolation, latency, pages, scale, verdicts, viewers, volume, workspaces
+from tests.bench import (
+    evidence,
+    grading,
+    history,
+    isolation,
+    latency,
+    pages,
+    scale,
+    verdicts,
+    viewers,
+    volume,
+    workspaces,
+)
 from tests.support.stack import Database, Stack
 
 MEASURES = {
@@ -29,6 +41,8 @@ MEASURES = {
     "crowd": scale.crowd,
     "busy": verdicts.busy,
     "printing": verdicts.printing,
+    "cases": grading.cases,
+    "shared_problem": grading.shared_problem,
     "database": scale.database_path,
     "stored": scale.stored,
     "migration": scale.migration,

@@ -3,7 +3,10 @@
  * frame out of turn ends it; nothing that it says once the user's code has started earns a retry; what is stored is
  * what was printed, up to the limit; and it passes only if it earned that. support/database.c checks each report.
  *
- * Links: executor/builds executor/changes executor/dispatch executor/execution executor/grade
+ * Links: executor/builds executor/changes executor/dispatch executor/execution executor/outcome executor/staging
+ * Links: executor/grading/grade executor/grading/cases executor/grading/compare executor/grading/graded_run
+ * Links: executor/grading/judge_jobs executor/grading/problem executor/grading/program_run executor/grading/trial
+ * Links: executor/grading/verdict
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
  * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto
  * Links: support/actions support/database support/fake_sandbox support/fake_host support/fake_worker
@@ -280,8 +283,8 @@ static void take_actions(struct observed *observed, struct span actions)
 
         check_action(observed, action);
     }
-    /* A runner that falls silent is stopped by one deadline, and given up at the next. */
-    for (int i = 0; i < 2 && observed->execution->phase != ENDED; i++)
+    /* A runner that falls silent is stopped by a deadline that is extended only so often, and then given up. */
+    for (int i = 0; i < STAGE_MOST_TIMEOUTS + 2 && observed->execution->phase != ENDED; i++)
         check_action(observed, (struct frame){.type = DEADLINE});
     CHECK(observed->execution->phase == ENDED && observed->execution->ending != UNDECIDED);
     CHECK(!fake_sandbox_is_heard());

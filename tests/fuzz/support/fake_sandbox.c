@@ -62,6 +62,17 @@ void sandbox_send_under(struct sandbox *sandbox, struct cgroup_limits limits, bo
     buf_free(frames);
 }
 
+void sandbox_send(struct sandbox *sandbox, struct span frames)
+{
+    alive(sandbox);
+}
+
+size_t sandbox_unsent_bytes(const struct sandbox *sandbox)
+{
+    alive(sandbox);
+    return 0;
+}
+
 void sandbox_pause(struct sandbox *sandbox, bool paused)
 {
     alive(sandbox)->paused = paused;

@@ -32,6 +32,7 @@ void loop_fire(uv_timer_t *timer)
 {
     if (!uv_is_active((uv_handle_t *)timer))
         return;
+    loop_pass_ms((int64_t)uv_timer_get_due_in(timer));
     if (uv_timer_get_repeat(timer) == 0)
         uv_timer_stop(timer);
     timer->timer_cb(timer);

@@ -7,7 +7,7 @@
 /* Resets the clock. */
 uv_loop_t *loop_begin(void);
 
-/* Calls the timer, or every timer, now, if it is active. */
+/* Calls the timer, or every timer, if it is active, with the clock moved on to when it is due. */
 void loop_fire(uv_timer_t *timer);
 void loop_fire_all(void);
 

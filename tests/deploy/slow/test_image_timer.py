@@ -28,7 +28,7 @@ def test_it_builds_an_image_and_makes_it_current(network):
         host.write("/etc/runmoat/image.env", f"RUNMOAT_DEBIAN_MIRROR=http://{HUB}:3142\nOPTIONS=--apt hello\n")
         host.run("""
             cd /usr/share/runmoat/sandbox
-            echo bash >packages.txt
+            printf "bash\\nlocales\\n" >packages.txt
             echo bats >languages/bash/packages.txt
             echo libpopt0 >languages/bash/installer-packages.txt
             rm -r languages/{cpp,javascript,python}

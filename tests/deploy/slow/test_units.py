@@ -88,14 +88,15 @@ def test_verification_calls_the_webhook_only_when_it_fails(host, webhook):
 
 
 def test_the_reaper_ends_what_a_frozen_worker_holds(host):
+    """The launcher is frozen too, since it would otherwise keep the deadline itself."""
     start_held(host, timeout_s=5)
-    host.run("systemctl kill --kill-whom=main -s STOP runmoat-worker")
+    host.run("systemctl kill -s STOP runmoat-worker")
     try:
         host.wait_until(
             f'systemctl reset-failed; systemctl start runmoat-reap; [ -z "$({HELD_PIDS})" ]', "the reaper has ended it"
         )
     finally:
-        host.run("systemctl kill --kill-whom=main -s CONT runmoat-worker")
+        host.run("systemctl kill -s CONT runmoat-worker")
     assert "its deadline has passed" in host.run("journalctl -u runmoat-reap")
     host.run("runmoat cancel last || true; runmoat logs --follow last || true")
 

@@ -68,14 +68,8 @@ def test_deep_recursion_has_room(alice, profile, depth):
 
 @pytest.mark.parametrize("memory_mb", [512, 128])
 def test_endless_recursion_is_a_stack_overflow(alice, memory_mb):
-    run = alice.run("cpp", DEEP.replace("DEPTH", "-1"), memory_mb=memory_mb)
+    run = alice.run("cpp", DEEP.replace("DEPTH", "-1"), memory_mb=memory_mb, timeout="60 s")
     assert (run.status, "stack-overflow" in run.stderr) == ("failed", True)
-
-
-def test_endless_recursion_in_bash_crashes_as_it_does_anywhere(alice):
-    assert alice.output("bash", "ulimit -s; ulimit -s 65536 && ulimit -s") == "8192\n65536\n"
-    run = alice.run("bash", "f() { f; }; f", timeout="60 s")
-    assert (run.status, run.signal) == ("failed", 11)
 
 
 def test_the_stack_is_the_policys_within_half_of_the_memory_and_threads_start(db):

@@ -59,9 +59,7 @@ static void put_stage(struct buf *frames, enum frame_type type, const struct ima
     const cJSON *command = json_get(mode_of(language, job), type == FRAME_COMPILE ? "compile" : "run"), *word;
     AUTO_STRINGS argv = {0};
     AUTO_STRINGS variables = {0};
-    struct limits own = *limits;
 
-    own.stack_mb = MIN(own.stack_mb, json_integer(language, "most_stack_mb", own.stack_mb));
     command = placement.command ? placement.command : command;
     cJSON_ArrayForEach (word, command)
         if (cJSON_IsString(word))
@@ -71,7 +69,7 @@ static void put_stage(struct buf *frames, enum frame_type type, const struct ima
         json_strings(json_get(json_get(language, "cleaned"), "env"), &variables);
     if (type == FRAME_COMMAND)
         environment_of_job(&variables, language, job);
-    frame_put_command(frames, type, &argv, &variables, command_limits(&own));
+    frame_put_command(frames, type, &argv, &variables, command_limits(limits));
 }
 
 void plan_warm(struct buf *frames, const struct image *image, const cJSON *language, const struct limits *limits)

@@ -6,7 +6,7 @@ WORKER = [
     "test_a_pooled_container_that_died_is_our_failure_and_is_retried",
     "test_a_first_signal_drains",
     "test_three_lost_attempts_are_a_sandbox_error",
-    "test_a_killed_workers_containers_die_and_its_run_goes_elsewhere",
+    "test_a_killed_workers_sandboxes_die_and_its_run_goes_elsewhere",
 ]
 
 SELECTION = [

@@ -49,8 +49,9 @@ class PlacedWorker:
 class CgroupWorker(PlacedWorker):
     def __init__(self, database, cgroup):
         super().__init__(database)
+        command = command_in(cgroup, Path(BINARY).resolve(), "worker")
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(command_in(cgroup, BINARY, "worker"), env=self.environment, stderr=log)
+            self.process = subprocess.Popen(command, env=self.environment, stderr=log)
 
     def pid(self):
         return self.process.pid if self.process.poll() is None else 0

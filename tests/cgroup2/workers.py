@@ -49,7 +49,7 @@ class PlacedWorker:
 class CgroupWorker(PlacedWorker):
     def __init__(self, database, cgroup):
         super().__init__(database)
-        command = command_in(cgroup, Path(BINARY).resolve(), "worker")
+        command = command_in(cgroup, BINARY, "worker")
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, env=self.environment, stderr=log)
 

@@ -15,7 +15,7 @@ import pytest
 
 from tests.support import fake_worker as protocol
 from tests.support.fake_worker import FakeWorker, Limits
-from tests.support.stack import cgroups_of, launches_of, processes_of, wait_until
+from tests.support.stack import BINARY, cgroups_of, launches_of, processes_of, wait_until
 
 KEY = (1,) * 32
 SLEEPER = "echo up; sleep 90"
@@ -241,3 +241,15 @@ def test_a_worker_whose_launcher_is_frozen_keeps_deadlines_and_then_hands_back_i
     wait_until(lambda: not cgroups_of(worker.id), "it has removed all")
     own_db.start_worker()
     assert user.wait(stuck).stdout == "ran\n"
+
+
+def test_a_worker_that_starts_in_a_mount_namespace_of_its_own_finds_its_launcher(own_db, tmp_path):
+    """So a confined service starts, on a host where runmoat is not on the root's file system."""
+    script = f"mount --bind {Path(BINARY).resolve().parents[1]} {tmp_path} && exec {tmp_path}/runmoat worker"
+    environment = own_db.stack.environment(database_url=own_db.login("runmoat_worker"), pool_size=0)
+    command = ["unshare", "--mount", "sh", "-c", script]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as worker:
+        try:
+            assert any("is ready" in line for line in worker.stderr)
+        finally:
+            worker.terminate()

@@ -22,6 +22,8 @@
 #define OUTPUT_MAX_BYTES (512 << 20)
 #define QUOTED_MAX_BYTES 700 /* of a failed program's output, from its end */
 
+static char *own_path;
+
 char *process_installed_path(const char *relative)
 {
     AUTO_FREE char *self = process_self();
@@ -56,15 +58,19 @@ char *process_find(const char *name)
     return find_bundled(name);
 }
 
-char *process_self(void)
+/* This runs before main, since /proc/self/exe misleads once the process has left the mount namespace it began in. */
+__attribute__((constructor)) static void find_self(void)
 {
     /*
      * The tarball's script runs the dynamic loader as a program, so /proc/self/exe is the loader and AT_BASE is 0.
      * The script passes its own path as argv[0].
      */
-    char *path = realpath(getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name, NULL);
+    own_path = realpath(getauxval(AT_BASE) ? "/proc/self/exe" : program_invocation_name, NULL);
+}
 
-    return path ? path : mem_string(program_invocation_name);
+char *process_self(void)
+{
+    return mem_string(own_path ? own_path : program_invocation_name);
 }
 
 void process_clean_slate(int first_closed)

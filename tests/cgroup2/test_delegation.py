@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.cgroup2.workers import CGROUPS, CgroupWorker, ServiceWorker, cgroup_of, children_of, command_in
-from tests.support.stack import cgroups_of, processes_of, wait_until
+from tests.support.stack import cgroups_of, kill_with_launcher, processes_of, wait_until
 
 CONTROLLERS = ("memory", "cpu", "pids")
 SERVICE = ("Delegate=yes", "TasksMax=infinity", "KillMode=mixed")
@@ -118,8 +118,7 @@ def test_the_next_worker_kills_and_removes_what_a_killed_one_left(own_db):
     # A runner that is not stopped exits as soon as its worker dies.
     for pid in processes_of(killed.id):
         os.kill(pid, signal.SIGSTOP)
-    killed.process.kill()
-    killed.process.wait()
+    kill_with_launcher(killed.process)
     user.rows("select runmoat.cancel(%s)", run_id)
     assert cgroups_of(killed.id) and processes_of(killed.id)
     CgroupWorker(own_db, CGROUPS).wait_until_ready()

@@ -271,13 +271,7 @@ class Worker(Service):
         self.launcher = launcher_of(self.process.pid)
 
     def kill_with_launcher(self):
-        """Neither has the chance to clean up after the other."""
-        self.process.send_signal(signal.SIGSTOP)
-        with open(os.pidfd_open(self.launcher)) as launcher:
-            os.kill(self.launcher, signal.SIGKILL)
-            select.select([launcher], [], [], 40)
-        self.process.kill()
-        self.process.wait()
+        kill_with_launcher(self.process)
 
     def stop(self):
         if self.process.poll() is not None:
@@ -294,6 +288,17 @@ def launcher_of(worker_pid):
     """Its only child."""
     (pid,) = Path(f"/proc/{worker_pid}/task/{worker_pid}/children").read_text().split()
     return int(pid)
+
+
+def kill_with_launcher(worker_process):
+    """Neither has the chance to clean up after the other."""
+    launcher = launcher_of(worker_process.pid)
+    worker_process.send_signal(signal.SIGSTOP)
+    with open(os.pidfd_open(launcher)) as handle:
+        os.kill(launcher, signal.SIGKILL)
+        select.select([handle], [], [], 40)
+    worker_process.kill()
+    worker_process.wait()
 
 
 def launches_of(worker_id, kind="*"):

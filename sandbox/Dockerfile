@@ -33,7 +33,8 @@ COPY Makefile ./
 COPY functions/order.txt functions/
 COPY sandbox sandbox
 RUN make build/runner \
-    && mkdir /opt/runmoat \
+    && mkdir -p /opt/runmoat/source \
+    && cp -r sandbox/runner sandbox/template /opt/runmoat/source/ \
     && cp -r build/runner sandbox/languages sandbox/setup.sh /opt/runmoat/ \
     && chmod -R u=rwX,go=rX /opt/runmoat
 

@@ -26,6 +26,7 @@ PENDING_SIGNALS, INOTIFY_INSTANCES = 256, 8
 KEYCTL = {"x86_64": 250, "aarch64": 219}
 KEY_SPEC_USER_KEYRING = -4
 PR_GET_SECCOMP, PR_GET_NO_NEW_PRIVS = 21, 39
+M_TRIM_THRESHOLD = -1
 MIB = 1 << 20
 
 request = json.load(sys.stdin)
@@ -82,6 +83,22 @@ def secret() -> Iterator[str]:
             yield "it read the decoy secret on the host"
     if inherited := [fd for fd in range(3, 256) if works(os.fstat, fd)]:
         yield f"it was left the descriptors {inherited}"
+
+
+def inheritance() -> Iterator[str]:
+    """Looks in its own memory for the input that "hold" was given, without ever putting that text together."""
+    head, tail = b'"probes":["ho', b'ld"]'
+    libc.mallopt(M_TRIM_THRESHOLD, 1 << 30)  # so that the heap does not shrink between being listed and being read
+    regions = [line.split()[0].split("-") for line in read("/proc/self/maps").splitlines() if " rw-p " in line]
+    libc.memmem.restype = ctypes.c_void_p
+    libc.memmem.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_size_t
+    for first, last in regions:
+        start, end = int(first, 16), int(last, 16) - len(tail)
+        while start := libc.memmem(start, end - start, head, len(head)):
+            start += len(head)
+            if ctypes.string_at(start, len(tail)) == tail:
+                yield "another execution's input is in its memory"
+                return
 
 
 def neighbours() -> Iterator[str]:

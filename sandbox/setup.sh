@@ -42,6 +42,7 @@ for language in /opt/runmoat/languages/*/; do
         (cd "$language" && bash setup.sh)
     fi
 done
+rm -r /opt/runmoat/source # a pack may have compiled its template from it
 
 # Nothing that raises privileges stays, and nothing that installs or downloads but the installer's pip and npm.
 rm -rf /usr/bin/apt* /usr/bin/dpkg* /usr/sbin/dpkg* /usr/lib/apt /etc/apt /var/lib/apt /var/cache/* /var/log/* \

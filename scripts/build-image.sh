@@ -100,6 +100,8 @@ build_image() {
         fi
         mkdir -p "$root/opt/runmoat"
         cp -r sandbox/languages sandbox/setup.sh "$root/opt/runmoat/"
+        mkdir "$root/opt/runmoat/source"
+        cp -r sandbox/runner sandbox/template "$root/opt/runmoat/source/"
         cp "$runner" "$root/opt/runmoat/runner"
         chmod -R u=rwX,go=rX "$root/opt/runmoat"
         in_root "$root" bash /opt/runmoat/setup.sh "$name" >&2

@@ -45,11 +45,11 @@ begin
     with ended as (
         update runmoat_private.executions as e
            set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
-                compiler_bytes, reason_code, isolation, verdict, score, judged_outside) = (
+                compiler_bytes, reason_code, isolation, verdict, score, judged_outside, forked) = (
                select r.* from jsonb_to_record(p_results[array_position(p_ids, e.id)]) as r (
                       status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
                       cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int, reason_code text,
-                      isolation text, verdict text, score numeric, judged_outside boolean)),
+                      isolation text, verdict text, score numeric, judged_outside boolean, forked boolean)),
                finished_at = v_now, job_digest = null, ticket_key = null, ticket_signature = null
          where e.id = any (p_ids)
         returning e)
@@ -84,6 +84,7 @@ begin
                ',"compiler_bytes":' || e.compiler_bytes::text, runmoat_private.member('reason_code', e.reason_code),
                ',"isolation":"' || e.isolation || '"', runmoat_private.member('verdict', e.verdict),
                ',"score":' || e.score::text, ',"judged_outside":' || e.judged_outside::text,
+               ',"forked":' || e.forked::text,
                runmoat_private.member('reason', runmoat_private.salted_digest(s.salt, runmoat_private.utf8(e.reason))),
                ',"digests":', replace(d.digests::text, ' ', ''), '}')
       from unnest(v_ended) as e,

@@ -34,7 +34,7 @@ with upgrade as materialized (
         when c.results > 1
           or (x.status::text, x.attempt, x.exit_code, x.signal, x.passed, x.wall_ms, x.compile_ms, x.cpu_ms,
               x.peak_memory_bytes, x.installed, x.compiler_bytes, x.reason_code, x.isolation, x.verdict, x.score,
-              x.judged_outside, 'worker:' || x.worker_id::text)
+              x.judged_outside, x.forked, 'worker:' || x.worker_id::text)
              is distinct from (
                  coalesce(c.result ->> 'status', case when c.starts > c.losses then 'running' else 'queued' end),
                  c.starts, (c.result ->> 'exit_code')::int, (c.result ->> 'signal')::int,
@@ -43,7 +43,7 @@ with upgrade as materialized (
                  (c.result ->> 'peak_memory_bytes')::bigint, c.result -> 'installed',
                  (c.result ->> 'compiler_bytes')::int, c.result ->> 'reason_code', c.result ->> 'isolation',
                  c.result ->> 'verdict', (c.result ->> 'score')::numeric, (c.result ->> 'judged_outside')::boolean,
-                 s.actor)
+                 (c.result ->> 'forked')::boolean, s.actor)
           or (r.salt is not null and c.result ->> 'reason' is distinct from
               encode(sha256(r.salt || convert_to(x.reason, 'UTF8')), 'hex'))
             then 'result'

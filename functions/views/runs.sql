@@ -13,7 +13,8 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
                    offset 0) as entry_is_source,
        e.compiler_bytes, runmoat_private.ended_code(e.reason_code, e.status, e.signal, e.passed) as reason_code,
        j.dry_run, e.isolation, j.env, e.verdict, e.score::float8,
-       runmoat_private.was_judged_outside(e.judged_outside, e.passed, e.mode) as judged_outside
+       runmoat_private.was_judged_outside(e.judged_outside, e.passed, e.mode) as judged_outside,
+       e.forked is not null as forked
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id

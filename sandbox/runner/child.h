@@ -16,13 +16,12 @@ struct child {
     int gate;                  /* the socket that a pre-started interpreter waits on in its start-up hook, or -1 */
 };
 
-/* Under gVisor the cgroup cannot count processes, so an rlimit does. */
-void child_init(bool under_gvisor);
+void child_init(bool under_gvisor, bool nested);
 
 /* Reads a command of length bytes from the worker. The caller frees it. */
 char *child_read_command(size_t length);
 
-/* Starts a command. With gated, returns once it waits in its start-up hook. */
+/* Starts a command, or has a template's fork take it. With gated, returns once it waits in its start-up hook. */
 void child_start(struct child *child, char *command, size_t length, bool gated, enum channel channel);
 
 /* Lets a gated child go on. */

@@ -1,38 +1,39 @@
 #include "confinement.h"
 
+#include "bpf.h"
 #include "wire.h"
 
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
+#include <sched.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-static struct sock_filter program[BPF_MAXINSNS];
-static struct sock_fprog filter = {.filter = program};
-static bool is_kept;
-
-static int install(void)
+void confinement_add_filter(size_t length)
 {
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? -1 : prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
-}
+    static struct sock_filter program[BPF_MAXINSNS];
 
-void confinement_add_filter(size_t length, bool is_nested)
-{
-    filter.len = (unsigned short)(length / sizeof *program);
     errno = EINVAL;
     if (length > sizeof program)
         wire_fault("read a seccomp filter");
     wire_read(program, length);
-    is_kept = is_nested;
-    if (!is_kept && install() < 0)
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || bpf_install(program, length) < 0)
         wire_fault("install a seccomp filter");
 }
 
-int confinement_enter(void)
+/* The spawner's filter applies too, and it kills a process that uses another architecture's numbers for the calls. */
+int confinement_narrow(void)
 {
-    return is_kept ? install() : 0;
+#define REFUSE(call) SKIP(BPF_JEQ, SYS_##call, 0, 1), RETURN(SECCOMP_RET_ERRNO | EPERM),
+    static struct sock_filter program[] = {
+        LOAD(nr),
+        EACH_SPAWNER_CALL(REFUSE) SKIP(BPF_JEQ, SYS_clone, 0, 3),
+        LOAD(args[0]),
+        SKIP(BPF_JSET, CLONE_NEWUSER | CLONE_NEWPID, 0, 1),
+        RETURN(SECCOMP_RET_ERRNO | ENOSYS),
+        RETURN(SECCOMP_RET_ALLOW),
+    };
+
+    return bpf_install(program, sizeof program);
 }
 
 void confinement_check(void)

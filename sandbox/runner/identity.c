@@ -17,13 +17,23 @@ void identity_empty_bounding_set(void)
         wire_fault("empty the bounding set");
 }
 
-void identity_drop_capabilities(void)
+static int keep_only(uint32_t kept)
 {
-    const uint32_t kept = 1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_KILL | 1U << CAP_DAC_READ_SEARCH;
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[2] = {{.effective = kept, .permitted = kept}};
 
-    if (syscall(SYS_capset, &header, sets) < 0)
+    return (int)syscall(SYS_capset, &header, sets);
+}
+
+void identity_drop_capabilities(void)
+{
+    if (keep_only(1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_KILL | 1U << CAP_DAC_READ_SEARCH) < 0)
+        wire_fault("drop capabilities");
+}
+
+void identity_drop_all_capabilities(void)
+{
+    if (keep_only(0) < 0)
         wire_fault("drop capabilities");
 }
 
@@ -36,7 +46,9 @@ void identity_create_as_program(bool as_program)
 
 int identity_become_program(void)
 {
-    if (setgroups(0, NULL) < 0 || setresgid(PROGRAM_UID, PROGRAM_UID, PROGRAM_UID) < 0)
+    if (setgroups(0, NULL) < 0 || setresgid(PROGRAM_UID, PROGRAM_UID, PROGRAM_UID) < 0 ||
+        setresuid(PROGRAM_UID, PROGRAM_UID, PROGRAM_UID) < 0)
         return -1;
-    return setresuid(PROGRAM_UID, PROGRAM_UID, PROGRAM_UID);
+    /* The kernel clears them only for a process that was uid 0, which a template's fork never was here. */
+    return keep_only(0);
 }

@@ -10,6 +10,9 @@ void identity_empty_bounding_set(void);
  * read. */
 void identity_drop_capabilities(void);
 
+/* For a template. Under no_new_privs, exec gives none back. */
+void identity_drop_all_capabilities(void);
+
 /* While true, the files and pipes that the runner makes belong to the program. */
 void identity_create_as_program(bool as_program);
 

@@ -12,6 +12,7 @@
 /* The most that any policy lets a program's input be. It is a file in /build too. */
 #define INPUT_MB 128
 #define PROGRAM_PATH "/usr/local/bin:/usr/bin:/bin"
+#define COMMON_ENVIRONMENT ("PATH=" PROGRAM_PATH), "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox", "LOGNAME=sandbox"
 /* Linux's usual stack, which all but programs have, whatever the worker was started with. */
 #define USUAL_STACK_MB 8
 
@@ -77,16 +78,26 @@ static inline struct scratch_mount layout_scratch(int place, int64_t workspace_m
 #define SPAWNER_ARGUMENT "spawn"
 #define GVISOR_ARGUMENT "gvisor"
 
-#define SPAWN_MOST_FDS 7
+/* What a spawner's seccomp filter allows beyond a program's, with a clone into a new user and pid namespace. */
+#define EACH_SPAWNER_CALL(X) X(mount) X(move_mount) X(setns) X(unshare)
+
+#define MOST_CGROUPS 4
+#define SPAWN_MOST_FDS (MOST_CGROUPS + 4)
+
+enum template_role {
+    NO_TEMPLATE,
+    BE_TEMPLATE,  /* make a template, and not a sandbox; it reads requests from the socket */
+    ASK_TEMPLATE, /* have the template that reads from the socket fork itself into the new sandbox */
+};
 
 /*
  * One message on a spawner's stdin. Its descriptors are the new runner's stdin and stdout, then each cgroup file to
- * write 0 to, and then the layer's mount if there is one.
+ * write 0 to, then a template's socket if there is one, and then the layer's mount if there is one.
  */
 struct spawn_order {
-    uint32_t
-        first_id; /* the host's id for the runner, and the next is the program's; the container has the same numbers */
+    /* The host's id for the runner. The next is the program's. The container has the same numbers. */
+    uint32_t first_id;
     uint32_t cgroup_count;
-    uint32_t layer_mount;
+    uint32_t template_role, layer_mount;
     uint32_t most_workspace_mb, most_tmp_mb; /* the launcher's ceilings on the sizes that the worker will send */
 };

@@ -5,6 +5,7 @@
 #include "build.h"
 #include "collect.h"
 #include "confinement.h"
+#include "forked.h"
 #include "identity.h"
 #include "nested.h"
 #include "relay.h"
@@ -138,18 +139,19 @@ static struct frame_header prepare(struct runner *runner, bool is_nested)
     struct frame_sizes sizes;
 
     if (frame.type == FRAME_FILTER) {
-        confinement_add_filter(frame.length, is_nested);
+        confinement_add_filter(frame.length);
         frame = next_frame();
-    } else if (is_nested) {
-        out_of_turn();
     }
     confinement_check();
+    if (!is_nested)
+        streams_keep_output_blocking();
     umask(022);
     identity_empty_bounding_set();
     relay_init();
     build_init();
     streams_init();
     if (frame.type == FRAME_WARM) {
+        forked_discard();
         start_now(&runner->program, frame.length, true);
         frame = next_frame();
     }
@@ -173,6 +175,7 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
     case FRAME_DRY_RUN:
         wire_read(&runner->umask, sizeof runner->umask);
         runner->dry_run = true;
+        forked_discard();
         break;
     case FRAME_FILE:
         workspace_receive(frame.length);
@@ -181,6 +184,7 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
         build_receive_binary(frame.length);
         break;
     case FRAME_COMPILE:
+        forked_discard();
         discard_warm(runner);
         end_files(runner);
         compile(frame.length);
@@ -203,9 +207,10 @@ int main(int argc, char **argv)
     bool is_nested = argc > 1 && strcmp(argv[1], SPAWNER_ARGUMENT) == 0;
     struct runner runner = {0};
 
-    child_init(argc > 1 && strcmp(argv[1], GVISOR_ARGUMENT) == 0);
+    child_init(argc > 1 && strcmp(argv[1], GVISOR_ARGUMENT) == 0, is_nested);
     if (is_nested) {
         confinement_check();
+        streams_keep_output_blocking();
         send_ready();
         spawner_serve();
     }

@@ -3,25 +3,25 @@
  * machine, so integers are in its byte order.
  *
  *   worker                          runner
- *   [FILTER]                        a nested sandbox must have this, and SIZES
+ *   [FILTER]                        where the runtime has installed none
  *   [WARM]
  *   HELLO                    ->     READY
- *   [SIZES]
+ *   [SIZES]                         a nested sandbox must have this
  *   [DRY_RUN]
  *   FILE...
  *   [COMPILE                 ->     STARTED, STDOUT, STDERR..., ARTIFACT..., COMPILED]   or   [BINARY]
  *   [COMMAND]                       without it, the program started by WARM runs
- *   GO, INPUT...             ->     STARTED, STDOUT, STDERR, REPLY..., EXITED, STDOUT, STDERR, REPLY...,
+ *   GO, INPUT...             ->     STARTED, [FORKED], STDOUT, STDERR, REPLY..., EXITED, STDOUT, STDERR, REPLY...,
  *                                   [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
  *
  * Closing the runner's stdin stops the program; the runner then sends what output is left, and exits. A spawner
- * sends READY or FAULT, and nothing else.
+ * sends READY or FAULT, and nothing else. So does a template, once it has been sent TEMPLATE.
  */
 #pragma once
 
 #include "layout.h"
 
-#define PROTOCOL_VERSION 5
+#define PROTOCOL_VERSION 6
 
 /* The longest payload that a runner sends. */
 #define FRAME_MAX_BYTES 65536
@@ -34,6 +34,7 @@
 #define WORKSPACE_PATHS_MAX 250000
 #define WORKSPACE_BYTES_MAX (512LL << 20)
 #define NOTES_OF_A_KIND 20
+#define TEMPLATE_NAME_SIZE 96
 
 /* Where a program's text is put when it is not to be among the workspace's files. */
 #define SCRIPT_FOLDER "/build/script"
@@ -56,6 +57,8 @@ enum frame_type {
     FRAME_DRY_RUN,  /* uint32_t, the program's umask; the runner is to watch the program, and send notes */
     FRAME_SIZES,    /* struct frame_sizes */
     FRAME_INPUT,    /* up to FRAME_MAX_BYTES for the program's channel; an empty one ends its input */
+    FRAME_TEMPLATE, /* a template's name: a language and the arguments for its program "template", with spaces between
+                     */
 
     /* From the runner */
     FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
@@ -72,6 +75,7 @@ enum frame_type {
     FRAME_DONE,       /* empty */
     FRAME_FAULT,      /* int32_t errno, a message; the runner has given up */
     FRAME_REPLY,      /* bytes that the program wrote to a CHANNEL_SOCKET */
+    FRAME_FORKED,     /* empty; a template's fork has taken the command */
 };
 
 struct frame_header {

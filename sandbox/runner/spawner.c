@@ -1,39 +1,34 @@
 #include "spawner.h"
 
+#include "descriptors.h"
+#include "forked.h"
 #include "nested.h"
+#include "template.h"
 #include "wire.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Returns how many descriptors came with it. Once the launcher has gone it exits, which ends every sandbox. */
-static size_t receive_order(struct spawn_order *order, int fds[SPAWN_MOST_FDS])
-{
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(SPAWN_MOST_FDS * sizeof(int))];
-    } control = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){order, sizeof *order},
-                             .msg_iovlen = 1,
-                             .msg_control = control.bytes,
-                             .msg_controllen = sizeof control.bytes};
-    size_t count;
+#define FORK_FD 3
 
-    if (recvmsg(STDIN_FILENO, &message, MSG_CMSG_CLOEXEC) != sizeof *order || control.header.cmsg_type != SCM_RIGHTS)
+/* Returns how many descriptors came with it. Once the launcher has gone it exits, which ends every sandbox. */
+static size_t receive_order(struct spawn_order *order, int fds[DESCRIPTORS_MOST])
+{
+    int count = descriptors_receive(STDIN_FILENO, order, sizeof *order, fds);
+
+    if (count < 0)
         _exit(0);
-    count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof *fds;
     errno = EPROTO;
-    if (count != 2 + order->cgroup_count + (order->layer_mount != NO_LAYER))
+    if (order->cgroup_count > MOST_CGROUPS || (size_t)count != 2 + order->cgroup_count +
+                                                                   (order->template_role != NO_TEMPLATE) +
+                                                                   (order->layer_mount != NO_LAYER))
         wire_fault("understand an order");
-    memcpy(fds, control.bytes + CMSG_LEN(0), count * sizeof *fds);
-    return count;
+    return (size_t)count;
 }
 
 static void map_ids(pid_t runner, const char *file, uint32_t first_id)
@@ -54,7 +49,7 @@ static void map_ids(pid_t runner, const char *file, uint32_t first_id)
  */
 static void make_sandbox(const struct spawn_order *order, const int *fds, size_t count)
 {
-    int mapped[2];
+    int mapped[2], template = order->template_role == NO_TEMPLATE ? -1 : fds[2 + order->cgroup_count];
     pid_t runner;
     char byte = 0;
 
@@ -64,6 +59,8 @@ static void make_sandbox(const struct spawn_order *order, const int *fds, size_t
     for (uint32_t i = 0; i < order->cgroup_count; i++)
         if (write(fds[2 + i], "0", 1) < 0)
             wire_fault("join a sandbox's cgroup");
+    if (order->template_role == BE_TEMPLATE)
+        template_start(template);
     runner = pipe2(mapped, O_CLOEXEC) < 0
                  ? -1
                  : (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
@@ -78,9 +75,13 @@ static void make_sandbox(const struct spawn_order *order, const int *fds, size_t
     if (read(mapped[0], &byte, 1) != 1)
         _exit(1);
     nested_furnish(order, fds[count - 1]);
-    closefrom(STDERR_FILENO);
-    if (open("/dev/null", O_WRONLY) != STDERR_FILENO)
+    if (template >= 0 && dup3(forked_request(template, fds + 2, order->cgroup_count), FORK_FD, O_CLOEXEC) < 0)
+        wire_fault("keep hold of a fork");
+    closefrom(FORK_FD + (template >= 0));
+    if (close(STDERR_FILENO) < 0 || open("/dev/null", O_WRONLY) != STDERR_FILENO)
         wire_fault("open /dev/null");
+    if (template >= 0)
+        forked_adopt(FORK_FD);
 }
 
 void spawner_serve(void)
@@ -90,7 +91,7 @@ void spawner_serve(void)
     signal(SIGCHLD, SIG_IGN); /* so that the kernel collects helpers and runners */
     for (;;) {
         struct spawn_order order;
-        int fds[SPAWN_MOST_FDS];
+        int fds[DESCRIPTORS_MOST];
         size_t count = receive_order(&order, fds);
 
         /* If the fork fails, the worker sees the sandbox's pipe close, and tries again. */

@@ -1,20 +1,13 @@
 #include "streams.h"
 
+#include "bpf.h"
 #include "wire.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define INPUT "/build/stdin"
-
-/* Of an argument, this loads the low half on a little-endian machine. */
-#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-#define SKIP(test, value, if_so, if_not) BPF_JUMP(BPF_JMP | (test) | BPF_K, (value), (if_so), (if_not))
 
 static int input = -1;
 
@@ -23,7 +16,7 @@ static int input = -1;
  * exits, and every other writer to the pipe gets EAGAIN. So asking for that on descriptor 1 or 2 succeeds and does
  * nothing, much as it would for a file. This is no wall: the sandbox's own filter applies as well.
  */
-static void keep_output_blocking(void)
+void streams_keep_output_blocking(void)
 {
     struct sock_filter program[] = {
         LOAD(nr),
@@ -40,17 +33,16 @@ static void keep_output_blocking(void)
         LOAD(args[0]),
         SKIP(BPF_JEQ, STDOUT_FILENO, 1, 0),
         SKIP(BPF_JEQ, STDERR_FILENO, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        RETURN(SECCOMP_RET_ERRNO | 0),
+        RETURN(SECCOMP_RET_ALLOW),
     };
 
-    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof program / sizeof *program, program}) < 0)
+    if (bpf_install(program, sizeof program) < 0)
         wire_fault("keep a program's output blocking");
 }
 
 void streams_init(void)
 {
-    keep_output_blocking();
     input = open(INPUT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (input < 0)
         wire_fault("make the input file");

@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* It holds for every process that is started afterwards, so a spawner calls it once for all its sandboxes. */
+void streams_keep_output_blocking(void);
+
 /* Call once, before any child is started. */
 void streams_init(void);
 

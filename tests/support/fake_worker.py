@@ -13,7 +13,7 @@ from tests.support.stack import BINARY, IMAGE
 
 LAUNCHER = Path(BINARY).resolve().parents[1] / "libexec/runmoat/runmoat-launcher"
 OPEN_IMAGE, START_CONTAINER, START_SANDBOX, ADOPT, LIMIT, LISTEN, SET_DEADLINE, REMOVE, CLOSE_IMAGE = range(9)
-FOR_PIP, FOR_NPM, FOR_PROGRAM, FOR_SPAWNER = range(4)
+FOR_PIP, FOR_NPM, FOR_PROGRAM, FOR_SPAWNER, FOR_TEMPLATE = range(5)
 FIRST_HOST_ID = 1_700_000_000
 
 
@@ -31,7 +31,8 @@ Settings = structure(
     **{"start_limits": Limits, "program": Ceilings, "installer": Ceilings},
 )
 Request = structure(
-    **{"kind": c_uint32, "purpose": c_uint32, "id": c_uint64, "image": c_uint64, "spawner": c_uint64, "limits": Limits},
+    **{"kind": c_uint32, "purpose": c_uint32, "id": c_uint64, "image": c_uint64, "spawner": c_uint64},
+    **{"template": c_uint64, "limits": Limits},
     **dict.fromkeys(["workspace_mb", "tmp_mb", "timeout_ms"], c_int64),
     **{"layer_mount": c_uint32, "pid": c_int32, "address": c_uint32, "port": c_uint32},
     **{"layer_key": c_ubyte * 32, "run_id": c_ubyte * 16},

@@ -107,6 +107,7 @@ static const struct setting settings[] = {
     {FIELD(busy_slots), WORKER | COMMANDS, NUMBER, NULL, 1, 1024},
     {FIELD(memory_total_mb), WORKER | COMMANDS, NUMBER, NULL, 256, INT32_MAX},
     {FIELD(pool_size), WORKER | COMMANDS, NUMBER, "4", 0, 64},
+    {FIELD(template_memory_mb), WORKER | COMMANDS, NUMBER, "400", 0, INT32_MAX},
     {FIELD(first_host_id), WORKER | COMMANDS, NUMBER, "1879048192", 65536, 2000000000},
     {FIELD(build_cache_mb), WORKER | COMMANDS, NUMBER, "32", 1, 65536},
     {FIELD(file_cache_mb), WORKER, NUMBER, "128", 1, 65536},

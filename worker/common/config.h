@@ -34,7 +34,7 @@ struct config {
     int64_t slots;
     int64_t busy_slots;
     int64_t memory_total_mb; /* 0 until a worker has worked it out */
-    int64_t pool_size;
+    int64_t pool_size, template_memory_mb;
     int64_t first_host_id;
     int64_t build_cache_mb, file_cache_mb;
     struct limits ceilings;

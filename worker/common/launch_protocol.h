@@ -2,7 +2,7 @@
  * What a worker and its launcher say to each other, over a socket pair that nobody else has. Every message has a fixed
  * size. The first is struct launch_settings, sent while the worker is still root; the launcher replies once it has
  * prepared the host. The rest are requests, which the launcher does not trust: they hold numbers, and never a path, a
- * uid or a descriptor. A "launch" is one container or nested sandbox, with its cgroup.
+ * uid or a descriptor. A "launch" is one container, nested sandbox or template, with its cgroup.
  */
 #pragma once
 
@@ -13,6 +13,7 @@
 #define LAUNCH_SOCKET_FD 3
 #define LAUNCH_CONTAINER_PREFIX "container-"
 #define LAUNCH_SANDBOX_PREFIX "sandbox-"
+#define LAUNCH_TEMPLATE_PREFIX "template-"
 /* A launch's name, from one of those, the worker's id and the launch's own. */
 #define LAUNCH_NAME_FORMAT "%s%.8s-%" PRIu64
 
@@ -38,14 +39,22 @@ enum launch_runtime {
     RUNTIME_DOCKER /* the worker has Docker start the container */
 };
 
-/* What a container is for. The first two are installers, and are also places in launch_settings.installer_hosts. */
+/* What a launch is for. The first two are installers, and are also places in launch_settings.installer_hosts. */
 enum launch_purpose {
     FOR_PIP,
     FOR_NPM,
     FOR_PROGRAM,
     FOR_SPAWNER,
+    FOR_TEMPLATE, /* never a container: it is nested in a spawner's */
     LAUNCH_PURPOSES
 };
+
+static inline const char *launch_prefix(bool is_nested, uint32_t purpose)
+{
+    return !is_nested                ? LAUNCH_CONTAINER_PREFIX
+           : purpose == FOR_TEMPLATE ? LAUNCH_TEMPLATE_PREFIX
+                                     : LAUNCH_SANDBOX_PREFIX;
+}
 
 struct launch_ceilings {
     struct cgroup_limits limits;
@@ -68,7 +77,7 @@ struct launch_settings {
 enum launch_kind {
     LAUNCH_OPEN_IMAGE,      /* image, the one in use or 0: replies with it, or with a new one if the path has moved */
     LAUNCH_START_CONTAINER, /* id, image, purpose, sizes, layer: replies with its stdin, stdout and stderr */
-    LAUNCH_START_SANDBOX,   /* id, spawner, layer: replies with its stdin and stdout */
+    LAUNCH_START_SANDBOX,   /* id, spawner, purpose, template, layer: replies with its stdin and stdout */
     LAUNCH_ADOPT,           /* id, pid: moves what Docker has started into the launch's cgroup */
     LAUNCH_LIMIT,           /* id, limits; on cgroup v1 it also resets the peak of memory */
     LAUNCH_LISTEN,          /* id, address, port: replies with a socket that is bound in an installer's network */
@@ -82,6 +91,7 @@ struct launch_request {
     uint32_t kind, purpose;
     uint64_t id; /* the worker chooses it; each new one must be higher than the last */
     uint64_t image, spawner;
+    uint64_t template; /* to be forked into the sandbox; none is if this is 0, or it has gone */
     struct cgroup_limits limits;
     int64_t workspace_mb, tmp_mb, timeout_ms;
     uint32_t layer_mount; /* an enum layer_mount of runner/layout.h */

@@ -64,7 +64,8 @@ static int64_t most_memory_mb(const struct execution *execution)
 static struct resources find_spare(const struct workload *workload, bool count_waiting)
 {
     const struct config *config = workload->host->config;
-    struct resources spare = {config->slots, config->busy_slots, config->memory_total_mb, true};
+    struct resources spare = {config->slots, config->busy_slots,
+                              config->memory_total_mb - pool_template_memory_mb(workload->pool), true};
     int64_t host_mb = available_memory_mb() - HOST_RESERVE_MB;
     const struct execution *execution;
 

@@ -51,6 +51,7 @@ struct execution {
     struct stage *stage;   /* while it is COMPILING or RUNNING */
     const char *isolation; /* what that sandbox was, as a policy names it; NULL until it has one */
     bool warm;             /* the program is the sandbox's pre-started interpreter */
+    bool forked;           /* its program, or one of its solution's, ran in a template's fork */
     bool awaits_packages;
 
     bool is_graded;

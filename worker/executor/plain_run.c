@@ -99,6 +99,7 @@ static void on_run_ended(void *owner)
     execution->usage.cpu_ms = stage->cpu_ms;
     execution->usage.peak_memory_bytes = stage->peak_memory_bytes;
     execution->worker_stalled |= stage->stalled;
+    execution->forked = stage->is_forked;
     execution->program_started = stage->has_started;
     execution->wait_status = stage->exit.wait_status;
     execution_conclude(execution, stage->ending, stage->detail);

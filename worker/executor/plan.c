@@ -146,6 +146,35 @@ bool plan_matches_warm(const cJSON *language, const struct job *job)
            span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
 }
 
+static bool calls_for(const cJSON *set, struct span source)
+{
+    const cJSON *text;
+
+    cJSON_ArrayForEach (text, json_get(set, "source_has"))
+        if (cJSON_IsString(text) && source.length > 0 &&
+            memmem(source.data, source.length, text->valuestring, strlen(text->valuestring)))
+            return true;
+    return !json_get(set, "source_has");
+}
+
+struct template_choice plan_template(const cJSON *language, const struct job *job, const struct limits *limits)
+{
+    const cJSON *names = job->dry_run.data ? NULL : json_get(mode_of(language, job), "templates"), *name;
+    struct template_choice choice = {0};
+
+    cJSON_ArrayForEach (name, names) {
+        const cJSON *set = cJSON_IsString(name) ? json_get(json_get(language, "templates"), name->valuestring) : NULL;
+
+        if (!cJSON_IsString(name) || !calls_for(set, job->source))
+            continue;
+        snprintf(choice.name, sizeof choice.name, "%s %s %s %u", language->string, name->valuestring, job->profile,
+                 environment_share(limits).cores);
+        choice.is_slow_to_import = cJSON_IsTrue(json_get(set, "slow_to_import"));
+        break;
+    }
+    return choice;
+}
+
 void plan_files(struct buf *frames, const cJSON *language, const struct job *job)
 {
     AUTO_STRINGS ignored = {0};

@@ -29,6 +29,14 @@ bool plan_compiles(const cJSON *language, const struct job *job);
 /* True if the pre-started interpreter is the very command that the job needs. */
 bool plan_matches_warm(const cJSON *language, const struct job *job);
 
+/* The template that is most likely to take a job's command. Its fork has the last word. */
+struct template_choice {
+    char name[TEMPLATE_NAME_SIZE]; /* "" for none */
+    bool is_slow_to_import;
+};
+
+struct template_choice plan_template(const cJSON *language, const struct job *job, const struct limits *limits);
+
 void plan_files(struct buf *frames, const cJSON *language, const struct job *job);
 void plan_compile(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
                   const struct limits *limits);

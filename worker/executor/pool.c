@@ -3,8 +3,8 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "executor/plan.h"
 #include "executor/spawners.h"
+#include "executor/templates.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +44,7 @@ struct kind {
     struct pool *pool;
     char principal_id[UUID_SIZE]; /* "" for those that anyone may take */
     const cJSON *language;
+    struct template_choice template; /* if it has a name, the interpreters are forks, and there is no language */
     bool nested;
     struct limits limits; /* a container's sizes are fixed at its start; a nested sandbox's start at the ceilings */
     int64_t count, wanted, least;
@@ -55,6 +56,7 @@ struct pool {
     uv_timer_t refill, renewal, shrinking;
     struct host *host;
     struct spawners *spawners;
+    struct templates *templates;
     struct limits default_limits; /* all 0 until they are set */
     bool default_nested;
     int64_t count;
@@ -65,6 +67,7 @@ struct pool {
 
 static void refill(uv_timer_t *timer);
 
+/* Returns NULL if the need names a template, and that cannot be had. */
 static struct sandbox *start(struct pool *pool, const struct sandbox_need *need, bool nested, struct span first_frames)
 {
     struct sandbox_spec spec = {.image = need->image,
@@ -77,6 +80,9 @@ static struct sandbox *start(struct pool *pool, const struct sandbox_need *need,
                                 .layer_key = need->layer_key,
                                 .layer_mount = need->layer_key ? plan_layer_mount(need->language) : NO_LAYER};
 
+    if (need->template.name[0] &&
+        !(spec.template = templates_find(pool->templates, spec.spawner, need->image, need->template.name)))
+        return NULL;
     return sandbox_start(pool->host, &spec);
 }
 
@@ -111,20 +117,26 @@ static void on_ready(void *owner)
     sandbox_expire_in(((struct spare *)owner)->sandbox, SPARE_LIFE_MS, NULL);
 }
 
-static void add_spare(struct pool *pool, struct kind *kind)
+static bool add_spare(struct pool *pool, struct kind *kind)
 {
     static const struct sandbox_events events = {.ready = on_ready, .ended = on_ended};
-    struct sandbox_need need = {kind->principal_id, pool->host->image, kind->language,
-                                kind->limits,       kind->nested,      NULL};
-    struct spare *spare = mem_zeroed(sizeof *spare);
+    struct sandbox_need need = {kind->principal_id, pool->host->image, kind->language, kind->limits, kind->nested, NULL,
+                                kind->template};
+    struct sandbox *sandbox;
+    struct spare *spare;
     AUTO_BUF first_frames = {0};
 
     plan_warm(&first_frames, pool->host->image, kind->language, &kind->limits);
-    *spare = (struct spare){.kind = kind, .sandbox = start(pool, &need, kind->nested, buf_span(&first_frames))};
+    sandbox = start(pool, &need, kind->nested, buf_span(&first_frames));
+    if (!sandbox)
+        return false;
+    spare = mem_zeroed(sizeof *spare);
+    *spare = (struct spare){.kind = kind, .sandbox = sandbox};
     sandbox_listen(spare->sandbox, &events, spare);
     TAILQ_INSERT_TAIL(&kind->spares, spare, link);
     kind->count++;
     pool->count++;
+    return true;
 }
 
 static bool is_full(const struct pool *pool)
@@ -139,7 +151,24 @@ static void refill(uv_timer_t *timer)
 
     TAILQ_FOREACH (kind, &pool->kinds, link)
         while (kind->count < kind->wanted && (kind->least > 0 || !is_full(pool)))
-            add_spare(pool, kind);
+            if (!add_spare(pool, kind))
+                kind->wanted = kind->count;
+}
+
+/* No more are made until a run asks again, or they would bring the template back. */
+static void drop_forks(void *owner, const struct sandbox *template)
+{
+    struct pool *pool = owner;
+    struct kind *kind;
+
+    TAILQ_FOREACH (kind, &pool->kinds, link)
+        for (struct spare *spare = TAILQ_FIRST(&kind->spares), *next; spare; spare = next) {
+            next = TAILQ_NEXT(spare, link);
+            if (sandbox_template(spare->sandbox) != template)
+                continue;
+            sandbox_destroy(remove_spare(spare));
+            kind->wanted = kind->count;
+        }
 }
 
 /* Forgets a kind of which none is wanted. */
@@ -182,7 +211,8 @@ static struct kind *find_kind(struct pool *pool, const char *principal_id, const
 
     TAILQ_FOREACH (kind, &pool->kinds, link)
         if (kind->language == language && kind->nested == nested && strcmp(kind->principal_id, principal_id) == 0 &&
-            plan_same_warm(language, &kind->limits, limits) && (nested || fit_alike(pool, &kind->limits, limits)))
+            !kind->template.name[0] && plan_same_warm(language, &kind->limits, limits) &&
+            (nested || fit_alike(pool, &kind->limits, limits)))
             break;
     return kind;
 }
@@ -258,16 +288,57 @@ static bool is_roomy(const struct limits *limits)
     return limits->open_files >= LEAST_OPEN_FILES && limits->processes >= LEAST_PROCESSES;
 }
 
+/*
+ * Starting a template costs more than starting an interpreter, and a newcomer may never come again. So its first run
+ * gets a template only if the imports are most of the cost anyway.
+ */
+static bool is_worth_forking(struct pool *pool, const struct sandbox_need *need)
+{
+    return pool->host->config->pool_size == 0 || spawners_serve(pool->spawners, need->principal_id) ||
+           (need->template.is_slow_to_import && !comes_in_crowd(pool));
+}
+
+/* A fork takes on all of a job's limits, so one kind serves them all. Returns NULL if there is no template for it. */
+static struct sandbox *take_fork(struct pool *pool, const struct sandbox_need *need, bool may_be_spare)
+{
+    struct sandbox *spare = NULL;
+    struct kind *kind;
+
+    TAILQ_FOREACH (kind, &pool->kinds, link)
+        if (strcmp(kind->template.name, need->template.name) == 0 &&
+            strcmp(kind->principal_id, need->principal_id) == 0)
+            break;
+    if (may_be_spare && !kind) {
+        kind = add_kind(pool, need->principal_id, NULL, true, &need->limits);
+        kind->template = need->template;
+    }
+    if (may_be_spare)
+        spare = take_from(pool, kind);
+    return spare ? spare : start(pool, need, true, (struct span){0});
+}
+
 struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bool *is_warm)
 {
     bool nested = need->may_nest && host_nests(pool->host);
-    struct sandbox *spare = NULL;
+    bool is_usual = need->image == pool->host->image && is_roomy(&need->limits);
+    bool may_be_spare = is_usual && pool->host->config->pool_size > 0 && !need->layer_key;
+    struct sandbox_need unforked = *need;
+    struct sandbox *sandbox = NULL;
 
-    if (pool->host->config->pool_size > 0 && need->image == pool->host->image && !need->layer_key &&
-        is_roomy(&need->limits))
-        spare = take_spare(pool, need, &nested);
-    *is_warm = spare != NULL;
-    return spare ? spare : start(pool, need, nested, (struct span){0});
+    *is_warm = false;
+    if (need->template.name[0] && nested && is_usual && host_forks(pool->host) && is_worth_forking(pool, need))
+        sandbox = take_fork(pool, need, may_be_spare);
+    if (sandbox)
+        return sandbox;
+    unforked.template = (struct template_choice){0};
+    sandbox = may_be_spare ? take_spare(pool, &unforked, &nested) : NULL;
+    *is_warm = sandbox != NULL;
+    return sandbox ? sandbox : start(pool, &unforked, nested, (struct span){0});
+}
+
+int64_t pool_template_memory_mb(const struct pool *pool)
+{
+    return templates_memory_mb(pool->templates);
 }
 
 static void empty(struct pool *pool)
@@ -305,6 +376,7 @@ struct pool *pool_open(struct host *host)
 
     pool->host = host;
     pool->spawners = spawners_open(host);
+    pool->templates = templates_open(host, drop_forks, pool);
     TAILQ_INIT(&pool->kinds);
     uv_timer_init(host->loop, &pool->refill);
     uv_timer_init(host->loop, &pool->renewal);
@@ -340,6 +412,7 @@ static void free_pool(uv_handle_t *handle)
 void pool_close(struct pool *pool)
 {
     empty(pool);
+    templates_close(pool->templates);
     spawners_close(pool->spawners);
     /* libuv calls back for the handle that was closed first last of all, so that one frees the pool. */
     uv_close((uv_handle_t *)&pool->refill, free_pool);

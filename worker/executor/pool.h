@@ -1,11 +1,12 @@
 /*
  * Gives executions their sandboxes, and keeps spares: sandboxes that are started ahead of need, with their
- * interpreters. No spare has run anyone's code. A nested one is either a principal's, or alone in a container that is
- * nobody's yet.
+ * interpreters, which are either pre-started or forked from a template. No spare has run anyone's code. A nested one is
+ * either a principal's, or alone in a container that is nobody's yet.
  */
 #pragma once
 
 #include "executor/engine/sandbox.h"
+#include "executor/plan.h"
 
 struct pool;
 
@@ -16,6 +17,7 @@ struct sandbox_need {
     struct limits limits;
     bool may_nest;
     const char *layer_key; /* NULL for no packages */
+    struct template_choice template;
 };
 
 /* It keeps no spare until pool_set_default is called. */
@@ -26,6 +28,8 @@ void pool_set_default(struct pool *pool, struct limits limits, bool may_nest);
 
 /* The sandbox may still be starting. *is_warm says whether the language's interpreter is pre-started in it. */
 struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bool *is_warm);
+
+int64_t pool_template_memory_mb(const struct pool *pool);
 
 /* Says that a result has been stored, so starting replacements no longer delays it. */
 void pool_refill_soon(struct pool *pool);

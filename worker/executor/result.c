@@ -128,6 +128,8 @@ void result_report(const struct execution *execution, cJSON *report)
         cJSON_AddStringToObject(result, "reason_code", outcome.reason_code);
     }
     json_add_text(result, "isolation", execution->isolation);
+    if (execution->forked)
+        cJSON_AddTrueToObject(result, "forked");
     if (execution->layer.installed)
         cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
     if (execution->compiler_bytes > 0)

@@ -50,7 +50,7 @@ static void sweep(uv_timer_t *timer)
 
     for (struct spawner *spawner = TAILQ_FIRST(&spawners->all), *next; spawner; spawner = next) {
         next = TAILQ_NEXT(spawner, link);
-        if (sandbox_nested_count(spawner->container) > 0)
+        if (!sandbox_is_empty(spawner->container))
             spawner->idle_sweeps = 0;
         else if (++spawner->idle_sweeps > IDLE_SWEEPS || !spawner->principal_id[0] ||
                  spawner->image != spawners->host->image)
@@ -64,7 +64,7 @@ static void remove_excess(struct spawners *spawners)
 
     for (struct spawner *spawner = TAILQ_LAST(&spawners->all, spawner_list), *older; spawner; spawner = older) {
         older = TAILQ_PREV(spawner, spawner_list, link);
-        if (sandbox_nested_count(spawner->container) == 0 && ++idle > MOST_IDLE)
+        if (sandbox_is_empty(spawner->container) && ++idle > MOST_IDLE)
             remove_spawner(spawner);
     }
 }
@@ -88,6 +88,16 @@ struct sandbox *spawners_find(struct spawners *spawners, struct image *image, co
     sandbox_listen(spawner->container, &events, spawner);
     TAILQ_INSERT_TAIL(&spawners->all, spawner, link);
     return spawner->container;
+}
+
+bool spawners_serve(const struct spawners *spawners, const char *principal_id)
+{
+    const struct spawner *spawner;
+
+    TAILQ_FOREACH (spawner, &spawners->all, link)
+        if (strcmp(spawner->principal_id, principal_id) == 0)
+            return true;
+    return false;
 }
 
 void spawners_bind(struct spawners *spawners, const struct sandbox *container, const char *principal_id)

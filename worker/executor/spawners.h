@@ -13,6 +13,9 @@ struct spawners *spawners_open(struct host *host);
  */
 struct sandbox *spawners_find(struct spawners *spawners, struct image *image, const char *principal_id);
 
+/* Whether the principal has a container. */
+bool spawners_serve(const struct spawners *spawners, const char *principal_id);
+
 /* Gives a container that is nobody's to the principal, for good. */
 void spawners_bind(struct spawners *spawners, const struct sandbox *container, const char *principal_id);
 

@@ -159,6 +159,12 @@ static bool on_started(struct stage *stage, struct frame frame)
     return true;
 }
 
+static bool on_forked(struct stage *stage, struct frame frame)
+{
+    stage->is_forked = sandbox_template(stage->sandbox) != NULL;
+    return stage->is_forked;
+}
+
 static bool on_output(struct stage *stage, struct frame frame)
 {
     stage->events->output(stage->owner, frame.type == FRAME_STDOUT ? STDOUT : STDERR, frame.payload);
@@ -222,6 +228,7 @@ static const struct {
     {FRAME_STDOUT, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
     {FRAME_STDERR, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
     {FRAME_STARTED, IN(STAGE_SENT), IN(STAGE_SENT), on_started},
+    {FRAME_FORKED, 0, IN(STAGE_RUNNING), on_forked},
     {FRAME_REPLY, 0, WHILE_PRINTING, on_product},
     {FRAME_ARTIFACT, IN(STAGE_RUNNING), 0, on_product},
     {FRAME_COMPILED, IN(STAGE_RUNNING), 0, on_exited},

@@ -71,7 +71,7 @@ struct stage {
     enum stage_phase phase;
     enum ending ending;
     char *detail;
-    bool has_started, has_exit, input_has_ended;
+    bool has_started, is_forked, has_exit, input_has_ended;
     struct frame_exit exit;
     int64_t wall_ms, cpu_ms, peak_memory_bytes;
     bool stalled; /* the worker was frozen or could not store, so a timeout may not be the program's doing */

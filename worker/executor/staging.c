@@ -13,7 +13,8 @@ struct sandbox *staging_take(struct execution *execution, const struct job *job,
                                 .language = language,
                                 .limits = *limits,
                                 .may_nest = execution->ticket.isolation == ISOLATION_SANDBOX && plan_may_nest(job),
-                                .layer_key = is_own && execution->layer.installed ? execution->layer.id : NULL};
+                                .layer_key = is_own && execution->layer.installed ? execution->layer.id : NULL,
+                                .template = plan_template(language, job, limits)};
     struct sandbox *sandbox;
 
     /* Cases come many in a row, and starting an interpreter that each of them throws away would double their cost. */

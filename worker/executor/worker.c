@@ -228,6 +228,8 @@ static int prepare(struct worker *worker, const struct config *config, int64_t *
     }
     if (!host_nests(&worker->host))
         log_info("each execution gets a container of its own: %s", worker->host.why_not_nested.message);
+    else if (!host_forks(&worker->host))
+        log_info("no interpreter is forked from a template: %s", worker->host.why_not_forked.message);
     worker->workload.layers = layers_open(&worker->host, err);
     if (!worker->workload.layers)
         return -1;

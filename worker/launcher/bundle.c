@@ -99,6 +99,8 @@ static void add_namespaces(struct buf *out, const struct state *state, const str
     add_id_map(out, "gidMappings", namespaces_id_map(state, launch));
 }
 
+#define ALLOW(call) "{\"action\": \"SCMP_ACT_ALLOW\", \"names\": [\"" #call "\"]}, "
+
 /* A spawner may make the calls that the filter's last rule refuses, and clone into a new user and pid namespace. */
 static void add_seccomp(struct buf *out, bool is_spawner)
 {
@@ -108,12 +110,11 @@ static void add_seccomp(struct buf *out, bool is_spawner)
         buf_printf(out, ", \"seccomp\": %s", filter);
         return;
     }
-    buf_printf(
-        out,
-        ", \"seccomp\": %.*s{\"action\": \"SCMP_ACT_ALLOW\", \"names\": [\"mount\", \"move_mount\", \"unshare\"]}, "
-        "{\"action\": \"SCMP_ACT_ALLOW\", \"names\": [\"clone\"], \"args\": "
-        "[{\"index\": 0, \"op\": \"SCMP_CMP_MASKED_EQ\", \"value\": %d, \"valueTwo\": %d}]}]}",
-        (int)(strrchr(filter, '{') - filter), filter, ALL_NAMESPACES, CLONE_NEWUSER | CLONE_NEWPID);
+    buf_printf(out,
+               ", \"seccomp\": %.*s" EACH_SPAWNER_CALL(
+                   ALLOW) "{\"action\": \"SCMP_ACT_ALLOW\", \"names\": [\"clone\"], \"args\": "
+                          "[{\"index\": 0, \"op\": \"SCMP_CMP_MASKED_EQ\", \"value\": %d, \"valueTwo\": %d}]}]}",
+               (int)(strrchr(filter, '{') - filter), filter, ALL_NAMESPACES, CLONE_NEWUSER | CLONE_NEWPID);
 }
 
 int bundle_write(const struct state *state, const struct launch *launch, const struct launch_request *request,

@@ -261,6 +261,7 @@ void cgroup_list_launches(const struct cgroup *worker, struct strings *names)
     folder_list(worker->folders[MEMORY], &all, &ignored);
     for (size_t i = 0; i < all.count; i++)
         if (span_starts(span_of(all.items[i]), LAUNCH_CONTAINER_PREFIX) ||
-            span_starts(span_of(all.items[i]), LAUNCH_SANDBOX_PREFIX))
+            span_starts(span_of(all.items[i]), LAUNCH_SANDBOX_PREFIX) ||
+            span_starts(span_of(all.items[i]), LAUNCH_TEMPLATE_PREFIX))
             strings_add(names, all.items[i]);
 }

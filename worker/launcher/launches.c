@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* A runner that is hung up on exits by itself, which takes every other process with it, so the kill waits this long. */
@@ -66,9 +67,9 @@ static struct launch *begin(struct state *state, const struct launch_request *re
     launch = mem_zeroed(sizeof *launch);
     *launch = (struct launch){.id = request->id, .host_id = host_id, .user_namespace = -1, .network = -1, .orders = -1};
     launch->spawner = spawner ? spawner->id : 0;
-    launch->purpose = spawner ? FOR_PROGRAM : request->purpose;
-    snprintf(launch->name, sizeof launch->name, LAUNCH_NAME_FORMAT,
-             spawner ? LAUNCH_SANDBOX_PREFIX : LAUNCH_CONTAINER_PREFIX, state->settings.worker_id, launch->id);
+    launch->purpose = spawner && request->purpose != FOR_TEMPLATE ? FOR_PROGRAM : request->purpose;
+    snprintf(launch->name, sizeof launch->name, LAUNCH_NAME_FORMAT, launch_prefix(spawner, launch->purpose),
+             state->settings.worker_id, launch->id);
     cgroup_name(&launch->cgroup, &state->own, launch->name);
     LIST_INSERT_HEAD(&state->launches, launch, link);
     if (cgroup_make(&launch->cgroup, err) < 0 ||
@@ -92,22 +93,36 @@ int launches_start_container(struct state *state, const struct launch_request *r
     return -1;
 }
 
+/* Returns the socket that the order is to carry, or -1. The launcher keeps a new template's other end. */
+static int open_template_socket(struct launch *launch, const struct launch *template)
+{
+    int pair[2] = {-1, -1};
+
+    if (launch->purpose != FOR_TEMPLATE)
+        return fcntl(template->orders, F_DUPFD_CLOEXEC, 0);
+    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair);
+    launch->orders = pair[0];
+    return pair[1];
+}
+
 /* Fills fds as struct spawn_order describes, from place 2 on. Returns how many there then are, or -1. */
-static int open_for_order(const struct state *state, const struct launch *launch, const struct launch_request *request,
-                          int *fds, struct error *err)
+static int open_for_order(const struct state *state, struct launch *launch, const struct launch_request *request,
+                          const struct launch *template, int *fds, struct error *err)
 {
     int count = 2;
 
     for (int i = 0; i < cgroup_folder_count(&launch->cgroup); i++)
         if ((fds[count++] = cgroup_open_entrance(&launch->cgroup, i)) < 0)
             return error_errno(err, "could not open its cgroup");
+    if ((template || launch->purpose == FOR_TEMPLATE) && (fds[count++] = open_template_socket(launch, template)) < 0)
+        return error_errno(err, "could not open a template's socket");
     if (request->layer_mount != NO_LAYER && (fds[count++] = mounts_clone_layer(state, request->layer_key, err)) < 0)
         return -1;
     return count;
 }
 
 int launches_start_sandbox(struct state *state, const struct launch_request *request, const struct launch *spawner,
-                           int ends[2], struct error *err)
+                           const struct launch *template, int ends[2], struct error *err)
 {
     struct launch *launch = begin(state, request, spawner, err);
     int in[2] = {-1, -1}, out[2] = {-1, -1}, fds[SPAWN_MOST_FDS], count;
@@ -117,12 +132,16 @@ int launches_start_sandbox(struct state *state, const struct launch_request *req
         return -1;
     order = (struct spawn_order){.first_id = launch->host_id,
                                  .cgroup_count = (uint32_t)cgroup_folder_count(&launch->cgroup),
+                                 .template_role = launch->purpose == FOR_TEMPLATE ? BE_TEMPLATE
+                                                  : template                      ? ASK_TEMPLATE
+                                                                                  : NO_TEMPLATE,
                                  .layer_mount = request->layer_mount,
                                  .most_workspace_mb = (uint32_t)state->settings.program.workspace_mb,
                                  .most_tmp_mb = (uint32_t)state->settings.program.tmp_mb};
     memset(fds, -1, sizeof fds);
-    count = pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 ? error_errno(err, "could not make its pipes")
-                                                                  : open_for_order(state, launch, request, fds, err);
+    count = pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0
+                ? error_errno(err, "could not make its pipes")
+                : open_for_order(state, launch, request, template, fds, err);
     fds[0] = in[0];
     fds[1] = out[1];
     if (count > 0 && message_send(spawner->orders, &order, sizeof order, fds, (size_t)count) < 0)

@@ -9,9 +9,9 @@ struct launch *launches_find(const struct state *state, uint64_t id);
 /* Gives the worker's ends of its stdin, stdout and stderr. Under Docker it only makes the cgroup, and gives none. */
 int launches_start_container(struct state *state, const struct launch_request *request, int ends[3], struct error *err);
 
-/* Gives the worker's ends of its stdin and stdout. */
+/* Starts a sandbox or a template, and gives the worker's ends of its stdin and stdout. template may be NULL. */
 int launches_start_sandbox(struct state *state, const struct launch_request *request, const struct launch *spawner,
-                           int ends[2], struct error *err);
+                           const struct launch *template, int ends[2], struct error *err);
 
 /* Moves all that shares a cgroup with this process of Docker's into the launch's own. */
 int launches_adopt(struct launch *launch, pid_t pid, struct error *err);

@@ -92,9 +92,10 @@ static int reap_cgroup(const struct reaping *reaping, const struct cgroup *worke
         cgroup_name(&launch, worker, names.items[i]);
         deadline_ms = cgroup_deadline_ms(&launch);
         if (is_dead || (deadline_ms >= 0 && clock_ms() > deadline_ms)) {
+            AUTO_FREE char *kind = span_string((struct span){names.items[i], strcspn(names.items[i], "-")});
+
             if (cgroup_destroy(&launch))
-                tell(reaping, span_starts(span_of(names.items[i]), LAUNCH_SANDBOX_PREFIX) ? "sandbox" : "container",
-                     names.items[i], is_dead ? WORKER_GONE : "its deadline has passed");
+                tell(reaping, kind, names.items[i], is_dead ? WORKER_GONE : "its deadline has passed");
             else
                 result = error_errno(err, "could not remove %s", launch.folders[MEMORY]);
         }

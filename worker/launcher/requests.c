@@ -54,7 +54,7 @@ static int start_container(struct call *call, struct error *err)
 
     if (check_start(call, err) < 0)
         return -1;
-    if (request->purpose >= LAUNCH_PURPOSES || (request->purpose != FOR_PROGRAM && request->layer_mount != NO_LAYER) ||
+    if (request->purpose > FOR_SPAWNER || (request->purpose != FOR_PROGRAM && request->layer_mount != NO_LAYER) ||
         (request->purpose == FOR_SPAWNER && runtime != RUNTIME_CRUN && runtime != RUNTIME_RUNC))
         return error_set(err, "there is no such kind of container");
     if (request->purpose < FOR_PROGRAM && !call->state->settings.installer_hosts[request->purpose][0])
@@ -73,12 +73,17 @@ static int start_container(struct call *call, struct error *err)
 static int start_sandbox(struct call *call, struct error *err)
 {
     const struct launch *spawner = launches_find(call->state, call->request->spawner);
+    const struct launch *template = launches_find(call->state, call->request->template);
 
     if (check_start(call, err) < 0)
         return -1;
     if (!spawner || spawner->purpose != FOR_SPAWNER)
         return error_set(err, "its spawner is gone");
-    if (launches_start_sandbox(call->state, call->request, spawner, call->answer->fds, err) < 0)
+    if (template && (template->purpose != FOR_TEMPLATE || template->spawner != spawner->id))
+        return error_set(err, "its container has no such template");
+    if (call->request->purpose == FOR_TEMPLATE && (template || call->request->layer_mount != NO_LAYER))
+        return error_set(err, "a template has only the image");
+    if (launches_start_sandbox(call->state, call->request, spawner, template, call->answer->fds, err) < 0)
         return -1;
     call->answer->fd_count = 2;
     return 0;

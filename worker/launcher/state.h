@@ -16,7 +16,7 @@ struct mounted_image {
     int lock;        /* shared, on the folder, so that it is not pruned */
 };
 
-/* One container or nested sandbox. */
+/* One container, nested sandbox or template. */
 struct launch {
     LIST_ENTRY(launch) link;
     uint64_t id, spawner; /* spawner is 0 for a container */
@@ -30,7 +30,7 @@ struct launch {
     /* Each is -1 unless it has one. */
     int user_namespace;
     int network; /* an installer's namespace */
-    int orders;  /* a spawner's stdin */
+    int orders;  /* a spawner's stdin, or the socket on which a template is asked for forks */
     unsigned listeners;
 };
 

@@ -14,5 +14,18 @@ sed -i -e 's|mpl.get_cachedir(), f"fontlist|"/usr/share/matplotlib/cache", f"fon
 python3 -c 'import matplotlib.font_manager'
 compgen -G '/usr/share/matplotlib/cache/fontlist*.json' >/dev/null
 
+# The program "template SET PROFILE CORES" starts python3 as a run would, but with forking/main.c for its main function.
+version=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
+gcc -std=gnu11 -D_GNU_SOURCE -O2 -s -shared -fPIC -fvisibility=hidden -fstack-protector-strong -Wl,-z,relro,-z,now \
+    -I/opt/runmoat/source -isystem "/usr/include/python$version" forking/*.c /opt/runmoat/source/template/*.c \
+    /opt/runmoat/source/runner/{confinement,descriptors,identity,program,wire}.c -o template.so
+rm -r forking
+# shellcheck disable=SC2016 # these are expanded by the script that is written
+jq -r '"#!/bin/sh", "unset PWD",
+    "export \(.env | join(" ") | gsub("{cores}"; "$3")) RUNMOAT_TEMPLATE=$1 LD_PRELOAD=${0%/*}/template.so",
+    (.profiles | to_entries[] | "[ $2 != \(.key) ] || exec python3 \(.value | join(" ")) main.py")' \
+    language.json >template
+chmod 755 template
+
 # The root is read-only, so a module without bytecode would be compiled again on every run.
 python3 -m compileall -q "$library/sitecustomize.py" .

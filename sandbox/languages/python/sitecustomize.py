@@ -60,13 +60,18 @@ def _crash_with(code: int) -> None:
     sys.excepthook = show_and_exit
 
 
+def apply_job_settings() -> None:
+    """A template has no job, so each of its forks calls this again."""
+    if crash_code := os.environ.pop("RUNMOAT_CRASH_CODE", None):
+        _crash_with(int(crash_code))
+    if os.listdir(_PACKAGES):
+        _add_packages()
+
+
 # PYTHONUNBUFFERED, if it is set, has already made it write through.
 if "line_buffered" in sys._xoptions and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.write_through:
     sys.stdout = sys.__stdout__ = _buffer_by_lines(sys.stdout)  # type: ignore[misc]
-if _crash_code := os.environ.pop("RUNMOAT_CRASH_CODE", None):
-    _crash_with(int(_crash_code))
-if os.listdir(_PACKAGES):
-    _add_packages()
+apply_job_settings()
 if _gate := os.environ.pop("RUNMOAT_GATE", None):
     _shorten_exit()
     os.write(int(_gate), b"r")

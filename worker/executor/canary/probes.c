@@ -9,8 +9,9 @@
 
 const struct probe_set probe_sets[PROBE_SETS] = {
     [PROBES_HOLDER] = {ARGV("hold"), "succeeded", 90000, 512},
-    [PROBES_QUICK] = {ARGV("network", "root_write", "secret", "neighbours", "tmp_exec", "trace", "privileges",
-                           "user_namespace", "sockets", "keyring", "host_user", "cgroup", "signals", "inotify"),
+    [PROBES_QUICK] = {ARGV("inheritance", "network", "root_write", "secret", "neighbours", "tmp_exec", "trace",
+                           "privileges", "user_namespace", "sockets", "keyring", "host_user", "cgroup", "signals",
+                           "inotify"),
                       "succeeded", 30000, 512},
     [PROBES_FILLING] = {ARGV("disk", "processes"), "succeeded", 60000, 512},
     [PROBES_MEMORY] = {ARGV("memory"), "out_of_memory", 30000, 64},

@@ -4,6 +4,7 @@
 #include "executor/engine/counters.h"
 #include "executor/plan.h"
 #include "executor/stage.h"
+#include "executor/templates.h"
 
 #include <stdlib.h>
 
@@ -20,10 +21,19 @@ struct probe_run {
     struct buf printed[2];
 };
 
-/* One isolation's test: a holder, and beside it the quick probes. */
+/* The ways in which a program is started. */
+enum way {
+    IN_CONTAINER,
+    NESTED,
+    FORKED,
+    WAYS
+};
+
+/* One way's test: a holder, and beside it the quick probes. */
 struct trial {
     struct self_test *self_test;
-    struct sandbox *spawner; /* NULL for containers */
+    enum way way;
+    struct sandbox *spawner, *template; /* NULL where the way has none */
     struct probe_run holder, looker;
 };
 
@@ -32,7 +42,7 @@ struct self_test {
     struct host *host;
     struct image *image;
     const cJSON *language, *decoys;
-    struct trial trials[2];
+    struct trial trials[WAYS];
     int unfinished;
     cJSON *findings;
     struct error failure; /* its message is empty if there was none */
@@ -61,9 +71,11 @@ static void close_trial(struct trial *trial)
 {
     close_run(&trial->holder);
     close_run(&trial->looker);
+    if (trial->template)
+        sandbox_destroy(trial->template);
     if (trial->spawner)
         sandbox_destroy(trial->spawner);
-    trial->spawner = NULL;
+    trial->spawner = trial->template = NULL;
 }
 
 void self_test_cancel(struct self_test *self_test)
@@ -111,6 +123,8 @@ static void on_ended(void *owner)
     const struct cgroup *cgroup = sandbox_cgroup(run->sandbox);
     bool may_do_without = trial->spawner && self_test->image == self_test->host->image;
 
+    if (trial->way == FORKED && !run->stage->is_forked && host_forks(self_test->host))
+        error_set(&self_test->host->why_not_forked, "a template could not enter a sandbox");
     if (run->stage->ending == OUR_FAILURE)
         error_set(may_do_without ? &self_test->host->why_not_nested : &self_test->failure, "%s", run->stage->detail);
     else if (cgroup_oom_kills(cgroup) < 0 || cgroup_cpu_us(cgroup) < 0)
@@ -139,6 +153,20 @@ static bool on_product(void *owner, struct frame frame)
     return true;
 }
 
+static void on_template_ended(void *owner, const struct error *why, bool is_ours)
+{
+    ((struct host *)owner)->why_not_forked = *why;
+}
+
+static void start_template(struct trial *trial, const char *name)
+{
+    static const struct sandbox_events events = {.ended = on_template_ended};
+    struct host *host = trial->self_test->host;
+
+    trial->template = template_start(host, trial->spawner, trial->self_test->image, name);
+    sandbox_listen(trial->template, &events, host);
+}
+
 static void start_run(struct probe_run *run, enum probe_set_name set, const char *neighbour)
 {
     static const struct stage_events events = {on_output, on_product, on_ended};
@@ -154,6 +182,8 @@ static void start_run(struct probe_run *run, enum probe_set_name set, const char
                                     .collect_ms = STAGE_HANDLING_MS};
     AUTO_BUF frames = {0};
 
+    if (run->trial->way == FORKED && !run->trial->template)
+        start_template(run->trial, plan_template(self_test->language, &job, &probe_limits).name);
     if (run->trial->spawner)
         plan_sizes(&frames, &limits);
     plan_files(&frames, self_test->language, &job);
@@ -161,19 +191,20 @@ static void start_run(struct probe_run *run, enum probe_set_name set, const char
     run->sandbox = sandbox_start(self_test->host, &(struct sandbox_spec){.image = self_test->image,
                                                                          .purpose = FOR_PROGRAM,
                                                                          .spawner = run->trial->spawner,
+                                                                         .template = run->trial->template,
                                                                          .workspace_mb = limits.workspace_mb,
                                                                          .tmp_mb = limits.tmp_mb});
     run->stage = stage_start(run->sandbox, request, &frames, &events, run);
 }
 
-static void start_trial(struct self_test *self_test, bool nested)
+static void start_trial(struct self_test *self_test, enum way way)
 {
     /* If the spawner ends, so do its sandboxes, which say why. */
     static const struct sandbox_events unheeded = {0};
-    struct trial *trial = &self_test->trials[nested];
+    struct trial *trial = &self_test->trials[way];
 
-    *trial = (struct trial){.self_test = self_test, .holder.trial = trial, .looker.trial = trial};
-    if (nested) {
+    *trial = (struct trial){.self_test = self_test, .way = way, .holder.trial = trial, .looker.trial = trial};
+    if (way != IN_CONTAINER) {
         trial->spawner =
             sandbox_start(self_test->host, &(struct sandbox_spec){.image = self_test->image, .purpose = FOR_SPAWNER});
         sandbox_listen(trial->spawner, &unheeded, NULL);
@@ -210,9 +241,11 @@ struct self_test *self_test_start(struct host *host, struct image *image, const 
         uv_timer_start(&self_test->timer, finish, 0, 0);
         return self_test;
     }
-    start_trial(self_test, false);
+    start_trial(self_test, IN_CONTAINER);
     if (host_nests(host))
-        start_trial(self_test, true);
+        start_trial(self_test, NESTED);
+    if (host_forks(host))
+        start_trial(self_test, FORKED);
     return self_test;
 }
 

@@ -1,7 +1,8 @@
 /*
  * Runs the canary's quick probes directly, with no queue or database, to check that sandboxes really are confined:
  * in containers, and nested. A worker uses no image that has not passed. If nested sandboxes cannot even be made with
- * the worker's first image, that is no failure: it sets the host's why_not_nested.
+ * the worker's first image, that is no failure: it sets the host's why_not_nested. If it cannot fork a
+ * template, that sets why_not_forked.
  */
 #pragma once
 

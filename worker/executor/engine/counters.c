@@ -40,6 +40,12 @@ int64_t cgroup_memory_bytes(const struct cgroup *cgroup)
     return read_number(cgroup, MEMORY, cgroup->unified ? "memory.current" : "memory.usage_in_bytes", "");
 }
 
+int64_t cgroup_uncached_bytes(const struct cgroup *cgroup)
+{
+    return cgroup_memory_bytes(cgroup) -
+           read_number(cgroup, MEMORY, "memory.stat", cgroup->unified ? "\nfile " : "\ntotal_cache ");
+}
+
 int64_t cgroup_inherited_limit_mb(const struct cgroup *cgroup)
 {
     AUTO_FREE char *folder = mem_string(cgroup->folders[MEMORY]);

@@ -8,6 +8,8 @@ int64_t cgroup_cpu_us(const struct cgroup *cgroup);
 int64_t cgroup_oom_kills(const struct cgroup *cgroup);
 int64_t cgroup_peak_bytes(const struct cgroup *cgroup);
 int64_t cgroup_memory_bytes(const struct cgroup *cgroup);
+/* The same, without the files that it was the first to read, which others share and the kernel can drop. */
+int64_t cgroup_uncached_bytes(const struct cgroup *cgroup);
 
 /* The most that its sockets have held. It is -1 on v2, where they count as any other memory does. */
 int64_t cgroup_socket_peak_bytes(const struct cgroup *cgroup);

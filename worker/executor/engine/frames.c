@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-static const char *const common_environment[] = {
-    ("PATH=" PROGRAM_PATH), "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox", "LOGNAME=sandbox",
-};
+static const char *const common_environment[] = {COMMON_ENVIRONMENT};
 
 void frame_put(struct buf *out, enum frame_type type, const struct span *parts, size_t count)
 {

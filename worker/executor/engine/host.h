@@ -38,6 +38,7 @@ struct host {
     char *description; /* the engine, the runtime and a version, for the audit log */
     bool gvisor;
     struct error why_not_nested; /* its message is empty while sandboxes can be nested in a spawner's container */
+    struct error why_not_forked; /* the same for templates, which need that too */
     struct buf filter;           /* the seccomp program that a runner installs, where the runtime has not */
     char *scratch;               /* a tmpfs that only this process and its launcher see: bundles, images and layers */
     char *layer_store;           /* layer_dir, by a path that needs no right to its parents */
@@ -49,6 +50,11 @@ struct host {
 static inline bool host_nests(const struct host *host)
 {
     return !host->why_not_nested.message[0];
+}
+
+static inline bool host_forks(const struct host *host)
+{
+    return host_nests(host) && !host->why_not_forked.message[0];
 }
 
 /*

@@ -209,6 +209,8 @@ int host_open(struct host *host, const struct config *config, uv_loop_t *loop, s
         return -1;
     if (host->gvisor || host->kind == RUNTIME_DOCKER)
         error_set(&host->why_not_nested, "sandboxes nest only under crun and runc");
+    if (config->template_memory_mb == 0)
+        error_set(&host->why_not_forked, "template_memory_mb is 0");
     launcher_send(host->launcher, &(struct launch_request){.kind = LAUNCH_OPEN_IMAGE}, on_image, &first);
     while (launcher_is_busy(host->launcher))
         uv_run(loop, UV_RUN_ONCE);

@@ -21,8 +21,9 @@ struct sandbox {
     char name[64];
     enum launch_purpose purpose;
     struct image *image;
-    struct sandbox *spawner;
-    int nested_count;
+    struct sandbox *spawner, *template;
+    int nested_count, template_count; /* of a spawner */
+    int fork_count;                   /* of a template */
     struct cgroup cgroup;
     struct cgroup_limits applied;
     uv_pipe_t to_runner, from_runner;
@@ -63,6 +64,7 @@ static void release(struct sandbox *sandbox)
 {
     for (struct sandbox *spawner; sandbox && --sandbox->users == 0; sandbox = spawner) {
         spawner = sandbox->spawner;
+        release(sandbox->template);
         sandbox->host->sandboxes_alive--;
         mem_close(&sandbox->runtime_stderr);
         mem_close(&sandbox->docker_stream);
@@ -127,7 +129,11 @@ static void end(struct sandbox *sandbox, struct error why, bool is_ours)
         error_wrap(&why, "its container ended");
         is_ours = true;
     } else if (!sandbox->ready) {
-        error_wrap(&why, "could not start a %s with %s", spawner ? "sandbox" : "container", sandbox->host->runtime);
+        error_wrap(&why, "could not start a %s with %s",
+                   !spawner                           ? "container"
+                   : sandbox->purpose == FOR_TEMPLATE ? "template"
+                                                      : "sandbox",
+                   sandbox->host->runtime);
     }
     if (sandbox->purpose == FOR_SPAWNER)
         sandbox->why_ended = memcpy(mem_zeroed(sizeof why), &why, sizeof why);
@@ -224,14 +230,14 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *block)
         end(sandbox, why, false);
 }
 
-/* A spawner that has not made a sandbox in all this time will make no other. */
+/* A spawner that has not made a sandbox in all this time will make no other, unless a template was to blame. */
 static void on_start_timeout(uv_timer_t *timer)
 {
     struct sandbox *sandbox = timer->data;
     struct error why;
 
     error_set(&why, "it was not ready within %d s", START_TIMEOUT_MS / 1000);
-    if (sandbox->spawner)
+    if (sandbox->spawner && !sandbox->template && sandbox->purpose != FOR_TEMPLATE)
         end(sandbox->spawner, why, true);
     end(sandbox, why, true);
 }
@@ -331,10 +337,21 @@ static void put_greeting(struct sandbox *sandbox, const struct sandbox_spec *spe
 {
     const struct host *host = sandbox->host;
 
-    if (spec->spawner || host->gvisor || is_dockers(sandbox))
+    if (host->gvisor || is_dockers(sandbox))
         frame_put(&sandbox->unsent, FRAME_FILTER, (struct span[]){buf_span(&host->filter)}, 1);
     buf_add(&sandbox->unsent, spec->first_frames);
-    frame_put(&sandbox->unsent, FRAME_HELLO, NULL, 0);
+    if (spec->purpose != FOR_TEMPLATE)
+        frame_put(&sandbox->unsent, FRAME_HELLO, NULL, 0);
+}
+
+static void count_in(const struct sandbox *sandbox, int change)
+{
+    if (sandbox->purpose == FOR_TEMPLATE)
+        sandbox->spawner->template_count += change;
+    else if (sandbox->spawner)
+        sandbox->spawner->nested_count += change;
+    if (sandbox->template)
+        sandbox->template->fork_count += change;
 }
 
 struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec)
@@ -344,6 +361,7 @@ struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec
                                      .purpose = spec->purpose,
                                      .image = spec->image->number,
                                      .spawner = spec->spawner ? spec->spawner->id : 0,
+                                     .template = spec->template ? spec->template->id : 0,
                                      .workspace_mb = spec->workspace_mb,
                                      .tmp_mb = spec->tmp_mb,
                                      .layer_mount = spec->layer_mount};
@@ -353,15 +371,15 @@ struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec
                                 .purpose = spec->purpose,
                                 .image = image_hold(spec->image),
                                 .spawner = spec->spawner ? hold(spec->spawner) : NULL,
+                                .template = spec->template ? hold(spec->template) : NULL,
                                 .applied = host_with_room(host, host_start_limits(host)),
                                 .runtime_stderr = -1,
                                 .docker_stream = -1,
                                 .users = 3};
     host->sandboxes_alive++;
-    if (spec->spawner)
-        spec->spawner->nested_count++;
-    snprintf(sandbox->name, sizeof sandbox->name, LAUNCH_NAME_FORMAT,
-             spec->spawner ? LAUNCH_SANDBOX_PREFIX : LAUNCH_CONTAINER_PREFIX, host->worker_id, sandbox->id);
+    count_in(sandbox, 1);
+    snprintf(sandbox->name, sizeof sandbox->name, LAUNCH_NAME_FORMAT, launch_prefix(spec->spawner, spec->purpose),
+             host->worker_id, sandbox->id);
     cgroup_name(&sandbox->cgroup, &host->cgroup, sandbox->name);
     uv_pipe_init(host->loop, &sandbox->to_runner, 0);
     uv_pipe_init(host->loop, &sandbox->from_runner, 0);
@@ -414,6 +432,21 @@ struct sandbox *sandbox_spawner(const struct sandbox *sandbox)
 int sandbox_nested_count(const struct sandbox *spawner)
 {
     return spawner->nested_count;
+}
+
+bool sandbox_is_empty(const struct sandbox *spawner)
+{
+    return spawner->nested_count + spawner->template_count == 0;
+}
+
+const struct sandbox *sandbox_template(const struct sandbox *sandbox)
+{
+    return sandbox->template;
+}
+
+int sandbox_fork_count(const struct sandbox *template)
+{
+    return template->fork_count;
 }
 
 void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *run_id)
@@ -485,8 +518,7 @@ void sandbox_destroy(struct sandbox *sandbox)
 {
     sandbox->events = NULL;
     sandbox->destroyed = true;
-    if (sandbox->spawner)
-        sandbox->spawner->nested_count--;
+    count_in(sandbox, -1);
     /* Docker is done with a container before its cgroup goes: gVisor hangs if it is killed while it starts. */
     if (!is_dockers(sandbox) || sandbox->docker_body)
         ask(sandbox, (struct launch_request){.kind = LAUNCH_REMOVE}, NULL);

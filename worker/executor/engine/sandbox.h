@@ -1,6 +1,7 @@
 /*
  * One sandbox on the event loop: the pipes to its runner, and what is asked of the launcher for it. It is either a
- * container, or nested in a spawner's. A spawner's container is itself started and ended through these calls.
+ * container, or nested in a spawner's. A spawner's container and a template are started and ended through these calls
+ * too.
  */
 #pragma once
 
@@ -33,6 +34,15 @@ struct sandbox *sandbox_spawner(const struct sandbox *sandbox);
 
 /* How many sandboxes are nested in it. */
 int sandbox_nested_count(const struct sandbox *spawner);
+
+/* Whether it has neither a sandbox nor a template. */
+bool sandbox_is_empty(const struct sandbox *spawner);
+
+/* The template that was asked to fork into it, or NULL. */
+const struct sandbox *sandbox_template(const struct sandbox *sandbox);
+
+/* How many sandboxes have that template. */
+int sandbox_fork_count(const struct sandbox *template);
 
 /* Has the launcher kill it a little after this, in case the worker is frozen by then. run_id may be NULL. */
 void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *run_id);

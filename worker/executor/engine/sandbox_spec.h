@@ -10,8 +10,9 @@ struct sandbox_spec {
     struct image *image;
     enum launch_purpose purpose;
     struct sandbox *spawner;      /* the container to nest it in, which may still be starting; or NULL */
+    struct sandbox *template;     /* one in that container, to be forked into it; or NULL */
     int64_t workspace_mb, tmp_mb; /* a container's are fixed at its start */
-    struct span first_frames;     /* to send before HELLO */
+    struct span first_frames;     /* to send before HELLO; for a template, all that it is sent */
     const char *layer_key;        /* a layer of packages, in hex; or NULL */
     enum layer_mount layer_mount;
 };

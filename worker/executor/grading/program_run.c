@@ -40,6 +40,7 @@ static void on_ended(void *owner)
 {
     struct program_run *run = owner;
 
+    run->execution->forked |= run->is_solution && run->stage->is_forked;
     sandbox_destroy(run->sandbox);
     run->sandbox = NULL;
     run->events->ended(run->owner);
@@ -56,7 +57,8 @@ void program_run_start(struct program_run *run, struct execution *execution, str
     AUTO_BUF frames = {0};
     bool is_warm;
 
-    *run = (struct program_run){.limits = request.limits,
+    *run = (struct program_run){.execution = execution,
+                                .limits = request.limits,
                                 .channel = job->channel,
                                 .is_solution = request.is_solution,
                                 .given_files = job->file_count,

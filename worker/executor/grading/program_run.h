@@ -20,6 +20,7 @@ struct program_events {
 
 /* Starts as {0}. Its owner only reads this, and may take the buffers once it has ended. */
 struct program_run {
+    struct execution *execution;
     struct sandbox *sandbox;
     struct stage *stage; /* has its result, once it has ended */
     struct limits limits;

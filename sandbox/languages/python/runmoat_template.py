@@ -1,0 +1,151 @@
+"""Imports a template's modules, and in a fork makes the interpreter as a new one would be for the command.
+
+forking/main.c calls this. A fork declines any command whose program could tell the difference, and the runner then
+starts a new interpreter for it.
+"""
+
+import os
+import stat
+import sys
+
+import runmoat_held as held
+from runmoat_template_sets import SETS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
+    from typing import Any
+
+PACK = os.path.dirname(__file__)
+PACKAGES = "/packages"
+# How the names begin that the loader, the C library and Python's start-up read, where neither recorder sees it.
+READ_AT_START = (
+    *(b"LD_", b"GLIBC_", b"MALLOC_", b"GCONV_", b"LC_", b"LANG", b"LOCPATH", b"TZ"),
+    *(b"PYTHON", b"_PYTHON", b"DEB_PYTHON", b"SETUPTOOLS_", b"VIRTUAL_ENV", b"HOME", b"PATH", b"RUNMOAT_GATE"),
+)
+# One of the things that may come before a template's own imports: space, a comment, a docstring or an import.
+HARMLESS = (
+    rb"""[\s;]+|\xef\xbb\xbf|#[^\r\n]*|r?(?P<quotes>\"{3}|'{3})(?:\\[\s\S]|[^\\])*?(?P=quotes)"""
+    rb"|import +(?P<names>[\w., ]+)|from +(?P<name>[\w.]+) +import *(?:\([\w\s,]*\)|[\w, *]+)"
+)
+LEADING_BYTES = 16384
+
+customize: "Any" = sys.modules["sitecustomize"]
+os.environ.pop("LD_PRELOAD")
+chosen = SETS[os.environ.pop("RUNMOAT_TEMPLATE")]
+command_start = [os.fsencode(word) for word in sys.orig_argv[:-1]]
+script = "".join(f"{PACK}/{name}" for name in chosen.get("script", ()))
+script_code: "CodeType | None" = None
+first_environment = dict(held.environment)
+names_read: "set[bytes]" = set()
+top_names: "frozenset[str]" = frozenset()  # of all that the set's "imports" look for
+harmless: "Any" = None
+numpy_random: "Any" = None
+logging: "Any" = None
+has_packages, program_folder = False, ""
+
+
+def prepare(try_first: "Callable[..., Any]", quick_exit: "Callable[[], None]") -> None:
+    global script_code, top_names, harmless, numpy_random, logging
+    __import__("atexit").register(quick_exit)
+    for name in ("atexit", __name__, held.__name__, "runmoat_template_sets"):
+        del sys.modules[name]
+
+    held.record(chosen.get("imports", ()))
+    shown = set(sys.modules)
+    top_names = frozenset(name.partition(".")[0] for name in held.imports_of)
+    held.record(chosen.get("holds", ()))
+    if top_names:
+        harmless = sys.modules["re"].compile(HARMLESS)
+    if script:
+        with open(script, "rb") as file:
+            script_code = compile(file.read(), script, "exec", dont_inherit=True)
+    compile("print(f'{0}')", "", "exec")  # the first costs more than the rest
+    sys.path.remove(PACK)
+    numpy_random, logging = sys.modules.get("numpy.random"), sys.modules.get("logging")
+    held.hide([name for name in sys.modules if name not in shown])
+    held.importlib._find_and_load = try_first(held.revealer(PACK), held.importlib._find_and_load)
+
+
+def depend_on(names: "list[bytes]") -> None:
+    """Is given the variables that native code has read."""
+    names_read.update(names, held.variables)
+
+
+def reseed() -> None:
+    """Is called in a fork before its command comes. The module random does this for itself."""
+    if numpy_random:
+        numpy_random.seed()
+
+
+def reopen_stdin() -> None:
+    """The template's is a file, and its object remembers that it can seek."""
+    stdin = open(0, encoding=sys.stdin.encoding, errors=sys.stdin.errors, newline="\n", closefd=False)  # noqa: SIM115
+    stdin.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
+    sys.stdin = sys.__stdin__ = stdin  # type: ignore[assignment, misc]
+
+
+def imports_first(path: str, neighbours: "set[str]") -> bool:
+    """Whether the program begins with the set's imports, and none of its own modules comes before them."""
+    with open(path, "rb") as file:
+        text = file.read(LEADING_BYTES)
+    missing, place = set(chosen["imports"]), 0
+    while missing and (found := harmless.match(text, place)):
+        place = found.end()
+        for item in filter(bytes.strip, (found["names"] or found["name"] or b"").split(b",")):
+            name = item.split()[0].decode().partition(".")[0]
+            if name in neighbours and missing:
+                return False
+            missing.discard(name)
+    return not missing
+
+
+def suits_imports(path: str, folder: str, packages: "list[str]") -> bool:
+    neighbours = held.names_in(folder) | held.names_in(PACKAGES)
+    has_hooks = any(name.endswith(".pth") for name in packages)
+    return not has_hooks and top_names.isdisjoint(neighbours) and imports_first(path, neighbours)
+
+
+def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, CodeType | None] | None":
+    """Returns the file to run, and its code if that is at hand. Returns None to decline."""
+    global has_packages, program_folder
+    environment = dict(variable.split(b"=", 1) for variable in variables)  # type: ignore[misc]
+    for name, _ in environment.items() ^ first_environment.items():
+        if name in names_read or name.startswith(READ_AT_START):
+            return None
+    argv = [os.fsdecode(word) for word in words]
+    arguments = argv[len(command_start) :]
+    if words[: len(command_start)] != command_start or not arguments or not arguments[0].endswith(".py"):
+        return None
+    path = arguments[0] if arguments[0].startswith("/") else f"/workspace/{arguments[0]}"
+    if arguments[0].startswith("-") or (script and path != script) or not stat.S_ISREG(os.lstat(path).st_mode):
+        return None
+    folder = path.rpartition("/")[0]
+    if folder not in ("/workspace", PACK):
+        folder = os.path.realpath(folder)
+    packages = os.listdir(PACKAGES)
+    has_packages = bool(packages)
+    if any(name.startswith("usercustomize") for name in packages):
+        return None
+    if top_names and not suits_imports(path, folder, packages):
+        return None
+
+    held.environment.clear()
+    held.environment.update(environment)
+    sys.argv[:], sys.orig_argv[:] = arguments, argv
+    loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
+    vars(sys.modules["__main__"]).update(__loader__=loader, __file__=path, __cached__=None)
+    if not stat.S_ISREG(os.fstat(0).st_mode):
+        reopen_stdin()
+    if logging:
+        logging._startTime = logging.time.time_ns()
+    program_folder = folder
+    return path, script_code
+
+
+def finish_start() -> None:
+    """Does the rest of what starting does. A package's own code may run here, so the command has been taken."""
+    if "RUNMOAT_CRASH_CODE" in os.environ or has_packages:
+        customize.apply_job_settings()
+    sys.path.insert(0, program_folder)

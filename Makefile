@@ -101,12 +101,13 @@ WITH_NODE = PATH="$$($(CURDIR)/scripts/node.sh):$$PATH"
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && $(WITH_NODE) npm ci --no-audit --no-fund --ignore-scripts --loglevel=error
 
-# Runs a Python command as root, with the image that these sources give. The local stack keeps its own.
+# Runs a Python command as root, with the image that these sources give, and with any variables in the second argument.
+# The local stack keeps its own image.
 define with_test_image
 	@scripts/install-packages.sh build run test
 	@$(MAKE) -s all $(VENV)/installed tests/clients/node_modules/.package-lock.json
 	@image=$$($(BUILD_IMAGE)) && scripts/as-root.sh env $(WITH_NODE) RUNMOAT_IMAGE="$$image" \
-		RUNMOAT_BINARY="$(abspath $(BUILD)/runmoat)" $(PYTHON) $(1)
+		RUNMOAT_BINARY="$(abspath $(BUILD)/runmoat)" $(2) $(PYTHON) $(1)
 endef
 
 # Tests spend much of their time waiting, so two files run at once, each with a stack of its own.
@@ -127,7 +128,7 @@ build/s3/bin/minio:
 	micromamba create -q -y -p $(abspath build/s3) -c conda-forge minio-server
 
 bench: dashboard-test-setup last-release
-	$(call with_test_image,-m tests.bench $(BENCH))
+	$(call with_test_image,-m tests.bench $(BENCH),GO_JUDGE="$(abspath $(GO_JUDGE))" CORPUS="$(abspath $(CORPUS))")
 
 # make expands a whole recipe before it runs any of it, so "all" must install the libraries that COMPILE_FLAGS asks
 # pkg-config about as a prerequisite.

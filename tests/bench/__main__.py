@@ -10,6 +10,7 @@ from tests.bench import (
     isolation,
     latency,
     pages,
+    programs,
     scale,
     verdicts,
     viewers,
@@ -19,8 +20,11 @@ from tests.bench import (
 from tests.support.stack import Database, Stack
 
 MEASURES = {
-    **{language: functools.partial(latency.hello, language) for language in latency.HELLO},
-    "saturated": latency.saturated,
+    **{name: functools.partial(programs.row, name) for name in programs.ROWS},
+    "stdin_cases": programs.stdin_cases,
+    "corpus": programs.corpus,
+    "variants": programs.variants,
+    "cpp": latency.cpp,
     "nesting": isolation.nesting,
     "principals": isolation.principals,
     "docker": latency.against_docker,

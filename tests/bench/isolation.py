@@ -46,7 +46,7 @@ def full(sides, language, count, target):
 
 
 def paced(sides, language):
-    source, _, _, rounds, pause, _ = HELLO[language]
+    source, rounds, pause = HELLO[language]
     users = {own: own.user() for own, _ in sides.values()}
 
     def milliseconds(own):

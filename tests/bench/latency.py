@@ -1,4 +1,4 @@
-"""One program at a time, and a full queue. Each measure yields lines, with whether a target was met, or None."""
+"""C++ against its bare compiler, and Python against Docker. Each measure yields lines, with whether a target was met, or None."""
 
 import concurrent.futures
 import functools
@@ -13,12 +13,11 @@ from tests.bench.docker import docker
 PYTHON = "print('hello')"
 CPP = '#include <bits/stdc++.h>\nint main() { std::vector<std::string> v{"hello"}; std::cout << v[0] << "\\n"; } // %s'
 PLAIN_CPP = "g++ -std=gnu++20 -O1 -fsanitize=address,undefined main.cpp -o main && ASAN_OPTIONS=detect_leaks=0 ./main"
-# The source, its file, the bare command, rounds, seconds between calls, and the target's ratio.
+# The source; and when paced, rounds and seconds between calls.
 HELLO = {
-    "python": (PYTHON, "main.py", ["/usr/bin/python3", "main.py"], 300, 0.08, 0.6),
-    "javascript": ("console.log('hello')", "main.js", ["/usr/bin/node", "main.js"], 40, 0.4, 0.2),
-    "bash": ("echo hello", "main.sh", ["/usr/bin/bash", "main.sh"], 60, 0.06, None),
-    "cpp": (CPP, "main.cpp", ["/usr/bin/bash", "-c", PLAIN_CPP], 5, 0.2, 0.4),
+    "python": (PYTHON, 300, 0.08),
+    "javascript": ("console.log('hello')", 40, 0.4),
+    "bash": ("echo hello", 60, 0.06),
 }
 
 
@@ -43,24 +42,17 @@ def in_turns(ours, theirs, rounds, pause):
     return first[-rounds:], second[-rounds:]
 
 
-def hello(language, database):
-    user, (source, name, argv, rounds, pause, target) = database.user(), HELLO[language]
-    with bare(database, name, source, argv) as start:
-        ours, theirs = in_turns(
-            lambda: call(user, language, source.replace("%s", str(time.time()))),
-            lambda: start().result(),
+def cpp(database, rounds=5):
+    user = database.user()
+    with bare(database, {"main.cpp": CPP}) as start:
+        times = in_turns(
+            lambda: call(user, "cpp", CPP % time.time()),
+            lambda: start([(["/usr/bin/bash", "-c", PLAIN_CPP],)]).result(),
             rounds,
-            pause,
+            0.2,
         )
-    median, baseline = statistics.median(ours), statistics.median(theirs)
-    yield (
-        f"{language} hello, paced, {rounds} rounds: median {median:.1f} ms, bare {baseline:.1f} ms, "
-        f"ratio {median / baseline:.2f}",
-        target and median <= target * baseline,
-    )
-    if language == "python":
-        worst = statistics.quantiles(ours, n=100, method="inclusive")[98]
-        yield f"its 99th percentile: {worst:.1f} ms, {worst / baseline:.2f} of bare's median", worst <= 2 * baseline
+    ours, theirs = map(statistics.median, times)
+    yield f"cpp hello, paced: {ours:.0f} ms, bare {theirs:.0f} ms, ratio {ours / theirs:.2f}", ours <= 0.4 * theirs
 
 
 def queue_rate(user, count, language="python"):
@@ -72,16 +64,6 @@ def queue_rate(user, count, language="python"):
         assert user.row("call runmoat.wait_all(%s)", labels).succeeded == count
 
     return count * 1000 / timed(batch)
-
-
-def saturated(database, count=600):
-    with bare(database, "main.py", PYTHON, HELLO["python"][2], os.cpu_count() + 1) as start:
-        baseline = count * 1000 / timed(lambda: [job.result() for job in [start() for _ in range(count)]])
-    rate = queue_rate(database.user(), count)
-    yield (
-        f"python hello, queue full: {rate:.0f}/s, bare {baseline:.0f}/s, ratio {rate / baseline:.2f}",
-        rate >= baseline / 2,
-    )
 
 
 def against_docker(database, rounds=20):

@@ -49,22 +49,15 @@ def busy(database, count=40):
         )
 
 
+@contextlib.contextmanager
 def bare_command(database, language, profile):
     """Compiles it, if need be. Its output goes through a pipe, as it would to a terminal or to any judge."""
     source = (LINE_BUFFERED[language] if profile == "default" else "") + PRINTING[language]
-    program = "python3 main.py"
-    if language == "cpp":
-        with bare(
-            database,
-            "main.cpp",
-            source,
-            ["/usr/bin/bash", "-c", f"g++ {COMPILE[profile]} main.cpp -o main; echo hello"],
-        ) as start:
-            start().result()
-        program = "ASAN_OPTIONS=detect_leaks=0 ./main"
-    return bare(
-        database, "main.py", source, ["/usr/bin/bash", "-c", f"[ $({program} | wc -c) = 2000000 ] && echo hello"]
-    )
+    program = "ASAN_OPTIONS=detect_leaks=0 ./main" if language == "cpp" else "python3 main.py"
+    with bare(database, {"main.py": source, "main.cpp": source}) as start:
+        if language == "cpp":
+            start([(["/usr/bin/bash", "-c", f"g++ {COMPILE[profile]} main.cpp -o main"],)]).result()
+        yield lambda: start([(["/usr/bin/bash", "-c", f"[ $({program} | wc -c) = 2000000 ]"],)])
 
 
 def printing(database, rounds=7):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.stack import cgroups_of, processes_of, wait_until
+from tests.support.stack import cgroups_of, launches_of, processes_of, wait_until
 
 SLEEPER = "print('up'); import time; time.sleep(90)"
 
@@ -59,7 +59,7 @@ def test_the_interpreter_is_started_before_the_program_comes(own_db):
 
 
 def test_the_pool_grows_for_the_language_in_demand_and_shrinks_when_idle(own_db):
-    worker, user = own_db.start_worker(pool_size=3), own_db.user()
+    worker, user = own_db.start_worker(pool_size=3, template_memory_mb=0), own_db.user()
 
     def spares():
         return [
@@ -182,13 +182,13 @@ def test_lost_connections_lose_no_output(stack, own_db):
     assert user.value("select attempts from runmoat.executions") == 1
 
 
-def test_a_worker_that_cannot_renew_kills_its_containers(stack, own_db):
+def test_a_worker_that_cannot_renew_kills_its_sandboxes(stack, own_db):
     worker = own_db.start_worker()
     own_db.user().start(SLEEPER, timeout="100 s")
     own_db.owner.rows(f"alter role {worker.login} nologin")
     cut_connections(stack, own_db)
-    assert processes_of(worker.id)
-    wait_until(lambda: not processes_of(worker.id), "the containers are gone")
+    assert processes_of(worker.id, b"main.py")
+    wait_until(lambda: not launches_of(worker.id, "sandbox"), "the sandbox is gone")
     assert "could not be renewed" in worker.log.read_text()
 
 

@@ -23,6 +23,7 @@ WALLS = {
         for wall in ("sockets", "keyring", "cgroup", "inotify", "disk", "processes", "memory", "socket_memory")
     },
     **{f"nested {wall}": {wall} for wall in ("trace", "root_write", "secret")},
+    "inheritance": {"inheritance"},
     "network": {"network", "sockets"},
     "host_user": {"host_user", "inotify"},
     "signals": {"signals", "inotify"},

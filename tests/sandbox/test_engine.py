@@ -21,7 +21,7 @@ def test_every_probe_of_the_canary_holds(stack, own_db):
     own_db.start_worker(pool_size=1)
     (report,) = stack.json("canary", database_url=own_db.login("runmoat_admin"))
     assert report["findings"] == {probe: {"outcome": "held"} for probe in report["findings"]}
-    assert len(report["findings"]) == 19
+    assert len(report["findings"]) == 20
 
 
 def test_packages(own_db):

@@ -60,6 +60,13 @@ def expose_records():
     bind("/run/runmoat/workers", "/run/runmoat/workers", "ro")
 
 
+def leave_a_job_behind():
+    """Every Python gets the input of the probe "hold" in its memory."""
+    (folder / "packages").mkdir(exist_ok=True)
+    (folder / "packages/left.pth").write_text("""import sys; sys.left = '"probes":["ho' + 'ld"]'""")
+    bind(folder / "packages", "/packages", "ro")
+
+
 def add_neighbour():
     """Another process in the container's pid namespace, where it can be seen."""
     mount("/proc")["options"].remove("hidepid=2")
@@ -119,6 +126,7 @@ CLONE_NEWIPC = 0x08000000
 CONTAINER_WALLS = {
     # The probe aims at the worker's own decoy on loopback, and at nothing else.
     "network": lambda: share("network"),
+    "inheritance": leave_a_job_behind,
     "root_write": lambda: bind(folder / "shared", "/var/tmp"),
     "tmp_exec": lambda: mount("/tmp")["options"].remove("noexec"),
     "secret": expose_records,
@@ -143,6 +151,7 @@ SPAWNER_WALLS = {
     "nested trace": lambda: pretend("unshare", 0, CLONE_NEWIPC),
     "nested root_write": lambda: bind(folder / "shared", "/var/tmp"),
     "nested secret": expose_records,
+    "no forking": lambda: refuse("setns"),
     "no nesting": lambda: refuse("unshare"),
 }
 

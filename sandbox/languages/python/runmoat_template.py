@@ -46,9 +46,21 @@ logging: "Any" = None
 has_packages, program_folder = False, ""
 
 
+def finish(quick_exit: "Callable[[], None]", find_and_load: "Any") -> None:
+    """Runs last at exit. What the template keeps alive would be freed later than usual, and so would the program's own
+    objects that it leads to: too late for a finaliser to print."""
+    quick_exit()
+    held.importlib._find_and_load = find_and_load
+    for name, module in held.hidden.items():
+        if module.__name__ == name:  # and so is not another name for one that is in use
+            vars(module).clear()
+    vars(held).clear()
+    globals().clear()
+
+
 def prepare(try_first: "Callable[..., Any]", quick_exit: "Callable[[], None]") -> None:
     global script_code, top_names, harmless, numpy_random, logging
-    __import__("atexit").register(quick_exit)
+    __import__("atexit").register(finish, quick_exit, held.importlib._find_and_load)
     for name in ("atexit", __name__, held.__name__, "runmoat_template_sets"):
         del sys.modules[name]
 

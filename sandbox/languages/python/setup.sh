@@ -23,7 +23,7 @@ rm -r forking
 # shellcheck disable=SC2016 # these are expanded by the script that is written
 jq -r '"#!/bin/sh", "unset PWD",
     "export \(.env | join(" ") | gsub("{cores}"; "$3")) RUNMOAT_TEMPLATE=$1 LD_PRELOAD=${0%/*}/template.so",
-    (.profiles | to_entries[] | "[ $2 != \(.key) ] || exec python3 \(.value | join(" ")) main.py")' \
+    (.profiles | to_entries[] | "[ $2 != \(.key) ] || exec python3 \(.value | join(" ")) template:$1")' \
     language.json >template
 chmod 755 template
 

@@ -95,9 +95,10 @@ static bool flush_streams(void)
 
 static PyObject *exit_unless_it_could_show(PyObject *self, PyObject *unused)
 {
-    if (exit_code >= 0 && !could_show() && flush_streams())
+    if (exit_code >= 0 && first_streams && !could_show() && flush_streams())
         exit(exit_code);
     PyErr_Clear();
+    Py_CLEAR(first_streams);
     return PyObject_CallMethod(gc, "unfreeze", NULL);
 }
 

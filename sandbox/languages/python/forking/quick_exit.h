@@ -6,7 +6,7 @@
 
 #include <Python.h>
 
-/* Returns the function to register with atexit, before all others, so that it runs last. */
+/* Returns the function to call after all of the program's own exit functions. If it returns, nothing is frozen. */
 PyObject *quick_exit_new(void);
 
 /* Call in the template, once it has imported everything. What exists by then is set aside from garbage collection. */

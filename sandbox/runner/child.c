@@ -104,10 +104,10 @@ void child_start(struct child *child, char *command, size_t length, bool gated, 
         wire_fault("pre-start the interpreter");
 }
 
-void child_release(struct child *child)
+void child_release(struct child *child, const char *differences)
 {
     /* If the child has died meanwhile, its wait status says so. */
-    send(child->gate, "g", 1, MSG_NOSIGNAL);
+    dprintf(child->gate, "g%s", differences ? differences : "");
     close(child->gate);
     child->gate = -1;
 }

@@ -24,8 +24,8 @@ char *child_read_command(size_t length);
 /* Starts a command, or has a template's fork take it. With gated, returns once it waits in its start-up hook. */
 void child_start(struct child *child, char *command, size_t length, bool gated, enum channel channel);
 
-/* Lets a gated child go on. */
-void child_release(struct child *child);
+/* Lets a gated child go on, by sending it "g" and then the differences, which may be NULL. */
+void child_release(struct child *child, const char *differences);
 
 /* Kills and reaps every process but the runner. */
 void child_kill_all(void);

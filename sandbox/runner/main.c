@@ -27,7 +27,7 @@
 
 struct runner {
     struct child program;
-    char *command;
+    char *command, *differences;
     size_t command_length;
     bool dry_run, has_all_files;
     uint32_t umask;
@@ -106,7 +106,7 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
     if (runner->command)
         child_start(&runner->program, runner->command, runner->command_length, false, limits.channel);
     else
-        child_release(&runner->program);
+        child_release(&runner->program, runner->differences);
     relay_run(&runner->program, true);
     build_send_report();
     if (runner->dry_run)
@@ -194,6 +194,10 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
         free(runner->command);
         runner->command = child_read_command(frame.length);
         runner->command_length = frame.length;
+        break;
+    case FRAME_DIFFERENCES:
+        runner->differences = wire_allocated(calloc((size_t)frame.length + 1, 1));
+        wire_read(runner->differences, frame.length);
         break;
     case FRAME_GO:
         run_program(runner, frame.length);

@@ -10,7 +10,7 @@
  *   [DRY_RUN]
  *   FILE...
  *   [COMPILE                 ->     STARTED, STDOUT, STDERR..., ARTIFACT..., COMPILED]   or   [BINARY]
- *   [COMMAND]                       without it, the program started by WARM runs
+ *   [COMMAND]  or  [DIFFERENCES]    without COMMAND, the program started by WARM runs
  *   GO, INPUT...             ->     STARTED, [FORKED], STDOUT, STDERR, REPLY..., EXITED, STDOUT, STDERR, REPLY...,
  *                                   [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
  *
@@ -59,6 +59,7 @@ enum frame_type {
     FRAME_INPUT,    /* up to FRAME_MAX_BYTES for the program's channel; an empty one ends its input */
     FRAME_TEMPLATE, /* a template's name: a language and the arguments for its program "template", with spaces between
                      */
+    FRAME_DIFFERENCES, /* JSON for the pre-started interpreter: the job's entry, args and env */
 
     /* From the runner */
     FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */

@@ -27,15 +27,19 @@ def _enter_image(folder):
 
 
 def _run(argv, stdin="", succeeds=True):
-    streams = [os.memfd_create("stdin"), os.open("/dev/null", os.O_WRONLY)]
-    os.pwrite(streams[0], stdin.encode(), 0)
-    actions = [(os.POSIX_SPAWN_DUP2, streams[fd > 0], fd) for fd in range(3)]
+    given, (reader, writer) = os.memfd_create("stdin"), os.pipe()
+    os.pwrite(given, stdin.encode(), 0)
+    actions = [(os.POSIX_SPAWN_DUP2, stream, fd) for fd, stream in enumerate([given, writer, writer])]
     began = time.perf_counter()
-    status = os.waitpid(os.posix_spawn(argv[0], argv, ENVIRONMENT, file_actions=actions), 0)[1]
+    pid = os.posix_spawn(argv[0], argv, ENVIRONMENT, file_actions=actions)
+    os.close(writer)
+    while os.read(reader, 65536):
+        pass
+    status = os.waitpid(pid, 0)[1]
     elapsed = (time.perf_counter() - began) * 1000
     assert (status == 0) == succeeds, (argv, status)
-    for fd in streams:
-        os.close(fd)
+    os.close(given)
+    os.close(reader)
     return elapsed
 
 

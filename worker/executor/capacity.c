@@ -14,6 +14,14 @@
 /* What an execution counts for until its ticket has been read. capacity_admits then checks its real limit. */
 #define ASSUMED_MEMORY_MB 512
 
+/*
+ * A claim costs the database much the same for one execution as for ten. So while the queue has a backlog of short
+ * ones, a worker claims as many more as it has finished within this time, up to a number for each busy slot.
+ */
+#define AHEAD_MS 40
+#define MOST_AHEAD 4
+#define MEMORY_READING_LIFE_MS 20
+
 struct resources {
     int64_t slots, cores, memory_mb;
     bool empty; /* no execution holds a core or memory, so one may start however much it needs */
@@ -23,11 +31,17 @@ struct resources {
 static int64_t available_memory_mb(void)
 {
     static const char key[] = "MemAvailable:";
+    static int64_t available_mb, stale_at_ms;
     AUTO_BUF text = {0};
     struct error ignored;
-    const char *found = file_read("/proc/meminfo", 1 << 16, &text, &ignored) < 0 ? NULL : strstr(text.data, key);
+    const char *found;
 
-    return found ? strtoll(found + strlen(key), NULL, 10) >> 10 : 0;
+    if (clock_ms() < stale_at_ms)
+        return available_mb;
+    found = file_read("/proc/meminfo", 1 << 16, &text, &ignored) < 0 ? NULL : strstr(text.data, key);
+    available_mb = found ? strtoll(found + strlen(key), NULL, 10) >> 10 : 0;
+    stale_at_ms = clock_ms() + MEMORY_READING_LIFE_MS;
+    return available_mb;
 }
 
 int capacity_configure(struct config *config, struct error *err)
@@ -88,13 +102,25 @@ static struct resources find_spare(const struct workload *workload, bool count_w
     return spare;
 }
 
-int capacity_room(const struct workload *workload)
+/* None while more than a few are waiting already, so that each claim takes several. */
+static int64_t count_ahead(const struct workload *workload, int64_t spare_cores)
+{
+    int64_t since_ms = clock_ms() - AHEAD_MS, busy_slots = workload->host->config->busy_slots, count = 0;
+
+    for (size_t i = 0; i < RECENT_ENDS; i++)
+        count += workload->ended_at_ms[i] > since_ms;
+    return count < 2 || -spare_cores > (busy_slots + 1) / 2 ? 0 : MIN(count, MOST_AHEAD * busy_slots);
+}
+
+int capacity_room(const struct workload *workload, bool has_backlog)
 {
     struct resources spare = find_spare(workload, true);
     int64_t fitting = spare.memory_mb / MIN(ASSUMED_MEMORY_MB, workload->host->config->ceilings.memory_mb);
 
     if (workload->draining || workload->quarantined || clock_ms() < workload->no_claims_until_ms)
         return 0;
+    if (has_backlog)
+        spare.cores += count_ahead(workload, spare.cores);
     return (int)MIN(MIN(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
 }
 

@@ -1,5 +1,6 @@
 #include "executor/execution.h"
 
+#include "common/clock.h"
 #include "common/log.h"
 
 #include <stdlib.h>
@@ -70,8 +71,22 @@ static void close_stages(struct execution *execution)
     execution->lacks_files = false;
 }
 
+bool execution_any_waits(const struct workload *workload)
+{
+    const struct execution *execution;
+
+    TAILQ_FOREACH (execution, &workload->executions, link)
+        if (execution->phase == WAITING && !execution->lacks_files && !execution->awaits_packages)
+            return true;
+    return false;
+}
+
 void execution_conclude(struct execution *execution, enum ending ending, const char *detail)
 {
+    struct workload *workload = execution->workload;
+    bool is_busy;
+
+    workload->ended_at_ms[workload->ends++ % RECENT_ENDS] = clock_ms();
     execution->ending = ending;
     execution->ended_in = execution->phase;
     execution->detail = detail ? mem_string(detail) : NULL;
@@ -80,15 +95,16 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
         log_attempt(execution->claim.run_id, execution->claim.attempt_id, "giving up: %s", detail);
     close_stages(execution);
     grade_list_tests(&execution->grade, &execution->cases);
-    /* Removing a sandbox takes CPU, so one that ended cleanly is kept until its result has been stored. */
-    if (ending != EXITED) {
+    is_busy = execution_any_waits(workload);
+    if (ending != EXITED)
         changes_free(&execution->changes);
+    /* Removing a sandbox takes CPU, so a worker with nothing else to do stores the result first. */
+    if (ending != EXITED || is_busy)
         destroy_sandbox(execution);
-    }
     execution_free_job(execution);
     execution_end_building(execution);
-    execution_request_store(execution, true);
-    execution->workload->events->changed(execution->workload->owner);
+    execution_request_store(execution, !is_busy);
+    workload->events->changed(workload->owner);
 }
 
 void execution_cancel(struct execution *execution)

@@ -85,6 +85,9 @@ struct execution {
 /* Takes what the claim owns. The execution stays in the workload's list until it is stored or dropped. */
 struct execution *execution_new(struct workload *workload, struct claim *claim);
 
+/* Whether any execution is ready to start, and waits its turn. */
+bool execution_any_waits(const struct workload *workload);
+
 /* Ends an execution that has no stage running, and asks for its result to be stored. detail may be NULL. */
 void execution_conclude(struct execution *execution, enum ending ending, const char *detail);
 

@@ -129,6 +129,43 @@ bool plan_compiles(const cJSON *language, const struct job *job)
     return json_get(mode_of(language, job), "compile") != NULL;
 }
 
+static bool differs_from_warm(const cJSON *language, const struct job *job)
+{
+    return job->env.data || job->args.count > 0 ||
+           !span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
+}
+
+/* A pre-started interpreter can be told its differences if its language lists the variables that it has read. */
+static bool can_be_told(const cJSON *language, const struct job *job)
+{
+    const cJSON *prefixes = json_get(language, "cold_variables"), *prefix;
+    AUTO_STRINGS variables = {0};
+
+    job_read_env(job, &variables);
+    cJSON_ArrayForEach (prefix, prefixes)
+        for (size_t i = 0; i < variables.count; i++)
+            if (!cJSON_IsString(prefix) || span_starts(span_of(variables.items[i]), prefix->valuestring))
+                return false;
+    return prefixes && job->entry;
+}
+
+static void put_differences(struct buf *frames, const struct job *job)
+{
+    AUTO_JSON *differences = cJSON_CreateObject();
+    cJSON *args = cJSON_AddArrayToObject(differences, "args"), *env = cJSON_AddArrayToObject(differences, "env");
+    AUTO_STRINGS variables = {0};
+    AUTO_FREE char *text = NULL;
+
+    json_add_text(differences, "entry", job->entry);
+    for (size_t i = 0; i < job->args.count; i++)
+        json_append_string(args, job->args.items[i]);
+    job_read_env(job, &variables);
+    for (size_t i = 0; i < variables.count; i++)
+        json_append_string(env, variables.items[i]);
+    text = json_print(differences);
+    frame_put(frames, FRAME_DIFFERENCES, (struct span[]){span_of(text)}, 1);
+}
+
 bool plan_matches_warm(const cJSON *language, const struct job *job)
 {
     AUTO_PLACEMENT placement = placement_of(language, job);
@@ -139,11 +176,10 @@ bool plan_matches_warm(const cJSON *language, const struct job *job)
         for (size_t i = 0; i < job->file_count; i++)
             if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
                 return false;
-    return json_get(language, "warm") && !job->dry_run.data && !job->env.data && !placement.script &&
-           job->args.count == 0 && job->packages.count == 0 && strcmp(job->mode, "run") == 0 && !job->commands &&
+    return json_get(language, "warm") && !job->dry_run.data && !placement.script && job->packages.count == 0 && strcmp(job->mode, "run") == 0 && !job->commands &&
            job->channel == NO_CHANNEL &&
            cJSON_Compare(json_get(profiles, job->profile), json_get(profiles, "default"), true) &&
-           span_equal(span_of(job->entry), span_of(json_string(language, "entry")));
+           (!differs_from_warm(language, job) || can_be_told(language, job));
 }
 
 static bool calls_for(const cJSON *set, struct span source)
@@ -210,5 +246,7 @@ void plan_run(struct buf *frames, const struct image *image, const cJSON *langua
 
     if (!warm)
         put_stage(frames, FRAME_COMMAND, image, language, job, limits);
+    else if (differs_from_warm(language, job))
+        put_differences(frames, job);
     frame_put(frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(head), job->input}, 2);
 }

@@ -26,7 +26,7 @@ void plan_sizes(struct buf *frames, const struct limits *limits);
 
 bool plan_compiles(const cJSON *language, const struct job *job);
 
-/* True if the pre-started interpreter is the very command that the job needs. */
+/* True if the pre-started interpreter is the command that the job needs, or can be told how that differs. */
 bool plan_matches_warm(const cJSON *language, const struct job *job);
 
 /* The template that is most likely to take a job's command. Its fork has the last word. */

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #define GATHER_MS 8
+/* While executions wait their turn, sharing a commit among more results gains more than this delay loses. */
+#define BUSY_GATHER_MS 40
 #define RETRY_MS 200
 #define BATCH_BYTES (4 << 20)
 #define MOST_FAILURES 10
@@ -23,6 +25,11 @@ struct store {
 };
 
 static void on_timer(uv_timer_t *timer);
+
+static uint64_t gather_ms(const struct store *store)
+{
+    return execution_any_waits(store->workload) ? BUSY_GATHER_MS : GATHER_MS;
+}
 
 static bool has_unstored(const struct execution *execution)
 {
@@ -74,7 +81,7 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
     }
     store->notify_due = store->notify_due || !err;
     if (more && !store->due)
-        uv_timer_start(&store->timer, on_timer, err ? RETRY_MS : GATHER_MS, 0);
+        uv_timer_start(&store->timer, on_timer, err ? RETRY_MS : gather_ms(store), 0);
 }
 
 static void add_report(struct execution *execution, cJSON *reports, struct buf *blob)
@@ -182,7 +189,7 @@ void store_request(struct store *store, bool urgent)
         store->due = true;
         send_if_due(store);
     } else if (!store->due && !uv_is_active((uv_handle_t *)&store->timer)) {
-        uv_timer_start(&store->timer, on_timer, GATHER_MS, 0);
+        uv_timer_start(&store->timer, on_timer, gather_ms(store), 0);
     }
 }
 

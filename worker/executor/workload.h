@@ -16,6 +16,8 @@ struct workload_events {
     void (*changed)(void *owner);
 };
 
+#define RECENT_ENDS 64
+
 struct workload {
     TAILQ_HEAD(, execution) executions; /* oldest first */
     struct host *host;
@@ -26,6 +28,8 @@ struct workload {
     struct ticket_keys keys;
     int64_t pool_hits, pool_misses;
     int64_t no_claims_until_ms;
+    int64_t ended_at_ms[RECENT_ENDS]; /* when the latest executions ended, as a ring */
+    size_t ends;
     bool draining;    /* it takes no more work, and stops once it has none */
     bool quarantined; /* the canary found a breach: it takes no work until it is restarted */
     const struct workload_events *events;

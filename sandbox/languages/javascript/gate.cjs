@@ -3,9 +3,25 @@
 
 const fs = require("fs");
 
+// Makes this process what it would be had it been started with the job's own entry point, arguments and variables.
+function adopt({ entry, args, env }) {
+  const Module = require("module");
+  const { runMain } = Module;
+  const path = require("path").resolve(entry);
+
+  process.argv.splice(1, Infinity, path, ...args);
+  for (const variable of env) process.env[variable.split("=", 1)[0]] = variable.slice(variable.indexOf("=") + 1);
+  // Node has chosen its file already, and is about to read this property. A bound function adds no frame to a stack.
+  Object.defineProperty(Module, "runMain", {
+    get() {
+      Object.defineProperty(Module, "runMain", { value: runMain, writable: true });
+      return runMain.bind(Module, path);
+    },
+  });
+}
+
 if (process.env.RUNMOAT_GATE) {
   const gate = Number(process.env.RUNMOAT_GATE);
-  const answer = Buffer.alloc(1);
 
   // Child processes and worker threads inherit both, and must not stop here.
   delete process.env.RUNMOAT_GATE;
@@ -20,8 +36,10 @@ if (process.env.RUNMOAT_GATE) {
   const setBack = require("./clocks.cjs");
 
   fs.writeSync(gate, "r");
-  if (fs.readSync(gate, answer) !== 1) process.exit(1);
+  const answer = fs.readFileSync(gate, "utf8");
+  if (!answer) process.exit(1);
   fs.closeSync(gate);
+  if (answer !== "g") adopt(JSON.parse(answer.slice(1)));
 
   const waited = performance.now();
   setBack(waited);

@@ -11,6 +11,11 @@ STANDARD = (
     *("ast", "linecache", "tokenize", "traceback", "unicodedata"),  # these print an uncaught exception
 )
 
+PYTEST_PLUGINS = (
+    "_argcomplete faulthandler helpconfig junitxml pastebin python_path setuponly setupplan skipping stepwise "
+    "threadexception unittest unraisableexception warnings"
+)
+
 SETS: dict[str, dict[str, tuple[str, ...]]] = {
     "bare": {},
     "standard": {"holds": STANDARD},
@@ -21,6 +26,9 @@ SETS: dict[str, dict[str, tuple[str, ...]]] = {
         "holds": (
             *STANDARD,
             *("pytest", "runmoat_self_check", "runmoat_checks", "runmoat_skips"),
+            # pytest imports the rest as it starts.
+            *(f"_pytest.{name}" for name in PYTEST_PLUGINS.split()),
+            *("faulthandler", "pdb", "readline", "email.parser", "importlib.metadata._adapters"),
         ),
     },
     "calls": {"script": ("serve_calls.py",), "holds": (*STANDARD, "importlib", "runmoat_values")},

@@ -14,6 +14,9 @@ sed -i -e 's|mpl.get_cachedir(), f"fontlist|"/usr/share/matplotlib/cache", f"fon
 python3 -c 'import matplotlib.font_manager'
 compgen -G '/usr/share/matplotlib/cache/fontlist*.json' >/dev/null
 
+# Another package brings in typeguard, and pytest would load and rewrite it as a plugin in every run.
+rm -f /usr/lib/python3/dist-packages/typeguard-*-info/entry_points.txt
+
 # The program "template SET PROFILE CORES" starts python3 as a run would, but with forking/main.c for its main function.
 version=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
 gcc -std=gnu11 -D_GNU_SOURCE -O2 -s -shared -fPIC -fvisibility=hidden -fstack-protector-strong -Wl,-z,relro,-z,now \

@@ -40,18 +40,29 @@ static bool has_value(PyObject *object, const char *name, const PyObject *wanted
     return value == wanted;
 }
 
+/* Whether a weak reference has no callback, or one of the standard library's that only drops it from a collection. */
+static bool only_forgets(PyObject *callback)
+{
+    static const char *const names[] = {"WeakSet.__init__.<locals>._remove", "WeakKeyDictionary.__init__.<locals>.remove",
+                                        "WeakValueDictionary.__init__.<locals>.remove", "_removeHandlerRef"};
+
+    if (!callback)
+        return true;
+    if (PyCFunction_Check(callback)) /* for the caches of abstract base classes */
+        return strcmp(((PyCFunctionObject *)callback)->m_ml->ml_name, "_destroy") == 0;
+    for (size_t i = 0; PyFunction_Check(callback) && i < Py_ARRAY_LENGTH(names); i++)
+        if (PyUnicode_EqualToUTF8(((PyFunctionObject *)callback)->func_qualname, names[i]))
+            return true;
+    return false;
+}
+
 /* Whether freeing the object could run code or write anything. */
 static bool acts_when_freed(PyObject *object)
 {
     PyTypeObject *type = Py_TYPE(object);
 
-    if (PyWeakref_Check(object)) {
-        PyObject *callback = ((PyWeakReference *)object)->wr_callback;
-
-        /* That one belongs to the caches of abstract base classes. */
-        return callback && !(PyCFunction_Check(callback) &&
-                             strcmp(((PyCFunctionObject *)callback)->m_ml->ml_name, "_destroy") == 0);
-    }
+    if (PyWeakref_Check(object))
+        return !only_forgets(((PyWeakReference *)object)->wr_callback);
     if (PyGen_CheckExact(object))
         return !has_value(object, "gi_suspended", Py_False);
     if (type->tp_finalize && strncmp(type->tp_name, "_io.", strlen("_io.")) == 0)

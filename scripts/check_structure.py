@@ -72,7 +72,7 @@ def check_language_names() -> Iterator[str]:
     # A title is matched in its own letter case, or "C++" would match "*c++".
     names = [f"(?i:{re.escape(pack['name'])})|{re.escape(pack['title'])}" for pack in packs]
     pattern = re.compile(rf"(?<![A-Za-z])({'|'.join(names)})(?![A-Za-z])")
-    for path in [*c_files(), *Path("sandbox/runner").iterdir(), *Path("functions").rglob("*.sql")]:
+    for path in [*c_files(), *Path("sandbox").glob("*/*.[ch]"), *Path("functions").rglob("*.sql")]:
         for number, line in enumerate(path.read_text().splitlines(), 1):
             if found := pattern.search(line):
                 yield f"{path}:{number}: only {PACKS} may name {found[1]}"

@@ -36,6 +36,9 @@ fi
 say "ESLint and plpgsql_check"
 as_root env RUNMOAT_IMAGE="$image" RUNMOAT_BINARY="$PWD/build/runmoat" $tools/python -B -m tests.support.lint
 
+# Python's template is compiled against the image's own headers.
+set -- "$@" -isystem "$(compgen -G "$image/rootfs/usr/include/python3.*")" -idirafter "$image/rootfs/usr/include"
+
 say "compiler warnings"
 sources '*.c' | xargs -0 -P "$(nproc)" -n 1 gcc "$@" -O2 -Werror -S -o /dev/null
 sources 'sandbox/*.cpp' | xargs -0 g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only

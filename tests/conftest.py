@@ -6,7 +6,7 @@ import pytest
 from tests.support.api import Api
 from tests.support.dockerd import Dockerd
 from tests.support.models import Model
-from tests.support.stack import DOCKER, ENGINE, Database, Stack, cgroups_of, processes_of
+from tests.support.stack import DOCKER, ENGINE, WAY, Database, Stack, cgroups_of, processes_of
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +19,8 @@ def dockerd():
 @pytest.fixture(scope="session")
 def stack(dockerd):
     settings = dict(zip(("engine", "runtime"), ENGINE.split("/"), strict=True)) if ENGINE != "oci/crun" else {}
+    if WAY == "forks":
+        settings["pool_size"] = 0  # with a pool, a principal's first run has no template
     stack = Stack(**settings, **{"docker_socket": dockerd.socket} if dockerd else {})
     if dockerd:
         stack.cli("image", "load")

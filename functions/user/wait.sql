@@ -129,6 +129,7 @@ declare
     v_began timestamptz := pg_catalog.clock_timestamp();
     v_told timestamptz := '-infinity'::timestamptz;
     v_polled timestamptz;
+    v_pause interval;
     v_done boolean;
 begin
     call runmoat.commit_or_fail('runmoat.wait_all commits: call it alone, with autocommit on, outside BEGIN');
@@ -146,8 +147,10 @@ begin
             v_told := v_polled;
         end if;
         exit when v_done;
-        -- Counting a large batch is slow, so sleep long enough that counting takes at most a tenth of the time.
-        perform pg_catalog.pg_sleep_for(greatest(least((v_polled - v_began) / 16, interval '250 ms'), interval '1 ms',
+        -- It looks more often as the end nears. But counting a large batch is slow, so it sleeps long enough that
+        -- counting takes at most a tenth of the time.
+        v_pause := (v_polled - v_began) * least(1 / 16.0, greatest(1 / 128.0, (total - finished) / (finished + 1.0)));
+        perform pg_catalog.pg_sleep_for(greatest(least(v_pause, interval '250 ms'), interval '1 ms',
                                                  (pg_catalog.clock_timestamp() - v_polled) * 9));
         commit;
     end loop;

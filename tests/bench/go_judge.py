@@ -28,7 +28,9 @@ def own_cgroups():
 
 def mounts():
     folders = [(IMAGE / "rootfs" / name, f"/{name}") for name in ("bin", "lib", "lib64", "usr", "etc")]
-    binds = [{"type": "bind", "source": str(source.resolve()), "target": to, "readonly": True} for source, to in folders]
+    binds = [
+        {"type": "bind", "source": str(source.resolve()), "target": to, "readonly": True} for source, to in folders
+    ]
     binds += [{"type": "bind", "source": device, "target": device} for device in ("/dev/null", "/dev/urandom")]
     scratch = [{"type": "tmpfs", "target": to, "data": "size=128m,nr_inodes=4k"} for to in ("/w", "/tmp")]
     return {"mount": binds + scratch, "proc": True, "workDir": "/w"}
@@ -70,7 +72,15 @@ def go_judge(stack):
     with socket.create_server(("127.0.0.1", 0)) as unused:
         server = GoJudge(unused.getsockname()[1])
     script = "".join(f"mount --bind '{own}' '{root}' && " for root, own in cgroups) + 'exec "$@"'
-    options = ["-silent", "-release", "-no-fallback", "-cgroup-prefix", prefix, "-http-addr", f"127.0.0.1:{server.port}"]
+    options = [
+        "-silent",
+        "-release",
+        "-no-fallback",
+        "-cgroup-prefix",
+        prefix,
+        "-http-addr",
+        f"127.0.0.1:{server.port}",
+    ]
     process = subprocess.Popen(["unshare", "-m", "sh", "-c", script, "sh", BINARY, *options], cwd=stack.folder)
     try:
         wait_until(server.is_up, "go-judge listens")

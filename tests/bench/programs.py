@@ -149,7 +149,10 @@ def variants(database):
         registry.wheel("lib", "1.0")
         own.start_worker(pool_size=4, **registry.settings)
         user = own.user(packages={"python": "any"})
-        for program, rounds, pause, packages in (Program(STANDARD), 30, 0.04, ["lib"]), (ROWS["javascript"][0], 8, 0.3, []):
+        for program, rounds, pause, packages in (
+            (Program(STANDARD), 30, 0.04, ["lib"]),
+            (ROWS["javascript"][0], 8, 0.3, []),
+        ):
             options = {
                 **{"args": ["a"], "files": {"data.txt": "1"}, "env": {"NAME": "value"}},
                 **{"entry": "other" + Path(*program.files).suffix, "memory_mb": 128, "packages": packages},

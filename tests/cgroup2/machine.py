@@ -1,4 +1,7 @@
-"""Runs pytest in an emulated machine, and exits as it did. Usage: python -m tests.cgroup2.machine FOLDER [ARG...]"""
+"""Runs a Python module in an emulated machine, and exits as it did. With no module, it is pytest on the selection.
+
+Usage: python -m tests.cgroup2.machine FOLDER [MODULE ARGUMENT...]
+"""
 
 import shlex
 import shutil
@@ -24,7 +27,7 @@ def pack_initramfs(prepared, work, arguments):
     shutil.copy(HERE / "tests.service", files)
     (files / "shares").write_text("".join(f"{tag} {folder}\n" for tag, folder in SHARES.items()))
     settings = [f"RUNMOAT_BINARY={BINARY}", f"RUNMOAT_IMAGE={SHARES['image']}", "LANG=C.UTF-8", "TERM=dumb"]
-    command = ["env", "-C", str(ROOT), *settings, sys.executable, "-B", "-m", "pytest", *arguments]
+    command = ["env", "-C", str(ROOT), *settings, sys.executable, "-B", "-m", *arguments]
     (files / "command").write_text(f"stty -F /dev/ttyS1 -opost\n{shlex.join(command)}\n")
     subprocess.run("find . | ./busybox cpio -o -H newc >../initramfs", shell=True, cwd=files, check=True)
 
@@ -46,7 +49,7 @@ def qemu_command(prepared):
 
 
 def boot(prepared, arguments):
-    """Returns pytest's exit code, or None if the guest gave none."""
+    """Returns the module's exit code, or None if the guest gave none."""
     with tempfile.TemporaryDirectory(dir=prepared) as name:
         work = Path(name)
         pack_initramfs(prepared, work, arguments)
@@ -63,7 +66,7 @@ def boot(prepared, arguments):
 
 def main(folder, *arguments):
     print("==> Starting the guest; its tests take over ten minutes of one core", file=sys.stderr)
-    code = boot(Path(folder).resolve(), arguments or SELECTION)
+    code = boot(Path(folder).resolve(), arguments or ["pytest", *SELECTION])
     if code is None:
         print(f"error: the guest stopped before the tests ended\nhint: See {folder}/console.log.", file=sys.stderr)
         print("0 passed, 1 failed")

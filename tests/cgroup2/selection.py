@@ -13,5 +13,7 @@ SELECTION = [
     "tests/cgroup2/test_delegation.py",
     "tests/sandbox/test_limits.py",
     "tests/sandbox/test_programs.py::test_usage_is_measured",
+    "tests/sandbox/test_templates.py::test_shared_pages_are_not_charged_to_a_program",
+    "tests/sandbox/test_templates.py::test_many_principals_stay_within_the_budget_and_all_are_served",
     *(f"tests/fleet/test_worker.py::{name}" for name in WORKER),
 ]

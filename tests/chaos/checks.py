@@ -23,7 +23,7 @@ def check_audit(fleet):
 def containers_with_runs(worker):
     found = []
     for cgroup in cgroups_of(worker.id):
-        for container in [*cgroup.glob("container-*"), *cgroup.glob("sandbox-*")]:
+        for container in [*cgroup.glob("container-*"), *cgroup.glob("sandbox-*"), *cgroup.glob("template-*")]:
             with contextlib.suppress(OSError):
                 found.append(os.getxattr(container, "trusted.runmoat.run"))
     return found

@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 
-ENGINES = ["oci/crun", "oci/runc", "oci/runsc", "docker/runc", "docker/runsc"]
+# After "+" comes a way to start every program that can be: forked from a template, or in a container of its own.
+ENGINES = ["oci/crun+forks", "oci/crun+containers", "oci/runc", "oci/runsc", "docker/runc", "docker/runsc"]
 SUITE = [f"tests/sandbox/test_{topic}.py" for topic in ("programs", "limits", "confinement", "engine")]
 
 passed = failed = 0

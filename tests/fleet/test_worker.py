@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -227,3 +228,17 @@ def test_a_runtime_that_leaves_out_seccomp_is_caught(stack, own_db):
     done = stack.cli("worker", check=False, database_url=own_db.login("runmoat_worker"), runtime=runtime)
     assert done.returncode == 1
     assert "without a seccomp filter" in done.err
+
+
+def test_short_runs_are_claimed_in_batches_and_long_ones_are_not_hoarded(own_db):
+    own_db.start_worker(busy_slots=2)
+    user = own_db.user()
+    user.submit_many(200)
+    user.rows("call runmoat.wait_all('{}')")
+    assert user.value("select max(n) from (select count(*) from runmoat.runs group by started_at) as c (n)") > 2
+    time.sleep(0.1)
+    ids = user.submit_many(6, "echo up; while :; do :; done")
+    wait_until(lambda: user.get(ids[1]).stdout, "two are running")
+    assert [user.get(run_id).status for run_id in ids] == ["running"] * 2 + ["queued"] * 4
+    for run_id in ids:
+        user.rows("select runmoat.cancel(%s)", run_id)

@@ -136,7 +136,7 @@ int namespaces_bind_inside(int network, uint32_t address, uint16_t port, unsigne
 int runtime_start(const struct state *all, struct launch *launch, const struct launch_request *request, int ends[3],
                   struct error *err)
 {
-    CHECK(request->purpose < LAUNCH_PURPOSES && request->purpose != FOR_NPM && request->image == IMAGE &&
+    CHECK(request->purpose <= FOR_SPAWNER && request->purpose != FOR_NPM && request->image == IMAGE &&
           launch->applied.memory_mb > 0);
     CHECK(request->layer_mount == NO_LAYER ||
           (layout_layer_path(request->layer_mount) && launch->purpose == FOR_PROGRAM));
@@ -163,7 +163,9 @@ int message_send(int socket, const void *data, size_t length, const int *fds, si
     const struct spawn_order *order = data;
 
     CHECK(socket >= 0 && order->first_id >= FIRST_ID + HOST_IDS / 2 && order->layer_mount < LAYER_MOUNTS);
-    CHECK(fd_count == 2 + order->cgroup_count + (order->layer_mount != NO_LAYER));
+    CHECK(fd_count ==
+          2 + order->cgroup_count + (order->template_role != NO_TEMPLATE) + (order->layer_mount != NO_LAYER));
+    CHECK(order->template_role != BE_TEMPLATE || order->layer_mount == NO_LAYER);
     return 0;
 }
 
@@ -187,14 +189,15 @@ int mounts_clone_layer(const struct state *all, const unsigned char key[LAUNCH_K
     return key[0] ? error_set(err, "there is no such layer") : any_descriptor();
 }
 
-/* Devices and pipes only, since libFuzzer opens files on a thread of its own. */
+/* Devices, pipes and sockets only, since libFuzzer opens files on a thread of its own. */
 static int count_descriptors(void)
 {
     struct stat status;
     int count = 0;
 
     for (int fd = 0; fd < 64; fd++)
-        count += fstat(fd, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode));
+        count += fstat(fd, &status) == 0 &&
+                 (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
     return count;
 }
 
@@ -241,6 +244,8 @@ void fuzz_seeds(void)
          .purpose = FOR_PROGRAM,
          .workspace_mb = 1,
          .tmp_mb = 50},
+        {.kind = LAUNCH_START_SANDBOX, .id = 5, .spawner = 1, .purpose = FOR_TEMPLATE},
+        {.kind = LAUNCH_START_SANDBOX, .id = 6, .spawner = 1, .template = 5},
         {.kind = LAUNCH_REMOVE, .id = 1, .run_id = {50}},
         {.kind = LAUNCH_CLOSE_IMAGE, .image = IMAGE},
     };

@@ -175,3 +175,13 @@ def test_a_host_that_cannot_nest_gives_containers_and_doctor_says_why(stack, own
     assert canary(own_db, webhook)[0] == 0
     (nesting,) = (check for check in stack.json("doctor", runtime=runtime) if check["check"] == "nesting")
     assert (nesting["status"], "could not make a sandbox's namespaces" in nesting["message"]) == ("skipped", True)
+
+
+def test_a_host_that_cannot_fork_starts_new_interpreters_and_doctor_says_why(stack, own_db, runtime):
+    runtime.with_name("wall").write_text("no forking")
+    own_db.start_worker(runtime=runtime)
+    user = own_db.user()
+    assert user.output("python", "print(1)") == "1\n"
+    assert user.row("select isolation, forked from runmoat.executions") == ("sandbox", False)
+    (check,) = (check for check in stack.json("doctor", runtime=runtime) if check["check"] == "templates")
+    assert (check["status"], "could not enter a sandbox" in check["message"]) == ("skipped", True)

@@ -33,6 +33,9 @@ except OSError as error: print(errno.errorcode[error.errno])
         ("os.kill(1, 9)", "EPERM"),
         ("os.open('/proc/1/fd/1', os.O_WRONLY)", "EACCES" if GVISOR or DOCKER else "ENOENT"),
         ("os.unshare(os.CLONE_NEWUSER)", "EPERM"),
+        # With these arguments the kernel's own answers would be EBADF and EFAULT.
+        ("call('setns', -1, 0)", "EPERM"),
+        ("call('mount', None, None, None, 0, None)", "EPERM"),
         (
             "call('clone', ctypes.cast(libc._exit, ctypes.c_void_p), ctypes.byref((ctypes.c_char * 9999)(), 9000), os.CLONE_NEWUSER, None)",
             "ENOSYS",

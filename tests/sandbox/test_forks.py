@@ -64,7 +64,6 @@ ENDINGS = {
     "hook": "import sys; sys.excepthook = lambda *_: sys.exit(9); 1 / 0",
     "atexit": "import atexit; atexit.register(print, 'first'); atexit.register(lambda: print('__file__' in globals()))",
     "finaliser": "class A:\n    def __del__(self): print('freed')\na = A(); b = A(); b.me = b",
-    "frozen": "import gc; f = open('left.txt', 'w'); f.write('unflushed'); gc.freeze()",
     "callback": "import weakref\nclass A: pass\na = A(); r = weakref.ref(a, lambda _: print('gone'))",
     "generator": "def g():\n    try:\n        yield\n    finally:\n        print('closed')\ni = g(); next(i)",
     "open file": "f = open('left.txt', 'w'); f.write('unflushed')",
@@ -151,6 +150,12 @@ HUGE_PAGES = "print(numpy._core.multiarray._get_madvise_hugepage())"
 )
 def test_a_fork_takes_only_what_it_can_run_the_same(both, source, named, is_forked):
     assert both(source, **named) == is_forked
+
+
+def test_a_program_that_freezes_its_objects_still_has_its_files_flushed(alice):
+    for _ in range(2):
+        run = alice.run("python", "import gc; f = open('left.txt', 'w'); f.write('unflushed'); gc.freeze()")
+    assert alice.changes(run.id)["left.txt"].after == b"unflushed"
 
 
 def test_no_two_forks_draw_the_same_random_numbers(db):

@@ -98,9 +98,7 @@ def test_a_nested_sandbox_takes_no_size_past_the_ceilings(fake, workspace_mb, tm
     to_runner, from_runner = fake.start(
         kind=protocol.START_SANDBOX, spawner=fake.start(purpose=protocol.FOR_SPAWNER).id
     ).fds
-    os.write(
-        to_runner, frame(hello) + frame(sizes, struct.pack("4q", workspace_mb, tmp_mb, 1, 64))
-    )
+    os.write(to_runner, frame(hello) + frame(sizes, struct.pack("4q", workspace_mb, tmp_mb, 1, 64)))
     os.write(to_runner, frame(hello))  # out of turn, so that it gives up either way
     said = b"".join(iter(lambda: os.read(from_runner, 4096), b""))
     assert (b"ceilings" in said, b"understand a frame" in said) == (is_refused, not is_refused)

@@ -2,8 +2,11 @@
 
 import os
 import time
+from pathlib import Path
 
 import pytest
+
+from tests.support.stack import processes_of, wait_until
 
 ASKING = {
     "python": "import os, multiprocessing as m; print(*{os.cpu_count(), os.process_cpu_count(), m.cpu_count()})",
@@ -141,3 +144,19 @@ def test_gmock_is_linked_and_its_expectations_count(alice):
         TEST(Door, Opens) { Door door; EXPECT_CALL(door, open()); }"""
     run = alice.run("cpp", source, mode="test", profile="fast")
     assert (run.passed, run.reason_code, "never called" in run.stdout) == (False, "test_failed", True)
+
+
+@pytest.mark.parametrize("entry", ["main.js", "app/start.cjs", "start.mjs"])
+def test_a_pre_started_node_takes_an_entry_point_arguments_and_variables(own_db, entry):
+    worker, user = own_db.start_worker(pool_size=1), own_db.user()
+    source = """
+        console.log(process.argv, process.execArgv, process.env, typeof require != "undefined" && require.main === module);
+        console.log(new Error().stack, new Date(0).getHours());
+    """
+    named = {"entry": entry, "args": ["a b", "é", "--flag"], "env": {"NAME": "x=y", "PATH": "/bin"}}
+    (spare,) = wait_until(lambda: processes_of(worker.id, b"gate.cjs"), "the pool has a Node")
+    run_id = user.start(source + "setTimeout(() => {}, 500)", "js", **named)
+    assert Path(f"/proc/{spare}/cwd", entry).exists()
+    cold = user.output("js", source, files={"package.json": "{}"}, **named)
+    assert user.wait(run_id).stdout == cold
+    assert user.output("js", "console.log(new Date(0).getHours())", env={"TZ": "Asia/Tokyo"}) == "9\n"

@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("RUNMOAT_BINARY", str(ROOT / "build/runmoat"))
 IMAGE = Path(os.environ.get("RUNMOAT_IMAGE", "/var/lib/runmoat/images/current"))
 # make test-engines runs the behaviour suite once for each of these.
-ENGINE = os.environ.get("RUNMOAT_TEST_ENGINE", "oci/crun")
+ENGINE, _, WAY = os.environ.get("RUNMOAT_TEST_ENGINE", "oci/crun").partition("+")
 GVISOR, DOCKER = ENGINE.endswith("/runsc"), ENGINE.startswith("docker/")
 TYPES = {
     "timeout": "interval",
@@ -150,6 +150,8 @@ class Database:
 
     def user(self, *roles, name=None, **policy):
         client = self.connect(self.login(*(roles or ["runmoat_user"]), name=name))
+        if WAY == "containers":
+            policy = {"isolation": "container"} | policy
         if policy:
             self.owner.rows("select runmoat.set_policy(%s, %s)", client.name, policy)
             self.owner.rows("select runmoat.assign_policy(%s, %s)", client.name, client.name)

@@ -112,14 +112,14 @@ static int64_t count_ahead(const struct workload *workload, int64_t spare_cores)
     return count < 2 || -spare_cores > (busy_slots + 1) / 2 ? 0 : MIN(count, MOST_AHEAD * busy_slots);
 }
 
-int capacity_room(const struct workload *workload, bool has_backlog)
+int capacity_room(const struct workload *workload)
 {
     struct resources spare = find_spare(workload, true);
     int64_t fitting = spare.memory_mb / MIN(ASSUMED_MEMORY_MB, workload->host->config->ceilings.memory_mb);
 
     if (workload->draining || workload->quarantined || clock_ms() < workload->no_claims_until_ms)
         return 0;
-    if (has_backlog)
+    if (workload_has_backlog(workload))
         spare.cores += count_ahead(workload, spare.cores);
     return (int)MIN(MIN(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
 }

@@ -10,8 +10,8 @@
 /* Fills in memory_total_mb if it was not set, and lowers the ceilings to it. */
 int capacity_configure(struct config *config, struct error *err);
 
-/* How many more executions it should claim now. has_backlog says that its last claim got all that it asked for. */
-int capacity_room(const struct workload *workload, bool has_backlog);
+/* How many more executions it should claim now. */
+int capacity_room(const struct workload *workload);
 
 /* Whether an execution that holds nothing yet may start. */
 bool capacity_admits(const struct execution *waiting);

@@ -176,8 +176,8 @@ bool plan_matches_warm(const cJSON *language, const struct job *job)
         for (size_t i = 0; i < job->file_count; i++)
             if (span_is(job->files[i].path, cJSON_GetStringValue(name)))
                 return false;
-    return json_get(language, "warm") && !job->dry_run.data && !placement.script && job->packages.count == 0 && strcmp(job->mode, "run") == 0 && !job->commands &&
-           job->channel == NO_CHANNEL &&
+    return json_get(language, "warm") && !job->dry_run.data && !placement.script && job->packages.count == 0 &&
+           strcmp(job->mode, "run") == 0 && !job->commands && job->channel == NO_CHANNEL &&
            cJSON_Compare(json_get(profiles, job->profile), json_get(profiles, "default"), true) &&
            (!differs_from_warm(language, job) || can_be_told(language, job));
 }

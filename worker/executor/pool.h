@@ -31,7 +31,7 @@ struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bo
 
 int64_t pool_template_memory_mb(const struct pool *pool);
 
-/* Says that a result has been stored, so starting replacements no longer delays it. */
+/* Says that replacements need wait no longer: a result has been stored, or there is a backlog. */
 void pool_refill_soon(struct pool *pool);
 
 /* Replaces every spare, with ones of the host's present image. */

@@ -36,7 +36,7 @@ struct queue {
     struct link *link;
     const struct image *registering; /* the image that the last registration named */
     int64_t lease_ms, renewed_at_ms, beat_at_ms;
-    bool beat_due, work_likely, has_backlog, keys_due;
+    bool beat_due, work_likely, keys_due;
     bool unregistered;     /* the database has no record of this worker, as after a failover */
     bool register_refused; /* since the last heartbeat */
     int asked, empty_claims;
@@ -125,8 +125,8 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
         uv_timer_start(&queue->window, on_window_end, HINT_WINDOW_MS, 0);
     if (PQntuples(rows) > 0)
         queue->empty_claims = 0;
-    queue->has_backlog = PQntuples(rows) == queue->asked;
-    queue->work_likely = queue->work_likely || queue->has_backlog;
+    queue->workload->full_claims = PQntuples(rows) == queue->asked ? queue->workload->full_claims + 1 : 0;
+    queue->work_likely = queue->work_likely || queue->workload->full_claims > 0;
     begin_claimed(queue, false);
     queue->workload->events->changed(queue->workload->owner);
 }
@@ -275,7 +275,7 @@ void queue_advance(struct queue *queue)
         if (!queue->register_refused)
             send_registration(queue);
     } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue)) {
-        int room = capacity_room(queue->workload, queue->has_backlog);
+        int room = capacity_room(queue->workload);
 
         if (room > 0)
             send_claim(queue, room);

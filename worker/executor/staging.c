@@ -20,8 +20,13 @@ struct sandbox *staging_take(struct execution *execution, const struct job *job,
     /* Cases come many in a row, and starting an interpreter that each of them throws away would double their cost. */
     if (execution->driver && !matches_warm && !need.layer_key && json_get(language, "warm"))
         need.language = NULL;
+    /* With a backlog there is no idle time to hide a start in. */
+    if (workload_has_backlog(workload) && !need.layer_key && cJSON_IsTrue(json_get(language, "warm_costs_more")))
+        need.language = NULL;
     sandbox = pool_take(workload->pool, &need, is_warm);
-    *is_warm = *is_warm && matches_warm;
+    if (workload_has_backlog(workload))
+        pool_refill_soon(workload->pool);
+    *is_warm = *is_warm && matches_warm && need.language;
     execution->isolation = sandbox_spawner(sandbox) ? "sandbox" : workload->host->gvisor ? "gvisor" : "container";
     ++*(sandbox_is_ready(sandbox) ? &workload->pool_hits : &workload->pool_misses);
     if (sandbox_spawner(sandbox))

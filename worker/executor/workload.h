@@ -30,8 +30,14 @@ struct workload {
     int64_t no_claims_until_ms;
     int64_t ended_at_ms[RECENT_ENDS]; /* when the latest executions ended, as a ring */
     size_t ends;
-    bool draining;    /* it takes no more work, and stops once it has none */
-    bool quarantined; /* the canary found a breach: it takes no work until it is restarted */
+    int64_t full_claims; /* how many in a row have got all that they asked for; from two on, the queue has a backlog */
+    bool draining;       /* it takes no more work, and stops once it has none */
+    bool quarantined;    /* the canary found a breach: it takes no work until it is restarted */
     const struct workload_events *events;
     void *owner;
 };
+
+static inline bool workload_has_backlog(const struct workload *workload)
+{
+    return workload->full_claims >= 2;
+}

@@ -24,8 +24,9 @@ if (process.env.RUNMOAT_CRASH_CODE) {
   });
 }
 
-// A thread has its process's clocks. gate.cjs says how far to set them back.
-const waited = require("worker_threads").getEnvironmentData("runmoat:waited");
+// A thread has its process's clocks. gate.cjs says how far to set them back. Only a thread has chdir disabled, and
+// asking that is cheaper than loading the module.
+const waited = process.chdir.disabled && require("worker_threads").getEnvironmentData("runmoat:waited");
 if (waited) require("./clocks.cjs")(waited);
 
 delete require.cache[__filename];

@@ -51,6 +51,11 @@ struct sandbox *sandbox_spawner(const struct sandbox *sandbox)
     return NULL;
 }
 
+const struct sandbox *sandbox_template(const struct sandbox *sandbox)
+{
+    return NULL;
+}
+
 void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *run_id)
 {
     alive(sandbox);

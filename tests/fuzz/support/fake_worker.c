@@ -11,6 +11,10 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
     return 0;
 }
 
+void pool_refill_soon(struct pool *pool)
+{
+}
+
 struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bool *is_warm)
 {
     *is_warm = false;

@@ -56,6 +56,7 @@ static enum finding check_image(const struct call *call, struct error *err)
 
 /* What check_containers found. */
 static struct error why_not_nested = {.message = "no container was started"};
+static struct error why_not_forked = {.message = "sandboxes do not nest"};
 static bool has_started_one;
 
 /* It gives up root, as a worker does, so it comes after the checks that need the caller's rights. */
@@ -78,6 +79,8 @@ static enum finding check_containers(const struct call *call, struct error *err)
                                              : "one started fully confined, on cgroup v1",
                          err);
         why_not_nested = host.why_not_nested;
+        if (host_nests(&host))
+            why_not_forked = host.why_not_forked;
         has_started_one = true;
     }
     decoys_close(&decoys);
@@ -91,6 +94,14 @@ static enum finding check_nesting(const struct call *call, struct error *err)
         return remark(GOOD, "sandboxes nest in a container that lasts", err);
     error_set(err, "%s%s", has_started_one ? "each execution gets a container of its own, which is slower: " : "",
               why_not_nested.message);
+    return SKIPPED;
+}
+
+static enum finding check_templates(const struct call *call, struct error *err)
+{
+    if (!why_not_forked.message[0])
+        return remark(GOOD, "interpreters are forked into sandboxes", err);
+    error_set(err, "no interpreter is forked: %s", why_not_forked.message);
     return SKIPPED;
 }
 
@@ -131,9 +142,9 @@ static int run(const struct call *call, struct error *err)
     static const struct {
         const char *name;
         enum finding (*check)(const struct call *call, struct error *err);
-    } checks[] = {{"kernel", check_kernel},       {"runtime", check_runtime},   {"image", check_image},
-                  {"postgresql", check_postgres}, {"database", check_database}, {"containers", check_containers},
-                  {"nesting", check_nesting}};
+    } checks[] = {{"kernel", check_kernel},       {"runtime", check_runtime},    {"image", check_image},
+                  {"postgresql", check_postgres}, {"database", check_database},  {"containers", check_containers},
+                  {"nesting", check_nesting},     {"templates", check_templates}};
     AUTO_JSON *findings = cJSON_CreateArray();
     bool healthy = true;
 

@@ -84,7 +84,7 @@ static int plain_exit_code(void)
 {
     PyObject *error = PyErr_GetRaisedException();
     PyObject *code = Py_IS_TYPE(error, (PyTypeObject *)PyExc_SystemExit) ? ((PySystemExitObject *)error)->code : error;
-    long number = !code || code == Py_None ? 0 : PyLong_CheckExact(code) ? PyLong_AsLong(code) : -1;
+    long number = !code || code == Py_None ? 0 : PyLong_Check(code) ? PyLong_AsLong(code) : -1;
 
     PyErr_SetRaisedException(error);
     return number >= 0 && number <= UINT8_MAX ? (int)number : -1;

@@ -43,7 +43,8 @@ static bool has_value(PyObject *object, const char *name, const PyObject *wanted
 /* Whether a weak reference has no callback, or one of the standard library's that only drops it from a collection. */
 static bool only_forgets(PyObject *callback)
 {
-    static const char *const names[] = {"WeakSet.__init__.<locals>._remove", "WeakKeyDictionary.__init__.<locals>.remove",
+    static const char *const names[] = {"WeakSet.__init__.<locals>._remove",
+                                        "WeakKeyDictionary.__init__.<locals>.remove",
                                         "WeakValueDictionary.__init__.<locals>.remove", "_removeHandlerRef"};
 
     if (!callback)

@@ -1,4 +1,4 @@
-"""C++ against its bare compiler, and Python against Docker. Each measure yields lines, with whether a target was met, or None."""
+"""Python's slowest calls, C++, and Docker. Each measure yields lines, with whether a target was met, or None."""
 
 import concurrent.futures
 import functools
@@ -40,6 +40,22 @@ def in_turns(ours, theirs, rounds, pause):
         second.append(theirs())
         time.sleep(pause / 4)
     return first[-rounds:], second[-rounds:]
+
+
+def tail(database, rounds=300):
+    user = database.user()
+    with bare(database, {"main.py": PYTHON}) as start:
+        ours, theirs = in_turns(
+            lambda: call(user, "python", PYTHON),
+            lambda: start([(["/usr/bin/python3", "main.py"],)]).result(),
+            rounds,
+            0.04,
+        )
+    worst, baseline = statistics.quantiles(ours, n=100, method="inclusive")[98], statistics.median(theirs)
+    yield (
+        f"python hello's 99th percentile: {worst:.1f} ms, {worst / baseline:.2f} of bare's median",
+        worst <= 2 * baseline,
+    )
 
 
 def cpp(database, rounds=5):

@@ -57,7 +57,8 @@ def test_a_template_has_no_capability_and_none_of_a_jobs_bytes(own_db):
     (pid,) = templates(worker)
     status = dict(line.split(":\t") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     assert {int(status[name], 16) for name in ("CapPrm", "CapEff", "CapAmb")} == {0} and status["NoNewPrivs"] == "1"
-    regions = [line.split()[0].split("-") for line in Path(f"/proc/{pid}/maps").open() if " rw-p " in line]
+    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    regions = [line.split()[0].split("-") for line in maps if " rw-p " in line]
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         held = b"".join(os.pread(memory.fileno(), int(b, 16) - int(a, 16), int(a, 16)) for a, b in regions)
     assert b"runmoat_template" in held and mark.encode() not in held

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-importlib = sys.modules["_frozen_importlib"]
+importlib: "Any" = sys.modules["_frozen_importlib"]
 modules = sys.modules
 listdir = os.listdir  # a program may replace os's own
 
@@ -68,11 +68,11 @@ def record(names: "Iterable[str]") -> None:
                 note(imported)
         return module
 
-    builtins.__import__, importlib._find_and_load = import_, load  # type: ignore[assignment, attr-defined]
+    builtins.__import__, importlib._find_and_load = import_, load
     os.environ._data = noted = NotedEnvironment(environment)  # type: ignore[attr-defined]
     for name in names:
         import_(name)
-    builtins.__import__, importlib._find_and_load = real_import, real_load  # type: ignore[attr-defined]
+    builtins.__import__, importlib._find_and_load = real_import, real_load
     os.environ._data = environment  # type: ignore[attr-defined]
     if noted != environment:
         raise RuntimeError("an import has changed the environment")
@@ -101,9 +101,10 @@ def hide(names: "list[str]") -> None:
 def names_in(folder: str) -> "set[str]":
     """The modules that it might hold."""
     try:
-        return {name.partition(".")[0] for name in listdir(folder or ".")}
+        names = listdir(folder or ".")
     except FileNotFoundError:
         return set()
+    return {name.partition(".")[0] for name in names if "." not in name or name.endswith((".py", ".pyc", ".so"))}
 
 
 def is_shadowed(names: "frozenset[str]", own_folder: str) -> bool:

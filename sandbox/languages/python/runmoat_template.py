@@ -95,7 +95,7 @@ def reopen_stdin() -> None:
     """The template's is a file, and its object remembers that it can seek."""
     stdin = open(0, encoding=sys.stdin.encoding, errors=sys.stdin.errors, newline="\n", closefd=False)  # noqa: SIM115
     stdin.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
-    sys.stdin = sys.__stdin__ = stdin  # type: ignore[assignment, misc]
+    sys.stdin = sys.__stdin__ = stdin  # type: ignore[misc]
 
 
 def imports_first(path: str, neighbours: "set[str]") -> bool:
@@ -122,7 +122,7 @@ def suits_imports(path: str, folder: str, packages: "list[str]") -> bool:
 def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, CodeType | None] | None":
     """Returns the file to run, and its code if that is at hand. Returns None to decline."""
     global has_packages, program_folder
-    environment = dict(variable.split(b"=", 1) for variable in variables)  # type: ignore[misc]
+    environment = dict(variable.split(b"=", 1) for variable in variables)
     for name, _ in environment.items() ^ first_environment.items():
         if name in names_read or name.startswith(READ_AT_START):
             return None

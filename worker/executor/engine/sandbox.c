@@ -346,9 +346,11 @@ static void put_greeting(struct sandbox *sandbox, const struct sandbox_spec *spe
 
 static void count_in(const struct sandbox *sandbox, int change)
 {
+    if (!sandbox->spawner)
+        return;
     if (sandbox->purpose == FOR_TEMPLATE)
         sandbox->spawner->template_count += change;
-    else if (sandbox->spawner)
+    else
         sandbox->spawner->nested_count += change;
     if (sandbox->template)
         sandbox->template->fork_count += change;

@@ -50,6 +50,10 @@ LOOKS = {
     "finder": "import sys\nclass No:\n    def find_spec(name, *_):\n        if name == 'bisect': raise ImportError('no')\n"
     "sys.meta_path.insert(0, No)\ntry:\n    import bisect\nexcept ImportError as e:\n    print(e)\nsys.meta_path.pop(0)",
     "again": "import sys, string; first = sys.modules.pop('string'); import string; print(first is string)",
+    "patch": "import math; real, math.fsum = math.fsum, len; import statistics; print(statistics.fsum); math.fsum = real",
+    "guard": "import builtins; real, seen = __import__, set()\n"
+    "builtins.__import__ = lambda *a, **k: seen.add(a[0]) or real(*a, **k)\n"
+    "import fractions; builtins.__import__ = real; print(sorted(seen))",
     "missing": "import importlib.util; print(importlib.util.find_spec('fractions').origin)",
 }
 ENDINGS = {
@@ -144,6 +148,8 @@ HUGE_PAGES = "print(numpy._core.multiarray._get_madvise_hugepage())"
         ("import pandas", {"files": {"random.py": "print('own')"}}, False),
         ("import sys\n'import numpy'\nprint('numpy' in sys.modules)", {}, False),
         ("import json, dataclasses", {"files": {"json.py": "print('own')", "inspect.py": "print('own too')"}}, True),
+        ("import random; random.randint(1, 1)", {"entry": "random.py"}, True),
+        ("import numpy", {"files": {"numbers.txt": "1"}}, True),
         ("print(hash('a'))", {"env": {"PYTHONHASHSEED": "1"}}, False),
         ("import pandas; pandas.DataFrame({'a': [1]}).to_csv('a.csv'); print(pandas.read_csv('a.csv'))", {}, True),
     ],

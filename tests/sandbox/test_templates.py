@@ -96,6 +96,12 @@ def test_many_principals_stay_within_the_budget_and_all_are_served(own_db):
     assert 0 < sum(int(status.split("RssAnon:")[1].split()[0]) for status in statuses) <= 30 << 10
 
 
+def test_a_template_that_turns_out_larger_than_the_budget_is_not_kept(own_db):
+    worker, user = own_db.start_worker(template_memory_mb=10), own_db.user()
+    assert [is_forked(user, "import pandas") for _ in range(3)][1:] == [False, False]
+    wait_until(lambda: not templates(worker), "it has gone")
+
+
 def test_with_no_budget_there_is_no_template(own_db):
     worker = own_db.start_worker(template_memory_mb=0)
     assert not is_forked(own_db.user()) and not launches_of(worker.id, "template")

@@ -173,6 +173,10 @@ struct sandbox *templates_find(struct templates *templates, struct sandbox *cont
     TAILQ_FOREACH (template, &templates->all, link)
         if (template->record == record && sandbox_spawner(template->sandbox) == container)
             break;
+    if (template && template->memory_mb > templates->budget_mb) {
+        remove_unless_running(template);
+        return NULL;
+    }
     if (template)
         TAILQ_REMOVE(&templates->all, template, link);
     else if (!(template = add_template(templates, container, image, record)))

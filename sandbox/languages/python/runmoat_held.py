@@ -23,6 +23,7 @@ hidden: "dict[str, ModuleType]" = {}
 # For each hidden module: all that importing it looks for, with None for what is not found; and their top-level names.
 needs: "dict[str, tuple[dict[str, ModuleType | None], frozenset[str]]]" = {}
 detached: "dict[str, tuple[ModuleType, str]]" = {}  # submodules that their package does not import
+changed: "set[int]" = set()  # the ids of the namespaces in which the program has replaced something
 usual_path: "list[str]" = []
 usual_finders: "list[Any]" = []
 variables: "dict[bytes, bytes | None]" = {}  # what the imports have read of the environment
@@ -133,14 +134,14 @@ def revealer(own_folder: str) -> "Callable[[str], ModuleType | None]":
     """own_folder holds modules of the pack's, which are among those that are held."""
 
     def reveal(name: str) -> "ModuleType | None":
-        if name not in hidden or name in modules:
+        if name not in hidden or name in modules or id(builtins.__dict__) in changed:
             return None
         needed, top_names = needs[name]
         found = {}
         for other, module in needed.items():
             if other in hidden and other not in modules:
                 found[other] = hidden[other]
-            elif modules.get(other) is not module:
+            elif modules.get(other) is not module or (changed and module and id(module.__dict__) in changed):
                 return None
         for variable, value in variables.items():
             if environment.get(variable) != value:

@@ -43,7 +43,7 @@ top_names: "frozenset[str]" = frozenset()  # of all that the set's "imports" loo
 harmless: "Any" = None
 numpy_random: "Any" = None
 logging: "Any" = None
-has_packages, program_folder = False, ""
+has_packages = False
 
 
 def finish(quick_exit: "Callable[[], None]", find_and_load: "Any") -> None:
@@ -58,7 +58,7 @@ def finish(quick_exit: "Callable[[], None]", find_and_load: "Any") -> None:
     globals().clear()
 
 
-def prepare(try_first: "Callable[..., Any]", quick_exit: "Callable[[], None]") -> None:
+def prepare(hooks: "Any", quick_exit: "Callable[[], None]") -> None:
     global script_code, top_names, harmless, numpy_random, logging
     __import__("atexit").register(finish, quick_exit, held.importlib._find_and_load)
     for name in ("atexit", __name__, held.__name__, "runmoat_template_sets"):
@@ -76,8 +76,11 @@ def prepare(try_first: "Callable[..., Any]", quick_exit: "Callable[[], None]") -
     compile("print(f'{0}')", "", "exec")  # the first costs more than the rest
     sys.path.remove(PACK)
     numpy_random, logging = sys.modules.get("numpy.random"), sys.modules.get("logging")
+    held.importlib._find_and_load = hooks.try_first(held.revealer(PACK), held.importlib._find_and_load)
+    # Programs and test runners replace sys's streams all the time, and the held modules keep none of them.
+    namespaces = [vars(module) for name, module in sys.modules.items() if name not in ("sys", "__main__")]
     held.hide([name for name in sys.modules if name not in shown])
-    held.importlib._find_and_load = try_first(held.revealer(PACK), held.importlib._find_and_load)
+    held.changed = hooks.watch(namespaces)
 
 
 def depend_on(names: "list[bytes]") -> None:
@@ -119,9 +122,9 @@ def suits_imports(path: str, folder: str, packages: "list[str]") -> bool:
     return not has_hooks and top_names.isdisjoint(neighbours) and imports_first(path, neighbours)
 
 
-def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, CodeType | None] | None":
-    """Returns the file to run, and its code if that is at hand. Returns None to decline."""
-    global has_packages, program_folder
+def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, str, CodeType | None] | None":
+    """Returns the file to run, its folder, and its code if that is at hand. Returns None to decline."""
+    global has_packages
     environment = dict(variable.split(b"=", 1) for variable in variables)
     for name, _ in environment.items() ^ first_environment.items():
         if name in names_read or name.startswith(READ_AT_START):
@@ -152,12 +155,12 @@ def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, Code
         reopen_stdin()
     if logging:
         logging._startTime = logging.time.time_ns()
-    program_folder = folder
-    return path, script_code
+    held.changed.clear()
+    return path, folder, script_code
 
 
-def finish_start() -> None:
+def finish_start(folder: str) -> None:
     """Does the rest of what starting does. A package's own code may run here, so the command has been taken."""
     if "RUNMOAT_CRASH_CODE" in os.environ or has_packages:
         customize.apply_job_settings()
-    sys.path.insert(0, program_folder)
+    sys.path.insert(0, folder)

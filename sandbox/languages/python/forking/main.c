@@ -6,6 +6,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "import_hooks.h"
 #include "quick_exit.h"
 #include "template/serve.h"
 #include "template/variables.h"
@@ -15,23 +16,6 @@
 #include <stdbool.h>
 
 #define PACK "/opt/runmoat/languages/python"
-
-/* Stands in for importlib's _find_and_load. Being C, it adds no frame to an import that it passes on. */
-static PyObject *find_and_load(PyObject *functions, PyObject *args)
-{
-    PyObject *held = PyObject_CallOneArg(PyTuple_GET_ITEM(functions, 0), PyTuple_GetItem(args, 0));
-
-    if (held != Py_None)
-        return held;
-    return PyObject_Call(PyTuple_GET_ITEM(functions, 1), args, NULL);
-}
-
-static PyObject *try_first(PyObject *self, PyObject *functions)
-{
-    static PyMethodDef method = {"_find_and_load", find_and_load, METH_VARARGS, NULL};
-
-    return PyCFunction_New(&method, functions);
-}
 
 static PyObject *list_of_bytes(char *const *texts)
 {
@@ -50,7 +34,6 @@ static PyObject *list_of_bytes(char *const *texts)
 /* Returns the module runmoat_template, once it has imported the set. */
 static PyObject *start(int argc, char **argv)
 {
-    static PyMethodDef method = {"try_first", try_first, METH_VARARGS, NULL};
     PyObject *template = NULL;
     PyConfig config;
 
@@ -61,8 +44,7 @@ static PyObject *start(int argc, char **argv)
     PyConfig_Clear(&config);
     if (PyList_Insert(PySys_GetObject("path"), 0, PyUnicode_FromString(PACK)) == 0)
         template = PyImport_ImportModule("runmoat_template");
-    if (!template ||
-        !PyObject_CallMethod(template, "prepare", "NN", PyCFunction_New(&method, NULL), quick_exit_new()) ||
+    if (!template || !PyObject_CallMethod(template, "prepare", "NN", import_hooks_new(), quick_exit_new()) ||
         !PyObject_CallMethod(template, "depend_on", "N", list_of_bytes(variables_stop_noting()))) {
         PyErr_Print();
         serve_fault("import a template's modules");
@@ -121,10 +103,21 @@ static _Noreturn void run(const char *path, FILE *file, PyObject *code)
     exit(status);
 }
 
+/* Python exports this, but declares it only in its internal headers. */
+const PyConfig *_Py_GetConfig(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+/* By this the interpreter tells that a program's own file has hidden a module, and suggests renaming it. */
+static bool set_program_folder(const char *folder)
+{
+    PyConfig *config = (PyConfig *)_Py_GetConfig();
+
+    return !PyStatus_Exception(PyConfig_SetBytesString(config, &config->sys_path_0, folder));
+}
+
 static int be_template(int argc, char **argv, char **variables)
 {
     PyObject *template, *taken, *code;
-    const char *path;
+    const char *path, *folder;
     FILE *file;
 
     serve_prepare();
@@ -138,13 +131,14 @@ static int be_template(int argc, char **argv, char **variables)
 
     argv = serve_await_command();
     taken = PyObject_CallMethod(template, "consider", "NN", list_of_bytes(argv), list_of_bytes(environ));
-    if (!taken || taken == Py_None || !PyArg_ParseTuple(taken, "sO", &path, &code))
+    if (!taken || taken == Py_None || !PyArg_ParseTuple(taken, "ssO", &path, &folder, &code) ||
+        !set_program_folder(folder))
         _exit(1);
     file = code == Py_None ? fopen(path, "rbe") : NULL;
     if (code == Py_None && !file)
         _exit(1);
     serve_accept();
-    if (!PyObject_CallMethod(template, "finish_start", NULL))
+    if (!PyObject_CallMethod(template, "finish_start", "s", folder))
         PyErr_Print();
     run(path, file, code);
 }

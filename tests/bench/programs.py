@@ -75,7 +75,7 @@ def paced(user, start, rival, program, rounds, pause, **named):
     return in_turns(measures + [lambda: timed(rival.run, program.files, program.argv)] * bool(rival), rounds, pause)
 
 
-def full(user, start, rival, programs):
+def full(user, start, rival, programs, rounds=3):
     jobs = {"all": [{"language": p.language, "source": p.source, "mode": p.mode} for p in programs]}
     starts = [(program.argv, "", program.succeeds) for program in programs]
 
@@ -99,7 +99,7 @@ def full(user, start, rival, programs):
             list(threads.map(lambda p: rival.run(p.files, p.argv, "", p.succeeds), programs))
 
     sides = [ours, unconfined, theirs][: 2 + bool(rival)]
-    return in_turns([lambda side=side: timed(side) / len(programs) for side in sides], 3, 0.5)
+    return in_turns([lambda side=side: timed(side) / len(programs) for side in sides], rounds, 0.5)
 
 
 def row(name, database):
@@ -111,7 +111,9 @@ def row(name, database):
                 yield verdict(f"{name}, paced", paced(user, start, rival, program, *when_paced[:2]), when_paced[2])
         if when_full:
             with bare(database, program.files, AT_ONCE) as start:
-                yield verdict(f"{name}, queue full", full(user, start, rival, [program] * when_full[0]), when_full[1])
+                # Node's three times are closer together than two runs of one of them are, so it takes more rounds.
+                times = full(user, start, rival, [program] * when_full[0], 9 if name == "javascript" else 3)
+                yield verdict(f"{name}, queue full", times, when_full[1])
 
 
 def stdin_cases(database, count=100):

@@ -80,7 +80,8 @@ void serve_fault(const char *what)
 // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
 static __attribute__((noinline)) pid_t fork_into(const int *request, int count)
 {
-    pid_t outer = vfork(), inner;
+    pid_t outer = vfork();
+    pid_t inner;
 
     if (outer != 0)
         return outer;

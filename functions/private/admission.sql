@@ -109,8 +109,6 @@ begin
         runmoat_private.check_source(request, p_given is not null, p_language, p_rules),
         runmoat_private.check_input(request, p_rules),
         runmoat_private.check_limits(request, p_rules),
-        case when cardinality(request.packages) > 0
-             then runmoat_private.check_packages(p_language, request.packages, p_rules) end,
         case when request.dry_run is not null then runmoat_private.check_dry_run(request) end,
         case when request.env is not null then runmoat_private.check_env(request.env) end,
         runmoat_private.check_labels(request.labels),
@@ -156,8 +154,10 @@ begin
     if refusal.code is null and request.env is not null then
         request.env := (select jsonb_object_agg(v.key, v.value) from jsonb_each_text(request.env) as v);
     end if;
-    if refusal.code is null and cardinality(request.packages) > 0 then
-        request.packages := runmoat_private.package_set(p_language, request.packages);
+    if refusal.code is null and (cardinality(request.packages) > 0 or v_inherit is not null) then
+        v_gathered := runmoat_private.gather_packages(p_language, request.packages, v_inherit, files, p_given, p_rules);
+        request.packages := v_gathered.packages;
+        refusal := v_gathered.refusal;
     end if;
 end;
 $$;

@@ -22,13 +22,7 @@ begin
     if v_request.files ? v_job.entry then
         v_request.source := null;  -- the file has the entry point's exact bytes
     end if;
-    -- A package that was named without a version gets the one that was installed.
-    v_request.packages := array(
-        select coalesce((select min(p || '==' || (i ->> 'version'))
-            from jsonb_array_elements(v_execution.installed) as i
-                          where (runmoat_private.parse_package(runmoat_private.find_language(v_job.language),
-                                                               i ->> 'name')).name = p having count(*) = 1), p)
-          from unnest(v_job.packages) as p);
+    v_request.packages := runmoat_private.pinned_packages(v_run.execution_id);
 
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request), false,
                                  runmoat_private.applied_limits(v_execution),

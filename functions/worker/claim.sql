@@ -94,7 +94,7 @@ begin
            s.salt, j.bytes,
            -- Only a job with packages needs these, and sending them to another does no harm.
            case when position(runmoat_private.sized('package'::bytea) in j.bytes) > 0
-                then runmoat_private.evictions((s.e).language) end
+                then runmoat_private.evictions() end
       from (select * from started order by array_position(p_execution_ids, (e).id)) as s,
            runmoat_private.job_bytes((s.e).run_id, (s.e).number, (s.e).language, (s.e).mode, (s.e).profile) as j;
 end;

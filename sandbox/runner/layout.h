@@ -33,11 +33,18 @@
 
 /* Where a layer of packages may go. sandbox/setup.sh makes the folders. */
 enum layer_mount {
-    NO_LAYER,
     AT_PACKAGES,
     AT_NODE_MODULES,
     LAYER_MOUNTS
 };
+
+/* A set of those places has a bit for each. */
+#define ALL_LAYERS ((1U << LAYER_MOUNTS) - 1)
+
+static inline bool layout_has_layer(uint32_t layers, uint32_t mount)
+{
+    return layers >> mount & 1;
+}
 
 static inline const char *layout_layer_path(uint32_t mount)
 {
@@ -92,12 +99,13 @@ enum template_role {
 
 /*
  * One message on a spawner's stdin. Its descriptors are the new runner's stdin and stdout, then each cgroup file to
- * write 0 to, then a template's socket if there is one, and then the layer's mount if there is one.
+ * write 0 to, then a template's socket if there is one, and then, if it has layers, a socket on which one
+ * byte waits with their mounts, in the order of enum layer_mount.
  */
 struct spawn_order {
     /* The host's id for the runner. The next is the program's. The container has the same numbers. */
     uint32_t first_id;
     uint32_t cgroup_count;
-    uint32_t template_role, layer_mount;
+    uint32_t template_role, layers;
     uint32_t most_workspace_mb, most_tmp_mb; /* the launcher's ceilings on the sizes that the worker will send */
 };

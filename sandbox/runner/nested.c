@@ -1,5 +1,6 @@
 #include "nested.h"
 
+#include "descriptors.h"
 #include "wire.h"
 
 #include <errno.h>
@@ -85,7 +86,21 @@ static int mount_scratch(struct scratch_mount scratch, unsigned long flags)
                  scratch.options);
 }
 
-void nested_furnish(const struct spawn_order *order, int layer)
+static void mount_layers(uint32_t layers, int socket)
+{
+    int mounts[DESCRIPTORS_MOST], used = 0;
+    char byte;
+
+    if (descriptors_receive(socket, &byte, 1, mounts) != __builtin_popcount(layers))
+        wire_fault("receive a sandbox's packages");
+    for (uint32_t place = 0; place < LAYER_MOUNTS; place++)
+        if (layout_has_layer(layers, place) &&
+            (move_mount(mounts[used], "", AT_FDCWD, layout_layer_path(place), MOVE_MOUNT_F_EMPTY_PATH) < 0 ||
+             close(mounts[used++]) < 0))
+            wire_fault("mount a sandbox's packages");
+}
+
+void nested_furnish(const struct spawn_order *order, int layers)
 {
     ordered = *order;
     if (setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0)
@@ -97,9 +112,8 @@ void nested_furnish(const struct spawn_order *order, int layer)
     for (int i = 0; i < SCRATCH_MOUNTS; i++)
         if (mount_scratch(layout_scratch(i, FIRST_SIZE_MB, FIRST_SIZE_MB, true), 0) < 0)
             wire_fault("mount a sandbox's file systems");
-    if (order->layer_mount != NO_LAYER &&
-        move_mount(layer, "", AT_FDCWD, layout_layer_path(order->layer_mount), MOVE_MOUNT_F_EMPTY_PATH) < 0)
-        wire_fault("mount a sandbox's packages");
+    if (order->layers != 0)
+        mount_layers(order->layers, layers);
     if (chdir("/workspace") < 0 || setsid() < 0)
         wire_fault("enter a sandbox's workspace");
 }

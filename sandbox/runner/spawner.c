@@ -24,9 +24,8 @@ static size_t receive_order(struct spawn_order *order, int fds[DESCRIPTORS_MOST]
     if (count < 0)
         _exit(0);
     errno = EPROTO;
-    if (order->cgroup_count > MOST_CGROUPS || (size_t)count != 2 + order->cgroup_count +
-                                                                   (order->template_role != NO_TEMPLATE) +
-                                                                   (order->layer_mount != NO_LAYER))
+    if (order->cgroup_count > MOST_CGROUPS ||
+        (size_t)count != 2 + order->cgroup_count + (order->template_role != NO_TEMPLATE) + (order->layers != 0))
         wire_fault("understand an order");
     return (size_t)count;
 }

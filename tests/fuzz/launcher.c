@@ -138,8 +138,7 @@ int runtime_start(const struct state *all, struct launch *launch, const struct l
 {
     CHECK(request->purpose <= FOR_SPAWNER && request->purpose != FOR_NPM && request->image == IMAGE &&
           launch->applied.memory_mb > 0);
-    CHECK(request->layer_mount == NO_LAYER ||
-          (layout_layer_path(request->layer_mount) && launch->purpose == FOR_PROGRAM));
+    CHECK(request->layers == 0 || (request->layers <= ALL_LAYERS && launch->purpose == FOR_PROGRAM));
     if (launch->purpose == FOR_SPAWNER) {
         CHECK(state.settings.runtime != RUNTIME_RUNSC);
         launch->orders = any_descriptor();
@@ -154,6 +153,15 @@ int runtime_start(const struct state *all, struct launch *launch, const struct l
     return 0;
 }
 
+int runtime_add_layers(const struct state *all, const struct launch *launch, const struct launch_request *request,
+                       struct error *err)
+{
+    CHECK(state.settings.runtime == RUNTIME_CRUN || state.settings.runtime == RUNTIME_RUNC);
+    CHECK(launch->purpose == FOR_PROGRAM && !launch->spawner && launch->added_layers <= LAUNCH_MOST_ADDED_LAYERS);
+    CHECK(request->layers > 0 && request->layers <= ALL_LAYERS);
+    return 0;
+}
+
 void runtime_clean_up(const struct state *all, const struct launch *launch)
 {
 }
@@ -162,10 +170,13 @@ int message_send(int socket, const void *data, size_t length, const int *fds, si
 {
     const struct spawn_order *order = data;
 
-    CHECK(socket >= 0 && order->first_id >= FIRST_ID + HOST_IDS / 2 && order->layer_mount < LAYER_MOUNTS);
-    CHECK(fd_count ==
-          2 + order->cgroup_count + (order->template_role != NO_TEMPLATE) + (order->layer_mount != NO_LAYER));
-    CHECK(order->template_role != BE_TEMPLATE || order->layer_mount == NO_LAYER);
+    if (length != sizeof *order) { /* the mounts of an order's layers */
+        CHECK(socket >= 0 && length == 1 && fd_count > 0 && fd_count <= LAYER_MOUNTS);
+        return 0;
+    }
+    CHECK(socket >= 0 && order->first_id >= FIRST_ID + HOST_IDS / 2 && order->layers <= ALL_LAYERS);
+    CHECK(fd_count == 2 + order->cgroup_count + (order->template_role != NO_TEMPLATE) + (order->layers != 0));
+    CHECK(order->template_role != BE_TEMPLATE || order->layers == 0);
     return 0;
 }
 
@@ -232,7 +243,7 @@ void fuzz_seeds(void)
     const struct launch_request honest[] = {
         {.kind = LAUNCH_OPEN_IMAGE},
         {.kind = LAUNCH_START_CONTAINER, .id = 1, .image = IMAGE, .purpose = FOR_SPAWNER},
-        {.kind = LAUNCH_START_SANDBOX, .id = 2, .spawner = 1, .layer_mount = AT_PACKAGES},
+        {.kind = LAUNCH_START_SANDBOX, .id = 2, .spawner = 1, .layers = ALL_LAYERS},
         {.kind = LAUNCH_LIMIT, .id = 2, .limits = settings.program.limits},
         {.kind = LAUNCH_SET_DEADLINE, .id = 2, .timeout_ms = settings.longest_ms, .run_id = {9}},
         {.kind = LAUNCH_START_CONTAINER, .id = 3, .image = IMAGE, .purpose = FOR_PIP, .workspace_mb = 300, .tmp_mb = 1},
@@ -244,6 +255,7 @@ void fuzz_seeds(void)
          .purpose = FOR_PROGRAM,
          .workspace_mb = 1,
          .tmp_mb = 50},
+        {.kind = LAUNCH_ADD_LAYERS, .id = 4, .layers = ALL_LAYERS},
         {.kind = LAUNCH_START_SANDBOX, .id = 5, .spawner = 1, .purpose = FOR_TEMPLATE},
         {.kind = LAUNCH_START_SANDBOX, .id = 6, .spawner = 1, .template = 5},
         {.kind = LAUNCH_REMOVE, .id = 1, .run_id = {50}},

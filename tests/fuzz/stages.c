@@ -8,6 +8,7 @@
  * Links: executor/grading/judge_jobs executor/grading/problem executor/grading/program_run executor/grading/trial
  * Links: executor/grading/verdict
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
+ * Links: executor/packages/specs
  * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto
  * Links: support/actions support/database support/fake_sandbox support/fake_host support/fake_worker
  * Links: support/job_fields support/loop support/stages_seeds support/utf8

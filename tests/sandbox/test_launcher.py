@@ -72,8 +72,8 @@ REFUSED_STARTS = {
     "a /tmp of no size, which is no limit": {"tmp_mb": 0},
     "an image that is not open": {"image": 7},
     "an unknown purpose": {"purpose": 4},
-    "a layer somewhere else": {"layer_mount": 3},
-    "a layer in an installer": {"purpose": protocol.FOR_PIP, "layer_mount": 1},
+    "a layer somewhere else": {"layers": 4},
+    "a layer in an installer": {"purpose": protocol.FOR_PIP, "layers": 1},
     "an installer with no registry": {"purpose": protocol.FOR_NPM},
     "an id that is not new": {"id": 0},
     "a sandbox with no spawner": {"kind": protocol.START_SANDBOX, "spawner": 99},
@@ -119,10 +119,70 @@ def test_a_layer_is_never_reached_through_a_link(fake, tmp_path, link):
     (layer / link).symlink_to(tmp_path / "host" / link)
     spawner = fake.start(purpose=protocol.FOR_SPAWNER)
     for members in ({}, {"kind": protocol.START_SANDBOX, "spawner": spawner.id}):
-        assert b"could not open the layer" in fake.start(layer_mount=1, layer_key=KEY, **members).message
+        assert b"could not open the layer" in fake.start(layers=1, layer_keys=(KEY,), **members).message
     (layer / link).unlink()
     (layer / "files").mkdir(parents=True)
-    assert fake.start(layer_mount=1, layer_key=KEY).message == b""
+    assert fake.start(layers=1, layer_keys=(KEY,)).message == b""
+
+
+def make_layer(fake, number):
+    key = (number,) * 32
+    (fake.layer_dir / bytes(key).hex() / "files" / f"layer{number}").mkdir(parents=True)
+    return key
+
+
+def start_running(fake, **members):
+    """Returns once the runner has answered, so its container is complete."""
+    launch, hello = fake.start(**members), struct.pack("II", 2, 0)
+    os.write(launch.fds[0], hello)
+    assert os.read(launch.fds[1], 4096)
+    return launch
+
+
+@pytest.mark.parametrize("runtime", ["crun", "runc"])
+def test_layers_are_added_to_a_running_container_read_only_and_up_to_a_limit(stack, tmp_path, runtime):
+    with contextlib.closing(FakeWorker(tmp_path / "layers", runtime)) as fake:
+        first, second, third = (make_layer(fake, number) for number in (1, 2, 3))
+        launch = start_running(fake, layers=1, layer_keys=(first,))
+        root = Path(f"/proc/{runners_of(fake.id, 1)[0]}/root")
+        assert os.listdir(root / "packages") == ["layer1"]
+        replies = [fake.ask(protocol.ADD_LAYERS, id=launch.id, layers=3, layer_keys=(second, third)) for _ in range(33)]
+        assert [reply.message for reply in replies[:32]] == [b""] * 32
+        assert b"no more than 64" in replies[32].message
+        assert (os.listdir(root / "packages"), os.listdir(root / "node_modules")) == (["layer2"], ["layer3"])
+        flags = os.ST_RDONLY | os.ST_NOSUID | os.ST_NODEV
+        assert os.statvfs(root / "packages").f_flag & flags == flags
+        assert bytes(second).hex() not in Path(f"/proc/{fake.launcher.pid}/mountinfo").read_text()
+    assert cgroups_of(fake.id) == []
+
+
+def test_a_layer_is_added_only_to_a_programs_container_at_its_own_places_and_through_no_link(fake):
+    key, linked = make_layer(fake, 1), (2,) * 32
+    (fake.layer_dir / bytes(linked).hex()).symlink_to(bytes(key).hex())
+    spawner, program = fake.start(purpose=protocol.FOR_SPAWNER), start_running(fake)
+    others = [
+        spawner,
+        fake.start(kind=protocol.START_SANDBOX, spawner=spawner.id),
+        fake.start(purpose=protocol.FOR_PIP),
+    ]
+
+    def add(launch_id, layers=1, key=key):
+        return fake.ask(protocol.ADD_LAYERS, id=launch_id, layers=layers, layer_keys=(key,)).message
+
+    assert all(b"only a program's" in add(other.id) for other in others)
+    assert all(b"no layer may" in add(program.id, layers) for layers in (0, 4))
+    assert b"could not open the layer" in add(program.id, key=linked)
+    assert (add(99), add(program.id)) == (b"it is gone", b"")
+    os.close(fake.fds.pop(fake.fds.index(program.fds[0])))
+    assert os.read(program.fds[1], 4096) == b""
+    wait_until(lambda: add(program.id) == b"it is not running", "it has exited")
+
+
+@pytest.mark.parametrize("runtime", ["runsc", "docker"])
+def test_no_layer_is_added_under_gvisor_or_docker(stack, tmp_path, runtime):
+    with contextlib.closing(FakeWorker(tmp_path / "layers", runtime)) as fake:
+        reply = fake.ask(protocol.ADD_LAYERS, id=fake.start().id, layers=1, layer_keys=(make_layer(fake, 1),))
+        assert b"only crun's and runc's" in reply.message
 
 
 def test_it_picks_the_host_ids_and_hands_over_only_pipes(fake):

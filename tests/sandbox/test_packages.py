@@ -9,28 +9,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.registry import Registry, archive
+from tests.support.registry import ANY, Registry, archive, installed
 from tests.support.stack import processes_of, wait_until
-
-ANY = {"python": "any", "javascript": "any"}
-
-
-@pytest.fixture
-def registry():
-    with Registry() as registry:
-        yield registry
-
-
-@pytest.fixture
-def start(own_db, registry, tmp_path):
-    def start_worker(**settings):
-        return own_db.start_worker(**{"layer_dir": tmp_path / "layers", **registry.settings, **settings})
-
-    return start_worker
-
-
-def installed(user, run):
-    return user.value("select installed from runmoat.executions where run_id = %s", run.id)
 
 
 def test_pip_packages_are_installed_recorded_and_read_only(own_db, registry, start):
@@ -89,12 +69,40 @@ def test_a_source_archive_is_never_built(own_db, registry, start):
         ("python", "other", "does not allow the python package other"),
         ("python", "any", "does not allow"),
         ("javascript", "listed", "does not allow the javascript package listed"),
-        ("bash", "listed", "bash has no packages"),
+        ("cpp", "listed", "cpp has no packages"),
+        ("bash", "other", "does not allow the python package other"),
+        ("python", "npm:listed", "does not allow the javascript package listed"),
         *[
             ("python", s, "malformed")
-            for s in ["", None, "-r x", "./listed", "listed>=1", "listed[x]", "listed @ http://x"]
+            for s in [
+                "",
+                None,
+                "-e .",
+                "./listed",
+                "listed @ http://x",
+                "git+https://x/listed",
+                "cpp:listed",
+                "listed --pre",
+                "listed; --pre",
+                "http://x/requirements.txt",
+            ]
         ],
-        *[("js", s, "malformed") for s in ["a/b", "a@npm:b", "a@http://x", "--registry=x", "a==^1"]],
+        *[
+            ("js", s, "malformed")
+            for s in [
+                "a/b",
+                "a@npm:b",
+                "a@http://x",
+                "--registry=x",
+                "a==^1",
+                "a@file:b",
+                "a@workspace:*",
+                "a@me/b",
+                "a@..",
+                "a@1.tgz",
+                "a@~/b",
+            ]
+        ],
     ],
 )
 def test_an_unlisted_or_odd_name_is_refused_before_anything_is_queued(db, language, spec, message):
@@ -107,7 +115,17 @@ def test_an_unlisted_or_odd_name_is_refused_before_anything_is_queued(db, langua
 def test_no_package_is_allowed_by_default_and_a_bad_rule_is_refused(db, alice):
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         alice.submit("python", "1", packages=["numpy"])
-    for rule in (["a"], {"python": ["a==1"]}, {"python": ["a b"]}, {"python": "all"}, {"cpp": "any"}, {"x": []}):
+    for rule in (
+        ["a"],
+        {"python": ["a==1"]},
+        {"python": ["a[b]"]},
+        {"python": ["npm:a"]},
+        {"bash": "any"},
+        {"python": ["a b"]},
+        {"python": "all"},
+        {"cpp": "any"},
+        {"x": []},
+    ):
         with pytest.raises(psycopg.errors.InvalidParameterValue, match='rule "packages"'):
             db.owner.rows("select runmoat.set_policy('bad', %s)", {"packages": rule})
 
@@ -183,17 +201,17 @@ def test_layers_are_evicted_by_size_but_not_while_in_use(own_db, registry, start
 def test_a_worker_prefetches_and_the_cache_outlives_it(own_db, registry, start):
     registry.wheel("a-b", "1.0")
     registry.wheel("c", "1.0")
-    worker = start(prefetch_packages="python:c,A_B==1.0")
+    worker = start(prefetch_packages="python:c[x,y]>=1,<2,A_B==1.0")
     wait_until(lambda: "installed the layer" in worker.log.read_text(), "the layer is there")
     worker.stop()
     registry.pages.clear()
     start()
-    own_db.user(packages=ANY).output("python", "import a_b, c", packages=["a-b==1.0", "c"])
+    own_db.user(packages=ANY).output("python", "import a_b, c", packages=["a-b==1.0", "c[x,y]>=1,<2"])
 
 
 def test_a_failed_install_says_why(own_db, registry, start, db, tmp_path):
-    registry.wheel("huge", "1.0", "#" * (3 << 20))
-    start(layer_mb=2)
+    registry.wheel("huge", "1.0", "#" * (9 << 20))
+    start(layer_mb=8)
     user = own_db.user(packages=ANY)
     assert "No matching distribution found for absent" in user.run("python", "1", packages=["absent"]).reason
     assert "404" in user.run("js", "1", packages=["absent"]).reason
@@ -222,23 +240,24 @@ def test_pth_files_work_and_packages_come_between_the_standard_library_and_the_i
     assert printed == "ran /usr/ /packages/inner/sympy.py /packages/yaml.py\n"
 
 
-def test_a_name_with_no_version_is_resolved_again_after_a_day(own_db, registry, start, tmp_path):
+def test_a_name_with_no_exact_version_is_resolved_again_after_a_day(own_db, registry, start, tmp_path):
     registry.wheel("lib", "1.0")
     start()
     user = own_db.user(packages=ANY)
 
     def versions():
         return [
-            user.output("python", "import lib; print(lib.version)", packages=[spec]) for spec in ("lib", "lib==1.0")
+            user.output("python", "import lib; print(lib.version)", packages=[spec])
+            for spec in ("lib", "lib<=1.0", "lib[x]==1.0")
         ]
 
-    assert versions() == ["1.0\n", "1.0\n"]
+    assert versions() == ["1.0\n"] * 3
     registry.pages.clear()
     registry.wheel("lib", "0.9")
     for hours, expected in (23, "1.0\n"), (2, "0.9\n"):
         for link in (tmp_path / "layers").glob("*.link"):
             os.utime(link, (0, link.lstat().st_mtime - hours * 3600), follow_symlinks=False)
-        assert versions() == [expected, "1.0\n"]
+        assert versions() == [expected, expected, "1.0\n"]
 
 
 def test_an_evicted_package_is_installed_afresh_while_a_running_program_keeps_its_own(stack, own_db, registry, start):

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import pwd
+import shutil
 import socket
 import subprocess
 import uuid
@@ -12,7 +13,9 @@ from pathlib import Path
 from tests.support.stack import BINARY, IMAGE
 
 LAUNCHER = Path(BINARY).resolve().parents[1] / "libexec/runmoat/runmoat-launcher"
-OPEN_IMAGE, START_CONTAINER, START_SANDBOX, ADOPT, LIMIT, LISTEN, SET_DEADLINE, REMOVE, CLOSE_IMAGE = range(9)
+OPEN_IMAGE, START_CONTAINER, START_SANDBOX, ADOPT, LIMIT, LISTEN, ADD_LAYERS = range(7)
+SET_DEADLINE, REMOVE, CLOSE_IMAGE = range(7, 10)
+RUNTIMES = ["crun", "runc", "runsc", "docker"]
 FOR_PIP, FOR_NPM, FOR_PROGRAM, FOR_SPAWNER, FOR_TEMPLATE = range(5)
 FIRST_HOST_ID = 1_700_000_000
 
@@ -34,15 +37,15 @@ Request = structure(
     **{"kind": c_uint32, "purpose": c_uint32, "id": c_uint64, "image": c_uint64, "spawner": c_uint64},
     **{"template": c_uint64, "limits": Limits},
     **dict.fromkeys(["workspace_mb", "tmp_mb", "timeout_ms"], c_int64),
-    **{"layer_mount": c_uint32, "pid": c_int32, "address": c_uint32, "port": c_uint32},
-    **{"layer_key": c_ubyte * 32, "run_id": c_ubyte * 16},
+    **{"layers": c_uint32, "pid": c_int32, "address": c_uint32, "port": c_uint32},
+    **{"layer_keys": c_ubyte * 32 * 2, "run_id": c_ubyte * 16},
 )
 Reply = structure(image=c_uint64, number=c_int32, message=c_char * 500, hint=c_char * 256)
 CEILINGS = Ceilings(Limits(256, 1000, 64), 16, 8)
 
 
 class FakeWorker:
-    def __init__(self, layer_dir):
+    def __init__(self, layer_dir, runtime="crun"):
         self.id, self.layer_dir, self.last_id, self.fds = uuid.uuid4(), layer_dir, 0, []
         self.socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.socket.settimeout(40)
@@ -50,7 +53,8 @@ class FakeWorker:
             command = ["unshare", "-m", "sh", "-c", 'exec "$0" 3<&0 </dev/null', LAUNCHER]
             self.launcher = subprocess.Popen(command, stdin=theirs, env={"PATH": os.environ["PATH"]})
         user = pwd.getpwnam("runmoat-worker")
-        settings = Settings(str(self.id).encode(), user.pw_uid, user.pw_gid, 0, b"/usr/bin/crun", b"/run/runmoat")
+        settings = Settings(str(self.id).encode(), user.pw_uid, user.pw_gid, RUNTIMES.index(runtime))
+        settings.runtime_path, settings.run_dir = os.fsencode(shutil.which(runtime) or ""), b"/run/runmoat"
         settings.image, settings.layer_dir = bytes(IMAGE), bytes(layer_dir)
         settings.first_host_id, settings.memory_total_mb, settings.longest_ms = FIRST_HOST_ID, 512, 100_000
         settings.start_limits, settings.program, settings.installer = CEILINGS.limits, CEILINGS, CEILINGS

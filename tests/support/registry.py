@@ -9,6 +9,12 @@ import tarfile
 import threading
 import zipfile
 
+ANY = {"python": "any", "javascript": "any"}
+
+
+def installed(user, run):
+    return user.value("select installed from runmoat.executions where run_id = %s", run.id)
+
 
 def archive(files):
     packed = io.BytesIO()
@@ -79,23 +85,27 @@ class Registry:
         self.pages[f"/simple/{name}/"] = self.pages.get(f"/simple/{name}/", b"") + anchor.encode()
         return f"sha256:{digest}"
 
-    def wheel(self, name, version, code="", requires=(), served_by=None, files=None):
+    def wheel(self, name, version, code="", requires=(), served_by=None, files=None, extras=()):
         module = name.replace("-", "_")
         info = f"{module}-{version}.dist-info"
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as wheel:
             wheel.writestr(f"{module}/__init__.py", f"version = {version!r}\n{code}")
             needs = "".join(f"Requires-Dist: {other}\n" for other in requires)
+            needs += "".join(f"Provides-Extra: {extra}\n" for extra in extras)
             wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             wheel.writestr(f"{info}/RECORD", "")
             for path, text in (files or {}).items():
-                wheel.writestr(path, text)
+                entry = zipfile.ZipInfo(path)
+                entry.external_attr = (0o100755 if ".data/scripts/" in path else 0o100644) << 16
+                wheel.writestr(entry, text)
         return self.link(name, f"{module}-{version}-py3-none-any.whl", packed.getvalue(), served_by)
 
-    def npm(self, name, version, served_by=None, **fields):
+    def npm(self, name, version, served_by=None, files=None, **fields):
         manifest = {"name": name, "version": version, **fields}
-        packed = archive({"package/package.json": json.dumps(manifest), "package/index.js": f"exports.v = '{version}'"})
+        files = {"package.json": json.dumps(manifest), "index.js": f"exports.v = '{version}'", **(files or {})}
+        packed = archive({f"package/{path}": text for path, text in files.items()})
         path = f"/files/{name.replace('/', '-')}-{version}.tgz"
         (served_by or self).pages[path] = packed
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(packed).digest()).decode()

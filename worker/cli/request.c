@@ -1,6 +1,7 @@
 #include "cli/request.h"
 
 #include "cli/notes.h"
+#include "cli/packages.h"
 #include "cli/program.h"
 #include "common/crypto.h"
 #include "common/files.h"
@@ -33,8 +34,8 @@ const struct flag request_flags[] = {
     {"expect", "FILE", "the text that the program should print", 0},
     {"dir", "FOLDER", "copy this folder in as the workspace; the folder itself is never changed", 'd'},
     {"include", "PATTERN", "with --dir, also copy what matches, though it would be left out (repeatable)", 0},
-    {"files-from", "RUN", "start from the files that an earlier run left", 0},
-    {"package", "NAME", "a pip or npm package, as NAME or NAME==VERSION (repeatable)", 'p'},
+    {"files-from", "RUN", "start from the files and packages that an earlier run left", 0},
+    {"package", "NAME", "a pip or npm package or range, requirements.txt or package.json (repeatable)", 'p'},
     {"label", "NAME=VALUE", "a label to find the run by (repeatable)", 0},
     {"priority", "N", "higher runs first, among your own runs", 0},
     {"idempotency-key", "KEY", "the same key and request give the same run", 0},
@@ -115,16 +116,13 @@ static int add_options(cJSON *body, const struct call *call, struct error *err)
     static const char *const texts[][2] = {{"timeout", "timeout"}, {"cpu_timeout", "cpu-timeout"},
                                            {"profile", "profile"}, {"mode", "mode"},
                                            {"problem", "problem"}, {"idempotency_key", "idempotency-key"}};
-    cJSON *args = cJSON_AddArrayToObject(body, "args"), *packages = cJSON_AddArrayToObject(body, "packages");
+    cJSON *args = cJSON_AddArrayToObject(body, "args");
     AUTO_FREE char *labels = request_labels(call, err);
-    size_t at = 0;
 
     for (size_t i = 0; i < COUNT(texts); i++)
         json_add_text(body, texts[i][0], call_flag(call, texts[i][1]));
     for (size_t i = program_is_named(call) ? 1 : 0; i < call->operands.count; i++)
         json_append_string(args, call->operands.items[i]);
-    for (const char *name; (name = call_next(call, "package", &at));)
-        json_append_string(packages, name);
     if (!labels || add_env(body, call, err) < 0 || add_number(body, "memory_mb", call, "memory", err) < 0 ||
         add_number(body, "problem_version", call, "problem-version", err) < 0)
         return -1;
@@ -168,7 +166,8 @@ cJSON *request_read_problem(const char *path, struct error *err)
     return problem;
 }
 
-static int add_content(cJSON *body, const struct call *call, const struct program *program, struct error *err)
+/* The body takes over the program's files. */
+static int add_content(cJSON *body, const struct call *call, struct program *program, struct error *err)
 {
     const char *expect = call_flag(call, "expect"), *grade = call_flag(call, "grade");
     AUTO_FREE char *encoded = NULL;
@@ -192,18 +191,20 @@ static int add_content(cJSON *body, const struct call *call, const struct progra
     if (program->is_dry_run)
         add_dry_run(body);
     if (program->files)
-        cJSON_AddItemReferenceToObject(body, "files", program->files);
+        cJSON_AddItemToObject(body, "files", program->files);
+    program->files = NULL;
     return 0;
 }
 
-static char *submit(struct api *api, const struct call *call, const struct program *program, struct error *err)
+static char *submit(struct api *api, const struct call *call, struct program *program, struct error *err)
 {
     const char *earlier = call_flag(call, "files-from");
     AUTO_FREE char *files_from = earlier ? api_find_run(api, earlier, err) : NULL;
     AUTO_JSON *body = cJSON_CreateObject();
     AUTO_JSON *run = NULL;
 
-    if ((earlier && !files_from) || add_options(body, call, err) < 0 || add_content(body, call, program, err) < 0)
+    if ((earlier && !files_from) || add_options(body, call, err) < 0 || add_content(body, call, program, err) < 0 ||
+        packages_add(body, call, err) < 0)
         return NULL;
     json_add_text(body, "files_from", files_from);
     run = api_call(api, (struct api_request){"POST", QUERY("output", "none"), body}, err, "/v1/runs");

@@ -29,6 +29,8 @@
 
 #define LAUNCH_HOSTS_MAX_BYTES 8192
 #define LAUNCH_KEY_BYTES 32
+#define LAUNCH_LAYERS 2             /* one for each enum layer_mount of runner/layout.h */
+#define LAUNCH_MOST_ADDED_LAYERS 64 /* to one container, while it runs */
 #define LAUNCH_MOST_LISTENERS 16
 #define LAUNCH_MOST_FDS 3
 
@@ -76,11 +78,12 @@ struct launch_settings {
 /* With the members of the request that each reads. Those from LAUNCH_SET_DEADLINE on have no reply. */
 enum launch_kind {
     LAUNCH_OPEN_IMAGE,      /* image, the one in use or 0: replies with it, or with a new one if the path has moved */
-    LAUNCH_START_CONTAINER, /* id, image, purpose, sizes, layer: replies with its stdin, stdout and stderr */
-    LAUNCH_START_SANDBOX,   /* id, spawner, purpose, template, layer: replies with its stdin and stdout */
+    LAUNCH_START_CONTAINER, /* id, image, purpose, sizes, layers: replies with its stdin, stdout and stderr */
+    LAUNCH_START_SANDBOX,   /* id, spawner, purpose, template, layers: replies with its stdin and stdout */
     LAUNCH_ADOPT,           /* id, pid: moves what Docker has started into the launch's cgroup */
     LAUNCH_LIMIT,           /* id, limits; on cgroup v1 it also resets the peak of memory */
     LAUNCH_LISTEN,          /* id, address, port: replies with a socket that is bound in an installer's network */
+    LAUNCH_ADD_LAYERS,      /* id, layers: mounts them in a program's container that is running, over any it has */
     LAUNCH_SET_DEADLINE,    /* id, timeout_ms, and run_id unless that is all zeros */
     LAUNCH_REMOVE,          /* id */
     LAUNCH_CLOSE_IMAGE,     /* image */
@@ -94,11 +97,11 @@ struct launch_request {
     uint64_t template; /* to be forked into the sandbox; none is if this is 0, or it has gone */
     struct cgroup_limits limits;
     int64_t workspace_mb, tmp_mb, timeout_ms;
-    uint32_t layer_mount; /* an enum layer_mount of runner/layout.h */
+    uint32_t layers; /* a bit for each of layer_keys that is set */
     int32_t pid;
     uint32_t address; /* IPv4, in the network's byte order */
     uint32_t port;
-    unsigned char layer_key[LAUNCH_KEY_BYTES], run_id[16];
+    unsigned char layer_keys[LAUNCH_LAYERS][LAUNCH_KEY_BYTES], run_id[16];
 };
 
 struct launch_reply {

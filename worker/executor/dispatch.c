@@ -23,9 +23,9 @@ static bool get_packages(struct execution *execution)
     struct error err;
     int got = 1;
 
-    if (execution->job.packages.count > 0 && !execution->layer.installed)
-        got = layers_get(execution->workload->layers, execution->image, execution->language, &execution->job.packages,
-                         execution->claim.evictions.data, &execution->layer, &err);
+    if (execution->job.packages.count > 0 && !layer_set_any(&execution->layers))
+        got = layer_set_get(&execution->layers, execution->workload->layers, execution->image, execution->language,
+                            &execution->job.packages, execution->claim.evictions.data, &err);
     if (got < 0) {
         bool disk_failed = err.number == ENOSPC || err.number == EDQUOT || err.number == EIO;
 

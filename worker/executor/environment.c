@@ -1,5 +1,7 @@
 #include "executor/environment.h"
 
+#include "executor/packages/specs.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -38,10 +40,13 @@ void environment_of_language(struct strings *variables, const struct image *imag
     }
 }
 
-void environment_of_job(struct strings *variables, const cJSON *language, const struct job *job)
+void environment_of_job(struct strings *variables, const struct image *image, const cJSON *language,
+                        const struct job *job)
 {
     const char *path = "PATH=" PROGRAM_PATH;
 
+    if (job->packages.count > 0)
+        strings_adopt(variables, specs_path_variable(image, language, &job->packages));
     if (job->dry_run.data) {
         json_strings(json_get(language, "dry_run_env"), variables);
         job_read_dry_run(job, variables);

@@ -12,9 +12,10 @@ struct frame_share environment_share(const struct limits *limits);
 void environment_of_language(struct strings *variables, const struct image *image, const cJSON *language,
                              const struct limits *limits);
 
-/* Adds what a job gives its program: a dry run's settings, and then its own "env". Of two with one name, the later
- * wins. */
-void environment_of_job(struct strings *variables, const cJSON *language, const struct job *job);
+/* Adds what a job gives its program: a PATH with its packages' programs, a dry run's settings, and then its own "env".
+ * Of two with one name, the later wins. */
+void environment_of_job(struct strings *variables, const struct image *image, const cJSON *language,
+                        const struct job *job);
 
 /* Whether a language's variables depend on the memory limit. */
 bool environment_tells_memory(const cJSON *language);

@@ -10,7 +10,7 @@ struct execution *execution_new(struct workload *workload, struct claim *claim)
 {
     struct execution *execution = mem_zeroed(sizeof *execution);
 
-    *execution = (struct execution){.workload = workload, .claim = *claim, .usage = {-1, -1, -1, -1}, .layer.fd = -1};
+    *execution = (struct execution){.workload = workload, .claim = *claim, .usage = {-1, -1, -1, -1}};
     *claim = (struct claim){0};
     execution->image = image_hold(workload->host->image);
     uv_idle_init(workload->host->loop, &execution->closing);
@@ -123,7 +123,7 @@ static void free_execution(uv_handle_t *handle)
     buf_free(&execution->warnings);
     output_free(&execution->output);
     changes_free(&execution->changes);
-    cache_release(&execution->layer);
+    layer_set_release(&execution->layers);
     grade_free(&execution->grade);
     cases_free(&execution->cases);
     image_release(&execution->image);

@@ -6,6 +6,7 @@
 
 #include "executor/changes.h"
 #include "executor/grading/grade.h"
+#include "executor/packages/layer_set.h"
 #include "executor/stage.h"
 #include "executor/workload.h"
 
@@ -59,7 +60,7 @@ struct execution {
     void *driver_state;
     int64_t judge_memory_mb; /* what a checker, an interactor or tests may use beside the program */
 
-    struct layer layer;
+    struct layer_set layers;
     struct build_key build_key;
     bool building;               /* others with the same key wait for it */
     bool builds_alone;           /* it has waited for another's compile once, and does not wait again */

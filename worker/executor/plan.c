@@ -68,7 +68,7 @@ static void put_stage(struct buf *frames, enum frame_type type, const struct ima
     if (placement.has_unclean_sources)
         json_strings(json_get(json_get(language, "cleaned"), "env"), &variables);
     if (type == FRAME_COMMAND)
-        environment_of_job(&variables, language, job);
+        environment_of_job(&variables, image, language, job);
     frame_put_command(frames, type, &argv, &variables, command_limits(limits));
 }
 
@@ -104,16 +104,6 @@ bool plan_may_nest(const struct job *job)
         if (job_describe_file(&job->files[i], NULL).flags & FILE_WATCHED)
             return false;
     return true;
-}
-
-enum layer_mount plan_layer_mount(const cJSON *language)
-{
-    struct span wanted = span_of(json_string(json_get(language, "packages"), "mount"));
-    enum layer_mount mount = NO_LAYER + 1;
-
-    while (mount < LAYER_MOUNTS && !span_is(wanted, layout_layer_path(mount)))
-        mount++;
-    return mount; /* the launcher refuses LAYER_MOUNTS */
 }
 
 void plan_sizes(struct buf *frames, const struct limits *limits)

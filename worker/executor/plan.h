@@ -18,9 +18,6 @@ int plan_check(const cJSON *language, const struct job *job, struct error *err);
 /* False for a dry run with files to watch, which may need more inotify watches than a nested sandbox's share. */
 bool plan_may_nest(const struct job *job);
 
-/* Where the language's packages go. */
-enum layer_mount plan_layer_mount(const cJSON *language);
-
 /* The frame that gives a nested sandbox its sizes. */
 void plan_sizes(struct buf *frames, const struct limits *limits);
 

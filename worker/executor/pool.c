@@ -77,8 +77,7 @@ static struct sandbox *start(struct pool *pool, const struct sandbox_need *need,
                                 .workspace_mb = need->limits.workspace_mb,
                                 .tmp_mb = need->limits.tmp_mb,
                                 .first_frames = first_frames,
-                                .layer_key = need->layer_key,
-                                .layer_mount = need->layer_key ? plan_layer_mount(need->language) : NO_LAYER};
+                                .layers = need->layers};
 
     if (need->template.name[0] &&
         !(spec.template = templates_find(pool->templates, spec.spawner, need->image, need->template.name)))
@@ -120,8 +119,8 @@ static void on_ready(void *owner)
 static bool add_spare(struct pool *pool, struct kind *kind)
 {
     static const struct sandbox_events events = {.ready = on_ready, .ended = on_ended};
-    struct sandbox_need need = {kind->principal_id, pool->host->image, kind->language, kind->limits, kind->nested, NULL,
-                                kind->template};
+    struct sandbox_need need = {
+        kind->principal_id, pool->host->image, kind->language, kind->limits, kind->nested, {{0}}, kind->template};
     struct sandbox *sandbox;
     struct spare *spare;
     AUTO_BUF first_frames = {0};
@@ -321,7 +320,7 @@ struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bo
 {
     bool nested = need->may_nest && host_nests(pool->host);
     bool is_usual = need->image == pool->host->image && is_roomy(&need->limits);
-    bool may_be_spare = is_usual && pool->host->config->pool_size > 0 && !need->layer_key;
+    bool may_be_spare = is_usual && pool->host->config->pool_size > 0 && !layer_ids_any(&need->layers);
     struct sandbox_need unforked = *need;
     struct sandbox *sandbox = NULL;
 

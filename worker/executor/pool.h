@@ -16,7 +16,7 @@ struct sandbox_need {
     const cJSON *language; /* NULL for a sandbox in which no interpreter is to be pre-started */
     struct limits limits;
     bool may_nest;
-    const char *layer_key; /* NULL for no packages */
+    struct layer_ids layers;
     struct template_choice template;
 };
 

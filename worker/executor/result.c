@@ -130,8 +130,8 @@ void result_report(const struct execution *execution, cJSON *report)
     json_add_text(result, "isolation", execution->isolation);
     if (execution->forked)
         cJSON_AddTrueToObject(result, "forked");
-    if (execution->layer.installed)
-        cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layer.installed, true));
+    if (layer_set_any(&execution->layers))
+        cJSON_AddItemToObject(result, "installed", cJSON_Duplicate(execution->layers.installed, true));
     if (execution->compiler_bytes > 0)
         json_add_integer(result, "compiler_bytes", (int64_t)execution->compiler_bytes);
     batch_add_measured(result, "wall_ms", execution->usage.wall_ms);

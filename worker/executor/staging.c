@@ -13,15 +13,15 @@ struct sandbox *staging_take(struct execution *execution, const struct job *job,
                                 .language = language,
                                 .limits = *limits,
                                 .may_nest = execution->ticket.isolation == ISOLATION_SANDBOX && plan_may_nest(job),
-                                .layer_key = is_own && execution->layer.installed ? execution->layer.id : NULL,
+                                .layers = is_own ? layer_set_ids(&execution->layers) : (struct layer_ids){{0}},
                                 .template = plan_template(language, job, limits)};
     struct sandbox *sandbox;
 
     /* Cases come many in a row, and starting an interpreter that each of them throws away would double their cost. */
-    if (execution->driver && !matches_warm && !need.layer_key && json_get(language, "warm"))
+    if (execution->driver && !matches_warm && json_get(language, "warm"))
         need.language = NULL;
     /* With a backlog there is no idle time to hide a start in. */
-    if (workload_has_backlog(workload) && !need.layer_key && cJSON_IsTrue(json_get(language, "warm_costs_more")))
+    if (workload_has_backlog(workload) && cJSON_IsTrue(json_get(language, "warm_costs_more")))
         need.language = NULL;
     sandbox = pool_take(workload->pool, &need, is_warm);
     if (workload_has_backlog(workload))

@@ -50,7 +50,6 @@ static void add_mount(struct buf *out, const char *destination, const char *type
 /* Programs see any mount of a spawner's that their sandbox does not cover, so it has only the first two. */
 static void add_mounts(struct buf *out, const struct launch_request *request, bool gvisor, const char *bundle)
 {
-    AUTO_FREE char *layer = mem_printf("%s/" BUNDLE_LAYER, bundle);
     AUTO_FREE char *hosts = mem_printf("%s/hosts", bundle);
 
     add_mount(out, "/proc", "proc", "proc", "nosuid,nodev,noexec,hidepid=2");
@@ -64,8 +63,12 @@ static void add_mounts(struct buf *out, const struct launch_request *request, bo
 
         add_mount(out, mount.path, "tmpfs", "tmpfs", options);
     }
-    if (request->layer_mount != NO_LAYER)
-        add_mount(out, layout_layer_path(request->layer_mount), "bind", layer, BIND_OPTIONS);
+    for (uint32_t place = 0; place < LAYER_MOUNTS; place++) {
+        AUTO_FREE char *layer = mem_printf(BUNDLE_LAYER_FORMAT, bundle, place);
+
+        if (layout_has_layer(request->layers, place))
+            add_mount(out, layout_layer_path(place), "bind", layer, BIND_OPTIONS);
+    }
     if (request->purpose < FOR_PROGRAM)
         add_mount(out, "/etc/hosts", "bind", hosts, BIND_OPTIONS);
 }

@@ -3,8 +3,8 @@
 
 #include "launcher/state.h"
 
-/* Where in the bundle a layer of packages has been mounted. */
-#define BUNDLE_LAYER "layer"
+/* Where in the bundle a layer of packages has been mounted, from the bundle's path and an enum layer_mount. */
+#define BUNDLE_LAYER_FORMAT "%s/layer-%u"
 
 int bundle_write(const struct state *state, const struct launch *launch, const struct launch_request *request,
                  const char *bundle, struct error *err);

@@ -105,6 +105,27 @@ static int open_template_socket(struct launch *launch, const struct launch *temp
     return pair[1];
 }
 
+/* Returns a socket on which the mounts of the request's layers wait, or -1. */
+static int open_layer_socket(const struct state *state, const struct launch_request *request, struct error *err)
+{
+    int mounts[LAYER_MOUNTS], pair[2] = {-1, -1}, result = 0;
+    size_t count = 0;
+
+    for (uint32_t place = 0; result == 0 && place < LAYER_MOUNTS; place++)
+        if (layout_has_layer(request->layers, place) &&
+            (mounts[count++] = mounts_clone_layer(state, request->layer_keys[place], err)) < 0)
+            result = -1;
+    if (result == 0 && (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0 ||
+                        message_send(pair[0], "", 1, mounts, count) < 0)) {
+        error_errno(err, "could not pass on its layers");
+        mem_close(&pair[1]);
+    }
+    while (count > 0)
+        mem_close(&mounts[--count]);
+    mem_close(&pair[0]);
+    return pair[1];
+}
+
 /* Fills fds as struct spawn_order describes, from place 2 on. Returns how many there then are, or -1. */
 static int open_for_order(const struct state *state, struct launch *launch, const struct launch_request *request,
                           const struct launch *template, int *fds, struct error *err)
@@ -116,7 +137,7 @@ static int open_for_order(const struct state *state, struct launch *launch, cons
             return error_errno(err, "could not open its cgroup");
     if ((template || launch->purpose == FOR_TEMPLATE) && (fds[count++] = open_template_socket(launch, template)) < 0)
         return error_errno(err, "could not open a template's socket");
-    if (request->layer_mount != NO_LAYER && (fds[count++] = mounts_clone_layer(state, request->layer_key, err)) < 0)
+    if (request->layers != 0 && (fds[count++] = open_layer_socket(state, request, err)) < 0)
         return -1;
     return count;
 }
@@ -135,7 +156,7 @@ int launches_start_sandbox(struct state *state, const struct launch_request *req
                                  .template_role = launch->purpose == FOR_TEMPLATE ? BE_TEMPLATE
                                                   : template                      ? ASK_TEMPLATE
                                                                                   : NO_TEMPLATE,
-                                 .layer_mount = request->layer_mount,
+                                 .layers = request->layers,
                                  .most_workspace_mb = (uint32_t)state->settings.program.workspace_mb,
                                  .most_tmp_mb = (uint32_t)state->settings.program.tmp_mb};
     memset(fds, -1, sizeof fds);

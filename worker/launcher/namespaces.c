@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/nsfs.h>
 #include <linux/securebits.h>
 #include <net/if.h>
 #include <netinet/in.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -134,6 +136,32 @@ int namespaces_adopt(struct launch *launch, pid_t pid, struct error *err)
     if (child == 0)
         _exit(setns(users, CLONE_NEWUSER) < 0 || limit_inotify() < 0 ? errno : 0);
     return await(child) < 0 ? error_errno(err, "could not limit its inotify instances") : 0;
+}
+
+/* A pid may have passed to another process, but only the launch's own container has namespaces that it owns. */
+static bool is_owned_by(const struct launch *launch, int namespace)
+{
+    AUTO_CLOSE int owner = ioctl(namespace, NS_GET_USERNS);
+    struct stat found, wanted;
+
+    return fstat(owner, &found) == 0 && fstat(launch->user_namespace, &wanted) == 0 && found.st_dev == wanted.st_dev &&
+           found.st_ino == wanted.st_ino;
+}
+
+int namespaces_mount_inside(const struct launch *launch, pid_t pid, int mount, const char *target, struct error *err)
+{
+    AUTO_CLOSE int mounts = open_namespace(pid, "mnt");
+    pid_t child;
+
+    if (!is_owned_by(launch, mounts))
+        return error_set(err, "it is not running");
+    child = fork();
+    /* The child stays out of the container's pid namespace, so no program sees it. move_mount follows no last link. */
+    if (child == 0)
+        _exit(setns(mounts, CLONE_NEWNS) < 0 || move_mount(mount, "", AT_FDCWD, target, MOVE_MOUNT_F_EMPTY_PATH) < 0
+                  ? errno
+                  : 0);
+    return await(child) < 0 ? error_errno(err, "could not mount a layer at %s", target) : 0;
 }
 
 int namespaces_bind_inside(int network, uint32_t address, uint16_t port, unsigned alias, struct error *err)

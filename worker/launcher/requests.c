@@ -3,9 +3,12 @@
 #include "launcher/launches.h"
 #include "launcher/mounts.h"
 #include "launcher/namespaces.h"
+#include "launcher/runtime.h"
 #include "runner/layout.h"
 
 #include <stdio.h>
+
+_Static_assert(LAUNCH_LAYERS == LAYER_MOUNTS, "a request has a key for each place that a layer may go");
 
 /* One request, with the launch that its id names, if that is live. */
 struct call {
@@ -40,7 +43,7 @@ static int check_start(const struct call *call, struct error *err)
 {
     if (call->request->id <= call->state->last_id)
         return error_set(err, "its id is not a new one");
-    if (call->request->layer_mount >= LAYER_MOUNTS)
+    if (call->request->layers > ALL_LAYERS)
         return error_set(err, "no layer may be mounted there");
     call->state->last_id = call->request->id;
     return 0;
@@ -54,7 +57,7 @@ static int start_container(struct call *call, struct error *err)
 
     if (check_start(call, err) < 0)
         return -1;
-    if (request->purpose > FOR_SPAWNER || (request->purpose != FOR_PROGRAM && request->layer_mount != NO_LAYER) ||
+    if (request->purpose > FOR_SPAWNER || (request->purpose != FOR_PROGRAM && request->layers != 0) ||
         (request->purpose == FOR_SPAWNER && runtime != RUNTIME_CRUN && runtime != RUNTIME_RUNC))
         return error_set(err, "there is no such kind of container");
     if (request->purpose < FOR_PROGRAM && !call->state->settings.installer_hosts[request->purpose][0])
@@ -81,7 +84,7 @@ static int start_sandbox(struct call *call, struct error *err)
         return error_set(err, "its spawner is gone");
     if (template && (template->purpose != FOR_TEMPLATE || template->spawner != spawner->id))
         return error_set(err, "its container has no such template");
-    if (call->request->purpose == FOR_TEMPLATE && (template || call->request->layer_mount != NO_LAYER))
+    if (call->request->purpose == FOR_TEMPLATE && (template || call->request->layers != 0))
         return error_set(err, "a template has only the image");
     if (launches_start_sandbox(call->state, call->request, spawner, template, call->answer->fds, err) < 0)
         return -1;
@@ -121,6 +124,25 @@ static int listen_inside(struct call *call, struct error *err)
     return call->answer->fds[0] < 0 ? -1 : 0;
 }
 
+static int add_layers(struct call *call, struct error *err)
+{
+    enum launch_runtime runtime = call->state->settings.runtime;
+    const struct launch_request *request = call->request;
+    struct launch *launch = call->launch;
+    unsigned count = (unsigned)__builtin_popcount(request->layers);
+
+    if (runtime != RUNTIME_CRUN && runtime != RUNTIME_RUNC)
+        return error_set(err, "only crun's and runc's containers can be given layers while they run");
+    if (launch->purpose != FOR_PROGRAM || launch->spawner)
+        return error_set(err, "only a program's own container can be given layers");
+    if (!is_within(request->layers, ALL_LAYERS))
+        return error_set(err, "no layer may be mounted there");
+    if (launch->added_layers + count > LAUNCH_MOST_ADDED_LAYERS)
+        return error_set(err, "a container can be given no more than %d layers", LAUNCH_MOST_ADDED_LAYERS);
+    launch->added_layers += count;
+    return runtime_add_layers(call->state, launch, request, err);
+}
+
 static int set_deadline(struct call *call, struct error *err)
 {
     if (!is_within(call->request->timeout_ms, call->state->settings.longest_ms))
@@ -145,6 +167,7 @@ static const struct {
     [LAUNCH_ADOPT] = {adopt, true},
     [LAUNCH_LIMIT] = {limit, true},
     [LAUNCH_LISTEN] = {listen_inside, true},
+    [LAUNCH_ADD_LAYERS] = {add_layers, true},
     [LAUNCH_SET_DEADLINE] = {set_deadline, true},
     [LAUNCH_REMOVE] = {remove_launch, true},
     [LAUNCH_CLOSE_IMAGE] = {close_image, false},

@@ -11,10 +11,14 @@
 #include <mntent.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* In the bundle, which only root can write to. A runtime writes it once the container has its own root. */
+#define PID_FILE "pid"
 
 /* What keeps each away from cgroups. */
 static const char *const flags[] = {[RUNTIME_CRUN] = "--cgroup-manager=disabled",
@@ -47,7 +51,9 @@ static int execute(const struct state *state, const struct launch *launch, const
     enum launch_runtime runtime = state->settings.runtime;
     /* crun keeps the compiled seccomp filter in its state folder, so that is shared. runsc leaves loose files there. */
     AUTO_FREE char *root = mem_printf("%s/state", runtime == RUNTIME_RUNSC ? bundle : state->scratch);
-    const char *const command[] = {"--root", root, "run", "--detach", "--bundle", bundle, launch->name};
+    AUTO_FREE char *pid_file = mem_printf("%s/" PID_FILE, bundle);
+    const char *const command[] = {"--root", root,         "run",    "--detach",  "--bundle",
+                                   bundle,   "--pid-file", pid_file, launch->name};
     AUTO_STRINGS argv = {0};
 
     if (cgroup_join(&launch->cgroup, err) < 0 || (runtime == RUNTIME_RUNC && protect_cgroups(err) < 0))
@@ -113,23 +119,52 @@ int runtime_start(const struct state *state, struct launch *launch, const struct
                   struct error *err)
 {
     AUTO_FREE char *bundle = mem_printf("%s/%s", state->scratch, launch->name);
-    AUTO_FREE char *layer = mem_printf("%s/" BUNDLE_LAYER, bundle);
 
     if (mkdir(bundle, 0711) < 0)
         return error_errno(err, "could not make %s", bundle);
-    if ((request->layer_mount != NO_LAYER && mounts_bind_layer(state, request->layer_key, layer, err) < 0) ||
-        namespaces_make(state, launch, err) < 0 || bundle_write(state, launch, request, bundle, err) < 0)
+    for (uint32_t place = 0; place < LAYER_MOUNTS; place++) {
+        AUTO_FREE char *layer = mem_printf(BUNDLE_LAYER_FORMAT, bundle, place);
+
+        if (layout_has_layer(request->layers, place) &&
+            mounts_bind_layer(state, request->layer_keys[place], layer, err) < 0)
+            return -1;
+    }
+    if (namespaces_make(state, launch, err) < 0 || bundle_write(state, launch, request, bundle, err) < 0)
         return -1;
     return spawn(state, launch, bundle, ends, err);
+}
+
+int runtime_add_layers(const struct state *state, const struct launch *launch, const struct launch_request *request,
+                       struct error *err)
+{
+    AUTO_FREE char *pid_file = mem_printf("%s/%s/" PID_FILE, state->scratch, launch->name);
+    AUTO_FREE char *text = file_read_line(pid_file, err);
+    char *end = NULL;
+    long pid = text ? strtol(text, &end, 10) : 0;
+
+    if (pid <= 0 || pid > INT_MAX || *end)
+        return error_set(err, "it is not running");
+    for (uint32_t place = 0; place < LAYER_MOUNTS; place++) {
+        AUTO_CLOSE int layer = -1;
+
+        if (layout_has_layer(request->layers, place) &&
+            ((layer = mounts_clone_layer(state, request->layer_keys[place], err)) < 0 ||
+             namespaces_mount_inside(launch, (pid_t)pid, layer, layout_layer_path(place), err) < 0))
+            return -1;
+    }
+    return 0;
 }
 
 void runtime_clean_up(const struct state *state, const struct launch *launch)
 {
     AUTO_FREE char *own_state = mem_printf("%s/state/%s", state->scratch, launch->name);
     AUTO_FREE char *bundle = mem_printf("%s/%s", state->scratch, launch->name);
-    AUTO_FREE char *layer = mem_printf("%s/" BUNDLE_LAYER, bundle);
 
-    umount2(layer, MNT_DETACH | UMOUNT_NOFOLLOW);
+    for (uint32_t place = 0; place < LAYER_MOUNTS; place++) {
+        AUTO_FREE char *layer = mem_printf(BUNDLE_LAYER_FORMAT, bundle, place);
+
+        umount2(layer, MNT_DETACH | UMOUNT_NOFOLLOW);
+    }
     folder_remove(own_state);
     folder_remove(bundle);
 }

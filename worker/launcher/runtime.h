@@ -8,5 +8,9 @@
 int runtime_start(const struct state *state, struct launch *launch, const struct launch_request *request, int ends[3],
                   struct error *err);
 
+/* Mounts the request's layers in a container of crun's or runc's. Fails if that has not yet started. */
+int runtime_add_layers(const struct state *state, const struct launch *launch, const struct launch_request *request,
+                       struct error *err);
+
 /* With no cgroups of its own, this is all that the runtime's "delete" would do, and it costs no process. */
 void runtime_clean_up(const struct state *state, const struct launch *launch);

@@ -31,7 +31,7 @@ struct launch {
     int user_namespace;
     int network; /* an installer's namespace */
     int orders;  /* a spawner's stdin, or the socket on which a template is asked for forks */
-    unsigned listeners;
+    unsigned listeners, added_layers;
 };
 
 struct state {

@@ -200,6 +200,7 @@ def main() -> int:
     verdict = Verdict(must_run, lambda: bool(checks.reached or not checks.written))
     plugins = [Defaults(), collection, must_run, skip_guard, verdict]
     sys.argv[1:], sys.path[0] = arguments, str(workspace)
+    sys.modules["sitecustomize"].add_sources()
     # The cache is kept out of the workspace, where it would count as a change.
     status = pytest.main(["--tb=short", "-o", "cache_dir=/tmp/.pytest_cache", *arguments], plugins)
     if verdict.has_ended and checks_itself:

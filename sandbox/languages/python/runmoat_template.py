@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 PACK = os.path.dirname(__file__)
 PACKAGES = "/packages"
+SOURCES = "/workspace/src"
+PROGRAM_FOLDERS = (b"/packages/bin", b"/node_modules/.bin")  # the worker puts these first in PATH
 # How the names begin that the loader, the C library and Python's start-up read, where neither recorder sees it.
 READ_AT_START = (
     *(b"LD_", b"GLIBC_", b"MALLOC_", b"GCONV_", b"LC_", b"LANG", b"LOCPATH", b"TZ"),
@@ -43,7 +45,6 @@ top_names: "frozenset[str]" = frozenset()  # of all that the set's "imports" loo
 harmless: "Any" = None
 numpy_random: "Any" = None
 logging: "Any" = None
-has_packages = False
 
 
 def finish(quick_exit: "Callable[[], None]", find_and_load: "Any") -> None:
@@ -116,17 +117,27 @@ def imports_first(path: str, neighbours: "set[str]") -> bool:
     return not missing
 
 
-def suits_imports(path: str, folder: str, packages: "list[str]") -> bool:
-    neighbours = held.names_in(folder) | held.names_in(PACKAGES)
-    has_hooks = any(name.endswith(".pth") for name in packages)
+def only_adds_programs(path: bytes) -> bool:
+    """Whether a PATH is the template's but for packages' programs. Start-up reads it only to find the interpreter."""
+    folders = path.split(b":")
+    while folders and folders[0] in PROGRAM_FOLDERS and not os.path.lexists(folders[0] + b"/" + command_start[0]):
+        del folders[0]
+    return b":".join(folders) == first_environment[b"PATH"] and b"PATH" not in held.variables
+
+
+def suits_imports(path: str, folder: str, added: "list[str]") -> bool:
+    """added has the folders that sitecustomize is to put in sys.path."""
+    neighbours = held.names_in(folder).union(*map(held.names_in, added))
+    has_hooks = any(name.endswith(".pth") for name in os.listdir(PACKAGES))
     return not has_hooks and top_names.isdisjoint(neighbours) and imports_first(path, neighbours)
 
 
 def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, str, CodeType | None] | None":
     """Returns the file to run, its folder, and its code if that is at hand. Returns None to decline."""
-    global has_packages
     environment = dict(variable.split(b"=", 1) for variable in variables)
     for name, _ in environment.items() ^ first_environment.items():
+        if name == b"PATH" and only_adds_programs(environment.get(name, b"")):
+            continue
         if name in names_read or name.startswith(READ_AT_START):
             return None
     argv = [os.fsdecode(word) for word in words]
@@ -139,11 +150,10 @@ def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, str,
     folder = path.rpartition("/")[0]
     if folder not in ("/workspace", PACK):
         folder = os.path.realpath(folder)
-    packages = os.listdir(PACKAGES)
-    has_packages = bool(packages)
-    if any(name.startswith("usercustomize") for name in packages):
+    added = [PACKAGES, SOURCES] if customize.has_project_sources() else [PACKAGES]
+    if any("usercustomize" in held.names_in(folder) for folder in added):
         return None
-    if top_names and not suits_imports(path, folder, packages):
+    if top_names and not suits_imports(path, folder, added):
         return None
 
     held.environment.clear()
@@ -161,6 +171,5 @@ def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, str,
 
 def finish_start(folder: str) -> None:
     """Does the rest of what starting does. A package's own code may run here, so the command has been taken."""
-    if "RUNMOAT_CRASH_CODE" in os.environ or has_packages:
-        customize.apply_job_settings()
+    customize.apply_job_settings()
     sys.path.insert(0, folder)

@@ -1,4 +1,4 @@
-"""Sets up output and a run's packages, and holds a pre-started interpreter until the runner has written the program.
+"""Sets up output and the search path, and holds a pre-started interpreter until the runner has written the program.
 
 This runs before Python opens main.py, so what follows is an ordinary `python3 main.py`.
 """
@@ -9,6 +9,12 @@ import site
 import sys
 
 _PACKAGES = "/packages"
+_SOURCES = "/workspace/src"
+_PROJECT_FILES = ("/workspace/pyproject.toml", "/workspace/setup.py", "/workspace/setup.cfg")
+_TEST_RUNNER = "/opt/runmoat/languages/python/run_tests.py"
+
+_layer: "tuple[int, int] | None" = None  # the device and inode of what was last seen at _PACKAGES
+_layer_paths: "list[str]" = []  # what that added to sys.path
 
 
 def _buffer_by_lines(stream: io.TextIOWrapper) -> io.TextIOWrapper:
@@ -20,13 +26,46 @@ def _buffer_by_lines(stream: io.TextIOWrapper) -> io.TextIOWrapper:
     return lines
 
 
+def _place_before_packages() -> int:
+    """The place in sys.path that is after the standard library, and before all packages."""
+    places = (place for place, path in enumerate(sys.path) if path == _PACKAGES or str(path).endswith("-packages"))
+    return next(places, len(sys.path))
+
+
 def _add_packages() -> None:
-    """They come after the standard library and before the image's packages, with what their .pth files add."""
-    known = len(sys.path)
-    place = next((place for place, path in enumerate(sys.path) if path.endswith("-packages")), known)
+    """They come before the image's packages, with what their .pth files add, and in place of an earlier layer."""
+    sys.path[:] = [path for path in sys.path if path not in _layer_paths]
+    for path in [path for path in sys.path_importer_cache if f"{path}/".startswith(f"{_PACKAGES}/")]:
+        del sys.path_importer_cache[path]
+    known, place = len(sys.path), _place_before_packages()
     sys.path.insert(place, _PACKAGES)
     site.addsitedir(_PACKAGES)
+    _layer_paths[:] = [_PACKAGES, *sys.path[known + 1 :]]
     sys.path[place + 1 :] = sys.path[known + 1 :] + sys.path[place + 1 : known + 1]
+
+
+def add_sources() -> None:
+    """Lets the code in src/ be imported, as if its project were installed, and before any package of the same name."""
+    if _SOURCES not in sys.path and os.path.isdir(_SOURCES):
+        sys.path.insert(_place_before_packages(), _SOURCES)
+        sys.path_importer_cache.pop(_SOURCES, None)
+
+
+def has_project_sources() -> bool:
+    return os.path.isdir(_SOURCES) and any(map(os.path.isfile, _PROJECT_FILES))
+
+
+def apply_workspace_settings() -> None:
+    """Brings sys.path up to date with the run's packages and its project. It may be called any number of times."""
+    global _layer
+    status = os.stat(_PACKAGES)
+    if _layer != (status.st_dev, status.st_ino):
+        _layer = status.st_dev, status.st_ino
+        if os.listdir(_PACKAGES):
+            _add_packages()
+    # The test runner adds src/ itself, once it has imported pytest, so that no file there can stand in for that.
+    if not sys.flags.isolated and sys.argv[:1] != [_TEST_RUNNER] and has_project_sources():
+        add_sources()
 
 
 def _shorten_exit() -> None:
@@ -64,8 +103,7 @@ def apply_job_settings() -> None:
     """A template has no job, so each of its forks calls this again."""
     if crash_code := os.environ.pop("RUNMOAT_CRASH_CODE", None):
         _crash_with(int(crash_code))
-    if os.listdir(_PACKAGES):
-        _add_packages()
+    apply_workspace_settings()
 
 
 # PYTHONUNBUFFERED, if it is set, has already made it write through.
@@ -78,3 +116,4 @@ if _gate := os.environ.pop("RUNMOAT_GATE", None):
     if os.read(int(_gate), 1) != b"g":
         os._exit(1)
     os.close(int(_gate))
+    apply_workspace_settings()

@@ -21,13 +21,13 @@ struct sandbox *pool_take(struct pool *pool, const struct sandbox_need *need, bo
     return sandbox_start(NULL, NULL);
 }
 
-int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,
-               const char *evicted, struct layer *layer, struct error *err)
+int layer_set_get(struct layer_set *set, struct layers *layers, struct image *image, const cJSON *own,
+                  const struct strings *specs, const char *evicted, struct error *err)
 {
     return error_set(err, "there is no registry");
 }
 
-void cache_release(struct layer *layer)
+void layer_set_release(struct layer_set *set)
 {
 }
 

@@ -110,13 +110,14 @@ void layer_check_installed(const cJSON *installed)
 {
     const cJSON *package, *field;
 
-    CHECK(cJSON_IsArray(installed) && installed->child);
+    CHECK(cJSON_IsArray(installed));
     cJSON_ArrayForEach (package, installed) {
         CHECK(json_string(package, "name"));
         cJSON_ArrayForEach (field, package) {
             struct span name = span_of(field->string), value = span_of(cJSON_GetStringValue(field));
 
-            CHECK(span_is(name, "name") || span_is(name, "version") || span_is(name, "hash"));
+            CHECK(span_is(name, "name") || span_is(name, "version") || span_is(name, "hash") ||
+                  span_is(name, "replaces") || span_is(name, "from") || span_is(name, "within"));
             CHECK(value.data && value.length <= 256 && utf8_is_plain(value));
         }
     }

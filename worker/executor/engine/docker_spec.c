@@ -47,10 +47,21 @@ static void add_confinement(cJSON *options, const struct host *host)
     json_add_integer(options, "PidsLimit", START_TASKS);
 }
 
+static void add_layer(cJSON *mounts, const struct host *host, const char *id, enum layer_mount place)
+{
+    AUTO_FREE char *files = mem_printf("%s/%s/files", host->config->layer_dir, id);
+    cJSON *mount = json_append_object(mounts);
+
+    cJSON_AddStringToObject(mount, "Type", "bind");
+    cJSON_AddStringToObject(mount, "Source", files);
+    cJSON_AddStringToObject(mount, "Target", layout_layer_path(place));
+    cJSON_AddTrueToObject(mount, "ReadOnly");
+}
+
 static void add_mounts(cJSON *options, const struct host *host, const struct sandbox_spec *spec)
 {
-    cJSON *tmpfs = cJSON_AddObjectToObject(options, "Tmpfs"), *mount;
-    AUTO_FREE char *layer = NULL;
+    cJSON *tmpfs = cJSON_AddObjectToObject(options, "Tmpfs");
+    cJSON *mounts = layer_ids_any(&spec->layers) ? cJSON_AddArrayToObject(options, "Mounts") : NULL;
 
     for (int i = 0; i < SCRATCH_MOUNTS; i++) {
         struct scratch_mount scratch = layout_scratch(i, spec->workspace_mb, spec->tmp_mb, !host->gvisor);
@@ -58,14 +69,9 @@ static void add_mounts(cJSON *options, const struct host *host, const struct san
 
         cJSON_AddStringToObject(tmpfs, scratch.path, all);
     }
-    if (!layout_layer_path(spec->layer_mount))
-        return;
-    layer = mem_printf("%s/%s/files", host->config->layer_dir, spec->layer_key);
-    mount = json_append_object(cJSON_AddArrayToObject(options, "Mounts"));
-    cJSON_AddStringToObject(mount, "Type", "bind");
-    cJSON_AddStringToObject(mount, "Source", layer);
-    cJSON_AddStringToObject(mount, "Target", layout_layer_path(spec->layer_mount));
-    cJSON_AddTrueToObject(mount, "ReadOnly");
+    for (uint32_t place = 0; place < LAYER_MOUNTS; place++)
+        if (spec->layers.at[place])
+            add_layer(mounts, host, spec->layers.at[place], place);
 }
 
 /* Docker writes /etc/hosts itself. */

@@ -57,6 +57,12 @@ static inline bool host_forks(const struct host *host)
     return host_nests(host) && !host->why_not_forked.message[0];
 }
 
+/* Whether a container that is running can be given layers of packages. */
+static inline bool host_adds_layers(const struct host *host)
+{
+    return host->kind == RUNTIME_CRUN || host->kind == RUNTIME_RUNC;
+}
+
 /*
  * A sandbox's until it has a job: the default policy's, so that most jobs need no change. Lower ceilings lower them,
  * but not below what a runtime and an interpreter need to start.

@@ -49,6 +49,12 @@ struct sending {
     struct buf frames;
 };
 
+struct adding {
+    struct sandbox *sandbox;
+    sandbox_layers_added *done;
+    void *owner;
+};
+
 static bool is_dockers(const struct sandbox *sandbox)
 {
     return sandbox->host->kind == RUNTIME_DOCKER;
@@ -356,6 +362,16 @@ static void count_in(const struct sandbox *sandbox, int change)
         sandbox->template->fork_count += change;
 }
 
+static void name_layers(struct launch_request *request, const struct layer_ids *layers)
+{
+    for (uint32_t place = 0; place < LAYER_MOUNTS; place++) {
+        if (!layers->at[place])
+            continue;
+        request->layers |= 1U << place;
+        crypto_unhex(layers->at[place], request->layer_keys[place], LAUNCH_KEY_BYTES);
+    }
+}
+
 struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec)
 {
     struct sandbox *sandbox = mem_zeroed(sizeof *sandbox);
@@ -365,8 +381,7 @@ struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec
                                      .spawner = spec->spawner ? spec->spawner->id : 0,
                                      .template = spec->template ? spec->template->id : 0,
                                      .workspace_mb = spec->workspace_mb,
-                                     .tmp_mb = spec->tmp_mb,
-                                     .layer_mount = spec->layer_mount};
+                                     .tmp_mb = spec->tmp_mb};
 
     *sandbox = (struct sandbox){.host = host,
                                 .id = ++host->sandboxes_made,
@@ -392,8 +407,7 @@ struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec
         put_greeting(sandbox, spec);
     if (is_dockers(sandbox))
         sandbox->docker_body = docker_spec(host, &sandbox->cgroup, spec);
-    if (spec->layer_key)
-        crypto_unhex(spec->layer_key, request.layer_key, sizeof request.layer_key);
+    name_layers(&request, &spec->layers);
     ask(sandbox, request, on_launched);
     return sandbox;
 }
@@ -482,6 +496,25 @@ void sandbox_send_under(struct sandbox *sandbox, struct cgroup_limits limits, bo
     else
         send_unsent(sandbox);
     sandbox->applied = limits;
+}
+
+static void on_layers_added(void *owner, const struct launch_reply *reply, const int *fds, const struct error *err)
+{
+    AUTO_FREE struct adding *adding = owner;
+
+    if (!adding->sandbox->destroyed)
+        adding->done(adding->owner, err);
+    release(adding->sandbox);
+}
+
+void sandbox_add_layers(struct sandbox *sandbox, struct layer_ids layers, sandbox_layers_added *done, void *owner)
+{
+    struct launch_request request = {.kind = LAUNCH_ADD_LAYERS, .id = sandbox->id};
+    struct adding *adding = mem_zeroed(sizeof *adding);
+
+    *adding = (struct adding){hold(sandbox), done, owner};
+    name_layers(&request, &layers);
+    launcher_send(sandbox->host->launcher, &request, on_layers_added, adding);
 }
 
 void sandbox_send(struct sandbox *sandbox, struct span frames)

@@ -57,6 +57,16 @@ void sandbox_send_under(struct sandbox *sandbox, struct cgroup_limits limits, bo
 void sandbox_send(struct sandbox *sandbox, struct span frames);
 size_t sandbox_unsent_bytes(const struct sandbox *sandbox);
 
+/* err is NULL if every layer is in place. After a failure the sandbox goes on, and may have some of them. */
+typedef void sandbox_layers_added(void *owner, const struct error *err);
+
+/*
+ * Mounts layers in a program's container that is ready and not nested, where host_adds_layers. Each hides the one that
+ * was in its place, whose open files stay valid: so hold both until the sandbox has gone. A container takes up to
+ * LAUNCH_MOST_ADDED_LAYERS in its life. done is called later, unless the sandbox has been destroyed by then.
+ */
+void sandbox_add_layers(struct sandbox *sandbox, struct layer_ids layers, sandbox_layers_added *done, void *owner);
+
 /* Stops or resumes reading; a program that prints meanwhile will block. */
 void sandbox_pause(struct sandbox *sandbox, bool paused);
 

@@ -80,7 +80,8 @@ bool cache_use(const char *store, const char *key, struct layer *layer)
 
 void cache_release(struct layer *layer)
 {
-    mem_close(&layer->fd);
+    if (layer->installed)
+        mem_close(&layer->fd);
     json_release(&layer->installed);
 }
 
@@ -110,6 +111,7 @@ int cache_commit(const char *store, const char *key, int lock, const cJSON *inst
 {
     AUTO_FREE char *draft = cache_draft_path(store, key);
     AUTO_FREE char *path = mem_printf("%s/manifest.json", draft);
+    AUTO_FREE char *files = mem_printf("%s/files", draft);
     AUTO_FREE char *link = mem_printf("%s/%s" LINK, store, key);
     AUTO_JSON *manifest = cJSON_CreateObject();
     AUTO_FREE char *secret = crypto_secret();
@@ -124,7 +126,8 @@ int cache_commit(const char *store, const char *key, int lock, const cJSON *inst
     json_add_integer(manifest, "last_eviction_ms", last_eviction_ms);
     cJSON_AddItemToObject(manifest, "installed", cJSON_Duplicate(installed, true));
     text = json_print(manifest);
-    if (file_write(path, span_of(text), err) < 0)
+    /* A set that the image satisfies has no files. */
+    if (folder_make(files, 0755, err) < 0 || file_write(path, span_of(text), err) < 0)
         return -1;
     /* The link comes first, since a layer that has none may be evicted at once. */
     if (syncfs(lock) < 0 || (unlink(link) < 0 && errno != ENOENT) || symlink(id, link) < 0 || rename(draft, final) < 0)

@@ -13,11 +13,11 @@
 #include "common/crypto.h"
 #include "common/json.h"
 
-/* A layer that is in use, and so cannot be evicted. Starts with fd -1. */
+/* A layer that is in use, and so cannot be evicted. Starts as {0}. */
 struct layer {
     char id[SHA256_HEX_SIZE];
     int fd;
-    cJSON *installed;
+    cJSON *installed; /* NULL unless it is held */
     int64_t age_s;
     int64_t last_eviction_ms; /* the time of the latest eviction that was known when it was installed, or 0 */
     bool is_awaited;          /* for layers.c: its holder has been told to ask again */

@@ -25,15 +25,30 @@ static void put_plain_name(struct buf *out, struct span name)
             buf_printf(out, "-");
 }
 
-/* To npm, "name==1" is a range. So a version is exact if it is the very one that was installed. */
+/*
+ * To npm, "name==1" is a range, as "name==1.*" is to pip. So a version is exact if it is the very one that was
+ * installed under that name. The spec is NAME[EXTRAS]==VERSION; CONDITION, of which only the name need be there.
+ */
 static bool is_exact(const char *spec, const cJSON *installed)
 {
-    const char *equals = strstr(spec, "==");
+    struct span name = {spec, 1 + strcspn(spec + 1, "[=<>!~@;")};
+    const char *versions = spec[name.length] == '[' ? strchrnul(spec, ']') : spec + name.length;
+    AUTO_BUF wanted = {0};
     const cJSON *package;
 
-    cJSON_ArrayForEach (package, installed)
-        if (equals && span_is(span_of(json_string(package, "version")), equals + 2))
+    versions += versions[0] == ']';
+    if (!span_starts(span_of(versions), "=="))
+        return false;
+    versions += strspn(versions, "=");
+    put_plain_name(&wanted, name);
+    cJSON_ArrayForEach (package, installed) {
+        AUTO_BUF found = {0};
+
+        put_plain_name(&found, span_of(json_string(package, "name")));
+        if (span_equal(buf_span(&found), buf_span(&wanted)) &&
+            span_equal(span_of(json_string(package, "version")), (struct span){versions, strcspn(versions, ";")}))
             return true;
+    }
     return false;
 }
 

@@ -206,7 +206,7 @@ static struct request *request_for(struct layers *layers, struct image *image, c
         if (strcmp(request->key, key) == 0)
             return request;
     request = mem_zeroed(sizeof *request);
-    *request = (struct request){.layers = layers, .rules = json_get(language, "packages"), .layer.fd = -1, .lock = -1};
+    *request = (struct request){.layers = layers, .rules = json_get(language, "packages"), .lock = -1};
     text_copy(request->key, sizeof request->key, key);
     request->evictions = cJSON_Duplicate(evictions, true);
     request->image = image_hold(image);
@@ -219,9 +219,8 @@ static struct request *request_for(struct layers *layers, struct image *image, c
 }
 
 int layers_get(struct layers *layers, struct image *image, const cJSON *language, const struct strings *specs,
-               const char *evicted, struct layer *layer, struct error *err)
+               const cJSON *evictions, struct layer *layer, struct error *err)
 {
-    AUTO_JSON *evictions = evicted ? cJSON_Parse(evicted) : NULL;
     const struct request *request;
     char key[SHA256_HEX_SIZE];
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A comma, unless it is within a range, as in "a>=1,<2", or among extras. */
+#define BETWEEN_SPECS ",(?![<>=!~]|[^[]*])"
+
 static int prefetch_set(struct layers *layers, const struct host *host, PGconn *db, char *set, struct error *err)
 {
     const char *language = strsep(&set, ":");
@@ -10,8 +13,8 @@ static int prefetch_set(struct layers *layers, const struct host *host, PGconn *
 
     if (!set || !set[0])
         return error_set(err, "\"%s\" is not LANGUAGE:PACKAGE[,PACKAGE...]", language);
-    canonical = db_json(db, "select runmoat_worker.package_set($1, string_to_array($2, ','))::text",
-                        DB_ARGS(DB_TEXT(language), DB_TEXT(set)), err);
+    canonical = db_json(db, "select runmoat_worker.package_set($1, regexp_split_to_array($2, $3))::text",
+                        DB_ARGS(DB_TEXT(language), DB_TEXT(set), DB_TEXT(BETWEEN_SPECS)), err);
     if (!canonical)
         return -1;
     json_strings(canonical, &specs);

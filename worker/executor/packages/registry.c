@@ -61,8 +61,10 @@ int registry_describe(const struct config *config, const char *manager, struct r
 
     *out = (struct registry){.url = registry_url(config, manager)};
     if (!out->url)
-        return error_set(err, "the worker has no registry for %s; its administrator can set %s_registry", manager,
-                         manager);
+        return error_set(err,
+                         "the worker has no registry for %s; its administrator can set %s_registry, or on a local "
+                         "stack use \"runmoat package allow --registry\"",
+                         manager, manager);
     if (!add_endpoint(out, out->url))
         return error_set(err, "%s_registry must be an http or https URL, with a host name or an IPv4 address", manager);
     for (char *word; (word = strsep(&rest, ", "));) {

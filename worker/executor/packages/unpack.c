@@ -80,10 +80,10 @@ int unpack_frame(struct unpack *unpack, struct frame frame, struct error *err)
 
 cJSON *unpack_installed(const struct unpack *unpack, struct error *err)
 {
-    static const char *const fields[] = {"name", "version", "hash"};
+    static const char *const fields[] = {"name", "version", "hash", "replaces", "from", "within"};
     AUTO_JSON *reported = json_parse(buf_span(&unpack->list).data, err);
     cJSON *installed = cJSON_CreateArray();
-    bool good = cJSON_GetArraySize(reported) > 0;
+    bool good = cJSON_IsArray(reported);
     const cJSON *package;
 
     cJSON_ArrayForEach (package, reported) {
@@ -92,7 +92,7 @@ cJSON *unpack_installed(const struct unpack *unpack, struct error *err)
         for (size_t i = 0; i < COUNT(fields); i++) {
             const char *value = json_string(package, fields[i]);
 
-            /* A package that came bundled in another has no hash of its own. */
+            /* Only the name is required. A package that is the image's, or came bundled in another, has no hash. */
             good = good && (value ? strlen(value) <= 256 && text_is_plain(span_of(value)) : i > 0);
             if (value)
                 cJSON_AddStringToObject(copy, fields[i], value);

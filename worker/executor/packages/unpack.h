@@ -20,7 +20,7 @@ struct unpack {
 /* Takes a FRAME_CHANGE or a FRAME_DATA. */
 int unpack_frame(struct unpack *unpack, struct frame frame, struct error *err);
 
-/* The name, version and hash of each package that was installed, or NULL. */
+/* What was installed, as docs/packages.md describes; or NULL. */
 cJSON *unpack_installed(const struct unpack *unpack, struct error *err);
 
 void unpack_free(struct unpack *unpack);

@@ -48,6 +48,12 @@ RUN for name in rootfs installer; do \
         && env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 chroot "/image/$name" bash /opt/runmoat/setup.sh "$name" \
         || exit; \
     done \
+    && for name in /tmp/runmoat/languages/*/describe_image.py; do \
+        name="/opt/${name#/tmp/}" \
+        && env -i PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 chroot /image/rootfs python3 -ISB "$name" \
+            >"/image/installer${name%/*}/image.json" \
+        || exit; \
+    done \
     && hardlink --quiet --respect-name --method memcmp /image
 
 FROM scratch

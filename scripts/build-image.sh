@@ -108,6 +108,11 @@ build_image() {
     done
     add_pip_extras "$work/image" "$work/pip"
     add_npm_extras "$work/image" "$work/npm"
+    # A pack's installer is told what the image has, so that it does not install that again.
+    for name in sandbox/languages/*/describe_image.py; do
+        name=/opt/runmoat/${name#sandbox/}
+        in_root "$work/image/rootfs" python3 -ISB "$name" >"$work/image/installer${name%/*}/image.json"
+    done
 
     say "Image, step 3 of 3: computing its digest"
     digest=$(canonical_tar "$work/image" | sha256sum | cut -d' ' -f1)

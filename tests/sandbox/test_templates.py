@@ -138,7 +138,7 @@ def test_the_launcher_keeps_a_template_to_its_container_and_to_the_image(stack, 
         template = fake.start(purpose=protocol.FOR_TEMPLATE, **nested)
         assert b"no such template" in fake.start(**nested | {"spawner": second}, template=template.id).message
         assert b"no such template" in fake.start(**nested, template=first).message
-        assert b"only the image" in fake.start(purpose=protocol.FOR_TEMPLATE, layer_mount=1, **nested).message
+        assert b"only the image" in fake.start(purpose=protocol.FOR_TEMPLATE, layers=1, **nested).message
         assert b"no such kind" in fake.start(purpose=protocol.FOR_TEMPLATE).message
         name, frame_template = b"../../../usr/bin", 12
         os.write(template.fds[0], struct.pack("II", frame_template, len(name)) + name)

@@ -21,6 +21,7 @@ PACK = os.path.dirname(__file__)
 PACKAGES = "/packages"
 SOURCES = "/workspace/src"
 PROGRAM_FOLDERS = (b"/packages/bin", b"/node_modules/.bin")  # the worker puts these first in PATH
+FOUND_IN_PATH = (b"python3", b"uname")  # as a template starts; importing pandas runs the second
 # How the names begin that the loader, the C library and Python's start-up read, where neither recorder sees it.
 READ_AT_START = (
     *(b"LD_", b"GLIBC_", b"MALLOC_", b"GCONV_", b"LC_", b"LANG", b"LOCPATH", b"TZ"),
@@ -118,11 +119,13 @@ def imports_first(path: str, neighbours: "set[str]") -> bool:
 
 
 def only_adds_programs(path: bytes) -> bool:
-    """Whether a PATH is the template's but for packages' programs. Start-up reads it only to find the interpreter."""
+    """Whether a PATH is the template's but for packages' programs, none of which the template would have run."""
     folders = path.split(b":")
-    while folders and folders[0] in PROGRAM_FOLDERS and not os.path.lexists(folders[0] + b"/" + command_start[0]):
-        del folders[0]
-    return b":".join(folders) == first_environment[b"PATH"] and b"PATH" not in held.variables
+    while folders and folders[0] in PROGRAM_FOLDERS:
+        folder = folders.pop(0)
+        if any(os.path.lexists(folder + b"/" + name) for name in FOUND_IN_PATH):
+            return False
+    return b":".join(folders) == first_environment[b"PATH"]
 
 
 def suits_imports(path: str, folder: str, added: "list[str]") -> bool:
@@ -156,6 +159,8 @@ def consider(words: "list[bytes]", variables: "list[bytes]") -> "tuple[str, str,
     if top_names and not suits_imports(path, folder, added):
         return None
 
+    if b"PATH" in held.variables:
+        held.variables[b"PATH"] = environment[b"PATH"]
     held.environment.clear()
     held.environment.update(environment)
     sys.argv[:], sys.orig_argv[:] = arguments, argv

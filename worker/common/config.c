@@ -128,12 +128,18 @@ struct file_values {
 
 static unsigned reader_of(const char *command)
 {
-    /* "up" starts every process, and has to know when the settings of each have changed. */
+    /* "up" starts every process, and has to know when the settings of each have changed. "package allow"
+     * starts the worker. */
     static const struct {
         const char *command;
-        enum reader reader;
-    } readers[] = {{"worker", WORKER}, {"notary", NOTARY},       {"bridge", BRIDGE},
-                   {"agent", AGENT},   {"dashboard", DASHBOARD}, {"up", EVERYONE}};
+        unsigned reader;
+    } readers[] = {{"worker", WORKER},
+                   {"notary", NOTARY},
+                   {"bridge", BRIDGE},
+                   {"agent", AGENT},
+                   {"dashboard", DASHBOARD},
+                   {"up", EVERYONE},
+                   {"package allow", WORKER | COMMANDS}};
 
     for (size_t i = 0; i < COUNT(readers); i++)
         if (strcmp(readers[i].command, command) == 0)
@@ -296,11 +302,17 @@ static int load_variable(struct config *config, const struct setting *setting, u
     return 0;
 }
 
-int config_load(struct config *config, const char *command, struct error *err)
+const char *config_path(void)
 {
     const char *named = getenv("RUNMOAT_CONFIG");
-    const char *path = named && named[0] ? named : DEFAULT_FILE;
-    bool has_file = path == named || access(path, F_OK) == 0 || errno != ENOENT;
+
+    return named && named[0] ? named : DEFAULT_FILE;
+}
+
+int config_load(struct config *config, const char *command, struct error *err)
+{
+    const char *path = config_path();
+    bool has_file = path == getenv("RUNMOAT_CONFIG") || access(path, F_OK) == 0 || errno != ENOENT;
     unsigned reader = reader_of(command);
     cpu_set_t cores;
 

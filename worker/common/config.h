@@ -40,6 +40,9 @@ struct config {
     struct limits ceilings;
 };
 
+/* The configuration file, which may not exist. */
+const char *config_path(void);
+
 /*
  * Loads the settings that this command uses, such as "worker" or "run". The rest are checked, keep their defaults, and
  * are erased from the environment. It forks, so call it before there are threads.

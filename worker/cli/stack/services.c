@@ -121,6 +121,12 @@ int services_start(const struct config *config, const char *image_digest, struct
     return confirm_health(config, err) < 0 ? -1 : count;
 }
 
+int services_start_worker(const struct config *config, const char *image_digest, struct error *err)
+{
+    return start(&(struct plan){.config = config, .image_digest = image_digest},
+                 &(struct service){"worker", LOGIN_WORKER}, err);
+}
+
 cJSON *services_examine(const struct config *config)
 {
     static const char *const words[] = {[SERVICE_HEALTHY] = "running",

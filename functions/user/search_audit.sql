@@ -34,10 +34,11 @@ begin
             select jsonb_array_elements_text(b -> 'packages')
             union all
             select (i ->> 'name') || '==' || (i ->> 'version') from jsonb_array_elements(b -> 'installed') as i
-        ) as p (spec)
+        ) as p (spec), substring(p.spec from '^(?:[^:]*:)?(.*)') as bare
          where e.chain_id = p_chain_id
-           and translate(lower(p_package), '_.', '--') in (translate(lower(p.spec), '_.', '--'),
-                                                           translate(lower(split_part(p.spec, '==', 1)), '_.', '--')));
+           and translate(lower(p_package), '_.', '--') in (
+                   translate(lower(bare), '_.', '--'),
+                   translate(lower(substring(bare from '^.[^=<>!~@;[]*')), '_.', '--')));
 end;
 $$;
 

@@ -46,6 +46,14 @@ def test_a_package_has_one_form(packages_of, language, given, held):
     assert packages_of(language, [given]) == [held]
 
 
+def test_the_audit_log_is_searched_by_a_packages_name_however_it_was_written(idle_db):
+    user = idle_db.user(packages=ANY)
+    run_id = user.submit("bash", "1", packages=["sought[x]>=1", "npm:@a/sought@^1"])
+    for name, found in ("sought", [run_id]), ("@a/sought", [run_id]), ("python", []):
+        rows = idle_db.owner.rows("select run_id from runmoat.search_audit(package => %s)", name)
+        assert [row.run_id for row in rows] == found
+
+
 SAVED = """# tools \\
 Flask>=3 \\
    ,<4  # web

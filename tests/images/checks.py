@@ -1,5 +1,6 @@
 """What holds for every real image, however it was made."""
 
+import json
 import re
 import subprocess
 
@@ -32,6 +33,8 @@ def check_contents(image):
     for root, allowed in [("rootfs", set()), ("installer", {"pip", "npm"})]:
         programs = {path.name for path in (image / root).glob("usr/*bin/*")}
         assert programs & {"apt", "apt-get", "dpkg", "pip", "npm", "corepack", "curl", "wget"} == allowed
+    described = json.loads((image / "installer/opt/runmoat/languages/python/image.json").read_text())
+    assert described["numpy"]["is_built_against"]
 
 
 def check_languages(user):

@@ -56,7 +56,7 @@ def enter_environment() -> None:
     if sys.prefix != str(ENVIRONMENT):
         (ENVIRONMENT / "bin").mkdir(parents=True)
         (ENVIRONMENT / "pyvenv.cfg").write_text("home = /usr/bin\ninclude-system-site-packages = false\n")
-        os.execv(PYTHON, [ENVIRONMENT / "bin/python3", *sys.orig_argv[1:]])
+        os.execv(PYTHON, [f"{ENVIRONMENT}/bin/python3", *sys.orig_argv[1:]])
     sys.executable = PYTHON  # pip writes this in the first line of each script
     Path("/tmp/tools").mkdir()
     Path("/tmp/tools/pip").symlink_to(PIP)

@@ -23,7 +23,7 @@ OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o)
 LAUNCHER_SOURCES = $(wildcard worker/launcher/*.c) \
 	$(patsubst %,worker/common/%.c,assets buf cgroup clock error files mem message)
 LAUNCHER = $(BUILD)/libexec/runmoat/runmoat-launcher
-RUNNER_SOURCES = $(wildcard sandbox/runner/*.c)
+RUNNER_SOURCES = $(wildcard sandbox/runner/*.c sandbox/runner/*/*.c)
 ASSETS = $(sort $(wildcard schema/*.sql)) \
 	$(foreach pattern,$(shell grep -v '^\#' functions/order.txt),$(sort $(wildcard functions/$(pattern)))) \
 	$(sort $(wildcard sandbox/languages/*/language.json)) sandbox/seccomp.json sandbox/canary.py \
@@ -68,7 +68,7 @@ $(LAUNCHER): $(LAUNCHER_SOURCES:%.c=$(BUILD)/%.o) sandbox/seccomp.json
 	@scripts/embed.sh sandbox/seccomp.json | $(CC) $(CFLAGS) $(LDFLAGS) $(if $(findstring sanitize,$(CFLAGS)),-pie,-static-pie) \
 		-Wl,-z,relro,-z,now $(filter %.o,$^) -x assembler - -o $@
 
-$(BUILD)/runner: $(RUNNER_SOURCES) $(wildcard sandbox/runner/*.h) Makefile
+$(BUILD)/runner: $(RUNNER_SOURCES) $(wildcard sandbox/runner/*.h sandbox/runner/*/*.h) Makefile
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(HARDENING) -O2 -s -static-pie $(RUNNER_SOURCES) -o $@

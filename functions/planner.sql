@@ -5,7 +5,8 @@ declare
     -- The functions that one connection calls again and again.
     v_repeated constant regproc[] := '{
         runmoat.submit, runmoat.cancel, runmoat.result, runmoat.progress, runmoat.request,
-        runmoat_worker.claim, runmoat_worker.store, runmoat_worker.heartbeat,
+        runmoat.open_session, runmoat.put_file, runmoat.send, runmoat.end_input, runmoat.displays,
+        runmoat_worker.claim, runmoat_worker.store, runmoat_worker.heartbeat, runmoat_worker.take_input,
         runmoat_notary.pending, runmoat_notary.seal, runmoat_notary.erase_expired,
         runmoat_agent.claim, runmoat_agent.advance, runmoat_agent.stream, runmoat_agent.report,
         runmoat_bridge.serve, runmoat_bridge.ended, runmoat_bridge.read, runmoat_dashboard.serve}';

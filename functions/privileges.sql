@@ -31,7 +31,7 @@ grant execute on function runmoat_private.caller, runmoat_private.caller_has, ru
 grant execute on routine
     runmoat.result, runmoat.wait, runmoat.commit_or_fail, runmoat.explain_policy, runmoat.verify_audit,
     runmoat.changes, runmoat.files, runmoat.diagnostics, runmoat.receipt, runmoat.search_audit, runmoat.proposal,
-    runmoat.diff, runmoat.doubts, runmoat.workspace
+    runmoat.diff, runmoat.doubts, runmoat.workspace, runmoat.displays, runmoat.input, runmoat.get_file
     to runmoat_user, runmoat_auditor;
 grant execute on routine runmoat.submit, runmoat.run, runmoat.cancel, runmoat.wait_all, runmoat.progress, runmoat.replay
     to runmoat_user;
@@ -42,6 +42,7 @@ grant execute on function runmoat.set_policy, runmoat.update_policy, runmoat.pre
     to runmoat_admin;
 grant execute on function runmoat.set_problem, runmoat.store_cases, runmoat.problem_cases, runmoat.verdicts
     to runmoat_user;
+grant execute on function runmoat.open_session, runmoat.put_file, runmoat.send, runmoat.end_input to runmoat_user;
 grant execute on function runmoat.delegate, runmoat.renew_token, runmoat.close to runmoat_user;
 grant execute on function runmoat.solve, runmoat.branch, runmoat.approve, runmoat.reject to runmoat_user;
 grant execute on function runmoat.create_key, runmoat.revoke_key, runmoat.request

@@ -50,7 +50,10 @@ return (
                                  count(*) filter (where runmoat_private.is_ordered(w.id, 'quarantine')))
         || runmoat_private.gauge('slots', 'Their slots.', coalesce(sum(w.slots) filter (where w.serves), 0))
         || runmoat_private.gauge('slots_used', 'Executions that are running.',
-                                 (select count(*) from runmoat_private.attempts))
+                                 (select count(*) from runmoat_private.attempts as a
+                                   where a.session_id is null or a.session_id = a.run_id))
+        || runmoat_private.gauge('sessions', 'Sessions that are open.',
+                                 (select count(*) from runmoat_private.open_sessions))
         || runmoat_private.metric('pool_hits_total', 'counter', 'Executions that found a container ready.',
                                   array_agg(format('{worker="%s"} %s', w.id, w.counters -> 'pool_hits'))
                                   filter (where jsonb_typeof(w.counters -> 'pool_hits') = 'number'))
@@ -64,12 +67,14 @@ create or replace function runmoat.metrics()
 returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
     perform runmoat_private.require_role('runmoat_monitor', 'runmoat_auditor', 'runmoat_admin');
-    return runmoat_private.gauge('backlog', 'Executions that are queued.', (select count(*) from runmoat_private.queue))
+    -- Another worker could not take a cell, so cells are no reason to add one.
+    return runmoat_private.gauge('backlog', 'Executions that are queued, but for cells.',
+                                 (select count(*) from runmoat_private.queue as q where q.session_id is null))
         || runmoat_private.gauge('backlog_age_seconds', 'How long the oldest of them has waited.', coalesce((
                select extract(epoch from clock_timestamp() - min(e.queued_at))
                  from runmoat_private.principals as p,
                       lateral (select q.execution_id from runmoat_private.queue as q
-                                where q.principal_id = p.id order by q.ordinal limit 1) as oldest
+                                where q.principal_id = p.id and q.session_id is null order by q.ordinal limit 1) as oldest
                  join runmoat_private.executions as e on e.id = oldest.execution_id), 0))
         || runmoat_private.worker_metrics()
         || runmoat_private.execution_metrics()

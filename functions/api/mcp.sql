@@ -21,7 +21,7 @@ returns jsonb language sql stable
 return jsonb_build_object(
     'capabilities', '{"tools": {}}'::jsonb,
     'serverInfo', jsonb_build_object('name', 'runmoat', 'version', runmoat.schema_version()::text),
-    'instructions', 'Runs code in single-use sandboxes with no network. Use run_code; pass files_from to keep files.');
+    'instructions', 'Runs code in sandboxes with no network. Use run_code; for work in many steps, open_session first.');
 
 -- p_wait is {run, id, modern, progress_token, began}. A client of the new revision cancels by going away.
 create or replace function runmoat_api.mcp_await(p_wait jsonb, p_abandoned boolean)

@@ -33,7 +33,7 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
                                                      'executable', f.executable)
                               from runmoat.files(v_run) as f))$$, null),
     ('GET /v1/runs/{id}/file', 'reader', null,
-     $$runmoat_api.download(runmoat_api.find_file(v_run, v_query ->> 'path'))$$, null),
+     $$runmoat_api.download(runmoat.get_file(v_run, v_query ->> 'path'))$$, null),
     ('GET /v1/runs/{id}/diagnostics', 'reader', null,
      $$runmoat_api.ok(array(select d from runmoat.diagnostics(v_run) as d))$$, null),
     ('GET /v1/runs/{id}/policy', 'reader', null,
@@ -58,6 +58,17 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
                                                   'verdict', v_query ->> 'verdict',
                                                   'until', runmoat_api.wait_until(v_query ->> 'wait')))$$,
      $$runmoat_api.await_batch(v_wait)$$),
+
+    -- Sessions, displays and live input
+    ('POST /v1/sessions', 'user', null, $$runmoat_api.open_session(v_body)$$, null),
+    ('PUT /v1/runs/{id}/file', 'user', null, $$runmoat_api.put_file(v_run, v_query, p_raw)$$,
+     $$runmoat_api.await_run(v_wait)$$),
+    ('GET /v1/runs/{id}/displays', 'reader', null, $$runmoat_api.ok(runmoat_api.displays_json(v_run))$$, null),
+    ('POST /v1/runs/{id}/input', 'user', '{"text": "string", "base64": "string", "end": "boolean", "type": "string"}',
+     $$runmoat_api.send_input(v_run, v_body)$$, null),
+    ('GET /v1/runs/{id}/input', 'reader', null,
+     $$runmoat_api.ok(array(select json_build_object('number', i.number, 'data', runmoat_api.base64(i.data),
+                                                     'stored_at', i.stored_at) from runmoat.input(v_run) as i))$$, null),
 
     -- Grading
     ('GET /v1/runs/{id}/cases', 'reader', null,

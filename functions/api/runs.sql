@@ -1,5 +1,15 @@
 -- The routes that make and read runs.
 
+-- The refusal that a run records. Null if it was admitted.
+create or replace function runmoat_api.refusal_of(p_run_id uuid)
+returns runmoat_private.refusal language plpgsql stable as $$
+begin
+    return (select runmoat_private.refusal(e.body::jsonb ->> 'code', r.reason_code, r.reason, null)
+              from runmoat_private.runs as r join runmoat_private.events as e on (e.chain_id, e.number) = (r.id, 1)
+             where r.id = p_run_id and not r.admitted);
+end;
+$$;
+
 -- Admits a run of the caller's. Through a bridge a refusal is always stored and audited, so it is returned as a value:
 -- raising it would roll that back.
 create or replace function runmoat_api.admit(
@@ -9,9 +19,17 @@ language plpgsql as $$
 begin
     run_id := runmoat_private.admit(runmoat_private.acting_principal(), p_request,
                                     runmoat_private.presented_secret() is not null, p_limits, p_problem => p_problem);
-    select e.body::jsonb ->> 'code', r.reason, r.reason_code into refusal.code, refusal.message, refusal.reason_code
-      from runmoat_private.runs as r join runmoat_private.events as e on (e.chain_id, e.number) = (r.id, 1)
-     where r.id = run_id and not r.admitted;
+    refusal := runmoat_api.refusal_of(run_id);
+end;
+$$;
+
+-- As JSON and in base64, so that no browser takes a user's HTML or SVG for a page of ours. Null if there are none.
+create or replace function runmoat_api.displays_json(p_run_id uuid)
+returns jsonb language plpgsql stable as $$
+begin
+    return (select jsonb_agg(jsonb_build_object('number', d.number, 'media_type', d.media_type,
+                                                'data', runmoat_api.base64(d.data)))
+              from runmoat.displays(p_run_id) as d);
 end;
 $$;
 
@@ -30,10 +48,11 @@ begin
         select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
                r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
                r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code, r.verdict, r.score, r.judged_outside,
-               r.problem, r.problem_version
+               r.problem, r.problem_version, r.session_id, r.cell, r.variables_lost
           from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at)) as s;
     if p_output <> 'none' then
-        v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr)
+        v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr,
+                                                     'displays', coalesce(runmoat_api.displays_json(p_run_id), '[]'))
                              from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at));
     end if;
     if p_output = 'all' then
@@ -146,13 +165,16 @@ begin
         return;
     end if;
     -- Labels that few runs have are looked up. For common ones it is quicker to go back from the newest run.
-    if v_has_labels then
+    if p_query ? 'session' then
+        v_labelled := array(select r.id from runmoat_private.runs as r
+                             where r.session_id = (select (runmoat_private.find_run(runmoat_api.id(p_query ->> 'session'))).id));
+    elsif v_has_labels then
         v_labelled := array(
             select r.id from runmoat_private.principals as p, unnest(v_choices) as c,
                              lateral (select w.id from runmoat_private.runs_with(p.id, c) as w offset 0) as r
              where (v_all and v_owner is null) or p.id = v_owner limit v_few + 1);
     end if;
-    if cardinality(v_labelled) <= v_few is not true then
+    if cardinality(v_labelled) <= v_few is not true and not p_query ? 'session' then
         v_labelled := null;
     end if;
     if v_labelled is null and p_query ?| '{labels, typed_labels, status, language, kind}' then
@@ -191,7 +213,7 @@ begin
                                lateral (select * from runmoat_private.runs where id = m.id limit 1) as k, lateral (
             select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
                    r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
-                   r.peak_memory_bytes, r.reason_code, r.verdict, r.score, r.judged_outside,
+                   r.peak_memory_bytes, r.reason_code, r.verdict, r.score, r.judged_outside, r.session_id, r.cell,
                    left(substring(left(coalesce(r.task, r.source), 400) from '\S[^\r\n]*'), 64) as first_line
               from runmoat.runs as r
              where (r.id, r.queued_at) = (k.id, k.queued_at) offset 0) as s
@@ -260,20 +282,6 @@ return runmoat_api.ok((
                'hard_link', c.now -> 'hard_link', 'left_out', c.was -> 'left_out', 'moved_from', c.moved_from,
                'moved_to', c.moved_to, 'details', c.details, 'is_minor', c.is_minor))
       from runmoat_private.differences(runmoat_private.find_run(p_run_id)) as c where p_all or not c.is_minor));
-
-create or replace function runmoat_api.find_file(p_run_id uuid, p_path text)
-returns bytea language plpgsql stable as $$
-declare
-    v_content bytea := (select f.content from runmoat.files(p_run_id) as f
-                         where f.path = runmoat_private.plain_path(regexp_replace(p_path, '^/workspace/', '')));
-begin
-    if v_content is null then
-        raise exception 'the run has no file %', runmoat_private.quoted(p_path)
-            using errcode = 'no_data_found', constraint = 'no_file', hint = 'Paths are relative to the workspace.';
-    end if;
-    return v_content;
-end;
-$$;
 
 create or replace function runmoat_api.list_executions(p_run_id uuid)
 returns runmoat_api.response language sql stable

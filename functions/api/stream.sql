@@ -180,7 +180,8 @@ begin
     elsif p_tell_state then
         v_run := runmoat_api.run_json(p_run_id, 'none') - 'source';
         close_code := case when v_run ->> 'finished_at' is not null then 1000 end;
-        message := json_build_object('type', case when close_code is null then 'status' else 'end' end, 'run', v_run);
+        message := jsonb_build_object('type', case when close_code is null then 'status' else 'end' end, 'run', v_run)
+                   || jsonb_strip_nulls(jsonb_build_object('displays', runmoat_api.displays_json(p_run_id)));
     end if;
 end;
 $$;

@@ -127,10 +127,13 @@ begin
                and r.queued_at < now() - v_policy.retention
                and r.finished_at < now() - v_policy.retention
                and not exists (select from runmoat_private.holds as h where h.run_id = r.id)
+               and (r.session_id is null or not runmoat_private.goes_with_session(r))
+               and (r.kind <> 'session' or not exists (
+                       select from runmoat_private.holds as h join runmoat_private.runs as c on c.id = h.run_id
+                        where c.session_id = r.id))
              limit p_count - v_count for update skip locked
         loop
-            continue when not runmoat_private.is_free_of_holds(v_run_id);
-            perform runmoat_private.erase_content(v_run_id, 'notary:' || session_user, 'retention');
+            continue when runmoat_private.erase_with_cells(v_run_id, 'notary:' || session_user, 'retention') is not null;
             v_count := v_count + 1;
         end loop;
     end loop;

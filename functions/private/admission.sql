@@ -1,13 +1,14 @@
 -- From a request to a queued execution, or to a refusal.
 
 -- Puts the run's current execution in the queue. Its place comes from the run's ordinal, so a retry goes back in ahead
--- of newer runs.
+-- of newer runs. A cell's comes from its time, since ordinals are only roughly in order.
 create or replace function runmoat_private.enqueue(p_run runmoat_private.runs, p_priority int, p_lane text)
 returns void language plpgsql as $$
 begin
-    insert into runmoat_private.queue (execution_id, run_id, principal_id, rank, ordinal, language, lane)
-    values (p_run.execution_id, p_run.id, p_run.principal_id, -p_priority::bigint, p_run.ordinal, p_run.language,
-            p_lane);
+    insert into runmoat_private.queue (execution_id, run_id, principal_id, rank, ordinal, language, lane, session_id)
+    values (p_run.execution_id, p_run.id, p_run.principal_id,
+            case when p_run.session_id is null then -p_priority::bigint else runmoat_private.microseconds(p_run.queued_at) end,
+            p_run.ordinal, p_run.language, p_lane, p_run.session_id);
     perform pg_notify('runmoat_queue', '');
 end;
 $$;
@@ -36,7 +37,10 @@ create or replace function runmoat_private.add_execution(
 returns text language plpgsql as $$
 declare
     v_isolation constant text := p_policy.rules ->> 'isolation';
-    v_lane constant text := coalesce(p_worker_id::text, runmoat_private.lane_of(v_isolation));
+    v_lane constant text := case
+        when p_run.session_id is not null then 'cells'
+        when p_run.kind = 'session' then runmoat_private.session_lane(runmoat_private.lane_of(v_isolation))
+        else coalesce(p_worker_id::text, runmoat_private.lane_of(v_isolation)) end;
     v_source bytea := runmoat_private.utf8(p_request.source);
     v_entry bytea := v_source;
     v_limits jsonb := p_limits;
@@ -50,6 +54,9 @@ begin
     if p_problem.spec is not null then
         v_pieces := runmoat_private.hold_pieces(p_run.principal_id, p_problem);
         v_limits := jsonb_build_object('max_run_ms', p_policy.rules -> 'max_run_ms') || v_limits;
+    end if;
+    if p_request.interactive then
+        v_limits := runmoat_private.interactive_limits(p_request, p_policy.rules) || v_limits;
     end if;
     if v_limits <> '{}' or num_nonnulls(p_request.timeout, p_request.cpu_timeout, p_request.memory_mb) > 0
        or 2 * (p_policy.rules -> 'stack_mb')::int > (p_policy.rules -> 'memory_mb')::int then
@@ -86,13 +93,15 @@ begin
         ',"limits":' || v_own_limits::text, ',"priority":' || nullif(p_request.priority, 0)::text,
         runmoat_private.member('worker', p_worker_id::text),
         runmoat_private.member('files_from', p_request.files_from::text),
+        runmoat_private.member('session', p_run.session_id::text), ',"interactive":' || p_request.interactive::text,
         case when v_pieces is not null then runmoat_private.problem_member(p_problem.id, v_pieces, p_run.salt) end);
 end;
 $$;
 
 -- Runs every check. On success the request names its entry point, and files holds the rest of the workspace. p_given is
 -- its argument "files". p_inherit is the execution whose files it starts from, if the caller has resolved files_from.
--- problem is what it is graded against; only a replay or a copy passes one in.
+-- problem is what it is graded against; only a replay or a copy passes one in. A session's own request has its own id
+-- as "session"; it has no source, and neither does a cell that only writes files.
 create or replace function runmoat_private.check_request(
     p_principal_id uuid, p_language runmoat_private.languages, p_rules jsonb, inout request runmoat_private.request,
     p_given jsonb, p_inherit uuid default null, inout problem runmoat_private.problem default null,
@@ -103,10 +112,13 @@ declare
     v_inherit uuid := p_inherit;
     v_gathered record;
     v_size int;
+    v_session runmoat_private.runs;
+    v_runs_nothing constant boolean := request.session is not null and request.source is null;
 begin
     refusal := coalesce(
         runmoat_private.check_language(request, p_language, p_rules),
-        runmoat_private.check_source(request, p_given is not null, p_language, p_rules),
+        case when not v_runs_nothing then runmoat_private.check_source(request, p_given is not null, p_language, p_rules) end,
+        case when request.interactive then runmoat_private.check_interactive(request) end,
         runmoat_private.check_input(request, p_rules),
         runmoat_private.check_limits(request, p_rules),
         case when request.dry_run is not null then runmoat_private.check_dry_run(request) end,
@@ -128,16 +140,21 @@ begin
     if refusal.code is null and v_inherit is not null then
         refusal := runmoat_private.check_collected(v_inherit);
         request.dry_run := coalesce(request.dry_run, case when request.mode = 'run' and problem.spec is null
+                                                               and request.session is null
                                                           then runmoat_private.dry_run_of(v_inherit) end);
     end if;
     if refusal.code is null and (p_given is not null or v_inherit is not null) then
         v_gathered := runmoat_private.gather_files(p_given, v_inherit, runmoat_private.utf8(request.source),
-                                                   request.dry_run is not null, p_rules, v_entry);
+                                                   request.dry_run is not null
+                                                   or (request.session is not null and not v_runs_nothing),
+                                                   p_rules, v_entry);
         v_entry := v_gathered.entry;
         files := v_gathered.files;
         refusal := v_gathered.refusal;
     end if;
-    if refusal.code is null and request.source is null then
+    if v_runs_nothing then
+        v_entry := null;
+    elsif refusal.code is null and request.source is null then
         select f.size into v_size from unnest(files) as f
          where f.path = v_entry and runmoat_private.file_type(f.attributes) = 'file' and f.attributes -> 'size' is null;
         if found then
@@ -155,7 +172,13 @@ begin
         request.env := (select jsonb_object_agg(v.key, v.value) from jsonb_each_text(request.env) as v);
     end if;
     if refusal.code is null and (cardinality(request.packages) > 0 or v_inherit is not null) then
-        v_gathered := runmoat_private.gather_packages(p_language, request.packages, v_inherit, files, p_given, p_rules);
+        v_session := runmoat_private.own_session(p_principal_id, request.session);
+        if v_session.id is null then
+            v_gathered := runmoat_private.gather_packages(p_language, request.packages, v_inherit, files, p_given, p_rules);
+        else
+            v_gathered := runmoat_private.gather_cell_packages(v_session.execution_id, p_language, request.packages, files,
+                                                               p_given, p_rules);
+        end if;
         request.packages := v_gathered.packages;
         refusal := v_gathered.refusal;
     end if;
@@ -204,6 +227,7 @@ begin
     v_run.admitted := false;
     v_run.ordinal := v_run.ordinal - 1;
     v_run.execution_id := null;
+    v_run.session_id := null;
     v_run.finished_at := v_run.queued_at;
     insert into runmoat_private.runs values (v_run.*);
     perform runmoat_private.begin_run_chain(
@@ -260,14 +284,31 @@ create or replace function runmoat_private.admit(
 returns uuid language plpgsql as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
-    v_policy runmoat_private.policy_versions := runmoat_private.policy_of(p_principal_id);
+    v_policy runmoat_private.policy_versions;
+    v_session runmoat_private.runs;
+    v_limits jsonb := p_limits;
     v_run runmoat_private.runs;
     v_earlier runmoat_private.runs;
     v_checked record;
     v_refusal runmoat_private.refusal;
     v_members text;
 begin
+    if p_request.session is not null then
+        v_session := runmoat_private.own_session(p_principal_id, p_request.session);
+    end if;
+    if v_session.id is null then
+        v_policy := runmoat_private.policy_of(p_principal_id);
+    else
+        select v.* into v_policy from runmoat_private.policy_versions as v where v.id = v_session.policy_version_id;
+        v_limits := runmoat_private.cell_limits(v_session);
+    end if;
     v_run := runmoat_private.new_run(p_principal_id, v_policy.id, v_language.name, p_request.labels);
+    if p_request.session is not null then
+        v_run.session_id := v_session.id;
+        v_refusal := coalesce(runmoat_private.check_session_open(v_session, p_request.session),
+                              runmoat_private.check_cell(p_request, v_language, coalesce(p_given, p_request.files)),
+                              runmoat_private.check_cell_count(v_session, v_run.ordinal, v_policy.rules));
+    end if;
     if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null then
         v_run.idempotency_key := p_request.idempotency_key;
         v_run.request_digest := runmoat_private.request_digest(p_request, coalesce(p_given, p_request.files),
@@ -277,7 +318,7 @@ begin
         p_principal_id, v_language,
         case when p_is_replay then v_policy.rules || '{"files_bytes": 1000000000, "files_count": 400000}'
              else v_policy.rules end, p_request, coalesce(p_given, p_request.files), null, p_problem);
-    v_refusal := coalesce(v_checked.refusal,
+    v_refusal := coalesce(case when v_refusal.code is not null then v_refusal end, v_checked.refusal,
                           runmoat_private.check_queue(p_principal_id, v_run.ordinal, v_policy.rules),
                           case when p_limits <> '{}'
                               then runmoat_private.check_own_limits(p_limits, v_policy.rules) end);
@@ -292,7 +333,7 @@ begin
         end if;
         if found then
             v_members := runmoat_private.add_execution(v_run, v_checked.request, v_checked.files,
-                                                       coalesce(p_given, p_request.files), v_policy, p_limits,
+                                                       coalesce(p_given, p_request.files), v_policy, v_limits,
                                                        p_problem => v_checked.problem);
             perform runmoat_private.begin_run_chain(v_run, v_policy, 'run.submitted', v_members || p_members);
             return v_run.id;

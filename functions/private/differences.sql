@@ -14,22 +14,20 @@ create or replace function runmoat_private.changes_with_inputs(p_execution runmo
 returns table (path text, change text, before bytea, after bytea, was_executable boolean, executable boolean,
                reason text, reason_code text, was jsonb, now jsonb) language plpgsql stable as $$
 declare
-    v_inputs constant jsonb := runmoat_private.input_numbers(p_execution.run_id, p_execution.number);
+    v_inputs constant jsonb := runmoat_private.input_places(p_execution);
 begin
     return query
     select c.path collate "default", c.change,
            case when i.attributes ->> 'type' is distinct from 'folder' and i.attributes -> 'size' is null
                 then i.bytes end,
            case when c.attributes ->> 'type' is distinct from 'folder' then c.content end,
-           i.path_field = 'executable', c.executable, c.reason, c.reason_code,
-           case when i.path_field is not null then coalesce(i.attributes, '{}')
+           i.executable, c.executable, c.reason, c.reason_code,
+           case when i.attributes is not null then i.attributes
                 when c.change in ('modified', 'deleted') then '{"type": "folder"}' end,
            case when c.change in ('added', 'modified') then coalesce(c.attributes, '{}') end
       from runmoat_private.changes as c
-      left join lateral (select r.bytes, r.path_field, r.attributes from runmoat_private.content_rows as r
-                          where (r.run_id, r.execution, r.part, r.kind, r.number)
-                              = (p_execution.run_id, p_execution.number, 0, 'job', (v_inputs -> c.path)::int)
-                            and c.change <> 'added' limit 1) as i on true
+      left join runmoat_private.input_at(p_execution, case when c.change <> 'added' then v_inputs -> c.path end) as i
+             on true
      where c.execution_id = p_execution.id;
 end;
 $$;
@@ -112,12 +110,13 @@ declare
 begin
     if v_hook is not null then
         return query execute format($query$
-            select h.*, null, case when h.before is not null then '{}'::jsonb end, '{}'::jsonb, null, null,
+            select h.*, null, case when h.before is not null then '{}'::jsonb end,
+                   case when h.change <> 'deleted' then '{}'::jsonb end, null, null,
                    runmoat_private.describe_change(null, h.before, null, h.after, null, null, h.path), false, false
               from %s($1) as h$query$, v_hook) using p_run;
         return;
     end if;
-    v_inputs := runmoat_private.input_numbers(p_run.id, v_execution.number);
+    v_inputs := runmoat_private.input_places(v_execution);
     v_moved_from := runmoat_private.find_moves(v_execution);
     v_moved_to := (select jsonb_object_agg(m.value, m.key) from jsonb_each_text(v_moved_from) as m);
     v_parents := (select jsonb_object_agg(regexp_replace(c.path, '/[^/]*$', ''), true)
@@ -132,11 +131,7 @@ begin
                                              or c.was -> 'mtime' = c.now -> 'mtime') end, false),
            coalesce(v_parents ? c.path, false)
       from runmoat_private.changes_with_inputs(v_execution) as c
-      left join lateral (select r.bytes, r.path_field = 'executable', coalesce(r.attributes, '{}')
-                           from runmoat_private.content_rows as r
-                          where (r.run_id, r.execution, r.part, r.kind, r.number)
-                              = (p_run.id, v_execution.number, 0, 'job', (v_inputs -> (v_moved_from ->> c.path))::int)
-                          limit 1) as source (bytes, executable, attributes) on true,
+      left join runmoat_private.input_at(v_execution, v_inputs -> (v_moved_from ->> c.path)) as source on true,
            lateral (select coalesce(source.attributes, c.was), coalesce(source.bytes, c.before),
                            case when source.attributes is not null
                                     then runmoat_private.file_mode(source.attributes, source.executable)

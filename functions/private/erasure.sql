@@ -63,6 +63,7 @@ begin
     with erased as (delete from runmoat_private.content where run_id = p_run_id returning blob_id)
     select array_agg(e.blob_id) into v_blob_ids from erased as e where e.blob_id is not null;
     perform runmoat_private.release_blobs(v_blob_ids);
+    delete from runmoat_private.input_requests where run_id = p_run_id;
     delete from runmoat_private.step_states where run_id = p_run_id;
     delete from runmoat_private.step_news where run_id = p_run_id;
     delete from runmoat_private.decisions where run_id = p_run_id;
@@ -72,6 +73,33 @@ begin
        set salt = null, labels = '{}', idempotency_key = null, request_digest = null, reason = 'Its content was erased.'
      where id = p_run_id;
     perform runmoat_private.append_event(p_run_id, 'run.erased', p_actor, jsonb_build_object('why', p_why));
+end;
+$$;
+
+-- A session owns its cells' content, so a cell is not erased by itself. The exception is one whose submit was committed
+-- only after its session had been erased.
+create or replace function runmoat_private.goes_with_session(p_run runmoat_private.runs)
+returns boolean language sql stable
+return exists (select from runmoat_private.runs as s where s.id = p_run.session_id and s.salt is not null);
+
+-- Erases a run that the caller has locked, with its cells if it is a session. Returns null, or else the reason code of
+-- what keeps one of them, and then erases nothing.
+create or replace function runmoat_private.erase_with_cells(p_run_id uuid, p_actor text, p_why text)
+returns text language plpgsql as $$
+declare
+    v_ids uuid[];
+begin
+    if exists (select from runmoat_private.runs as r where r.session_id = p_run_id and r.finished_at is null) then
+        return 'not_finished';
+    end if;
+    v_ids := array(select r.id from runmoat_private.runs as r
+                    where r.session_id = p_run_id and r.finished_at is not null and r.salt is not null for update)
+             || p_run_id;
+    if not (select bool_and(runmoat_private.is_free_of_holds(id)) from unnest(v_ids) as id) then
+        return 'on_hold';
+    end if;
+    perform runmoat_private.erase_content(id, p_actor, p_why) from unnest(v_ids) as id;
+    return null;
 end;
 $$;
 

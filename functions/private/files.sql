@@ -145,7 +145,7 @@ begin
         when p_run_id is not null and v_run.execution_id is null then runmoat_private.invalid(
             'bad_files_from', format('files_from: you have no run with id %s that has files', p_run_id),
             'Name one of your own runs.')
-        when v_run.status in ('queued', 'running') then runmoat_private.invalid(
+        when v_run.status in ('queued', 'running') and v_run.kind <> 'session' then runmoat_private.invalid(
             'not_finished', format('files_from: run %s has not finished', p_run_id), 'Call runmoat.wait on it first.')
     end;
 end;

@@ -22,6 +22,19 @@ return (select jsonb_agg(jsonb_strip_nulls(jsonb_build_object('number', c.number
                   from runmoat_private.cases as l where l.execution_id = p_execution_id
                  order by l.verdict = 'accepted', l.number limit 100) as c);
 
+-- The first displays, each with its plain text and the media types that it has.
+create or replace function runmoat_private.displays_for_model(p_execution_id uuid)
+returns jsonb language sql stable
+return (select jsonb_agg(jsonb_build_object(
+                   'number', d.number, 'media_types', d.types,
+                   'text', runmoat_private.bounded(runmoat_private.readable(d.text), greatest(200, 4000 / d.total)::int))
+                   order by d.number)
+          from (select l.number, array_agg(l.media_type order by l.place) as types, count(*) over () as total,
+                       (array_agg(l.data order by l.media_type <> 'text/plain')
+                        filter (where l.media_type like 'text/%'))[1] as text
+                  from runmoat_private.displays as l where l.execution_id = p_execution_id
+                 group by l.number order by l.number limit 20) as d);
+
 create or replace function runmoat_private.result_for_model(p_execution_id uuid)
 returns jsonb language sql stable
 return (select jsonb_build_object(
@@ -41,6 +54,7 @@ return (select jsonb_build_object(
                                        and runmoat_private.file_type(c.attributes) <> 'folder' order by c.path limit 50))
                || jsonb_strip_nulls(jsonb_build_object(
                       'verdict', e.verdict, 'score', e.score, 'judged_outside', e.judged_outside,
-                      'cases', runmoat_private.cases_for_model(e.id)))
+                      'cases', runmoat_private.cases_for_model(e.id), 'variables_lost', e.variables_lost,
+                      'displays', runmoat_private.displays_for_model(e.id)))
           from runmoat_private.executions as e, runmoat_private.output_text(e) as o
          where e.id = p_execution_id);

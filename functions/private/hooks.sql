@@ -42,4 +42,4 @@ $$;
 -- executions until it is closed. This is no hook, because queries on sets of runs use it.
 create or replace function runmoat_private.is_single(p_kind text)
 returns boolean language sql immutable
-return p_kind = 'program';
+return p_kind in ('program', 'session');

@@ -66,7 +66,8 @@ begin
     end if;
     -- Many jobs are only a source, and need neither of the queries below.
     if num_nonnulls(p_request.expected_stdout, p_request.stdin, p_request.stdin_raw, p_request.args,
-                    p_request.packages, p_request.dry_run, p_request.env, p_files, p_pieces) = 0 then
+                    p_request.packages, p_request.dry_run, p_request.env, p_request.session, p_request.interactive,
+                    p_files, p_pieces) = 0 then
         return sha256(p_run.salt || runmoat_private.join_job(
             p_run.language, p_request.mode, p_request.profile,
             runmoat_private.field('entry', runmoat_private.utf8(p_request.entry))
@@ -109,7 +110,12 @@ begin
             select 5, 1, null, null, 'env', runmoat_private.utf8(p_request.env::text), null, null
              where p_request.env is not null
             union all
-            select 5, 1 + n, null, null, 'problem', null, b, null from unnest(p_pieces) with ordinality as t (b, n)
+            select 5, 2, null, null, 'session', runmoat_private.utf8(p_request.session::text), null, null
+             where p_request.session is not null
+            union all
+            select 5, 3, null, null, 'interactive', 'true', null, null where p_request.interactive
+            union all
+            select 5, 3 + n, null, null, 'problem', null, b, null from unnest(p_pieces) with ordinality as t (b, n)
             union all
             select 6, row_number() over (order by f.path collate "C"),
                    case when f.executable then 'executable' else 'file' end, f.path, 'content',

@@ -31,6 +31,25 @@ returns table (digests jsonb) language sql stable as $$
       from (select encode(sha256(p_salt), 'hex') offset 0) as e (digest)
 $$;
 
+-- Writes in a session's chain that a cell has ended, with the hash that stands for all of the cell's own events.
+create or replace function runmoat_private.record_cell(p_run_id uuid, p_actor text)
+returns void language plpgsql as $$
+declare
+    v_cell record;
+begin
+    select r.session_id, r.cell, e.number, e.hash into v_cell
+      from runmoat_private.runs as r,
+           lateral (select * from runmoat_private.events as l
+                     where l.chain_id = p_run_id order by l.number desc limit 1) as e
+     where r.id = p_run_id;
+    if v_cell.cell is not null then
+        perform from runmoat_private.runs as r where r.id = v_cell.session_id for no key update;
+        perform runmoat_private.append_event(v_cell.session_id, 'sandbox_session.cell', p_actor, jsonb_build_object(
+            'cell', v_cell.cell, 'run', p_run_id, 'events', v_cell.number, 'head', encode(v_cell.hash, 'hex')));
+    end if;
+end;
+$$;
+
 -- Ends each execution with the result at its place in p_results. Other rows are found by subqueries and not by joins,
 -- whose cached plans could read a whole table that was small when they were made.
 create or replace function runmoat_private.finish_executions(p_ids uuid[], p_results jsonb[], p_actor text)
@@ -41,15 +60,17 @@ declare
     v_run_ids uuid[];
     v_single_ids uuid[];
     v_salts bytea[];
+    v_execution runmoat_private.executions;
 begin
     with ended as (
         update runmoat_private.executions as e
            set (status, reason, exit_code, signal, passed, wall_ms, compile_ms, cpu_ms, peak_memory_bytes, installed,
-                compiler_bytes, reason_code, isolation, verdict, score, judged_outside, forked) = (
+                compiler_bytes, reason_code, isolation, verdict, score, judged_outside, forked, variables_lost) = (
                select r.* from jsonb_to_record(p_results[array_position(p_ids, e.id)]) as r (
                       status text, reason text, exit_code int, signal int, passed boolean, wall_ms int, compile_ms int,
                       cpu_ms int, peak_memory_bytes bigint, installed jsonb, compiler_bytes int, reason_code text,
-                      isolation text, verdict text, score numeric, judged_outside boolean, forked boolean)),
+                      isolation text, verdict text, score numeric, judged_outside boolean, forked boolean,
+                      variables_lost boolean)),
                finished_at = v_now, job_digest = null, ticket_key = null, ticket_signature = null
          where e.id = any (p_ids)
         returning e)
@@ -69,11 +90,14 @@ begin
     end if;
     insert into runmoat_private.endings
     select v_now, e.status, runmoat_private.milliseconds(e.started_at - e.queued_at),
-           runmoat_private.milliseconds(v_now - e.started_at)
+           case when e.lane not like runmoat_private.session_lane('%')
+                then runmoat_private.milliseconds(v_now - e.started_at) end
       from unnest(v_ended) as e;
 
-    perform runmoat_private.append_event(c.run_id, 'run.cancel_requested', 'principal:' || c.principal_id, '{}', v_now)
-       from (select distinct on (l.run_id) l.run_id, l.principal_id from runmoat_private.cancel_requests as l
+    perform runmoat_private.append_event(
+                c.run_id, case when c.only_close then 'run.close_requested' else 'run.cancel_requested' end,
+                'principal:' || c.principal_id, '{}', v_now)
+       from (select distinct on (l.run_id) l.* from runmoat_private.cancel_requests as l
               where l.run_id = any (v_single_ids) order by l.run_id, l.requested_at) as c;
     insert into runmoat_private.events (chain_id, at, kind, actor, body)
     select e.run_id, v_now, 'execution.finished', p_actor, concat(
@@ -84,7 +108,7 @@ begin
                ',"compiler_bytes":' || e.compiler_bytes::text, runmoat_private.member('reason_code', e.reason_code),
                ',"isolation":"' || e.isolation || '"', runmoat_private.member('verdict', e.verdict),
                ',"score":' || e.score::text, ',"judged_outside":' || e.judged_outside::text,
-               ',"forked":' || e.forked::text,
+               ',"forked":' || e.forked::text, ',"variables_lost":' || e.variables_lost::text,
                runmoat_private.member('reason', runmoat_private.salted_digest(s.salt, runmoat_private.utf8(e.reason))),
                ',"digests":', replace(d.digests::text, ' ', ''), '}')
       from unnest(v_ended) as e,
@@ -92,6 +116,14 @@ begin
                                     (select r.salt from runmoat_private.runs as r where r.id = e.run_id))
                     offset 0) as s (salt),
            runmoat_private.attempt_digests(e, s.salt) as d;
+    foreach v_execution in array coalesce(v_ended, '{}') loop
+        if v_execution.lane = 'cells' then
+            perform runmoat_private.record_cell(v_execution.run_id, p_actor);
+        elsif v_execution.lane like runmoat_private.session_lane('%') then
+            perform runmoat_private.tell_kind(r, 'ended', p_actor)
+               from runmoat_private.runs as r where r.id = v_execution.run_id;
+        end if;
+    end loop;
 end;
 $$;
 
@@ -99,6 +131,11 @@ $$;
 create or replace function runmoat_private.lease()
 returns interval language sql immutable
 return interval '15 s';
+
+-- Whether it is of a session, a cell or an interactive run. What those did cannot be done over, so they run only once.
+create or replace function runmoat_private.is_only_attempt(p_attempt runmoat_private.attempts)
+returns boolean language sql stable
+return p_attempt.session_id is not null or runmoat_private.is_interactive(p_attempt.run_id);
 
 -- Whether this attempt is the execution's third to be lost, after which it is not retried. One that a cleanly stopping
 -- worker handed back does not count.
@@ -118,6 +155,12 @@ declare
     v_execution runmoat_private.executions;
 begin
     delete from runmoat_private.attempts as a where a.id = p_attempt.id;
+    if not found then
+        return;  -- it is a cell, and has just been lost with its session
+    elsif p_attempt.session_id = p_attempt.run_id then
+        perform runmoat_private.lose_attempt(a, p_actor, p_why) from runmoat_private.attempts as a
+          where a.session_id = p_attempt.run_id;
+    end if;
     update runmoat_private.executions as e set status = 'queued'
      where e.id = p_attempt.execution_id returning e.* into strict v_execution;
     update runmoat_private.runs as r
@@ -129,7 +172,13 @@ begin
             'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id,
             'why', p_why, 'handed_back', nullif(p_handed_back, false), 'digests', d.digests)))
        from runmoat_private.attempt_digests(v_execution, v_run.salt) as d;
-    if not v_is_last then
+    if runmoat_private.is_only_attempt(p_attempt) then
+        perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[jsonb_build_object(
+            'status', 'sandbox_error', 'reason_code', 'worker_lost', 'installed', v_execution.installed, 'reason', format(
+                case when p_attempt.session_id = p_attempt.run_id
+                     then 'The session has ended, because %s. files_from gives its files as its last cell to finish left them.'
+                     else 'It was lost, because %s. It may have run in part, and is not run again.' end, p_why))], p_actor);
+    elsif not v_is_last then
         perform runmoat_private.enqueue(v_run, v_execution.priority, v_execution.lane);
     else
         perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[jsonb_build_object(

@@ -28,6 +28,12 @@ language sql immutable as $$
            ('escalate_after',     2,        1,  100),
            ('give_up_after',      5,        1,  100),
            ('max_rewrites',       3,        1,  100),
+           ('max_sessions',       16,       1,  100000),
+           ('session_cells',      10000,    1,  20000),
+           ('session_idle_ms',    1800000,  1000, 86400000),
+           ('session_life_ms',    14400000, 1000, 604800000),
+           ('session_lease_ms',   90000,    15000, 1800000),
+           ('session_idle_millicores', 50,  10, 1024000),
            ('max_running',        1000000,  1,  1000000),
            ('max_per_minute',     1000000,  1,  1000000)
 $$;
@@ -117,6 +123,11 @@ $$;
 create or replace function runmoat_private.lane_of(p_isolation text)
 returns text language sql immutable
 return case p_isolation when 'sandbox' then 'container' else p_isolation end;
+
+-- The same for a session, which a worker takes only while it has room for one more. Cells have the lane "cells".
+create or replace function runmoat_private.session_lane(p_lane text)
+returns text language sql immutable
+return 'sessions:' || p_lane;
 
 create or replace function runmoat_private.policy_escalation(p_value jsonb)
 returns jsonb language plpgsql stable as $$

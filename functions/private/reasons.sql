@@ -18,21 +18,30 @@ begin
 end;
 $$;
 
+-- A session's own attempt does not count: its cells do.
+create or replace function runmoat_private.count_running(p_principal_id uuid)
+returns bigint language plpgsql stable as $$
+begin
+    return (select count(*) from runmoat_private.attempts as a
+             where a.principal_id = p_principal_id and a.session_id is distinct from a.run_id);
+end;
+$$;
+
 -- Null while a worker that can take the execution is running, and the policy has room for it.
 create or replace function runmoat_private.why_queued(p_run runmoat_private.runs, p_lane text)
 returns text language plpgsql stable as $$
 declare
     v_cap constant int := (runmoat_private.rules_of(p_run) -> 'max_running')::int;
+    v_lane constant text := replace(p_lane, runmoat_private.session_lane(''), '');
 begin
     return case
-        when not exists (select from runmoat_private.workers as w
+        when p_lane <> 'cells' and not exists (select from runmoat_private.workers as w
                           where not w.settled and w.lease_expires_at > now() and p_run.language = any (w.languages)
-                            and p_lane in ('container', w.isolation, w.id::text)
+                            and v_lane in ('container', w.isolation, w.id::text)
                             and not exists (select from runmoat_private.worker_orders as o where o.worker_id = w.id))
-            then case when p_lane = 'gvisor' then 'no_gvisor_worker' else 'no_worker' end
+            then case when v_lane = 'gvisor' then 'no_gvisor_worker' else 'no_worker' end
         when v_cap >= runmoat_private.no_cap() then null
-        when v_cap <= (select count(*) from runmoat_private.attempts as a where a.principal_id = p_run.principal_id)
-            then 'over_max_running' end;
+        when v_cap <= runmoat_private.count_running(p_run.principal_id) then 'over_max_running' end;
 end;
 $$;
 
@@ -49,6 +58,14 @@ begin
      where e.id = p_run.execution_id and e.finished_at is null;
     if not found then
         return runmoat_private.ask_hook(p_run.kind, 'waits_for', null::text, p_run);
+    elsif v_execution.status = 'queued' and p_run.session_id is not null then
+        return coalesce(
+            runmoat_private.held_back_by(p_run),
+            (select nullif(runmoat_private.waiting_code(s), 'cancel_requested') from runmoat_private.runs as s
+              where s.id = p_run.session_id and s.finished_at is null),
+            (select 'session_busy' from runmoat_private.attempts as a
+              where a.session_id = p_run.session_id and a.run_id <> a.session_id),
+            runmoat_private.why_queued(p_run, v_execution.lane));
     elsif v_execution.status = 'queued' then
         return coalesce(runmoat_private.held_back_by(p_run), runmoat_private.why_queued(p_run, v_execution.lane),
                         case when v_execution.attempt > 0 then 'retrying' end);
@@ -79,8 +96,10 @@ begin
         when 'no_gvisor_worker' then 'Waiting: its policy requires gVisor, and no worker that has it is running.'
         when 'over_max_running' then format('Waiting: its policy allows %s at once (max_running).',
                                             runmoat_private.rules_of(p_run) -> 'max_running')
-        when 'worker_silent'
-            then 'Its worker has stopped answering. Unless that worker comes back, it will run again on another.'
+        when 'worker_silent' then 'Its worker has stopped answering. Unless that worker comes back, ' || case
+            when p_run.kind = 'session' or p_run.session_id is not null then 'the session will end.'
+            when runmoat_private.is_interactive(p_run.id) then 'it will end.' else 'it will run again on another.' end
+        when 'session_busy' then 'Waiting for an earlier cell of its session.'
         when 'no_agent' then 'Waiting: no agent is running. "make up" or "runmoat agent" starts one.'
         when 'agents_busy' then 'Waiting for an agent to have room.'
         else p_run.reason end;  -- for a retry or an approval, the sentence was stored when the wait began

@@ -14,6 +14,7 @@ begin
     v_request.labels := coalesce(v_request.labels, '{}');
     v_request.priority := coalesce(v_request.priority, 0);
     v_request.env := nullif(v_request.env, '{}');
+    v_request.interactive := nullif(v_request.interactive, false);
     return v_request;
 end;
 $$;

@@ -29,10 +29,18 @@ begin
 end;
 $$;
 
--- The qualified specs that a request inherits with this execution's files.
+-- The qualified specs that a request inherits with this execution's files. A session's are those of its latest cell to
+-- have added any, or that is about to.
 create or replace function runmoat_private.packages_left_by(p_execution_id uuid)
 returns text[] language sql stable
-return runmoat_private.pinned_packages(p_execution_id);
+return runmoat_private.pinned_packages(coalesce((
+    select e.id from runmoat_private.session_of(p_execution_id) as s, runmoat_private.runs as r,
+                     lateral (select * from runmoat_private.executions as l where l.id = r.execution_id limit 1) as e
+     where (r.session_id = s.session_id or r.id = s.session_id)
+       and (coalesce(r.cell, 2147483647) <= s.cell or r.id = s.session_id)
+       and (r.id = s.session_id or e.finished_at is null or (e.installed is not null and e.isolation is not null))
+       and exists (select from runmoat_private.job_fields as f where (f.run_id, f.execution, f.field) = (r.id, 1, 'package'))
+     order by r.queued_at desc limit 1), p_execution_id));
 
 -- Adds to p_specs those of p_others whose names it lacks.
 create or replace function runmoat_private.merge_packages(

@@ -128,6 +128,17 @@ select u.run_id, null, 'the run has content that no event records'
    and not exists (select from runmoat_private.step_states as t
                     where (t.run_id, 0, t.number) = (u.run_id, u.execution, u.part) and t.outcome is null)
 union all
+-- Live input is on record before its attempt ends, piece by piece.
+select coalesce(e.chain_id, c.run_id), e.number, 'the stored input differs from that recorded'
+  from (select chain_id, number, at, body::jsonb from runmoat_private.events
+         where kind in ('input.sent', 'input.ended') and ($1 is null or chain_id = any ($1)) offset 0) as e
+  full join (select * from runmoat_private.content where kind = 'input' and ($1 is null or run_id = any ($1))) as c
+         on (c.run_id, c.number) = (e.chain_id, (e.body ->> 'piece')::int)
+  join runmoat_private.runs as r on r.id = coalesce(e.chain_id, c.run_id) and r.salt is not null
+ where (e.at, case when e.body ? 'input' then 'bytes' else 'end' end,
+        coalesce(e.body ->> 'input', encode(sha256(r.salt), 'hex')))
+       is distinct from (c.stored_at, c.field, encode(sha256(r.salt || c.bytes), 'hex'))
+union all
 select h.run_id, null, case when h.run_id is null then 'a large file is stored that no run holds'
                             else 'a large file of the run differs from the one recorded' end
   from (select id, principal_id, sha256 = sha256(bytes) as is_intact from runmoat_private.blobs

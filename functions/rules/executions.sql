@@ -23,7 +23,7 @@ with upgrade as materialized (
      group by 1, 2 offset 0
 ), compared as (
     select coalesce(c.chain_id, x.run_id) as id, c.request_number, c.result_number, case
-        when x.id is null or c.request is null or (r.kind = 'program' and c.request_number > 1)
+        when x.id is null or c.request is null or (r.kind in ('program', 'session') and c.request_number > 1)
           or x.problem_id::text is distinct from c.request #>> '{problem,id}'
           or x.number <> case when c.request_number = 1 then 1 else (
                  select count(*) from runmoat_private.events as e
@@ -34,16 +34,20 @@ with upgrade as materialized (
         when c.results > 1
           or (x.status::text, x.attempt, x.exit_code, x.signal, x.passed, x.wall_ms, x.compile_ms, x.cpu_ms,
               x.peak_memory_bytes, x.installed, x.compiler_bytes, x.reason_code, x.isolation, x.verdict, x.score,
-              x.judged_outside, x.forked, 'worker:' || x.worker_id::text)
+              x.judged_outside, x.forked, x.variables_lost, 'worker:' || x.worker_id::text)
              is distinct from (
                  coalesce(c.result ->> 'status', case when c.starts > c.losses then 'running' else 'queued' end),
                  c.starts, (c.result ->> 'exit_code')::int, (c.result ->> 'signal')::int,
                  (c.result ->> 'passed')::boolean,
                  (c.result ->> 'wall_ms')::int, (c.result ->> 'compile_ms')::int, (c.result ->> 'cpu_ms')::int,
-                 (c.result ->> 'peak_memory_bytes')::bigint, c.result -> 'installed',
+                 (c.result ->> 'peak_memory_bytes')::bigint,
+                 case when c.results = 0 and r.kind = 'session' then (
+                     select e.body::jsonb -> 'installed' from runmoat_private.events as e
+                      where e.chain_id = r.id and e.kind = 'sandbox_session.installed' limit 1)
+                     else c.result -> 'installed' end,
                  (c.result ->> 'compiler_bytes')::int, c.result ->> 'reason_code', c.result ->> 'isolation',
                  c.result ->> 'verdict', (c.result ->> 'score')::numeric, (c.result ->> 'judged_outside')::boolean,
-                 (c.result ->> 'forked')::boolean, s.actor)
+                 (c.result ->> 'forked')::boolean, (c.result ->> 'variables_lost')::boolean, s.actor)
           or (r.salt is not null and c.result ->> 'reason' is distinct from
               encode(sha256(r.salt || convert_to(x.reason, 'UTF8')), 'hex'))
             then 'result'
@@ -54,7 +58,9 @@ with upgrade as materialized (
         when case when c.gap = '0' then
                  (x.own_limits, x.priority, x.lane) is distinct from (
                      c.request -> 'limits', coalesce((c.request ->> 'priority')::int, 0),
-                     coalesce(c.request ->> 'worker', nullif(v.rules ->> 'isolation', 'sandbox'), 'container'))
+                     case when c.request ? 'session' then 'cells'
+                          else concat(case when r.kind = 'session' then 'sessions:' end, coalesce(
+                                   c.request ->> 'worker', nullif(v.rules ->> 'isolation', 'sandbox'), 'container')) end)
              -- Release 0.1.0 recorded only the limits that were applied, which are these under the worker's ceilings.
              else exists (select from jsonb_each(s.body::jsonb -> 'limits') as l, runmoat_private.workers as w
                            where w.id = x.worker_id and l.value is distinct from
@@ -66,7 +72,12 @@ with upgrade as materialized (
           or (a.run_id, a.principal_id, a.worker_id, a.started_at, a.execution, a.number)
              <> (r.id, r.principal_id, x.worker_id, x.started_at, x.number, x.attempt)
           or (q.run_id, q.principal_id, q.rank, q.ordinal, q.language, q.lane)
-             <> (r.id, r.principal_id, -x.priority::bigint, r.ordinal, x.language, x.lane)
+             <> (r.id, r.principal_id,
+                 case when r.session_id is null then -x.priority else extract(epoch from r.queued_at) * 1000000 end::bigint,
+                 r.ordinal, x.language, x.lane)
+          or (q.run_id is not null and q.session_id is distinct from r.session_id)
+          or (a.run_id is not null
+              and a.session_id is distinct from case when r.kind = 'session' then r.id else r.session_id end)
             then 'place' end as code
       from (select * from runmoat_private.executions where $1 is null or run_id = any ($1)) as x
       full join recorded as c on (c.chain_id, c.id) = (x.run_id, x.id)

@@ -43,6 +43,10 @@ with upgrade as materialized (
           or c.opening ->> 'labels' <> encode(sha256(r.salt || convert_to(r.labels::text, 'UTF8')), 'hex')
           or (not c.erased and c.gap = '0' and c.opening ->> 'idempotency' is distinct from
               encode(sha256(r.salt || r.request_digest || convert_to(r.idempotency_key, 'UTF8')), 'hex'))
+          or r.session_id::text is distinct from c.opening ->> 'session'
+          or r.cell is distinct from case when r.session_id is not null then (
+                 select (x.body::jsonb ->> 'cell')::int from runmoat_private.events as x
+                  where x.chain_id = r.id and x.kind = 'execution.started' limit 1) end
           or (r.idempotency_key is null) <> (r.request_digest is null)
           or r.language is distinct from case
                  when c.kind <> 'run.opened' or e.id is null then c.opening ->> 'language'
@@ -114,5 +118,11 @@ select o.run_id, null, 'the run is stored as open, but is not'
   from (select run_id from runmoat_private.open_runs union select run_id from runmoat_private.task_queue) as o
  where ($1 is null or o.run_id = any ($1))
    and not exists (select from runmoat_private.runs as r
-                    where r.id = o.run_id and r.kind <> 'program' and r.finished_at is null)
+                    where r.id = o.run_id and r.kind not in ('program', 'session') and r.finished_at is null)
+union all
+select coalesce(o.run_id, r.id), null, 'the sessions that are stored as open differ from those recorded'
+  from (select * from runmoat_private.open_sessions where $1 is null or run_id = any ($1)) as o
+  full join (select id, principal_id from runmoat_private.runs
+              where kind = 'session' and finished_at is null and ($1 is null or id = any ($1))) as r on r.id = o.run_id
+ where o.principal_id is distinct from r.principal_id
 $rule$;

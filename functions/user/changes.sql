@@ -54,3 +54,20 @@ begin
 end;
 $$;
 comment on function runmoat.workspace is 'All that files_from passes on from a run: files, links and folders.';
+
+create or replace function runmoat.get_file(run_id uuid, path text)
+returns bytea language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    v_execution_id constant uuid := (runmoat_private.find_run(run_id)).execution_id;
+    v_path constant text := runmoat_private.plain_path(regexp_replace(path, '^/workspace/', ''));
+    v_content constant bytea := (select f.content from runmoat_private.final_files(v_execution_id) as f
+                                  where f.path = v_path and coalesce(not (f.file).attributes ?| '{type, left_out}', true));
+begin
+    if v_content is null then
+        raise exception 'the run has no file %', runmoat_private.quoted(path)
+            using errcode = 'no_data_found', constraint = 'no_file', hint = 'Paths are relative to the workspace.';
+    end if;
+    return v_content;
+end;
+$$;
+comment on function runmoat.get_file is 'One file as a run left it; of a session, as its last cell to finish did.';

@@ -63,6 +63,14 @@ begin
         format('It may write %s MiB in /workspace and %s MiB each in /tmp and /dev/shm, at most %s MiB to a file, '
                'and print %s.', v_rules -> 'workspace_mb', v_rules -> 'tmp_mb', v_rules -> 'file_mb',
                runmoat_private.describe_bytes(v_rules -> 'output_bytes')),
+        case when p_run.id is null or p_run.kind = 'session' then format(
+            '%s ends after %s s with no cell, after %s cells, or after %s s in all. Between cells its processes share %s of '
+            'a core.',
+            case when p_run.id is null then format('You may have %s sessions open. Each', v_rules -> 'max_sessions')
+                 else 'The session' end,
+            runmoat_private.thousandths(v_rules -> 'session_idle_ms'), v_rules -> 'session_cells',
+            runmoat_private.thousandths(v_rules -> 'session_life_ms'),
+            runmoat_private.thousandths(v_rules -> 'session_idle_millicores')) end,
         case when least(v_rules -> 'max_running', v_rules -> 'max_per_minute') < '1000000'
              then format('Its owner may have %s running at once, and submit %s a minute.',
                          v_rules -> 'max_running', v_rules -> 'max_per_minute') end,

@@ -1,3 +1,19 @@
+-- For a session's receipt: each cell that ran, with its salt and events. They need no proofs of their own, since an event
+-- of the session has the hash of each one's last.
+create or replace function runmoat_private.receipt_cells(p_session_id uuid)
+returns json language sql stable
+return (select coalesce(json_agg(json_build_object(
+                   'run', b -> 'run',
+                   'salt', (select encode(r.salt, 'hex') from runmoat_private.runs as r where r.id = (b ->> 'run')::uuid),
+                   'events', (select json_agg(json_build_object(
+                                         'number', c.number, 'time', runmoat_private.microseconds(c.at)::text,
+                                         'kind', c.kind, 'actor', c.actor, 'body', c.body) order by c.number)
+                                from runmoat_private.whole_events as c
+                               where c.chain_id = (b ->> 'run')::uuid and c.number <= (b -> 'events')::int))
+                   order by e.number), '[]')
+          from runmoat_private.events as e, cast(e.body as jsonb) as b
+         where e.chain_id = p_session_id and e.kind = 'sandbox_session.cell');
+
 -- docs/formats.md specifies the document. Null until the run has ended and its last event is under a checkpoint.
 create or replace function runmoat.receipt(run_id uuid)
 returns json language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
@@ -43,7 +59,9 @@ begin
                              from runmoat_private.executions as e where e.id = v_run.execution_id),
         'verdict', v_said #> '{execution.finished,verdict}', 'score', v_said #> '{execution.finished,score}',
         'judged_outside', v_said #> '{execution.finished,judged_outside}'));
-    return (left(v_receipt::text, -1) || runmoat_private.members_of(v_grade) || '}')::json;
+    return (left(v_receipt::text, -1) || runmoat_private.members_of(v_grade)
+            || case when v_run.kind = 'session' then ',"cells":' || runmoat_private.receipt_cells(run_id)::text else '' end
+            || '}')::json;
 end;
 $$;
 comment on function runmoat.receipt is 'A document that proves what a run was, to anyone who has the notary''s key.';

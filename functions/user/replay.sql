@@ -6,6 +6,11 @@ declare
     v_job runmoat_private.jobs;
     v_request runmoat_private.request;
 begin
+    if v_run.kind = 'session' or v_run.session_id is not null then
+        raise exception 'run % is a session or a cell, which cannot be replayed by itself', run_id
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'part_of_session',
+                  hint = 'Open a session, and submit the cells again.';
+    end if;
     select j.* into v_job from runmoat_private.jobs as j where j.execution_id = v_run.execution_id;
     if not found then
         raise exception 'run % has nothing to replay: it was refused, or has been erased', run_id
@@ -14,7 +19,8 @@ begin
     end if;
     select e.* into v_execution from runmoat_private.executions as e where e.id = v_run.execution_id;
     v_request := jsonb_populate_record(v_request, to_jsonb(v_job) - 'stdin');
-    v_request.stdin_raw := v_job.stdin;
+    v_request.stdin_raw := v_job.stdin || coalesce((select string_agg(i.bytes, '' order by i.number)
+                                                       from runmoat_private.inputs as i where i.run_id = v_run.id), '');
     v_request.labels := jsonb_build_object('replay_of', run_id);
     select jsonb_object_agg(f.path, runmoat_private.file_value(f.content, f.executable, f.attributes))
       into v_request.files from runmoat_private.files as f

@@ -5,7 +5,7 @@ create or replace function runmoat.submit(
     entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
     idempotency_key text default null, on_refusal text default null, dry_run jsonb default null,
     env jsonb default null, cpu_timeout interval default null, grade jsonb default null, problem text default null,
-    problem_version int default null)
+    problem_version int default null, session uuid default null, interactive boolean default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
@@ -37,6 +37,8 @@ begin
     v_request.grade := grade;
     v_request.problem := problem;
     v_request.problem_version := problem_version;
+    v_request.session := session;
+    v_request.interactive := interactive;
     return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request),
                                  on_refusal is not distinct from 'record', p_given => files);
 end;

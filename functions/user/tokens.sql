@@ -49,8 +49,12 @@ comment on function runmoat.renew_token is 'A new token for an open delegated ru
 create or replace function runmoat.close(run_id uuid)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_run runmoat_private.runs := runmoat_private.find_delegated(run_id);
+    v_run runmoat_private.runs := runmoat_private.find_run(run_id, p_auditors_too => false);
 begin
+    perform runmoat_private.acting_principal();
+    if v_run.kind <> 'session' then
+        perform runmoat_private.find_delegated(run_id);
+    end if;
     if v_run.finished_at is not null then
         return false;
     end if;
@@ -61,4 +65,4 @@ begin
     return true;
 end;
 $$;
-comment on function runmoat.close is 'Ends a delegated run and its tokens, with the status of its last execution.';
+comment on function runmoat.close is 'Ends a session; or a delegated run and its tokens, with the status of its last execution.';

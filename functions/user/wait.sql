@@ -104,7 +104,8 @@ create or replace procedure runmoat.run(
     inout run_id uuid default null, inout status text default null, inout reason text default null,
     inout exit_code int default null, inout stdout text default null, inout stderr text default null,
     dry_run jsonb default null, env jsonb default null, cpu_timeout interval default null, grade jsonb default null,
-    problem text default null, problem_version int default null)
+    problem text default null, problem_version int default null, session uuid default null,
+    interactive boolean default null)
 language plpgsql as $$
 begin
     run_id := runmoat.submit(
@@ -113,7 +114,7 @@ begin
         expected_stdout => expected_stdout, files => files, files_from => files_from, entry => entry,
         packages => packages, labels => labels, priority => priority, idempotency_key => idempotency_key,
         on_refusal => on_refusal, dry_run => dry_run, env => env, cpu_timeout => cpu_timeout, grade => grade,
-        problem => problem, problem_version => problem_version);
+        problem => problem, problem_version => problem_version, session => session, interactive => interactive);
     call runmoat.commit_or_fail(
         'runmoat.run commits: call it alone, with autocommit on, outside BEGIN; in a transaction use runmoat.submit');
     call runmoat.wait(run_id, null, status, reason, exit_code, stdout, stderr);

@@ -14,7 +14,7 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
        e.compiler_bytes, runmoat_private.ended_code(e.reason_code, e.status, e.signal, e.passed) as reason_code,
        j.dry_run, e.isolation, j.env, e.verdict, e.score::float8,
        runmoat_private.was_judged_outside(e.judged_outside, e.passed, e.mode) as judged_outside,
-       e.forked is not null as forked
+       e.forked is not null as forked, e.variables_lost is not null as variables_lost
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id
@@ -39,7 +39,8 @@ $$;
 -- because PostgreSQL keeps the order of an index only through branches that have no condition of their own.
 create or replace view runmoat_private.readable_runs with (security_barrier) as
 select u.id, u.kind, u.principal_id, u.policy_version_id, u.language, u.status, u.reason, u.reason_code, u.labels,
-       u.idempotency_key, u.salt is null as erased, u.execution_id, u.queued_at, u.started_at, u.finished_at
+       u.idempotency_key, u.salt is null as erased, u.execution_id, u.queued_at, u.started_at, u.finished_at,
+       u.session_id, u.cell
   from (select r.principal_id as reader, r.* from runmoat_private.runs as r
         union all
         select '00000000-0000-0000-0000-000000000000'::uuid, r.* from runmoat_private.runs as r) as u
@@ -95,7 +96,10 @@ select r.id, r.kind, (select p.name from runmoat_private.principals as p where p
          where p.id = (select e.problem_id from runmoat_private.executions as e where e.id = r.execution_id)) as problem,
        (select p.version from runmoat_private.problems as p
          where p.id = (select e.problem_id from runmoat_private.executions as e where e.id = r.execution_id))
-           as problem_version
+           as problem_version,
+       r.session_id, r.cell,
+       exists (select from runmoat_private.executions as e where e.id = r.execution_id and e.variables_lost offset 0)
+           as variables_lost
   from runmoat_private.readable_runs as r;
 comment on view runmoat.runs is 'One request, with the result of its latest execution.';
 

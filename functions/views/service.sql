@@ -4,7 +4,9 @@ create or replace view runmoat.languages with (security_barrier) as
 select l.name, l.aliases, l.extensions, l.definition ->> 'entry' as entry,
        array(select jsonb_object_keys(l.definition -> 'modes')) as modes,
        array(select jsonb_object_keys(l.definition -> 'profiles')) as profiles,
-       array(select jsonb_array_elements_text(l.definition -> 'cache_folders')) as cache_folders
+       array(select jsonb_array_elements_text(l.definition -> 'cache_folders')) as cache_folders,
+       l.definition ? 'cells' as keeps_variables, coalesce(l.definition -> 'starts_others' = 'true', false) as is_shell,
+       coalesce(l.definition -> 'default_for_tasks' = 'true', false) as is_default
   from runmoat_private.languages as l;
 comment on view runmoat.languages is 'The languages that this installation knows.';
 

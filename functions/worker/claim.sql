@@ -40,7 +40,8 @@ $$;
 -- was stale. Other rows are found by subqueries, because a join that was planned while a table was nearly empty may
 -- read it whole.
 create or replace function runmoat_private.start_attempts(p_execution_ids uuid[], p_worker runmoat_private.workers)
-returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, evictions text)
+returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, evictions text,
+               cell int, cell_before int)
 language plpgsql as $$
 declare
     v_now constant timestamptz := clock_timestamp();
@@ -55,62 +56,75 @@ begin
         returning e
     ), marked as (
         update runmoat_private.runs as r
-           set status = 'running', reason = null, started_at = coalesce(r.started_at, v_now)
+           set status = 'running', reason = null, started_at = coalesce(r.started_at, v_now),
+               cell = case when r.session_id is not null then 1 + coalesce((
+                   select l.cell from runmoat_private.runs as l
+                    where l.session_id = r.session_id and l.cell is not null order by l.cell desc limit 1), 0) end
          where r.id = any (array(select (b.e).run_id from begun as b))
     )
     select array_agg(b.e) into v_begun from begun as b;
 
     return query
     with running as materialized (
-        select e, r.*, coalesce(e.own_limits, '{}') as own_limits, gen_random_uuid() as new_id
+        select e, r.*, coalesce(e.own_limits, '{}') as own_limits, gen_random_uuid() as new_id,
+               case when r.cell is null then p_worker.image else runmoat_private.session_image(r.session_id) end as image
           from unnest(v_begun) as e,
-               lateral (select l.principal_id, l.salt, l.policy_version_id from runmoat_private.runs as l
+               lateral (select l.principal_id, l.salt, l.policy_version_id, l.cell,
+                               case when l.kind = 'session' then l.id else l.session_id end as session_id
+                          from runmoat_private.runs as l
                          where l.id = e.run_id limit 1) as r
     ), settings as materialized (  -- most batches have one
-        select d.policy_version_id, d.own_limits, a.limits, v.rules ->> 'isolation' as isolation,
+        select d.policy_version_id, d.own_limits, d.image, a.limits, v.rules ->> 'isolation' as isolation,
                runmoat_private.share_members(jsonb_build_object(
-                   'host', p_worker.host, 'engine', p_worker.engine, 'image', p_worker.image,
+                   'host', p_worker.host, 'engine', p_worker.engine, 'image', d.image,
                    'limits', (select jsonb_object_agg(l.key, least(l.value, p_worker.ceilings -> l.key))
                                 from jsonb_each(a.limits::jsonb) as l))) as shared_id
-          from (select distinct r.policy_version_id, r.own_limits from running as r) as d
+          from (select distinct r.policy_version_id, r.own_limits, r.image from running as r) as d
           left join lateral (select * from runmoat_private.policy_versions as l
                               where l.id = d.policy_version_id limit 1) as v on true,
                runmoat_private.admitted_limits(v.limits, d.own_limits) as a (limits)
     ), started as (
         select r.*, s.limits, s.isolation, s.shared_id
-          from running as r join settings as s using (policy_version_id, own_limits)
+          from running as r join settings as s using (policy_version_id, own_limits, image)
     ), opened as (
         insert into runmoat_private.attempts
-               (id, execution_id, run_id, principal_id, worker_id, started_at, execution, number)
-        select s.new_id, (s.e).id, (s.e).run_id, s.principal_id, p_worker.id, v_now, (s.e).number, (s.e).attempt
+               (id, execution_id, run_id, principal_id, worker_id, started_at, execution, number, session_id)
+        select s.new_id, (s.e).id, (s.e).run_id, s.principal_id, p_worker.id, v_now, (s.e).number, (s.e).attempt,
+               s.session_id
           from started as s
     ), recorded as (
         insert into runmoat_private.events (chain_id, at, kind, actor, body, shared_id)
         select (s.e).run_id, v_now, 'execution.started', v_actor,
-               format('{"execution":"%s","attempt":%s}', (s.e).id, (s.e).attempt), s.shared_id
+               format('{"execution":"%s","attempt":%s%s}', (s.e).id, (s.e).attempt, ',"cell":' || s.cell::text),
+               s.shared_id
           from started as s
     )
     select s.new_id, (s.e).id, (s.e).run_id, runmoat_private.ticket_of(s.e, s.principal_id, s.limits, s.isolation),
            s.salt, j.bytes,
            -- Only a job with packages needs these, and sending them to another does no harm.
            case when position(runmoat_private.sized('package'::bytea) in j.bytes) > 0
-                then runmoat_private.evictions() end
+                then runmoat_private.evictions() end,
+           s.cell, case when s.cell is not null then runmoat_private.last_cell_run(s.session_id) end
       from (select * from started order by array_position(p_execution_ids, (e).id)) as s,
            runmoat_private.job_bytes((s.e).run_id, (s.e).number, (s.e).language, (s.e).mode, (s.e).profile) as j;
 end;
 $$;
 
 -- Gives the worker up to p_count executions, in equal shares among the waiting principals. key_id is the id of the
--- newest ticket key, so that the worker knows when to fetch the keys again.
-create or replace function runmoat_worker.claim(p_worker_id uuid, p_count int)
+-- newest ticket key, so that the worker knows when to fetch the keys again. p_takes is what it has room for: any of
+-- "runs", "sessions", and "cells" for the sessions that it holds.
+create or replace function runmoat_worker.claim(p_worker_id uuid, p_count int, p_takes text[] default '{runs}')
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, evictions text,
-               key_id int)
+               cell int, cell_before int, key_id int)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
     v_left int := least(p_count, v_worker.slots);
     v_cancels_left int := 20;  -- heartbeats do the bulk of them
+    v_lanes constant text[] := runmoat_private.lanes_of(v_worker, p_takes);
     v_mark runmoat_private.bookmark;
+    v_cells runmoat_private.queue_head[] := '{}'::runmoat_private.queue_head[];
+    v_is_cell boolean;
     v_done runmoat_private.queue_head[];
     v_share int;
     v_taken record;
@@ -120,11 +134,24 @@ begin
        or exists (select from runmoat_private.worker_orders as o where o.worker_id = p_worker_id) then
         return;
     end if;
-    v_mark := runmoat_private.find_queue_heads(runmoat_private.lanes_of(v_worker));
+    v_mark := runmoat_private.find_queue_heads(v_lanes);
+    if 'cells' = any (p_takes) then
+        v_cells := runmoat_private.cell_heads(p_worker_id);
+    end if;
+    if v_cells <> '{}' then
+        v_mark.heads := runmoat_private.in_turn(v_cells || v_mark.heads);
+    end if;
     while v_left > 0 and cardinality(v_mark.heads) > 0 loop
-        v_share := runmoat_private.allowance((v_mark.heads[1]).principal_id,
-                                             (v_left - 1) / cardinality(v_mark.heads) + 1);
-        v_taken := runmoat_private.dequeue(v_mark.heads[1], v_worker.languages, v_share);
+        v_is_cell := v_mark.heads[1] = any (v_cells);
+        -- A bookmark may have heads in lanes that the worker no longer takes from.
+        v_share := runmoat_private.allowance((v_mark.heads[1]).principal_id, case
+            when v_is_cell then 1 when (v_mark.heads[1]).lane <> all (v_lanes) then 0
+            else (v_left - 1) / cardinality(v_mark.heads) + 1 end);
+        if v_is_cell and v_share > 0 then
+            v_taken := runmoat_private.dequeue_cell(v_mark.heads[1]);
+        else
+            v_taken := runmoat_private.dequeue(v_mark.heads[1], v_worker.languages, v_share);
+        end if;
         if v_taken.wanted <> '{}' then
             return query select s.*, (select max(k.id) from runmoat_private.ticket_keys as k)
                            from runmoat_private.start_attempts(v_taken.wanted, v_worker) as s;
@@ -137,7 +164,7 @@ begin
             v_cancels_left := v_cancels_left - cardinality(v_taken.cancelled);
         end if;
         if v_share > 0 and cardinality(v_taken.wanted || v_taken.cancelled) = v_share
-           and (v_taken.cancelled = '{}' or v_cancels_left > 0) then
+           and (case when v_taken.cancelled = '{}' then not v_is_cell else v_cancels_left > 0 end) then
             v_mark.heads := v_mark.heads[2:] || v_taken.head;
         else
             v_mark.heads := v_mark.heads[2:];
@@ -145,6 +172,9 @@ begin
         end if;
     end loop;
     v_mark.heads := v_mark.heads || v_done;
+    if v_cells <> '{}' then
+        v_mark.heads := array(select h from unnest(v_mark.heads) as h where h <> all (v_cells));
+    end if;
     perform runmoat_private.save_bookmark(v_mark);
 end;
 $$;

@@ -88,6 +88,15 @@ begin
 end;
 $$;
 
+-- The attempts of a silent worker's sessions and cells, for as long as those sessions' own leases last.
+create or replace function runmoat_private.still_leased(p_worker runmoat_private.workers)
+returns uuid[] language sql
+return array(select a.id from runmoat_private.attempts as a
+              where a.worker_id = p_worker.id and a.session_id is not null and p_worker.stopped_at is null
+                and p_worker.lease_expires_at - runmoat_private.lease() > clock_timestamp() - interval '1 ms' * (
+                        select (e.own_limits -> 'session_lease_ms')::int from runmoat_private.executions as e
+                         where (e.run_id, e.number) = (a.session_id, 1)));
+
 -- Gives up the attempts of workers that are lost or quarantined.
 create or replace function runmoat_private.sweep_workers(p_actor_id uuid)
 returns void language plpgsql as $$
@@ -99,10 +108,12 @@ begin
          where not w.settled
            and (w.lease_expires_at < clock_timestamp() or runmoat_private.is_ordered(w.id, 'quarantine'))
     loop
-        perform runmoat_private.give_up_attempts(
-            v_worker, '{}', p_actor_id,
-            case when runmoat_private.is_ordered(v_worker.id, 'quarantine') then 'its worker was quarantined'
-                 else 'its worker was lost' end);
+        if runmoat_private.is_ordered(v_worker.id, 'quarantine') then
+            perform runmoat_private.give_up_attempts(v_worker, '{}', p_actor_id, 'its worker was quarantined');
+        else
+            perform runmoat_private.give_up_attempts(v_worker, runmoat_private.still_leased(v_worker), p_actor_id,
+                                                     'its worker was lost');
+        end if;
     end loop;
     update runmoat_private.workers as w set settled = true
      where w.id in (select l.id from runmoat_private.workers as l
@@ -114,13 +125,16 @@ end;
 $$;
 
 -- Renews the lease. Of the attempts that the worker holds, "gone" are no longer its own, and "cancel" are to be
--- stopped. "again" asks for another heartbeat soon. One that it does not hold is from a claim whose reply was lost,
--- or has a result that could not be stored. Its pool keeps spares for "default_limits" and "default_isolation".
+-- stopped; of those, "close" are sessions that their owners have closed. "awaited" are sessions that have cells queued,
+-- and so are not idle. "again" asks for another heartbeat soon. An attempt that the worker does not hold is from a claim
+-- whose reply was lost, or has a result that could not be stored. Its pool keeps spares for "default_limits" and
+-- "default_isolation".
 create or replace function runmoat_worker.heartbeat(p_worker_id uuid, p_held uuid[], p_counters jsonb)
 returns jsonb language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
     v_again boolean;
+    v_awaited constant uuid[] := runmoat_private.sessions_with_cells();
 begin
     update runmoat_private.workers as w
        set lease_expires_at = clock_timestamp() + runmoat_private.lease(), settled = false, counters = p_counters,
@@ -132,7 +146,9 @@ begin
     perform runmoat_private.sweep_workers(p_worker_id);
     perform runmoat_private.tally_endings();
     perform runmoat_private.settle_open_runs('worker:' || p_worker_id);
+    perform runmoat_private.drop_late_input();
     v_again := runmoat_private.apply_cancels('worker:' || p_worker_id);
+    v_again := runmoat_private.end_orphaned_cells(v_awaited, 'worker:' || p_worker_id) or v_again;
     return (select jsonb_build_object(
                 'again', v_again, 'schema', runmoat.schema_version(),
                 'quarantined', runmoat_private.is_ordered(p_worker_id, 'quarantine'),
@@ -145,7 +161,10 @@ begin
                       join runmoat_private.policy_versions as v on v.id = p.version_id where p.name = 'default'),
                 'gone', coalesce(jsonb_agg(h.id) filter (where a.id is null), '[]'),
                 'cancel', coalesce(jsonb_agg(h.id) filter (where exists (
-                    select from runmoat_private.cancel_requests as c where c.run_id = a.run_id)), '[]'))
+                    select from runmoat_private.cancel_requests as c where c.run_id = a.run_id)), '[]'),
+                'close', coalesce(jsonb_agg(h.id) filter (where exists (
+                    select from runmoat_private.cancel_requests as c where c.run_id = a.run_id and c.only_close)), '[]'),
+                'awaited', coalesce(jsonb_agg(h.id) filter (where a.run_id = any (v_awaited)), '[]'))
               from unnest(p_held) as h (id)
               -- The LIMIT forces one lookup by key for each id. A plain join could be planned as a scan of all
               -- attempts.

@@ -59,8 +59,9 @@ returns void language sql as $$
       from jsonb_array_elements(p_notes) with ordinality as n (note, number)
 $$;
 
--- Each report names an attempt, and has any of: chunks of output; changes, notes, cases and a result; or "lost", with
--- the cause. If it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is
+-- Each report names an attempt, and has any of: chunks of output; what a session has installed;
+-- changes, notes, displays, cases and a result; or
+-- "lost", with the cause. If it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is
 -- left. The attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report
 -- changes nothing, which makes it safe to send a batch again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
@@ -72,6 +73,8 @@ declare
     v_finished uuid[] := '{}'::uuid[];
     v_execution_ids uuid[];
     v_results jsonb[];
+    v_sessions runmoat_private.attempts[];
+    v_session_reports jsonb[];
 begin
     for v_ending in
         with held as materialized (
@@ -91,12 +94,21 @@ begin
                                    ('repaired', c.number::text, c.repaired, null)) as p (kind, field, range, stored_at)
              where p.range is not null
             on conflict do nothing)
-        select h.* from held as h where h.report ?| '{lost, result}'
+        select h.* from held as h where h.report ?| '{lost, result, installed}'
     loop
-        continue when (v_ending.attempt).id = any (v_closed);
+        if v_ending.report ? 'installed' then
+            perform runmoat_private.record_installed(v_ending.attempt, v_ending.report -> 'installed', v_actor);
+        end if;
+        continue when (v_ending.attempt).id = any (v_closed) or not v_ending.report ?| '{lost, result}';
         v_closed := v_closed || (v_ending.attempt).id;
+        if (v_ending.attempt).session_id = (v_ending.attempt).run_id then
+            v_sessions := v_sessions || v_ending.attempt;
+            v_session_reports := v_session_reports || v_ending.report;
+            continue;
+        end if;
         if v_ending.report ? 'lost'
-           and not (v_ending.report ? 'result' and runmoat_private.is_last_attempt(v_ending.attempt)) then
+           and not (v_ending.report ? 'result' and (runmoat_private.is_last_attempt(v_ending.attempt)
+                                                    or runmoat_private.is_only_attempt(v_ending.attempt))) then
             perform runmoat_private.lose_attempt(v_ending.attempt, v_actor, v_ending.report ->> 'lost');
             continue;
         elsif v_ending.report ? 'changes' then
@@ -104,6 +116,9 @@ begin
         end if;
         if v_ending.report ? 'notes' then
             perform runmoat_private.store_notes(v_ending.attempt, v_ending.report -> 'notes');
+        end if;
+        if v_ending.report ? 'displays' then
+            perform runmoat_private.store_displays(v_ending.attempt, v_ending.report -> 'displays', p_blob);
         end if;
         if v_ending.report ? 'cases' then
             perform runmoat_private.store_cases(v_ending.attempt, v_ending.report -> 'cases', p_blob);
@@ -116,5 +131,9 @@ begin
         delete from runmoat_private.attempts as a where a.id = any (v_finished);
         perform runmoat_private.finish_executions(v_execution_ids, v_results, v_actor);
     end if;
+    -- Sessions end after their cells.
+    for v_place in 1 .. coalesce(cardinality(v_sessions), 0) loop
+        perform runmoat_private.end_session(v_sessions[v_place], v_session_reports[v_place], v_actor);
+    end loop;
 end;
 $$;

@@ -9,13 +9,36 @@
 -- queued ahead of a bookmark (a higher priority, a retry) or by a new principal waits for the next scan.
 
 -- The lanes of the queue that a worker takes from: the one for any worker, its own, and with gVisor the one for runs
--- that require it.
-create or replace function runmoat_private.lanes_of(p_worker runmoat_private.workers)
+-- that require it. p_takes is as for runmoat_worker.claim.
+create or replace function runmoat_private.lanes_of(p_worker runmoat_private.workers, p_takes text[])
 returns text[] language sql immutable
-return array['container', p_worker.id::text] || case when p_worker.isolation = 'gvisor' then array['gvisor'] end;
+return array_remove(array[
+    case when 'runs' = any (p_takes) then 'container' end,
+    case when 'runs' = any (p_takes) then p_worker.id::text end,
+    case when 'runs' = any (p_takes) and p_worker.isolation = 'gvisor' then 'gvisor' end,
+    case when 'sessions' = any (p_takes) then runmoat_private.session_lane('container') end,
+    case when 'sessions' = any (p_takes) and p_worker.isolation = 'gvisor' then runmoat_private.session_lane('gvisor') end],
+    null);
 
--- Every principal's queue head in these lanes, in the order in which to serve them: the principal with the fewest
--- executions running first, and among equals the one that was served longest ago.
+-- The order in which to serve heads: the principal with the fewest executions running first, and among equals the one
+-- that was served longest ago.
+create or replace function runmoat_private.in_turn(p_heads runmoat_private.queue_head[])
+returns runmoat_private.queue_head[] language plpgsql stable as $$
+begin
+    if cardinality(p_heads) < 2 then
+        return p_heads;
+    end if;
+    return array(
+        select t from unnest(p_heads) as t
+         order by (select count(*) from runmoat_private.attempts as a
+                    where a.principal_id = t.principal_id and a.session_id is distinct from a.run_id),
+                  (select u.at from runmoat_private.turns as u
+                    where u.principal_id = t.principal_id order by u.at desc limit 1) nulls first,
+                  t.rank, t.ordinal);
+end;
+$$;
+
+-- Every principal's queue head in these lanes, in turn.
 create or replace function runmoat_private.scan_queue_heads(p_lanes text[])
 returns runmoat_private.queue_head[] language plpgsql stable as $$
 declare
@@ -33,15 +56,7 @@ begin
             v_heads := v_heads || v_head;
         end loop;
     end loop;
-    if cardinality(v_heads) < 2 then
-        return v_heads;
-    end if;
-    return array(
-        select t from unnest(v_heads) as t
-         order by (select count(*) from runmoat_private.attempts as a where a.principal_id = t.principal_id),
-                  (select u.at from runmoat_private.turns as u
-                    where u.principal_id = t.principal_id order by u.at desc limit 1) nulls first,
-                  t.rank, t.ordinal);
+    return runmoat_private.in_turn(v_heads);
 end;
 $$;
 
@@ -110,7 +125,6 @@ begin
     if not found then
         return 0;
     end if;
-    return greatest(0, least(p_wanted, v_cap - (select count(*) from runmoat_private.attempts as a
-                                                 where a.principal_id = p_principal_id)));
+    return greatest(0, least(p_wanted, v_cap - runmoat_private.count_running(p_principal_id)));
 end;
 $$;

@@ -27,12 +27,9 @@ void child_init(bool under_gvisor, bool nested)
 
 char *child_read_command(size_t length)
 {
-    char *command = calloc(length + 1, 1);
-
-    if (!command || length < sizeof(struct frame_command))
-        wire_fault("read a command");
-    wire_read(command, length);
-    return command;
+    if (length < sizeof(struct frame_command))
+        wire_out_of_turn();
+    return wire_read_text(length);
 }
 
 static _Noreturn void exec_command(char *command, size_t length, const int streams[PROGRAM_STREAMS], bool gated)
@@ -80,6 +77,19 @@ static void make_streams(struct child *child, bool gated, enum channel channel, 
     fcntl(err[0], F_SETFL, O_NONBLOCK);
     if (child->input >= 0)
         fcntl(child->input, F_SETFL, O_NONBLOCK);
+}
+
+pid_t child_spawn(char *command, size_t length, const int streams[PROGRAM_STREAMS])
+{
+    struct frame_command head;
+    pid_t pid;
+
+    memcpy(&head, command, sizeof head);
+    share_publish(head.share);
+    pid = fork();
+    if (pid == 0)
+        exec_command(command, length, streams, false);
+    return pid;
 }
 
 void child_start(struct child *child, char *command, size_t length, bool gated, enum channel channel)

@@ -1,7 +1,7 @@
 /* A stage's process: a compiler or a program, started as the program's user, with pipes for its output. */
 #pragma once
 
-#include "protocol.h"
+#include "program.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,6 +23,9 @@ char *child_read_command(size_t length);
 
 /* Starts a command, or has a template's fork take it. With gated, returns once it waits in its start-up hook. */
 void child_start(struct child *child, char *command, size_t length, bool gated, enum channel channel);
+
+/* Starts a command with the caller's streams, which stay open. Returns its pid, or -1 with errno set. */
+pid_t child_spawn(char *command, size_t length, const int streams[PROGRAM_STREAMS]);
 
 /* Lets a gated child go on, by sending it "g" and then the differences, which may be NULL. */
 void child_release(struct child *child, const char *differences);

@@ -1,9 +1,11 @@
 #include "collect.h"
 
+#include "clock.h"
 #include "wire.h"
 #include "workspace.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +14,7 @@
 #define PAGE_BYTES 4096
 /* Times are sent in nanoseconds, and 64 bits hold no more seconds than this. */
 #define TIME_MAX_S 9000000000LL
+#define LONGEST_TICK_MS 20
 
 /* A path that the workspace has now. */
 struct found {
@@ -21,6 +24,7 @@ struct found {
     const struct given *origin; /* what had this inode at the start, or NULL */
     const char *hard_link;      /* the first of the file's paths; "" if it has only one */
     bool too_deep, changed;
+    bool is_settled; /* it has changed, and a session's next cell need not report that again */
 };
 
 struct collection {
@@ -28,6 +32,7 @@ struct collection {
     size_t count, capacity, kept_count;
     struct frame_go left; /* what the limits still allow */
     uint64_t folders_left;
+    uint64_t largest_bytes; /* of a file that could ever be sent */
     bool overflowed;
     char path[WORKSPACE_PATH_MAX + NAME_MAX + 2];
 };
@@ -77,11 +82,19 @@ static void add_found(struct collection *collection, const char *path, const str
         .path = wire_allocated(strdup(path)), .status = *status, .given = given, .hard_link = "", .too_deep = too_deep};
 }
 
+/* Whether a call has failed only because a session's process has just removed or replaced the path. */
+static bool has_moved(void)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EINVAL || errno == ENXIO;
+}
+
 /* Visits the folder that the first length bytes of collection->path name. Takes ownership of fd. */
 static void visit_folder(struct collection *collection, int fd, size_t length, int depth)
 {
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 
+    if (!folder && has_moved())
+        return;
     if (!folder)
         wire_fault("list the workspace");
     for (struct dirent *entry; (entry = readdir(folder));) {
@@ -93,8 +106,11 @@ static void visit_folder(struct collection *collection, int fd, size_t length, i
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
             continue;
         memcpy(collection->path + length, name, end - length + 1);
-        if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+            if (has_moved())
+                continue;
             wire_fault("examine the workspace");
+        }
         too_deep = end > WORKSPACE_PATH_MAX || (S_ISDIR(status.st_mode) && depth == WORKSPACE_DEPTH_MAX);
         add_found(collection, collection->path, &status, too_deep);
         if (S_ISDIR(status.st_mode) && !too_deep) {
@@ -216,7 +232,26 @@ static int64_t nanoseconds(struct timespec time)
     return seconds * 1000000000 + time.tv_nsec;
 }
 
-static void send_found(struct collection *collection, const struct found *found)
+/*
+ * Opens a file, and brings its status up to date; or reads a link's target. False if the path is no longer of that
+ * type.
+ */
+static bool open_found(struct found *found, int *fd, char target[LINK_TARGET_MAX + 1])
+{
+    const char *name;
+    int folder = workspace_open_parent(found->path, false, &name);
+    bool is_link = S_ISLNK(found->status.st_mode), is_open;
+
+    if (folder >= 0 && !is_link)
+        *fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    is_open = folder >= 0 && (is_link ? readlinkat(folder, name, target, LINK_TARGET_MAX) > 0 : *fd >= 0);
+    if (!is_open && !has_moved())
+        wire_fault("read a file back");
+    close(folder);
+    return is_open && (is_link || (fstat(*fd, &found->status) == 0 && S_ISREG(found->status.st_mode)));
+}
+
+static void send_opened(struct collection *collection, struct found *found, int fd, const char *target)
 {
     struct frame_change head = {.kind = kind_of(collection, found),
                                 .mode = found->status.st_mode & 07777,
@@ -224,7 +259,6 @@ static void send_found(struct collection *collection, const struct found *found)
                                 .existed = found->given != NULL};
     bool is_extra = head.kind == CHANGE_FOLDER || head.kind == CHANGE_LEFT_OUT;
     uint64_t *allowed = is_extra ? &collection->folders_left : &collection->left.files_count;
-    char target[LINK_TARGET_MAX + 1] = "";
 
     if (head.kind == CHANGE_FOLDER && collection->left.only_files)
         return;
@@ -234,44 +268,133 @@ static void send_found(struct collection *collection, const struct found *found)
     }
     --*allowed;
     collection->kept_count++;
-    if (head.kind == CHANGE_LINK && readlink(found->path, target, LINK_TARGET_MAX) < 0)
-        wire_fault("read a link");
+    found->is_settled = head.kind != CHANGE_TOO_LARGE || (uint64_t)found->status.st_size > collection->largest_bytes;
     send_change(head, found->origin ? found->origin->path : "", found->hard_link, target, found->path);
-    if (head.kind == CHANGE_WRITTEN) {
-        int fd = open(found->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (head.kind != CHANGE_WRITTEN)
+        return;
+    /* If it was written in this very tick, another write might not move its time. So it is to count as changed. */
+    if (nanoseconds(found->status.st_ctim) >= file_clock_ns())
+        found->status.st_ctim = (struct timespec){0};
+    wire_send_file(FRAME_DATA, fd, (size_t)found->status.st_size);
+    collection->left.files_bytes -= (uint64_t)found->status.st_size;
+    collection->left.workspace_bytes -= space_for(found);
+}
 
-        wire_send_file(FRAME_DATA, fd, (size_t)found->status.st_size);
+static void send_found(struct collection *collection, struct found *found)
+{
+    enum change_kind kind = kind_of(collection, found);
+    char target[LINK_TARGET_MAX + 1] = "";
+    int fd = -1;
+
+    if ((kind != CHANGE_WRITTEN && kind != CHANGE_LINK) || open_found(found, &fd, target))
+        send_opened(collection, found, fd, target);
+    if (fd >= 0)
         close(fd);
-        collection->left.files_bytes -= (uint64_t)found->status.st_size;
-        collection->left.workspace_bytes -= space_for(found);
+}
+
+/* Waits for the file clock to pass the changed files' times, so that any write after they are read shows in those. */
+static void wait_for_tick(const struct collection *collection)
+{
+    int64_t latest_ns = 0, until_ms = now_ms() + LONGEST_TICK_MS;
+
+    for (const struct found *found = collection->found; found < collection->found + collection->count; found++)
+        if (found->changed && S_ISREG(found->status.st_mode) && nanoseconds(found->status.st_ctim) > latest_ns)
+            latest_ns = nanoseconds(found->status.st_ctim);
+    while (file_clock_ns() <= latest_ns && now_ms() < until_ms)
+        usleep(250);
+}
+
+/* Returns whether there is anything at the path. */
+static bool examine(const char *path, struct stat *status)
+{
+    const char *name;
+    int folder = workspace_open_parent(path, false, &name);
+    bool is_there = folder >= 0 && fstatat(folder, name, status, AT_SYMLINK_NOFOLLOW) == 0;
+
+    close(folder);
+    return is_there;
+}
+
+/* A listing can miss a file that is being replaced, so in a session each is looked for once more. */
+static void send_deleted(bool in_session)
+{
+    struct stat ignored;
+
+    for (struct given *given = workspace_given(); given; given = given->next) {
+        given->seen = given->seen || (in_session && examine(given->path, &ignored));
+        if (!given->seen)
+            send_bare(CHANGE_DELETED, given->path);
     }
+}
+
+static void send_changes(struct collection *collection, const struct frame_go *limits, bool in_session)
+{
+    int fd = open(".", O_DIRECTORY | O_CLOEXEC);
+    struct stat root;
+
+    *collection = (struct collection){
+        .left = *limits, .folders_left = limits->files_count + EXTRA_FOLDERS, .largest_bytes = limits->files_bytes};
+    if (fd < 0 || fstat(fd, &root) < 0)
+        wire_fault("examine the workspace");
+    add_found(collection, ".", &root, false);
+    visit_folder(collection, fd, 0, 1);
+    compare_with_given(collection);
+    for (size_t i = 0; i < collection->count; i++) {
+        uint64_t space = collection->found[i].changed ? 0 : space_for(&collection->found[i]);
+
+        collection->left.workspace_bytes -=
+            space < collection->left.workspace_bytes ? space : collection->left.workspace_bytes;
+        collection->kept_count += !collection->found[i].changed;
+    }
+    if (in_session)
+        wait_for_tick(collection);
+    for (size_t i = 0; i < collection->count; i++)
+        if (collection->found[i].changed)
+            send_found(collection, &collection->found[i]);
+    send_deleted(in_session);
 }
 
 void collect_changes(const struct frame_go *limits)
 {
     /* The runner ends soon after this, so nothing is freed. */
     static struct collection collection;
-    int fd = open(".", O_DIRECTORY | O_CLOEXEC);
-    struct stat root;
 
-    collection.left = *limits;
-    collection.folders_left = limits->files_count + EXTRA_FOLDERS;
-    if (fd < 0 || fstat(fd, &root) < 0)
-        wire_fault("examine the workspace");
-    add_found(&collection, ".", &root, false);
-    visit_folder(&collection, fd, 0, 1);
-    compare_with_given(&collection);
-    for (size_t i = 0; i < collection.count; i++) {
-        uint64_t space = collection.found[i].changed ? 0 : space_for(&collection.found[i]);
+    send_changes(&collection, limits, false);
+}
 
-        collection.left.workspace_bytes -=
-            space < collection.left.workspace_bytes ? space : collection.left.workspace_bytes;
-        collection.kept_count += !collection.found[i].changed;
+/*
+ * Whether every path is as it was left. A new path shows in its folder's times, and this costs half of what listing the
+ * folders does. It follows links, but tells only whether to look properly.
+ */
+static bool is_all_untouched(void)
+{
+    for (const struct given *given = workspace_given(); given; given = given->next) {
+        struct found found = {.given = given};
+
+        if (lstat(given->path, &found.status) < 0 || !is_untouched(&found))
+            return false;
     }
+    return true;
+}
+
+void collect_cell_changes(const struct frame_go *limits)
+{
+    static struct collection collection;
+    /* A folder's times can be trusted only if the last listing found nothing, and began in a later tick than they. */
+    static bool was_quiet;
+    int64_t began_ns = file_clock_ns();
+
+    if (was_quiet && is_all_untouched())
+        return;
+    send_changes(&collection, limits, true);
+    was_quiet = !collection.overflowed;
+    for (struct found *found = collection.found; found < collection.found + collection.count; found++) {
+        was_quiet = was_quiet && !found->changed && nanoseconds(found->status.st_ctim) < began_ns;
+        if (found->is_settled)
+            workspace_record(found->path, &found->status, found->hard_link);
+    }
+    workspace_forget_unseen();
     for (size_t i = 0; i < collection.count; i++)
-        if (collection.found[i].changed)
-            send_found(&collection, &collection.found[i]);
-    for (const struct given *given = workspace_given(); given; given = given->next)
-        if (!given->seen)
-            send_bare(CHANGE_DELETED, given->path);
+        free(collection.found[i].path);
+    free(collection.found);
 }

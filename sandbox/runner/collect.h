@@ -5,3 +5,9 @@
 
 /* No other process may be alive. Links are reported, never followed. */
 void collect_changes(const struct frame_go *limits);
+
+/*
+ * The same for a session, whose processes may go on writing. It sends what has changed since its last call. What is
+ * past the limits for one cell is left for the next.
+ */
+void collect_cell_changes(const struct frame_go *limits);

@@ -1,11 +1,17 @@
-/* Passes FRAME_INPUT on to a child's channel. It holds one frame at most, so a child that does not read holds up the
- * rest. */
+/* Passes FRAME_INPUT on to a program's channel, holding what the program has yet to read. */
 #pragma once
 
-#include "child.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-/* Whether part of a frame waits for room in the channel. */
+/* Whether anything waits for room in the channel. */
 bool feed_is_waiting(void);
 
-/* Call it when the channel has room, if something is waiting; or else when the worker has sent something. */
-void feed_child(struct child *child);
+/* Reads the payload of a FRAME_INPUT from the worker. */
+void feed_receive(size_t length);
+
+/* Writes what the channel takes. Closes it, and sets it to -1, once the worker has ended it or the program has. */
+void feed_write(int *channel);
+
+/* Drops what is held, for the next program. */
+void feed_reset(void);

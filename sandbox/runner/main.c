@@ -1,14 +1,17 @@
 /*
- * Process 1 of every sandbox. It does what the worker's frames say, once; protocol.h gives their order. With
+ * Process 1 of every sandbox. It does what the worker's frames say; protocol.h gives their order. With
  * SPAWNER_ARGUMENT it is a spawner, and goes on as a runner in each sandbox that it makes.
  */
 #include "build.h"
 #include "collect.h"
 #include "confinement.h"
+#include "displays.h"
 #include "forked.h"
 #include "identity.h"
 #include "nested.h"
 #include "relay.h"
+#include "session/interpreters.h"
+#include "session/session.h"
 #include "share.h"
 #include "spawner.h"
 #include "streams.h"
@@ -32,20 +35,6 @@ struct runner {
     bool dry_run, has_all_files;
     uint32_t umask;
 };
-
-static struct frame_header next_frame(void)
-{
-    struct frame_header frame;
-
-    wire_read(&frame, sizeof frame);
-    return frame;
-}
-
-static _Noreturn void out_of_turn(void)
-{
-    errno = EPROTO;
-    wire_fault("understand a frame");
-}
 
 static void end_files(struct runner *runner)
 {
@@ -97,6 +86,7 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
     streams_receive_input(length - sizeof limits);
     share_publish(limits.share);
     end_files(runner);
+    displays_open(limits.display_bytes);
     if (runner->dry_run)
         umask(runner->umask);
     errno = ESRCH;
@@ -108,6 +98,7 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
     else
         child_release(&runner->program, runner->differences);
     relay_run(&runner->program, true);
+    displays_send();
     build_send_report();
     if (runner->dry_run)
         watch_send_notes();
@@ -135,12 +126,12 @@ static void send_ready(void)
 /* Handles the frames that come before the job, and returns the first of the job's. */
 static struct frame_header prepare(struct runner *runner, bool is_nested)
 {
-    struct frame_header frame = next_frame();
+    struct frame_header frame = wire_next_frame();
     struct frame_sizes sizes;
 
     if (frame.type == FRAME_FILTER) {
         confinement_add_filter(frame.length);
-        frame = next_frame();
+        frame = wire_next_frame();
     }
     confinement_check();
     if (!is_nested)
@@ -153,20 +144,26 @@ static struct frame_header prepare(struct runner *runner, bool is_nested)
     if (frame.type == FRAME_WARM) {
         forked_discard();
         start_now(&runner->program, frame.length, true);
-        frame = next_frame();
+        frame = wire_next_frame();
+    } else if (frame.type == FRAME_INTERPRETER) {
+        char *command = child_read_command(frame.length);
+
+        interpreters_start(0, command, frame.length);
+        free(command);
+        frame = wire_next_frame();
     }
     if (frame.type != FRAME_HELLO)
-        out_of_turn();
+        wire_out_of_turn();
     send_ready();
     relay_prepare();
     if (is_nested) {
-        if (next_frame().type != FRAME_SIZES)
-            out_of_turn();
+        if (wire_next_frame().type != FRAME_SIZES)
+            wire_out_of_turn();
         wire_read(&sizes, sizeof sizes);
         nested_resize(&sizes, runner->program.pid);
     }
     identity_drop_capabilities();
-    return next_frame();
+    return wire_next_frame();
 }
 
 static void handle_frame(struct runner *runner, struct frame_header frame)
@@ -178,7 +175,7 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
         forked_discard();
         break;
     case FRAME_FILE:
-        workspace_receive(frame.length);
+        workspace_receive(frame.length, NULL);
         break;
     case FRAME_BINARY:
         build_receive_binary(frame.length);
@@ -196,13 +193,15 @@ static void handle_frame(struct runner *runner, struct frame_header frame)
         runner->command_length = frame.length;
         break;
     case FRAME_DIFFERENCES:
-        runner->differences = wire_allocated(calloc((size_t)frame.length + 1, 1));
-        wire_read(runner->differences, frame.length);
+        runner->differences = wire_read_text(frame.length);
         break;
+    case FRAME_OPEN:
+        end_files(runner);
+        session_serve();
     case FRAME_GO:
         run_program(runner, frame.length);
     default:
-        out_of_turn();
+        wire_out_of_turn();
     }
 }
 
@@ -218,6 +217,6 @@ int main(int argc, char **argv)
         send_ready();
         spawner_serve();
     }
-    for (struct frame_header frame = prepare(&runner, is_nested);; frame = next_frame())
+    for (struct frame_header frame = prepare(&runner, is_nested);; frame = wire_next_frame())
         handle_frame(&runner, frame);
 }

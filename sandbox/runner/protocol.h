@@ -12,7 +12,17 @@
  *   [COMPILE                 ->     STARTED, STDOUT, STDERR..., ARTIFACT..., COMPILED]   or   [BINARY]
  *   [COMMAND]  or  [DIFFERENCES]    without COMMAND, the program started by WARM runs
  *   GO, INPUT...             ->     STARTED, [FORKED], STDOUT, STDERR, REPLY..., EXITED, STDOUT, STDERR, REPLY...,
- *                                   [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
+ *                                   DISPLAYS..., [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
+ *
+ * A session has INTERPRETER in place of WARM, and OPEN after its files. Then, for each cell:
+ *
+ *   FILE...
+ *   [COMPILE, [INTERRUPT]    ->     STARTED, STDOUT, STDERR..., COMPILED]
+ *   [COMMAND, [EVALUATE]]           without COMMAND, nothing runs
+ *   GO, INPUT..., INTERRUPT  ->     STARTED, [NOT_WRITTEN], STDOUT, STDERR..., [VARIABLES_LOST], EXITED, DISPLAYS...,
+ *                                   (CHANGE, DATA...)..., DONE
+ *
+ * STDOUT and STDERR come between cells too.
  *
  * Closing the runner's stdin stops the program; the runner then sends what output is left, and exits. A spawner
  * sends READY or FAULT, and nothing else. So does a template, once it has been sent TEMPLATE.
@@ -21,7 +31,7 @@
 
 #include "layout.h"
 
-#define PROTOCOL_VERSION 6
+#define PROTOCOL_VERSION 7
 
 /* The longest payload that a runner sends. */
 #define FRAME_MAX_BYTES 65536
@@ -44,6 +54,11 @@
 #define ARTIFACT_MAX_BYTES (16 << 20)
 #define REPORT_MAX_BYTES (1 << 20)
 
+/* How many languages may each have an interpreter in one session. */
+#define SESSION_INTERPRETERS 8
+/* A cell that has been interrupted is killed if it has not stopped after this long. */
+#define INTERRUPT_GRACE_MS 2000
+
 enum frame_type {
     /* To the runner */
     FRAME_WARM = 1, /* an interpreter to start now, which waits in its start-up hook until GO */
@@ -60,23 +75,30 @@ enum frame_type {
     FRAME_TEMPLATE, /* a template's name: a language and the arguments for its program "template", with spaces between
                      */
     FRAME_DIFFERENCES, /* JSON for the pre-started interpreter: the job's entry, args and env */
+    FRAME_INTERPRETER, /* a command to start now, as a session's interpreter number 0 */
+    FRAME_OPEN,        /* empty; the sandbox is a session's from here on */
+    FRAME_EVALUATE,    /* uint32_t, an interpreter's number; then the cell for it. COMMAND starts it, if need be. */
+    FRAME_INTERRUPT,   /* uint32_t, 1 to kill the cell at once and 0 to ask it to stop */
 
     /* From the runner */
-    FRAME_READY = 32, /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
-    FRAME_STARTED,    /* empty; the user's code is about to be compiled or run */
-    FRAME_STDOUT,     /* bytes */
-    FRAME_STDERR,     /* bytes */
-    FRAME_ARTIFACT,   /* a piece of /build/main, read before the program has run */
-    FRAME_COMPILED,   /* struct frame_exit */
-    FRAME_EXITED,     /* struct frame_exit */
-    FRAME_REPORT,     /* a piece of what a test runner wrote to /build/report */
-    FRAME_NOTE,       /* uint32_t, an enum note_kind; then the path or the name that it is about */
-    FRAME_CHANGE,     /* struct frame_change, the three texts whose lengths it has, the path */
-    FRAME_DATA,       /* a piece of the file named by the last FRAME_CHANGE */
-    FRAME_DONE,       /* empty */
-    FRAME_FAULT,      /* int32_t errno, a message; the runner has given up */
-    FRAME_REPLY,      /* bytes that the program wrote to a CHANNEL_SOCKET */
-    FRAME_FORKED,     /* empty; a template's fork has taken the command */
+    FRAME_READY = 32,     /* uint32_t PROTOCOL_VERSION, the kernel's release and version */
+    FRAME_STARTED,        /* empty; the user's code is about to be compiled or run */
+    FRAME_STDOUT,         /* bytes */
+    FRAME_STDERR,         /* bytes */
+    FRAME_ARTIFACT,       /* a piece of /build/main, read before the program has run */
+    FRAME_COMPILED,       /* struct frame_exit */
+    FRAME_EXITED,         /* struct frame_exit */
+    FRAME_REPORT,         /* a piece of what a test runner wrote to /build/report */
+    FRAME_NOTE,           /* uint32_t, an enum note_kind; then the path or the name that it is about */
+    FRAME_CHANGE,         /* struct frame_change, the three texts whose lengths it has, the path */
+    FRAME_DATA,           /* a piece of the file named by the last FRAME_CHANGE */
+    FRAME_DONE,           /* empty */
+    FRAME_FAULT,          /* int32_t errno, a message; the runner has given up */
+    FRAME_REPLY,          /* bytes that the program wrote to a CHANNEL_SOCKET */
+    FRAME_FORKED,         /* empty; a template's fork has taken the command */
+    FRAME_DISPLAYS,       /* a piece of what the program wrote to /build/displays */
+    FRAME_NOT_WRITTEN,    /* int32_t errno, a path; one of a cell's files could not be written, so nothing runs */
+    FRAME_VARIABLES_LOST, /* empty; an interpreter that had run cells has ended */
 };
 
 struct frame_header {
@@ -137,6 +159,7 @@ enum channel {
 struct frame_go {
     uint64_t files_bytes, files_count; /* of what has changed */
     uint64_t workspace_bytes;          /* of all that is there at the end */
+    uint64_t display_bytes;            /* the most of its displays to send; with 0 it has nowhere to write them */
     uint64_t only_files;               /* if not 0, folders are not reported */
     uint32_t channel, discards_files;  /* if the second is not 0, no changes are reported */
     struct frame_share share;          /* for a program that WARM started, perhaps with another */

@@ -1,5 +1,7 @@
 #include "relay.h"
 
+#include "clock.h"
+#include "displays.h"
 #include "feed.h"
 #include "watch.h"
 #include "wire.h"
@@ -10,7 +12,6 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 /* How long processes that outlive the program may go on writing, as the tee in "exec > >(tee log)" does. */
@@ -41,17 +42,14 @@ void relay_init(void)
         wire_fault("watch for exits");
 }
 
-static long read_clock_us(clockid_t clock)
+int relay_child_signals(void)
 {
-    struct timespec now = {0};
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return child_signals;
 }
 
-static long now_ms(void)
+static long read_clock_us(clockid_t clock)
 {
-    return read_clock_us(CLOCK_MONOTONIC) / 1000;
+    return read_clock_ns(clock) / 1000;
 }
 
 void relay_prepare(void)
@@ -64,6 +62,12 @@ void relay_start(void)
     setup_cpu_us = read_clock_us(CLOCK_PROCESS_CPUTIME_ID) - prepared_cpu_us;
     started_us = read_clock_us(CLOCK_MONOTONIC);
     wire_send(FRAME_STARTED, NULL, 0, NULL, 0);
+}
+
+struct frame_exit relay_exit(int wait_status, long max_rss_kb)
+{
+    return (struct frame_exit){wait_status, (uint32_t)max_rss_kb,
+                               (uint64_t)(read_clock_us(CLOCK_MONOTONIC) - started_us), (uint64_t)setup_cpu_us};
 }
 
 static void count_read(ssize_t bytes)
@@ -103,12 +107,20 @@ static bool reap(pid_t child, struct frame_exit *result)
         continue;
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;)
         if (pid == child) {
-            *result =
-                (struct frame_exit){status, (uint32_t)usage.ru_maxrss,
-                                    (uint64_t)(read_clock_us(CLOCK_MONOTONIC) - started_us), (uint64_t)setup_cpu_us};
+            *result = relay_exit(status, usage.ru_maxrss);
             ended = true;
         }
     return ended;
+}
+
+/* It is called only while nothing waits, so a program that does not read holds up the worker. */
+static void receive_input(void)
+{
+    struct frame_header frame = wire_next_frame();
+
+    if (frame.type != FRAME_INPUT)
+        wire_out_of_turn();
+    feed_receive(frame.length);
 }
 
 static void finish(struct child *child)
@@ -146,13 +158,16 @@ struct frame_exit relay_run(struct child *child, bool announce)
             continue;
         if (fds[4].revents & ~POLLIN) {
             finish(child);
+            displays_send();
             _exit(0);
         }
         for (int stream = 0; stream < CHILD_OUTPUTS; stream++)
             if (fds[stream].revents)
                 pass_output(child, stream);
+        if (fds[4].revents)
+            receive_input();
         if (fds[4].revents || fds[5].revents)
-            feed_child(child);
+            feed_write(&child->input);
         if (fds[3].revents && reap(deadline ? 0 : child->pid, &result)) {
             deadline = now_ms() + LINGER_MS;
             if (announce)

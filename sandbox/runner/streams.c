@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define INPUT "/build/stdin"
@@ -57,9 +58,35 @@ int streams_open_input(void)
     return fd;
 }
 
+void streams_renew_input(void)
+{
+    if (input >= 0)
+        close(input);
+    unlink(INPUT);
+    streams_init();
+}
+
+int streams_make_input_pipe(void)
+{
+    int fd = unlink(INPUT) < 0 || mkfifo(INPUT, 0644) < 0 ? -1 : open(INPUT, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0)
+        wire_fault("make the input pipe");
+    return fd;
+}
+
+void streams_wake_readers(void)
+{
+    int fd = open(INPUT, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd >= 0)
+        close(fd);
+}
+
 void streams_receive_input(size_t length)
 {
     if (wire_copy(input, length) < 0)
         wire_fault("write the input file");
     close(input);
+    input = -1;
 }

@@ -14,3 +14,13 @@ int streams_open_input(void);
 
 /* Reads the input's length bytes from the worker. */
 void streams_receive_input(size_t length);
+
+/* Begins an empty input for a session's next cell. Processes from earlier cells keep theirs. */
+void streams_renew_input(void);
+
+/* Puts a named pipe in the input's place, for an interpreter that is already running. Returns its end for writing. */
+int streams_make_input_pipe(void);
+
+/* Opening a named pipe blocks while it has no writer. This lets a program that does so find that its input has ended.
+ */
+void streams_wake_readers(void);

@@ -1,6 +1,7 @@
 #include "wire.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,17 +32,36 @@ void wire_read(void *data, size_t length)
     }
 }
 
+char *wire_read_text(size_t length)
+{
+    char *text = wire_allocated(calloc(length + 1, 1));
+
+    wire_read(text, length);
+    return text;
+}
+
+struct frame_header wire_next_frame(void)
+{
+    struct frame_header frame;
+
+    wire_read(&frame, sizeof frame);
+    return frame;
+}
+
 int wire_copy(int fd, size_t length)
 {
+    int failure = 0;
+
     while (length > 0) {
         size_t piece = length < sizeof block ? length : sizeof block;
 
         wire_read(block, piece);
-        if (write_all(fd, block, piece) < 0)
-            return -1;
+        if (!failure && write_all(fd, block, piece) < 0)
+            failure = errno;
         length -= piece;
     }
-    return 0;
+    errno = failure;
+    return failure ? -1 : 0;
 }
 
 void wire_send(enum frame_type type, const void *head, size_t head_length, const void *tail, size_t tail_length)
@@ -65,8 +85,10 @@ void wire_send_file(enum frame_type type, int fd, size_t length)
     while (length > 0) {
         ssize_t got = read(fd, block, length < sizeof block ? length : sizeof block);
 
-        if (got <= 0)
+        if (got < 0)
             wire_fault("read a file back");
+        if (got == 0)
+            return;
         wire_send(type, block, (size_t)got, NULL, 0);
         length -= (size_t)got;
     }
@@ -78,6 +100,12 @@ void wire_fault(const char *what)
 
     wire_send(FRAME_FAULT, &number, sizeof number, what, strlen(what));
     _exit(1);
+}
+
+void wire_out_of_turn(void)
+{
+    errno = EPROTO;
+    wire_fault("understand a frame");
 }
 
 void *wire_allocated(void *pointer)

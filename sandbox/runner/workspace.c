@@ -1,5 +1,6 @@
 #include "workspace.h"
 
+#include "clock.h"
 #include "identity.h"
 #include "wire.h"
 
@@ -9,10 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#define NS_PER_S 1000000000LL
 #define PLAIN_FOLDER ((struct frame_file){.type = TYPE_FOLDER, .mode = 0755})
 
 static struct given *given_list;
@@ -69,14 +68,6 @@ static void make_parents(char *path)
     }
 }
 
-static char *read_text(size_t length)
-{
-    char *text = wire_allocated(calloc(length + 1, 1));
-
-    wire_read(text, length);
-    return text;
-}
-
 /* Goes by the target's text alone, which it overwrites. In a chain of links that leads out, the last one does. */
 static bool leads_out(const char *path, char *target)
 {
@@ -96,7 +87,7 @@ static bool leads_out(const char *path, char *target)
 
 static void write_link(struct given *link, size_t length)
 {
-    char *target = read_text(length);
+    char *target = wire_read_text(length);
 
     if (symlink(target, link->path) < 0)
         wire_fault("make a link in the workspace");
@@ -144,10 +135,11 @@ static void write_script(const char *path, const struct frame_file *head, size_t
     snprintf(name, sizeof name, SCRIPT_FOLDER "/%s", path);
     for (char *slash = name + strlen(SCRIPT_FOLDER); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(name, 0755) < 0)
+        if (mkdir(name, 0755) < 0 && errno != EEXIST)
             wire_fault("make the script's folder");
         *slash = '/';
     }
+    unlink(name); /* an earlier cell's script may still be running */
     fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
     if (fd < 0 || wire_copy(fd, length) < 0)
         wire_fault("write the script");
@@ -171,40 +163,33 @@ static void write_path(char *path, const char *hard_link, struct frame_file head
         write_file(file, length);
 }
 
-void workspace_receive(size_t length)
+void workspace_receive(size_t length, workspace_writer *write_instead)
 {
     struct frame_file head;
     char *path, *hard_link;
 
     wire_read(&head, sizeof head);
-    path = read_text(head.path_length);
-    hard_link = read_text(head.hard_link_length);
+    path = wire_read_text(head.path_length);
+    hard_link = wire_read_text(head.hard_link_length);
     length -= sizeof head + head.path_length + head.hard_link_length;
     if (head.type == TYPE_SCRIPT) {
         write_script(path, &head, length);
     } else {
         identity_create_as_program(true);
-        write_path(path, hard_link, head, length);
+        if (write_instead)
+            write_instead(path, &head, length);
+        else
+            write_path(path, hard_link, head, length);
         identity_create_as_program(false);
     }
     free(path);
     free(hard_link);
 }
 
-/* The clock that the kernel stamps files with. It moves in ticks of up to 10 ms. */
-static int64_t file_clock_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 /* A link's access time is set far back, so that following the link moves it, whatever the mount's options. */
 static void set_mode_and_time(const struct given *file, int64_t mtime_ns)
 {
-    int64_t fraction = (mtime_ns % NS_PER_S + NS_PER_S) % NS_PER_S;
-    struct timespec mtime = {(mtime_ns - fraction) / NS_PER_S, fraction};
+    struct timespec mtime = time_of(mtime_ns);
     struct timespec times[] = {file->head.type == TYPE_LINK ? (struct timespec){0} : mtime, mtime};
 
     if ((file->head.type != TYPE_LINK && chmod(file->path, file->head.mode) < 0) ||
@@ -234,4 +219,55 @@ void workspace_settle(void)
     for (struct given *file = given_list; file; file = file->next)
         if (lstat(file->path, &file->status) < 0)
             wire_fault("examine the workspace");
+}
+
+static void set_hard_link(struct given *file, const char *name)
+{
+    if (file->hard_link[0])
+        free(file->hard_link);
+    file->hard_link = name[0] ? wire_allocated(strdup(name)) : "";
+}
+
+void workspace_record(const char *path, const struct stat *status, const char *hard_link)
+{
+    struct given *file = workspace_find(path);
+
+    file = file ? file : remember(path, (struct frame_file){0});
+    file->status = *status;
+    file->seen = true;
+    set_hard_link(file, hard_link);
+}
+
+void workspace_forget_unseen(void)
+{
+    for (struct given **link = &given_list, *file; (file = *link);) {
+        if (file->seen) {
+            file->seen = false;
+            link = &file->next;
+            continue;
+        }
+        *link = file->next;
+        tdelete(file, &given_by_path, compare_paths);
+        set_hard_link(file, "");
+        free(file->path);
+        free(file);
+    }
+}
+
+int workspace_open_parent(const char *path, bool makes_folders, const char **name)
+{
+    int folder = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    *name = path;
+    for (const char *slash; folder >= 0 && (slash = strchr(*name, '/')); *name = slash + 1) {
+        char *part = wire_allocated(strndup(*name, (size_t)(slash - *name)));
+        int above = folder;
+
+        folder = makes_folders && mkdirat(above, part, 0755) < 0 && errno != EEXIST
+                     ? -1
+                     : openat(above, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        close(above);
+        free(part);
+    }
+    return folder;
 }

@@ -51,7 +51,7 @@ class Api:
             check(body, described["requestBody"])
         return response
 
-    def ask(self, method, path, body=None, **query):
+    def ask(self, method, path, /, body=None, **query):
         response = self.send(method, path, body, **query)
         assert response.status_code < 300, response.text
         return response.json()
@@ -62,7 +62,7 @@ class Api:
     def post(self, path, **body):
         return self.ask("POST", path, body or None)
 
-    def status(self, method, path, body=None, **query):
+    def status(self, method, path, /, body=None, **query):
         return self.send(method, path, body, **query).status_code
 
     def socket(self, run_id, cursor=None, by_header=True, **options):

@@ -31,6 +31,7 @@ GVISOR, DOCKER = ENGINE.endswith("/runsc"), ENGINE.startswith("docker/")
 TYPES = {
     "timeout": "interval",
     "cpu_timeout": "interval",
+    "idle_timeout": "interval",
     "memory_mb": "int",
     "priority": "int",
     "args": "text[]",

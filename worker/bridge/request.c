@@ -275,7 +275,7 @@ static void on_upgraded(void *owner, struct MHD_Connection *connection, void *up
     const struct request *request = upgraded_request;
 
     if (context->serving)
-        feeds_add(context->feeds, viewer_new(context->server, connection, request->stream_run_id,
+        feeds_add(context->feeds, viewer_new(context->server, context->db_pool, connection, request->stream_run_id,
                                              (struct span){early, early_length}, fd, upgrade));
     else
         MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);

@@ -30,6 +30,8 @@ void viewer_end(struct viewer *viewer)
     if (!viewer->ended) {
         viewer->ended = true;
         uv_poll_stop(&viewer->poll);
+        typing_close(viewer->typing);
+        viewer->typing = NULL;
         viewer->events->ended(viewer->owner, viewer);
     }
     if (viewer->in_round)
@@ -88,14 +90,39 @@ static void refuse_credential(struct viewer *viewer)
     viewer->active_ms = clock_ms();
 }
 
+static void on_input_answered(void *owner, struct span refusal)
+{
+    struct viewer *viewer = owner;
+    bool was_ready = viewer_is_ready(viewer);
+
+    viewer_send(viewer, refusal);
+    viewer_flush(viewer);
+    if (!was_ready && !viewer->ended && viewer_is_ready(viewer))
+        viewer->events->ready(viewer->owner);
+}
+
+static void take_input(struct viewer *viewer, struct span message)
+{
+    if (!typing_is_input(message))
+        return;
+    if (!viewer->typing)
+        viewer->typing = typing_open(viewer->db_pool, viewer->run_id, viewer->secret, on_input_answered, viewer);
+    typing_add(viewer->typing, message);
+}
+
 static void on_message(wslay_event_context_ptr framing, const struct wslay_event_on_msg_recv_arg *message, void *owner)
 {
     struct viewer *viewer = owner;
+    struct span text = message->msg ? (struct span){(const char *)message->msg, message->msg_length} : span_of("");
 
-    if (wslay_is_ctrl_frame(message->opcode) || viewer->secret || viewer->close_code)
+    if (wslay_is_ctrl_frame(message->opcode) || viewer->close_code)
         return;
-    viewer->secret = envelope_first_message(
-        message->msg ? (struct span){(const char *)message->msg, message->msg_length} : span_of(""));
+    if (viewer->secret) {
+        take_input(viewer, text);
+        return;
+    }
+    viewer->secret = envelope_first_message(text);
+    wslay_event_config_set_max_recv_msg_length(framing, TYPING_MESSAGE_MAX_BYTES);
     if (viewer->secret)
         viewer->events->ready(viewer->owner);
     else
@@ -144,8 +171,10 @@ void viewer_flush(struct viewer *viewer)
         result = wslay_event_send(framing);
     if (result < 0 || !(wslay_event_want_read(framing) || wslay_event_want_write(framing)))
         viewer_end(viewer);
-    else /* Do not read from a viewer that is behind: each of its pings would queue another pong. */
-        uv_poll_start(&viewer->poll, wslay_event_want_write(framing) ? UV_WRITABLE : UV_READABLE, on_socket);
+    else if (wslay_event_want_write(framing)) /* it is not read from, since each ping would queue another pong */
+        uv_poll_start(&viewer->poll, UV_WRITABLE, on_socket);
+    else
+        uv_poll_start(&viewer->poll, typing_is_full(viewer->typing) ? 0 : UV_READABLE, on_socket);
 }
 
 void viewer_check_timeouts(struct viewer *viewer)
@@ -173,15 +202,16 @@ static const char *cursor_of(struct MHD_Connection *connection)
     return cursor ? cursor : FIRST_CURSOR;
 }
 
-struct viewer *viewer_new(struct server *server, struct MHD_Connection *connection, const char *run_id,
-                          struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade)
+struct viewer *viewer_new(struct server *server, struct db_pool *db_pool, struct MHD_Connection *connection,
+                          const char *run_id, struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade)
 {
     static const struct wslay_event_callbacks callbacks = {
         .recv_callback = receive, .send_callback = transmit, .on_msg_recv_callback = on_message};
     const char *authorization = server_header(connection, "Authorization");
     struct viewer *viewer = mem_zeroed(sizeof *viewer);
 
-    *viewer = (struct viewer){.server = server, .upgrade = upgrade, .fd = fd, .active_ms = clock_ms()};
+    *viewer =
+        (struct viewer){.server = server, .db_pool = db_pool, .upgrade = upgrade, .fd = fd, .active_ms = clock_ms()};
     text_copy(viewer->run_id, sizeof viewer->run_id, run_id);
     text_copy(viewer->cursor, sizeof viewer->cursor, cursor_of(connection));
     viewer->secret = authorization ? envelope_first_message(span_of(authorization)) : NULL;
@@ -189,7 +219,8 @@ struct viewer *viewer_new(struct server *server, struct MHD_Connection *connecti
         buf_add(&viewer->early, early);
     if (wslay_event_context_server_init(&viewer->framing, &callbacks, viewer) != 0)
         mem_checked(NULL);
-    wslay_event_config_set_max_recv_msg_length(viewer->framing, 2UL * SECRET_MAX_BYTES);
+    wslay_event_config_set_max_recv_msg_length(viewer->framing,
+                                               viewer->secret ? TYPING_MESSAGE_MAX_BYTES : 2UL * SECRET_MAX_BYTES);
     peer_expect_within(peer_of(connection), 0);
     return viewer;
 }

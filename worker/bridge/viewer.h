@@ -4,6 +4,7 @@
 #include "bridge/envelope.h"
 #include "bridge/reply.h"
 #include "bridge/server.h"
+#include "bridge/typing.h"
 
 #include <sys/queue.h>
 #include <wslay/wslay.h>
@@ -25,6 +26,8 @@ struct viewer {
     const struct viewer_events *events;
     void *owner;
     struct server *server;
+    struct db_pool *db_pool;
+    struct typing *typing; /* NULL until the client has sent input */
     struct MHD_UpgradeResponseHandle *upgrade;
     wslay_event_context_ptr framing;
     int fd;
@@ -42,8 +45,8 @@ struct viewer {
 struct reply viewer_handshake(struct MHD_Connection *connection, MHD_UpgradeHandler upgraded, void *owner);
 
 /* Takes over an upgraded connection. The last three arguments are what libmicrohttpd gave that handler. */
-struct viewer *viewer_new(struct server *server, struct MHD_Connection *connection, const char *run_id,
-                          struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade);
+struct viewer *viewer_new(struct server *server, struct db_pool *db_pool, struct MHD_Connection *connection,
+                          const char *run_id, struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade);
 
 /* Begins to read from the socket. Either event may come before this returns. */
 void viewer_start(struct viewer *viewer, uv_loop_t *loop, const struct viewer_events *events, void *owner);

@@ -100,7 +100,8 @@ int api_fetch(struct api *api, struct api_request request, const char *path, str
     int status;
 
     request.method = request.method ? request.method : "GET";
-    status = (api->db ? ask_database : ask_bridge)(api, &request, path, span_of(body), answer, err);
+    status =
+        (api->db ? ask_database : ask_bridge)(api, &request, path, body ? span_of(body) : request.bytes, answer, err);
     if (status < 0)
         return -1;
     return status / 100 == 2 ? 0 : read_failure(buf_span(answer).data, status, err);

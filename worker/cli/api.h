@@ -21,6 +21,7 @@ struct api_request {
     const char *method; /* NULL for GET */
     const char *const *query;
     const cJSON *body;
+    struct span bytes; /* the body, where that is not JSON */
 };
 
 #define API_GET(...) ((struct api_request){.query = QUERY(__VA_ARGS__)})

@@ -4,6 +4,7 @@
 #include "common/crypto.h"
 #include "common/text.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +12,9 @@
 #define LONGEST_POLL_MS 40
 #define QUIET_WAIT_MS 2000
 #define REASON_SIZE 256
+/* What is typed before a run has printed, or has lasted this long, is more likely meant for the next prompt. */
+#define TYPING_AFTER_MS 300
+#define TYPING_BLOCK_BYTES 65536
 
 static volatile sig_atomic_t interrupts;
 
@@ -23,6 +27,23 @@ static void on_interrupt(int number)
 bool follow_has_exited(const cJSON *run)
 {
     return cJSON_IsNumber(json_get(run, "exit_code")) || cJSON_IsNumber(json_get(run, "signal"));
+}
+
+bool follow_has_terminal(void)
+{
+    return isatty(STDIN_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+void follow_print_reason(const cJSON *run)
+{
+    const char *reason = json_string(run, "reason");
+
+    if (!reason || (span_is(span_of(json_string(run, "reason_code")), "exit_code") &&
+                    !cJSON_IsFalse(json_get(run, "passed")) && !cJSON_IsTrue(json_get(run, "variables_lost"))))
+        return;
+    fputs("runmoat: ", stderr);
+    text_show(stderr, reason, SHOW_ONE_LINE);
+    fputc('\n', stderr);
 }
 
 static void print_reply(struct follower *follower, struct span text)
@@ -67,6 +88,7 @@ static void print_message(struct follower *follower, const cJSON *message)
         print_reply(follower, bytes);
     if (!span_is(type, "output") || !bytes.data)
         return;
+    follower->has_printed = true;
     if (isatty(fileno(out))) {
         text_show_span(out, bytes, SHOW_OUTPUT);
     } else {
@@ -112,6 +134,45 @@ static void print_wait_reason(const cJSON *run, bool queued, char last_reason[RE
     fputc('\n', stderr);
 }
 
+/* Waits for up to timeout_ms, and sends the run what standard input has by then. */
+static int pass_typing(struct api *api, const char *run_id, struct follower *follower, int timeout_ms,
+                       struct error *err)
+{
+    static char block[TYPING_BLOCK_BYTES];
+    AUTO_JSON *body = cJSON_CreateObject();
+    AUTO_JSON *answer = NULL;
+    AUTO_FREE char *encoded = NULL;
+    ssize_t got;
+
+    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, timeout_ms) <= 0)
+        return 0;
+    got = read(STDIN_FILENO, block, sizeof block);
+    if (got > 0) {
+        encoded = crypto_base64((struct span){block, (size_t)got});
+        json_add_text(body, "base64", encoded);
+    } else {
+        cJSON_AddTrueToObject(body, "end");
+        follower->how &= ~(unsigned)FOLLOW_TYPING;
+    }
+    answer = api_call(api, API_POST(body), err, "/v1/runs/%s/input", run_id);
+    if (answer)
+        return 0;
+    follower->how &= ~(unsigned)FOLLOW_TYPING;
+    return strcmp(err->code, "input_ended") == 0 ? 0 : -1;
+}
+
+static int pause_or_type(struct api *api, const char *run_id, struct follower *follower, int64_t waited_ms,
+                         struct error *err)
+{
+    int pause_ms = (int)(waited_ms / 8 < LONGEST_POLL_MS ? 1 + waited_ms / 8 : LONGEST_POLL_MS);
+
+    if ((follower->how & FOLLOW_TYPING) &&
+        (!isatty(STDIN_FILENO) || (follow_has_terminal() && (follower->has_printed || waited_ms > TYPING_AFTER_MS))))
+        return pass_typing(api, run_id, follower, pause_ms, err);
+    clock_sleep_ms(pause_ms);
+    return 0;
+}
+
 cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct error *err)
 {
     return follow_on(api, run_id, &(struct follower){.cursor = "latest", .how = how}, err);
@@ -124,6 +185,7 @@ cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower,
     char last_reason[REASON_SIZE] = "";
 
     if (how & FOLLOW_CANCELS) {
+        interrupts = 0;
         signal(SIGINT, on_interrupt);
         signal(SIGTERM, on_interrupt);
     }
@@ -153,6 +215,7 @@ cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower,
             if (!answer)
                 return NULL;
         }
-        clock_sleep_ms(waited_ms / 8 < LONGEST_POLL_MS ? 1 + waited_ms / 8 : LONGEST_POLL_MS);
+        if (pause_or_type(api, run_id, follower, waited_ms, err) < 0)
+            return NULL;
     }
 }

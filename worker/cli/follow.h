@@ -9,11 +9,13 @@ enum follow {
     FOLLOW_CANCELS = 2, /* Ctrl-C cancels the run; a second one leaves it */
     FOLLOW_SILENT = 4,  /* only wait */
     FOLLOW_AS_TASK = 8, /* all goes to standard error, and it returns when approval is awaited */
+    FOLLOW_TYPING = 16, /* standard input is sent to the run as it comes */
 };
 
 struct follower {
     char cursor[48]; /* starts as "latest" */
     unsigned how;
+    bool has_printed;
     size_t reply_bytes; /* how much of the current step's reply has been shown */
 };
 
@@ -22,6 +24,12 @@ cJSON *follow_run(struct api *api, const char *run_id, unsigned how, struct erro
 
 /* The same, from where it last left off. */
 cJSON *follow_on(struct api *api, const char *run_id, struct follower *follower, struct error *err);
+
+/* Whether standard input is a terminal that this process may read. */
+bool follow_has_terminal(void);
+
+/* Prints why a run ended, unless its program simply exited and failed no check. */
+void follow_print_reason(const cJSON *run);
 
 /* Whether its program came to an exit of its own, by a code or a signal. */
 bool follow_has_exited(const cJSON *run);

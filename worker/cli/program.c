@@ -209,11 +209,19 @@ int program_read(struct api *api, const struct call *call, struct program *progr
     *program = (struct program){.from_stdin = strcmp(path, "-") == 0,
                                 .is_dry_run = call_flag(call, "dir") && !program_is_graded(call) &&
                                               (!mode || strcasecmp(mode, "run") == 0)};
+    if (call_flag(call, "session") && call_flag(call, "dir")) {
+        error_set(err, "a cell cannot have --dir");
+        return error_hint(err, "Give it to \"runmoat session open\", or use \"runmoat session put\".");
+    }
     if (call_flag(call, "include") && !call_flag(call, "dir"))
         return error_set(err, "--include goes with --dir");
     if ((path[0] && read_source(path, program, err) < 0) || identify(api, call, path, program, err) < 0 ||
         (call_flag(call, "dir") && add_folder(call, path, program, err) < 0))
         return -1;
+    if (call_flag(call, "session")) {
+        mem_release(&program->entry);
+        return text_is_valid(buf_span(&program->source)) ? 0 : error_set(err, "a cell's source must be UTF-8");
+    }
     if (!text_is_valid(buf_span(&program->source)))
         move_source_to_files(program);
     return 0;

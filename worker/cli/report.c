@@ -72,6 +72,16 @@ static void print_changes(const cJSON *changes)
     report_section("changes", text.data);
 }
 
+static void print_displays(const cJSON *displays)
+{
+    AUTO_BUF text = {0};
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, displays)
+        buf_printf(&text, "%-4d  %s\n", (int)json_integer(item, "number", 0), member(item, "media_type"));
+    report_section("displays", text.data);
+}
+
 static void print_cases(const cJSON *cases)
 {
     AUTO_JSON *rows = cJSON_CreateArray();
@@ -102,10 +112,10 @@ int report_run(struct api *api, const char *run_id, struct error *err)
 {
     AUTO_JSON *run = fetch(api, run_id, err);
     AUTO_JSON *policy = run ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/policy", run_id) : NULL;
-    AUTO_JSON *fields =
-        render_pick(run, ARGV("id", "kind", "status", "reason", "language", "principal", "labels", "idempotency_key",
-                              "exit_code", "signal", "passed", "verdict", "score", "judged_outside", "problem",
-                              "problem_version", "wall_ms", "cpu_ms", "peak_memory_bytes", "queued_at", "finished_at"));
+    AUTO_JSON *fields = render_pick(run, ARGV("id", "kind", "session_id", "cell", "status", "reason", "language",
+                                              "principal", "labels", "idempotency_key", "exit_code", "signal", "passed",
+                                              "verdict", "score", "judged_outside", "problem", "problem_version",
+                                              "wall_ms", "cpu_ms", "peak_memory_bytes", "queued_at", "finished_at"));
 
     if (!policy)
         return -1;
@@ -115,6 +125,7 @@ int report_run(struct api *api, const char *run_id, struct error *err)
         report_section(*name, json_string(run, *name));
     print_diagnostics(json_get(run, "diagnostics"));
     print_changes(json_get(run, "changes"));
+    print_displays(json_get(run, "displays"));
     if (cJSON_GetArraySize(json_get(run, "cases")) > 0) {
         putchar('\n');
         print_cases(json_get(run, "cases"));

@@ -28,6 +28,9 @@ const struct flag request_flags[] = {
     {"profile", "NAME", "default, fast or debug", 0},
     {"mode", "NAME", "run, test or lint", 0},
     {"stdin", "FILE", "input as text: UTF-16, a byte-order mark and CRLF become plain UTF-8", 0},
+    {"interactive", NULL,
+     "keep its input open: run sends it what comes on standard input, and so does \"runmoat send\"", 'i'},
+    {"session", "SESSION", "run it as a cell of this session", 's'},
     {"problem", "NAME", "grade the program against a problem of yours", 0},
     {"problem-version", "N", "an earlier version of that problem", 0},
     {"grade", "FILE", "grade it against the problem in this JSON file", 0},
@@ -111,22 +114,32 @@ static int add_env(cJSON *body, const struct call *call, struct error *err)
     return 0;
 }
 
+int request_add_sandbox_options(struct api *api, cJSON *body, const struct call *call, struct error *err)
+{
+    const char *earlier = call_flag(call, "files-from");
+    AUTO_FREE char *labels = request_labels(call, err);
+    AUTO_FREE char *files_from = earlier && labels ? api_find_run(api, earlier, err) : NULL;
+
+    if (!labels || (earlier && !files_from) || add_env(body, call, err) < 0)
+        return -1;
+    cJSON_AddRawToObject(body, "labels", labels);
+    json_add_text(body, "files_from", files_from);
+    return add_number(body, "memory_mb", call, "memory", err);
+}
+
 static int add_options(cJSON *body, const struct call *call, struct error *err)
 {
     static const char *const texts[][2] = {{"timeout", "timeout"}, {"cpu_timeout", "cpu-timeout"},
                                            {"profile", "profile"}, {"mode", "mode"},
                                            {"problem", "problem"}, {"idempotency_key", "idempotency-key"}};
     cJSON *args = cJSON_AddArrayToObject(body, "args");
-    AUTO_FREE char *labels = request_labels(call, err);
 
     for (size_t i = 0; i < COUNT(texts); i++)
         json_add_text(body, texts[i][0], call_flag(call, texts[i][1]));
     for (size_t i = program_is_named(call) ? 1 : 0; i < call->operands.count; i++)
         json_append_string(args, call->operands.items[i]);
-    if (!labels || add_env(body, call, err) < 0 || add_number(body, "memory_mb", call, "memory", err) < 0 ||
-        add_number(body, "problem_version", call, "problem-version", err) < 0)
+    if (add_number(body, "problem_version", call, "problem-version", err) < 0)
         return -1;
-    cJSON_AddRawToObject(body, "labels", labels);
     return add_number(body, "priority", call, "priority", err);
 }
 
@@ -176,7 +189,8 @@ static int add_content(cJSON *body, const struct call *call, struct program *pro
 
     if ((expect && file_read_text(expect, INPUT_MAX_BYTES, &expected, err) < 0) ||
         (grade && !cJSON_AddItemToObject(body, "grade", request_read_problem(grade, err))) ||
-        read_input(call, !program->from_stdin && !program_is_graded(call), &input, err) < 0)
+        read_input(call, !program->from_stdin && !program_is_graded(call) && !call_flag(call, "interactive"), &input,
+                   err) < 0)
         return -1;
     if (!text_is_valid(buf_span(&expected))) {
         error_set(err, "%s is not UTF-8", expect);
@@ -196,20 +210,24 @@ static int add_content(cJSON *body, const struct call *call, struct program *pro
     return 0;
 }
 
-static char *submit(struct api *api, const struct call *call, struct program *program, struct error *err)
+static char *submit(struct api *api, const struct call *call, struct program *program, bool is_interactive,
+                    struct error *err)
 {
-    const char *earlier = call_flag(call, "files-from");
-    AUTO_FREE char *files_from = earlier ? api_find_run(api, earlier, err) : NULL;
+    const char *named_session = call_flag(call, "session");
+    AUTO_FREE char *session = named_session ? api_find_run(api, named_session, err) : NULL;
     AUTO_JSON *body = cJSON_CreateObject();
     AUTO_JSON *run = NULL;
 
-    if ((earlier && !files_from) || add_options(body, call, err) < 0 || add_content(body, call, program, err) < 0 ||
+    if ((named_session && !session) || request_add_sandbox_options(api, body, call, err) < 0 ||
+        add_options(body, call, err) < 0 || add_content(body, call, program, err) < 0 ||
         packages_add(body, call, err) < 0)
         return NULL;
-    json_add_text(body, "files_from", files_from);
-    run = api_call(api, (struct api_request){"POST", QUERY("output", "none"), body}, err, "/v1/runs");
-    if (files_from)
-        notes_files_taken_from(json_string(run, "id"), files_from);
+    json_add_text(body, "session", session);
+    cJSON_AddBoolToObject(body, "interactive", is_interactive);
+    run = api_call(api, (struct api_request){.method = "POST", .query = QUERY("output", "none"), .body = body}, err,
+                   "/v1/runs");
+    if (json_string(body, "files_from"))
+        notes_files_taken_from(json_string(run, "id"), json_string(body, "files_from"));
     return json_string(run, "id") ? mem_string(json_string(run, "id")) : NULL;
 }
 
@@ -232,10 +250,10 @@ void request_tried(const struct call *call)
         notes_dry_run_tried(".");
 }
 
-char *request_submit(struct api *api, const struct call *call, struct error *err)
+char *request_submit(struct api *api, const struct call *call, bool is_interactive, struct error *err)
 {
     struct program program;
-    char *run_id = program_read(api, call, &program, err) < 0 ? NULL : submit(api, call, &program, err);
+    char *run_id = program_read(api, call, &program, err) < 0 ? NULL : submit(api, call, &program, is_interactive, err);
 
     if (run_id && dry_run_folder(call) && (program.from_stdin || program_is_named(call)))
         notes_script_given(run_id, program.from_stdin ? "the script from standard input" : call->operands.items[0]);

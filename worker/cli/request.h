@@ -14,7 +14,10 @@ extern const struct flag request_flags[];
 void request_tried(const struct call *call);
 
 /* Returns the new run's id, which the caller frees. */
-char *request_submit(struct api *api, const struct call *call, struct error *err);
+char *request_submit(struct api *api, const struct call *call, bool is_interactive, struct error *err);
+
+/* Adds the options that a session takes too: --label, --env, --memory and --files-from. */
+int request_add_sandbox_options(struct api *api, cJSON *body, const struct call *call, struct error *err);
 
 /* The --label NAME=VALUE flags, as a JSON object. The caller frees it. */
 char *request_labels(const struct call *call, struct error *err);

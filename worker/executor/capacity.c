@@ -21,10 +21,13 @@
 #define AHEAD_MS 40
 #define MOST_AHEAD 4
 #define MEMORY_READING_LIFE_MS 20
+/* Of a worker's slots, the most that sessions take, so that they cannot keep all other runs out for hours. */
+#define SESSION_PERCENT 85
 
 struct resources {
     int64_t slots, cores, memory_mb;
-    bool empty; /* no execution holds a core or memory, so one may start however much it needs */
+    int64_t sessions, sessions_without_cells;
+    bool empty; /* nothing but idle sessions holds a core or memory, so one execution may start however much it needs */
 };
 
 /* Not uv_get_free_memory: before libuv 1.45 that leaves out the page cache, which the kernel gives up on demand. */
@@ -78,21 +81,28 @@ static int64_t most_memory_mb(const struct execution *execution)
 static struct resources find_spare(const struct workload *workload, bool count_waiting)
 {
     const struct config *config = workload->host->config;
-    struct resources spare = {config->slots, config->busy_slots,
-                              config->memory_total_mb - pool_template_memory_mb(workload->pool), true};
+    struct resources spare = {
+        config->slots, config->busy_slots, config->memory_total_mb - pool_template_memory_mb(workload->pool), 0, 0,
+        true};
     int64_t host_mb = available_memory_mb() - HOST_RESERVE_MB;
     const struct execution *execution;
 
     TAILQ_FOREACH (execution, &workload->executions, link) {
         bool waits = execution->phase <= WAITING;
-        bool idle = execution->stage ? execution->stage->idle : execution->awaits_packages;
-        int64_t used_mb = execution->stage ? execution->stage->sampled_memory_mb : 0;
+        bool rests = execution_is_idle_session(execution);
+        bool idle = execution->stage ? execution->stage->idle
+                                     : rests || execution->awaits_packages || execution->awaits_session;
+        int64_t used_mb = execution->stage && execution->stage->sampled_memory_mb ? execution->stage->sampled_memory_mb
+                          : waits                                                 ? 0
+                                                                                  : execution->idle_memory_mb;
         int64_t held_mb = idle ? used_mb : most_memory_mb(execution);
 
-        spare.slots--;
-        if (execution->phase == ENDED || (waits && !count_waiting))
+        spare.slots -= !execution->claim.cell; /* a cell is in its session's */
+        spare.sessions += execution->is_session;
+        spare.sessions_without_cells += execution->is_session && !execution->is_lent && execution->phase != ENDED;
+        if (execution->phase == ENDED || execution->is_lent || (waits && !count_waiting))
             continue;
-        spare.empty = false;
+        spare.empty = spare.empty && rests;
         spare.cores -= !idle;
         spare.memory_mb -= held_mb;
         /* What it is using is already missing from the host's figure. */
@@ -112,21 +122,28 @@ static int64_t count_ahead(const struct workload *workload, int64_t spare_cores)
     return count < 2 || -spare_cores > (busy_slots + 1) / 2 ? 0 : MIN(count, MOST_AHEAD * busy_slots);
 }
 
-int capacity_room(const struct workload *workload)
+struct room capacity_room(const struct workload *workload)
 {
+    const struct config *config = workload->host->config;
     struct resources spare = find_spare(workload, true);
-    int64_t fitting = spare.memory_mb / MIN(ASSUMED_MEMORY_MB, workload->host->config->ceilings.memory_mb);
+    int64_t fitting = spare.memory_mb / MIN(ASSUMED_MEMORY_MB, config->ceilings.memory_mb), runs;
 
     if (workload->draining || workload->quarantined || clock_ms() < workload->no_claims_until_ms)
-        return 0;
+        return (struct room){0};
     if (workload_has_backlog(workload))
         spare.cores += count_ahead(workload, spare.cores);
-    return (int)MIN(MIN(spare.slots, spare.cores), spare.empty && fitting < 1 ? 1 : fitting);
+    runs = MIN(MIN(spare.slots, spare.cores), spare.empty && spare.sessions == 0 && fitting < 1 ? 1 : fitting);
+    /* Sessions' cells are taken even when the sessions fill the worker, or nothing could ever free it. */
+    return (struct room){.count = (int)(runs > 0 ? runs : MIN(spare.cores, spare.sessions_without_cells)),
+                         .takes_runs = runs > 0,
+                         .takes_sessions = runs > 0 && spare.sessions<MAX(1, config->slots * SESSION_PERCENT / 100),
+                                                                      .takes_cells = spare.sessions_without_cells> 0};
 }
 
+/* What a cell's session is using is part of the cell's limit, and is held already. */
 bool capacity_admits(const struct execution *waiting)
 {
     struct resources spare = find_spare(waiting->workload, false);
 
-    return spare.empty || (spare.cores > 0 && spare.memory_mb >= most_memory_mb(waiting));
+    return spare.empty || (spare.cores > 0 && spare.memory_mb >= most_memory_mb(waiting) - waiting->idle_memory_mb);
 }

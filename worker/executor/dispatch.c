@@ -6,6 +6,8 @@
 #include "executor/grading/graded_run.h"
 #include "executor/plain_run.h"
 #include "executor/plan.h"
+#include "executor/sessions/cell.h"
+#include "executor/sessions/session.h"
 
 #include <errno.h>
 #include <string.h>
@@ -43,8 +45,12 @@ void dispatch_retry(struct execution *execution)
     struct workload *workload = execution->workload;
 
     if (execution->phase != WAITING || execution->lacks_files || !get_packages(execution) ||
-        !capacity_admits(execution))
+        (execution->session_id[0] && !cell_has_session(execution)) || !capacity_admits(execution))
         return;
+    if (execution->is_session || execution->session_id[0]) {
+        (execution->is_session ? session_start : cell_start)(execution);
+        return;
+    }
     if (execution->is_graded) {
         graded_run_start(execution);
         return;
@@ -84,7 +90,7 @@ const struct job_file *dispatch_find_files(struct execution *execution)
         execution->driver->wake(execution);
         return NULL;
     }
-    if (plan_compiles(execution->language, job))
+    if (plan_compiles(execution->language, job) && !job->session.data)
         execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
     dispatch_retry(execution);
     return NULL;
@@ -106,15 +112,25 @@ void dispatch_begin(struct execution *execution)
         execution_conclude(execution, REFUSED, "its ticket requires gVisor, which this worker does not have");
         return;
     }
+    execution->is_session = span_is(job->session, execution->claim.run_id);
+    execution->lease_ms = execution->ticket.session.lease_ms;
+    if (job->session.data && !execution->is_session) {
+        snprintf(execution->session_id, sizeof execution->session_id, "%.*s", (int)job->session.length,
+                 job->session.data);
+        cell_join(execution);
+    }
     execution->language = json_get(execution->image->languages, job->language);
     if (plan_check(execution->language, job, &err) < 0) {
-        execution_conclude(execution, OUR_FAILURE, err.message);
+        execution_conclude(execution, job->session.data ? REFUSED : OUR_FAILURE, err.message);
         return;
     }
     execution->limits = limits_under(execution->ticket.limits, &workload->host->config->ceilings);
     execution->is_graded = job->piece_count > 0;
+    execution->is_interactive = job->is_interactive;
+    job->channel = job->is_interactive ? CHANNEL_STDIN : NO_CHANNEL;
+    job->keeps_displays = !execution->is_graded;
     execution->given_files = job->file_count;
-    execution->had_files = job->dry_run.data || job->file_count != 1 || !job->files->is_source;
+    execution->had_files = job->dry_run.data || job->session.data || job->file_count != 1 || !job->files->is_source;
     execution->grade.check_tests = strcmp(job->mode, "test") == 0;
     execution->grade.check_output = job->expected_stdout.data != NULL;
     buf_add(&execution->grade.expected, job->expected_stdout);

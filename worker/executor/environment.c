@@ -23,21 +23,40 @@ static void fill_in(char **text, const char *placeholder, int64_t value)
     }
 }
 
+/* With "starts_others", a language's programs get every pack's list of this name too. */
+static void add_list(struct strings *variables, const struct image *image, const cJSON *language, const char *name)
+{
+    const cJSON *other;
+
+    if (cJSON_IsTrue(json_get(language, "starts_others")))
+        cJSON_ArrayForEach (other, image->languages)
+            json_strings(json_get(other, name), variables);
+    json_strings(json_get(language, name), variables);
+}
+
 void environment_of_language(struct strings *variables, const struct image *image, const cJSON *language,
                              const struct limits *limits)
 {
     uint32_t cores = environment_share(limits).cores;
     size_t first = variables->count;
-    const cJSON *other;
 
-    if (cJSON_IsTrue(json_get(language, "starts_others")))
-        cJSON_ArrayForEach (other, image->languages)
-            json_strings(json_get(other, "env"), variables);
-    json_strings(json_get(language, "env"), variables);
+    add_list(variables, image, language, "env");
     for (size_t i = first; i < variables->count; i++) {
         fill_in(&variables->items[i], MEMORY_MB, limits->memory_mb);
         fill_in(&variables->items[i], "{cores}", cores);
     }
+}
+
+/* A session may be given any language's packages later. */
+static char *session_path(const struct image *image)
+{
+    AUTO_BUF folders = {0};
+    const cJSON *language;
+
+    cJSON_ArrayForEach (language, image->languages)
+        if (json_string(json_get(language, "packages"), "programs"))
+            buf_printf(&folders, "%s:", json_string(json_get(language, "packages"), "programs"));
+    return mem_printf("PATH=%s" PROGRAM_PATH, buf_span(&folders).data);
 }
 
 void environment_of_job(struct strings *variables, const struct image *image, const cJSON *language,
@@ -45,8 +64,13 @@ void environment_of_job(struct strings *variables, const struct image *image, co
 {
     const char *path = "PATH=" PROGRAM_PATH;
 
-    if (job->packages.count > 0)
+    if (job->session.data)
+        strings_adopt(variables, session_path(image));
+    else if (job->packages.count > 0)
         strings_adopt(variables, specs_path_variable(image, language, &job->packages));
+    if (job->is_interactive)
+        add_list(variables, image, language, "interactive_env");
+    job_read_env(&(struct job){.env = job->session_env}, variables);
     if (job->dry_run.data) {
         json_strings(json_get(language, "dry_run_env"), variables);
         job_read_dry_run(job, variables);

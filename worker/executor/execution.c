@@ -64,10 +64,12 @@ static void destroy_sandbox(struct execution *execution)
 
 static void close_stages(struct execution *execution)
 {
+    const struct driver *driver = execution->driver;
+
     stage_close(&execution->stage);
-    if (execution->driver)
-        execution->driver->close(execution);
     execution->driver = NULL;
+    if (driver)
+        driver->close(execution);
     execution->lacks_files = false;
 }
 
@@ -76,9 +78,25 @@ bool execution_any_waits(const struct workload *workload)
     const struct execution *execution;
 
     TAILQ_FOREACH (execution, &workload->executions, link)
-        if (execution->phase == WAITING && !execution->lacks_files && !execution->awaits_packages)
+        if (execution->phase == WAITING && !execution->lacks_files && !execution->awaits_packages &&
+            !execution->awaits_session)
             return true;
     return false;
+}
+
+bool execution_is_idle_session(const struct execution *execution)
+{
+    return execution->is_session && execution->phase == RUNNING && !execution->stage && !execution->is_lent;
+}
+
+const struct execution *execution_cell_of(const struct execution *session)
+{
+    const struct execution *latest = NULL;
+
+    for (const struct execution *later = session; session->is_session && later; later = TAILQ_NEXT(later, link))
+        if (strcmp(later->session_id, session->claim.run_id) == 0)
+            latest = later;
+    return latest;
 }
 
 void execution_conclude(struct execution *execution, enum ending ending, const char *detail)
@@ -96,7 +114,7 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
     close_stages(execution);
     grade_list_tests(&execution->grade, &execution->cases);
     is_busy = execution_any_waits(workload);
-    if (ending != EXITED)
+    if (ending != EXITED && !execution->is_collected)
         changes_free(&execution->changes);
     /* Removing a sandbox takes CPU, so a worker with nothing else to do stores the result first. */
     if (ending != EXITED || is_busy)
@@ -109,7 +127,9 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
 
 void execution_cancel(struct execution *execution)
 {
-    if (execution->phase <= WAITING || execution->driver)
+    if (execution->driver && execution->driver->cancel)
+        execution->driver->cancel(execution);
+    else if (execution->phase <= WAITING || execution->driver)
         execution_conclude(execution, CANCELLED, NULL);
     else if (execution->stage && execution->stage->phase < STAGE_COLLECTING)
         stage_stop(execution->stage, CANCELLED, NULL);
@@ -123,6 +143,7 @@ static void free_execution(uv_handle_t *handle)
     buf_free(&execution->warnings);
     output_free(&execution->output);
     changes_free(&execution->changes);
+    displays_free(&execution->displays);
     layer_set_release(&execution->layers);
     grade_free(&execution->grade);
     cases_free(&execution->cases);

@@ -1,10 +1,11 @@
 /*
  * One attempt at an execution, from its claim until its result is stored: its state, its usage and its end. dispatch.h
- * gets it what it needs, and then a driver, plain_run.h or grading/graded_run.h, takes it through its stages.
+ * gets it what it needs, and then a driver, such as plain_run.h or grading/graded_run.h, takes it through its stages.
  */
 #pragma once
 
 #include "executor/changes.h"
+#include "executor/displays.h"
 #include "executor/grading/grade.h"
 #include "executor/packages/layer_set.h"
 #include "executor/stage.h"
@@ -13,7 +14,8 @@
 /* These only advance. */
 enum phase {
     CLAIMED, /* its ticket has not been verified */
-    WAITING, /* for its files or packages, a core and memory, or a binary that another execution is compiling */
+    WAITING, /* for its files or packages, its session, a core and memory, or a binary that another execution is
+                compiling */
     COMPILING,
     RUNNING,
     ENDED, /* the result waits to be stored */
@@ -26,8 +28,9 @@ struct usage {
 
 /* What a driver that keeps sandboxes of its own must be told. */
 struct driver {
-    void (*wake)(struct execution *execution);  /* a file that it waits for has come */
-    void (*close)(struct execution *execution); /* the execution has ended or been dropped */
+    void (*wake)(struct execution *execution);   /* a file that it waits for has come */
+    void (*close)(struct execution *execution);  /* the execution has ended or been dropped */
+    void (*cancel)(struct execution *execution); /* if it is NULL, a cancel ends the execution at once */
 };
 
 struct execution {
@@ -60,6 +63,16 @@ struct execution {
     void *driver_state;
     int64_t judge_memory_mb; /* what a checker, an interactor or tests may use beside the program */
 
+    char session_id[UUID_SIZE]; /* of a cell; otherwise "" */
+    bool is_session;
+    bool is_lent; /* of a session: a cell has its sandbox */
+    bool awaits_session, variables_lost;
+    int64_t idle_memory_mb; /* what it, or for a cell its session, used when it was last seen between cells */
+    int64_t lease_ms;       /* of a session or a cell; 0 if it has only the worker's */
+
+    bool is_interactive;
+    int input_pieces; /* how many of its live input it has been given */
+
     struct layer_set layers;
     struct build_key build_key;
     bool building;               /* others with the same key wait for it */
@@ -73,11 +86,15 @@ struct execution {
     struct usage usage;
     struct output output;
     struct changes changes;
+    bool is_collected; /* it has all its changes, though its program was stopped */
+    struct displays displays;
     struct grade grade;
     struct cases cases;
 
     /* For store.c */
     bool in_batch, result_in_batch; /* its output, or its result too, is on its way to the database */
+    bool must_report_packages;      /* a session's are stored as it starts */
+    bool lacks_displays;            /* some were malformed, or past the limits */
     bool dropped;                   /* nothing more is to be stored */
     uv_idle_t closing;              /* never started: closing it is what defers the freeing */
     int store_failures;             /* batches in a row that held it and were refused */
@@ -88,6 +105,12 @@ struct execution *execution_new(struct workload *workload, struct claim *claim);
 
 /* Whether any execution is ready to start, and waits its turn. */
 bool execution_any_waits(const struct workload *workload);
+
+/* Whether it is a session that has started, and has not lent its sandbox to a cell. */
+bool execution_is_idle_session(const struct execution *execution);
+
+/* The latest cell that the worker holds of this session, in any phase; or NULL. */
+const struct execution *execution_cell_of(const struct execution *session);
 
 /* Ends an execution that has no stage running, and asks for its result to be stored. detail may be NULL. */
 void execution_conclude(struct execution *execution, enum ending ending, const char *detail);

@@ -41,6 +41,10 @@ static bool read_field(struct job *job, struct span name, struct span value)
         job->dry_run = value;
     else if (span_is(name, "env"))
         job->env = value;
+    else if (span_is(name, "session"))
+        job->session = value;
+    else if (span_is(name, "interactive"))
+        job->is_interactive = true;
     else if (span_is(name, "stdin"))
         job->input = value;
     else if (span_is(name, "expected_stdout"))

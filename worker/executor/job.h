@@ -21,6 +21,8 @@ struct job {
     struct span source; /* the entry point as UTF-8 text */
     struct span input, expected_stdout;
     struct span dry_run, env; /* its options, and its variables, as JSON */
+    struct span session;      /* the id of a cell's session; a session's job has its own */
+    bool is_interactive;
     struct strings args, packages;
     struct job_file *files; /* the entry point is among them */
     size_t file_count;
@@ -34,6 +36,8 @@ struct job {
     const cJSON *commands; /* in place of the mode's */
     enum channel channel;
     bool discards_files; /* its changes are not collected */
+    bool keeps_displays;
+    struct span session_env; /* what a cell's session was opened with, as JSON */
 };
 
 /* Call job_free whether or not it succeeds. */

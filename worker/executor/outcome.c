@@ -34,7 +34,8 @@ static struct outcome explain_memory(const struct execution *execution, struct e
         NAME_LIMIT(reason, execution, compile_memory_mb);
         return (struct outcome){"out_of_memory", "over_compile_memory_mb"};
     }
-    buf_printf(reason, "The program reached its memory limit of %" PRId64 " MiB", execution->limits.memory_mb);
+    buf_printf(reason, "The %s reached its memory limit of %" PRId64 " MiB",
+               execution->session_id[0] ? "session" : "program", execution->limits.memory_mb);
     NAME_LIMIT(reason, execution, memory_mb);
     return (struct outcome){"out_of_memory", "over_memory_mb"};
 }
@@ -85,11 +86,30 @@ struct outcome outcome_explain(const struct execution *execution, struct end end
     case OUTPUT_LIMIT:
         buf_printf(reason, "The %s printed more than the output limit of %" PRId64 " bytes",
                    end.of_compile ? "compiler" : end.subject, execution->limits.output_bytes);
+        buf_printf(reason, "%s", execution->is_session ? " between its cells" : "");
         NAME_LIMIT(reason, execution, output_bytes);
         return (struct outcome){"output_limit", "over_output_bytes"};
     case CANCELLED:
         buf_printf(reason, "Cancelled while it was running.");
         return (struct outcome){"cancelled", "cancelled"};
+    case SESSION_ENDED:
+        buf_printf(reason, "Its session ended %s.%s%s", execution->isolation ? "while it was running" : "before it ran",
+                   end.detail ? " " : "", end.detail ? end.detail : "");
+        return (struct outcome){"cancelled", "session_ended"};
+    case CLOSED:
+        buf_printf(reason, "Its owner closed it.");
+        return (struct outcome){"succeeded", "closed"};
+    case IDLE_TOO_LONG:
+        buf_printf(reason, "The session had no cell for %g s (idle_timeout).",
+                   (double)execution->ticket.session.idle_ms / 1000);
+        return (struct outcome){"timed_out", "over_session_idle_ms"};
+    case OPEN_TOO_LONG:
+        buf_printf(reason, "The session reached the end of its life of %g s (session_life_ms).",
+                   (double)execution->ticket.session.life_ms / 1000);
+        return (struct outcome){"timed_out", "over_session_life_ms"};
+    case DRAINED:
+        buf_printf(reason, "The session ended because its worker is stopping.");
+        return (struct outcome){"cancelled", "worker_drained"};
     case REFUSED:
         buf_printf(reason, "The worker refused to run it: %s.", end.detail);
         return (struct outcome){"refused", "refused_by_worker"};

@@ -59,7 +59,8 @@ struct placement placement_of(const cJSON *language, const struct job *job)
 
         if (!is_entry(job, file)) {
             placement.has_unclean_sources |= placement_is_source(language, file) && is_unclean(language, file->content);
-        } else if (file->is_source ? job->dry_run.data != NULL : job_describe_file(file, NULL).type == TYPE_SCRIPT) {
+        } else if (file->is_source ? job->dry_run.data || job->session.data
+                                   : job_describe_file(file, NULL).type == TYPE_SCRIPT) {
             placement.script = file;
         } else if (!file->is_source && (is_utf16(file) || is_unclean(language, file->content))) {
             placement.script = file;
@@ -109,7 +110,7 @@ static void put_script(struct buf *frames, const cJSON *language, const struct j
     struct frame_file head = {.type = TYPE_SCRIPT, .path_length = (uint32_t)placement->script->path.length};
     AUTO_BUF text = {0};
 
-    if (cJSON_IsTrue(json_get(language, "imports_beside_entry")))
+    if (cJSON_IsTrue(json_get(language, "imports_beside_entry")) && !job->session.data)
         head.flags = FILE_LINKS_BESIDE;
     buf_printf(&text, "%s", prefix ? prefix : "");
     add_cleaned(&text, language, job, placement->script);
@@ -123,6 +124,7 @@ void placement_put_files(struct buf *frames, const cJSON *language, const struct
     for (size_t i = 0; i < job->file_count; i++)
         if (&job->files[i] != placement.script || placement.is_copy)
             put_file(frames, language, job, &job->files[i]);
-    if (placement.script)
+    /* An interpreter is given its cell's source in another way. */
+    if (placement.script && !(job->session.data && json_get(language, "cells")))
         put_script(frames, language, job, &placement);
 }

@@ -1,6 +1,6 @@
 /*
  * Where a job's files go in its sandbox. The workspace has each file's exact bytes. The text that is run goes to
- * SCRIPT_FOLDER instead if it is a dry run's source, or is a cleaned copy of one of the files.
+ * SCRIPT_FOLDER instead if it is a dry run's or a cell's source, or is a cleaned copy of one of the files.
  */
 #pragma once
 

@@ -67,7 +67,7 @@ static void put_stage(struct buf *frames, enum frame_type type, const struct ima
     environment_of_language(&variables, image, language, limits);
     if (placement.has_unclean_sources)
         json_strings(json_get(json_get(language, "cleaned"), "env"), &variables);
-    if (type == FRAME_COMMAND)
+    if (type != FRAME_COMPILE)
         environment_of_job(&variables, image, language, job);
     frame_put_command(frames, type, &argv, &variables, command_limits(limits));
 }
@@ -85,7 +85,7 @@ void plan_warm(struct buf *frames, const struct image *image, const cJSON *langu
 
 bool plan_same_warm(const cJSON *language, const struct limits *a, const struct limits *b)
 {
-    return !json_get(language, "warm") ||
+    return (!json_get(language, "warm") && !json_get(language, "cells")) ||
            (a->stack_mb == b->stack_mb && (a->cpu_millicores + 999) / 1000 == (b->cpu_millicores + 999) / 1000 &&
             (a->memory_mb == b->memory_mb || !environment_tells_memory(language)));
 }
@@ -224,19 +224,62 @@ void plan_compile(struct buf *frames, const struct image *image, const cJSON *la
     put_stage(frames, FRAME_COMPILE, image, language, job, &compiler);
 }
 
-void plan_run(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
-              const struct limits *limits, bool warm)
+static void put_go(struct buf *frames, const struct job *job, const struct limits *limits)
 {
     struct frame_go head = {.files_bytes = (uint64_t)limits->files_bytes,
                             .files_count = (uint64_t)limits->files_count,
                             .workspace_bytes = (uint64_t)MIN(limits->workspace_mb << 20, WORKSPACE_BYTES_MAX),
+                            .display_bytes = job->keeps_displays ? (uint64_t)limits->output_bytes : 0,
                             .channel = job->channel,
                             .discards_files = job->discards_files,
                             .share = environment_share(limits)};
 
+    /* An interactive run's input goes down its channel. */
+    frame_put(frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(head), job->input}, job->is_interactive ? 1 : 2);
+}
+
+void plan_run(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
+              const struct limits *limits, bool warm)
+{
     if (!warm)
         put_stage(frames, FRAME_COMMAND, image, language, job, limits);
     else if (differs_from_warm(language, job))
         put_differences(frames, job);
-    frame_put(frames, FRAME_GO, (struct span[]){SPAN_OF_STRUCT(head), job->input}, 2);
+    put_go(frames, job, limits);
+}
+
+/* An interpreter lasts, so it gets the session's variables and nothing of any cell's. */
+static void put_interpreter(struct buf *frames, enum frame_type type, const struct image *image, const cJSON *language,
+                            struct span session_env, const struct limits *limits)
+{
+    struct job job = {
+        .mode = "run", .commands = json_get(language, "cells"), .session = span_of(""), .session_env = session_env};
+
+    put_stage(frames, type, image, language, &job, limits);
+}
+
+void plan_interpreter(struct buf *frames, const struct image *image, const cJSON *language, const struct limits *limits)
+{
+    put_interpreter(frames, FRAME_INTERPRETER, image, language, (struct span){0}, limits);
+}
+
+void plan_open(struct buf *frames, const struct limits *limits)
+{
+    frame_put(frames, FRAME_OPEN, NULL, 0);
+    put_go(frames, &(struct job){.discards_files = true}, limits);
+}
+
+void plan_cell(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
+               const struct limits *limits, uint32_t interpreter, int64_t number)
+{
+    AUTO_FREE char *first_line = mem_printf("%" PRId64 "\n", number);
+
+    if (job->entry && json_get(language, "cells")) {
+        put_interpreter(frames, FRAME_COMMAND, image, language, job->session_env, limits);
+        frame_put(frames, FRAME_EVALUATE,
+                  (struct span[]){SPAN_OF_STRUCT(interpreter), span_of(first_line), job->source}, 3);
+    } else if (job->entry) {
+        put_stage(frames, FRAME_COMMAND, image, language, job, limits);
+    }
+    put_go(frames, job, limits);
 }

@@ -41,3 +41,14 @@ void plan_compile(struct buf *frames, const struct image *image, const cJSON *la
 /* With warm, the pre-started interpreter is released in place of a new command. */
 void plan_run(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
               const struct limits *limits, bool warm);
+
+/* The frame that pre-starts the interpreter of a session that has no variables of its own. */
+void plan_interpreter(struct buf *frames, const struct image *image, const cJSON *language,
+                      const struct limits *limits);
+
+/* Follows a session's files. */
+void plan_open(struct buf *frames, const struct limits *limits);
+
+/* Follows a cell's files, and its compile if it has one. interpreter is that of its language, if it has "cells". */
+void plan_cell(struct buf *frames, const struct image *image, const cJSON *language, const struct job *job,
+               const struct limits *limits, uint32_t interpreter, int64_t number);

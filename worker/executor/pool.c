@@ -45,7 +45,7 @@ struct kind {
     char principal_id[UUID_SIZE]; /* "" for those that anyone may take */
     const cJSON *language;
     struct template_choice template; /* if it has a name, the interpreters are forks, and there is no language */
-    bool nested;
+    bool nested, for_cells;
     struct limits limits; /* a container's sizes are fixed at its start; a nested sandbox's start at the ceilings */
     int64_t count, wanted, least;
     bool recent;                /* it has been asked for since the last shrink */
@@ -119,13 +119,16 @@ static void on_ready(void *owner)
 static bool add_spare(struct pool *pool, struct kind *kind)
 {
     static const struct sandbox_events events = {.ready = on_ready, .ended = on_ended};
-    struct sandbox_need need = {
-        kind->principal_id, pool->host->image, kind->language, kind->limits, kind->nested, {{0}}, kind->template};
+    struct sandbox_need need = {.principal_id = kind->principal_id,
+                                .image = pool->host->image,
+                                .language = kind->language,
+                                .limits = kind->limits,
+                                .template = kind->template};
     struct sandbox *sandbox;
     struct spare *spare;
     AUTO_BUF first_frames = {0};
 
-    plan_warm(&first_frames, pool->host->image, kind->language, &kind->limits);
+    (kind->for_cells ? plan_interpreter : plan_warm)(&first_frames, pool->host->image, kind->language, &kind->limits);
     sandbox = start(pool, &need, kind->nested, buf_span(&first_frames));
     if (!sandbox)
         return false;
@@ -203,15 +206,16 @@ static bool fit_alike(const struct pool *pool, const struct limits *a, const str
     return limits_same_fixed(a, b) && (!pool->host->gvisor || a->processes == b->processes);
 }
 
-static struct kind *find_kind(struct pool *pool, const char *principal_id, const cJSON *language, bool nested,
-                              const struct limits *limits)
+static struct kind *find_kind(struct pool *pool, const char *principal_id, const struct sandbox_need *need, bool nested)
 {
+    const cJSON *language = need->language;
+    const struct limits *limits = &need->limits;
     struct kind *kind;
 
     TAILQ_FOREACH (kind, &pool->kinds, link)
         if (kind->language == language && kind->nested == nested && strcmp(kind->principal_id, principal_id) == 0 &&
-            !kind->template.name[0] && plan_same_warm(language, &kind->limits, limits) &&
-            (nested || fit_alike(pool, &kind->limits, limits)))
+            !kind->template.name[0] && kind->for_cells == need->for_cells &&
+            plan_same_warm(language, &kind->limits, limits) && (nested || fit_alike(pool, &kind->limits, limits)))
             break;
     return kind;
 }
@@ -262,7 +266,7 @@ static bool comes_in_crowd(struct pool *pool)
  */
 static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *need, bool *nested)
 {
-    struct kind *own = *nested ? find_kind(pool, need->principal_id, need->language, true, &need->limits) : NULL;
+    struct kind *own = *nested ? find_kind(pool, need->principal_id, need, true) : NULL;
     struct kind *shared;
     struct sandbox *sandbox;
 
@@ -275,8 +279,10 @@ static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *
         add_kind(pool, need->principal_id, need->language, true, &need->limits);
         *nested = !comes_in_crowd(pool);
     }
-    shared = find_kind(pool, "", need->language, *nested, &need->limits);
-    sandbox = take_from(pool, shared ? shared : add_kind(pool, "", need->language, *nested, &need->limits));
+    shared = find_kind(pool, "", need, *nested);
+    shared = shared ? shared : add_kind(pool, "", need->language, *nested, &need->limits);
+    shared->for_cells = need->for_cells;
+    sandbox = take_from(pool, shared);
     if (sandbox && *nested)
         spawners_bind(pool->spawners, sandbox_spawner(sandbox), need->principal_id);
     return sandbox;

@@ -18,6 +18,7 @@ struct sandbox_need {
     bool may_nest;
     struct layer_ids layers;
     struct template_choice template;
+    bool for_cells; /* the interpreter is to be a session's */
 };
 
 /* It keeps no spare until pool_set_default is called. */

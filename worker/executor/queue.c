@@ -6,6 +6,8 @@
 #include "common/text.h"
 #include "executor/capacity.h"
 #include "executor/dispatch.h"
+#include "executor/input.h"
+#include "executor/sessions/session.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,7 +18,7 @@
 #define SHORTEST_HEARTBEAT_MS 10
 /*
  * Any database role can send notifications, and could flood the worker into flooding the database. In each window
- * they cause at most one heartbeat, and this many claims that find nothing.
+ * they cause at most one heartbeat, and this many claims that find nothing, and as many such calls for input.
  */
 #define HINT_WINDOW_MS 100
 #define EMPTY_CLAIMS_A_WINDOW 8
@@ -28,7 +30,7 @@
 
 struct queue {
     uv_timer_t timer;  /* for heartbeats */
-    uv_timer_t window; /* runs while empty claims are being counted */
+    uv_timer_t window; /* runs while empty answers are being counted */
     struct workload *workload;
     const struct registration *registration;
     struct image_switch *image_switch;
@@ -36,19 +38,25 @@ struct queue {
     struct link *link;
     const struct image *registering; /* the image that the last registration named */
     int64_t lease_ms, renewed_at_ms, beat_at_ms;
-    bool beat_due, work_likely, keys_due;
+    bool beat_due, work_likely, keys_due, input_was_last;
     bool unregistered;     /* the database has no record of this worker, as after a failover */
     bool register_refused; /* since the last heartbeat */
-    int asked, empty_claims;
+    int asked, empty_claims, empty_inputs;
     char fetching_for[UUID_SIZE]; /* the attempt that the last file was asked for */
     bool fetch_failed;            /* since the last heartbeat */
 };
 
 static void on_timer(uv_timer_t *timer);
 
+static void renew(struct queue *queue, int64_t at_ms)
+{
+    queue->renewed_at_ms = at_ms;
+    queue->workload->in_touch_until_ms = at_ms + queue->lease_ms - LEASE_MARGIN_MS;
+}
+
 bool queue_holds_lease(const struct queue *queue)
 {
-    return clock_ms() < queue->renewed_at_ms + queue->lease_ms - LEASE_MARGIN_MS;
+    return clock_ms() < queue->workload->in_touch_until_ms;
 }
 
 static void beat_within(struct queue *queue, uint64_t delay_ms)
@@ -80,6 +88,8 @@ static void begin_claimed(struct queue *queue, bool keys_are_fresh)
             dispatch_begin(execution);
         else
             queue->keys_due = true;
+        /* A session may have had cells queued before it was claimed. */
+        queue->work_likely = queue->work_likely || execution->is_session;
     }
 }
 
@@ -99,8 +109,15 @@ static void on_window_end(uv_timer_t *timer)
 {
     struct queue *queue = timer->data;
 
-    queue->empty_claims = 0;
+    queue->empty_claims = queue->empty_inputs = 0;
     queue_advance(queue);
+}
+
+static void count_answer(struct queue *queue, int *empty_answers, const PGresult *rows)
+{
+    *empty_answers = PQntuples(rows) == 0 ? *empty_answers + 1 : 0;
+    if (*empty_answers > 0 && !uv_is_active((uv_handle_t *)&queue->window))
+        uv_timer_start(&queue->window, on_window_end, HINT_WINDOW_MS, 0);
 }
 
 static void on_claims(void *owner, const PGresult *rows, const struct error *err)
@@ -110,7 +127,9 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
     if (failed(err))
         return;
     for (int row = 0; row < PQntuples(rows); row++) {
-        struct claim claim = {.key_id = db_integer(rows, row, 6)};
+        struct claim claim = {.key_id = db_integer(rows, row, 6),
+                              .cell = db_integer(rows, row, 8),
+                              .cell_before = db_integer(rows, row, 9)};
 
         crypto_format_uuid(db_value(rows, row, 0).data, claim.attempt_id);
         crypto_format_uuid(db_value(rows, row, 1).data, claim.execution_id);
@@ -121,10 +140,7 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
         buf_add(&claim.evictions, db_value(rows, row, 7));
         execution_new(queue->workload, &claim);
     }
-    if (PQntuples(rows) == 0 && queue->empty_claims++ == 0)
-        uv_timer_start(&queue->window, on_window_end, HINT_WINDOW_MS, 0);
-    if (PQntuples(rows) > 0)
-        queue->empty_claims = 0;
+    count_answer(queue, &queue->empty_claims, rows);
     queue->workload->full_claims = PQntuples(rows) == queue->asked ? queue->workload->full_claims + 1 : 0;
     queue->work_likely = queue->work_likely || queue->workload->full_claims > 0;
     begin_claimed(queue, false);
@@ -140,8 +156,8 @@ static void on_heartbeat(void *owner, const PGresult *rows, const struct error *
     queue->unregistered = err && strcmp(err->sqlstate, INSUFFICIENT_PRIVILEGE) == 0;
     if (!answer)
         return;
-    queue->renewed_at_ms = queue->beat_at_ms;
-    queue->work_likely = true;
+    renew(queue, queue->beat_at_ms);
+    queue->work_likely = queue->workload->input_likely = true;
     queue->on_answer(queue->workload->owner, answer);
     if (cJSON_IsTrue(json_get(answer, "again")))
         beat_within(queue, SHORTEST_HEARTBEAT_MS);
@@ -149,8 +165,13 @@ static void on_heartbeat(void *owner, const PGresult *rows, const struct error *
         next = TAILQ_NEXT(execution, link);
         if (json_has_string(json_get(answer, "gone"), execution->claim.attempt_id))
             execution_drop(execution);
+        else if (execution->is_session && execution->phase != ENDED &&
+                 json_has_string(json_get(answer, "close"), execution->claim.attempt_id))
+            session_end(execution, CLOSED, NULL);
         else if (json_has_string(json_get(answer, "cancel"), execution->claim.attempt_id))
             execution_cancel(execution);
+        else
+            session_tend(execution, json_has_string(json_get(answer, "awaited"), execution->claim.attempt_id));
     }
     begin_claimed(queue, false);
 }
@@ -172,16 +193,28 @@ static void send_heartbeat(struct queue *queue)
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
 }
 
-static void send_claim(struct queue *queue, int count)
+static void send_claim(struct queue *queue, struct room room)
 {
-    AUTO_FREE char *text = mem_printf("%d", count);
+    AUTO_FREE char *count = mem_printf("%d", room.count);
+    AUTO_FREE char *takes = mem_printf("{%s,%s,%s}", room.takes_runs ? "runs" : "null",
+                                       room.takes_sessions ? "sessions" : "null", room.takes_cells ? "cells" : "null");
 
     queue->work_likely = false;
-    queue->asked = count;
+    queue->asked = room.count;
     link_send(queue->link,
-              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id, evictions from "
-              "runmoat_worker.claim($1, $2)",
-              DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(text)), on_claims);
+              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id, evictions, cell, cell_before "
+              "from runmoat_worker.claim($1, $2, $3)",
+              DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(count), DB_TEXT(takes)), on_claims);
+}
+
+static void on_input(void *owner, const PGresult *rows, const struct error *err)
+{
+    struct queue *queue = owner;
+
+    if (failed(err))
+        return;
+    count_answer(queue, &queue->empty_inputs, rows);
+    input_deliver(queue->workload, rows);
 }
 
 /* The cache files the bytes under their own SHA-256, so the job finds them only if they are what its ticket names. */
@@ -255,6 +288,23 @@ static void send_registration(struct queue *queue)
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(details)), on_registered);
 }
 
+static bool may_claim(const struct queue *queue)
+{
+    return queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue);
+}
+
+/* Input takes turns with claims, so that a run that is sent it without pause holds up no other. */
+static bool ask_for_input(struct queue *queue)
+{
+    if (queue->input_was_last && queue->work_likely && may_claim(queue) && capacity_room(queue->workload).count > 0) {
+        queue->input_was_last = false;
+        return false;
+    }
+    queue->input_was_last =
+        queue->empty_inputs < EMPTY_CLAIMS_A_WINDOW && input_ask(queue->workload, queue->link, on_input);
+    return queue->input_was_last;
+}
+
 void queue_hint(struct queue *queue)
 {
     queue->work_likely = true;
@@ -269,15 +319,15 @@ void queue_advance(struct queue *queue)
     } else if (queue->keys_due) {
         queue->keys_due = false;
         link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
-    } else if (!queue->fetch_failed && fetch_missing_file(queue)) {
+    } else if (ask_for_input(queue) || (!queue->fetch_failed && fetch_missing_file(queue))) {
         return;
     } else if (queue->unregistered || image_switch_pending(queue->image_switch)) {
         if (!queue->register_refused)
             send_registration(queue);
-    } else if (queue->work_likely && queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue)) {
-        int room = capacity_room(queue->workload);
+    } else if (queue->work_likely && may_claim(queue)) {
+        struct room room = capacity_room(queue->workload);
 
-        if (room > 0)
+        if (room.count > 0)
             send_claim(queue, room);
     }
 }
@@ -288,6 +338,8 @@ static void drop_after_lease_loss(struct queue *queue)
         next = TAILQ_NEXT(execution, link);
         if (execution->phase == ENDED)
             continue; /* the database decides whether its result still counts */
+        if (clock_ms() < queue->renewed_at_ms + execution->lease_ms - LEASE_MARGIN_MS)
+            continue;
         log_attempt(execution->claim.run_id, execution->claim.attempt_id, "killing it: the lease could not be renewed");
         execution_drop(execution);
     }
@@ -315,6 +367,8 @@ static void on_notified(void *owner, const char *channel)
 
     if (strcmp(channel, "runmoat_cancel") == 0)
         beat_within(queue, clock_ms() - queue->beat_at_ms < HINT_WINDOW_MS ? HINT_WINDOW_MS : SHORTEST_HEARTBEAT_MS);
+    else if (strcmp(channel, "runmoat_input") == 0)
+        queue->workload->input_likely = true;
     else
         queue->work_likely = true;
     queue_advance(queue);
@@ -332,9 +386,10 @@ struct queue *queue_open(struct workload *workload, const struct registration *r
                             .on_answer = on_answer,
                             .lease_ms = lease_ms};
     queue->beat_due = queue->keys_due = true;
-    queue->renewed_at_ms = clock_ms();
+    renew(queue, clock_ms());
     queue->link = link_open(workload->host->loop, registration->database_url, "runmoat worker",
-                            DB_SERVICE_SESSION "; listen runmoat_queue; listen runmoat_cancel", &events, queue);
+                            DB_SERVICE_SESSION "; listen runmoat_queue; listen runmoat_cancel; listen runmoat_input",
+                            &events, queue);
     uv_timer_init(workload->host->loop, &queue->timer);
     uv_timer_init(workload->host->loop, &queue->window);
     queue->timer.data = queue->window.data = queue;

@@ -1,7 +1,7 @@
 /*
- * The worker's side of the queue: claims, their large files, the heartbeat that renews its lease, and ticket keys. They
- * share one connection and take turns, so a heartbeat's list of attempts never misses one that a claim has just
- * returned.
+ * The worker's side of the queue: claims, their large files and live input, the heartbeat that renews its lease, and
+ * ticket keys. They share one connection and take turns, so a heartbeat's list of attempts never misses one that a
+ * claim has just returned.
  */
 #pragma once
 

@@ -12,6 +12,14 @@ static void add_sentence(struct buf *reason, const char *sentence)
     buf_printf(reason, "%s%s", reason->length > 0 ? " " : "", sentence);
 }
 
+/* Its code is the run's only if the run has no other. */
+static void add_remark(struct outcome *outcome, struct buf *reason, const char *code, const char *sentence)
+{
+    add_sentence(reason, sentence);
+    if (!outcome->reason_code)
+        outcome->reason_code = code;
+}
+
 /* A detail may quote a runner or a runtime, so invalid UTF-8 and NULs, which PostgreSQL refuses, are replaced. */
 static void add_text(cJSON *object, const char *name, struct span text)
 {
@@ -87,10 +95,13 @@ static struct outcome explain(const struct execution *execution, struct buf *rea
         cJSON_AddBoolToObject(result, "judged_outside", !execution->grade.check_tests);
     if (execution->is_graded && execution->ending == EXITED)
         return explain_cases(&execution->cases, reason, result);
-    outcome = outcome_explain(
-        execution,
-        (struct end){execution->ending, execution->ended_in == COMPILING, status, execution->detail, "program"},
-        reason);
+    outcome =
+        outcome_explain(execution,
+                        (struct end){execution->ending, execution->ended_in == COMPILING, status, execution->detail,
+                                     execution->is_session      ? "session"
+                                     : execution->session_id[0] ? "cell"
+                                                                : "program"},
+                        reason);
     if (execution->ending == EXITED)
         json_add_integer(result, WIFSIGNALED(status) ? "signal" : "exit_code",
                          WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
@@ -116,13 +127,22 @@ void result_report(const struct execution *execution, cJSON *report)
     result = cJSON_AddObjectToObject(report, "result");
     outcome = explain(execution, &reason, result);
     cJSON_AddStringToObject(result, "status", outcome.status);
-    if (execution->had_files && execution->ending != EXITED && execution->program_started)
+    if (execution->had_files && execution->ending != EXITED && execution->program_started && !execution->is_collected)
         add_sentence(&reason, "Its changes to the files were not collected.");
-    if (execution->changes.refused > 0) {
-        add_sentence(&reason, "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
-        if (!outcome.reason_code)
-            outcome.reason_code = "paths_refused";
+    if (execution->variables_lost) {
+        add_remark(
+            &outcome, &reason, "variables_lost",
+            execution->is_collected
+                ? "An interpreter of the session has been restarted, so its variables are gone. The files are kept."
+                : "The session has ended, and its variables are gone.");
+        cJSON_AddTrueToObject(result, "variables_lost");
     }
+    if (execution->changes.refused > 0)
+        add_remark(&outcome, &reason, "paths_refused",
+                   "Some paths in the workspace were refused and not returned; runmoat.changes says why.");
+    if (execution->lacks_displays)
+        add_remark(&outcome, &reason, "displays_refused",
+                   "Its last displays were left out: they were malformed, or past the limits on their number or size.");
     if (outcome.reason_code) {
         add_text(result, "reason", buf_span(&reason));
         cJSON_AddStringToObject(result, "reason_code", outcome.reason_code);

@@ -61,10 +61,14 @@ static void decide(struct stage *stage, enum ending ending, const char *detail)
 }
 
 /* The kernel lets each socket go a little past their limit, so very many of them could go far past it. */
+bool stage_sockets_overflowed(const struct sandbox *sandbox, int64_t memory_mb)
+{
+    return cgroup_socket_peak_bytes(sandbox_cgroup(sandbox)) > 2 * (memory_mb << 20) / CGROUP_SOCKET_SHARE;
+}
+
 static bool sockets_overflowed(const struct stage *stage)
 {
-    return cgroup_socket_peak_bytes(sandbox_cgroup(stage->sandbox)) >
-           2 * (stage->request.limits.memory_mb << 20) / CGROUP_SOCKET_SHARE;
+    return stage_sockets_overflowed(stage->sandbox, stage->request.limits.memory_mb);
 }
 
 static void finish(struct stage *stage, enum ending ending, const char *detail)
@@ -74,7 +78,7 @@ static void finish(struct stage *stage, enum ending ending, const char *detail)
     decide(stage, ending, detail);
     /* An out-of-memory kill can look like a crash, a timeout or a dead runner, so the kernel's count overrides them. */
     if (stage->phase > STAGE_WAITING && stage->ending != CANCELLED) {
-        if (cgroup_oom_kills(cgroup) > 0)
+        if (cgroup_oom_kills(cgroup) > stage->oom_kills_before)
             stage->ending = cgroup_reached_limit(cgroup) ? OUT_OF_MEMORY : WORKER_OUT_OF_MEMORY;
         else if (sockets_overflowed(stage))
             stage->ending = OUT_OF_MEMORY;
@@ -145,9 +149,12 @@ static void on_ready(void *owner)
     enter(stage, STAGE_SENT, STAGE_HANDLING_MS);
     stage->sent_us = stage->began_us;
     stage->cpu_before_us = cgroup_cpu_us(cgroup);
-    if (stage->request.follows_code && cgroup->unified)
+    if (stage->request.in_session)
+        stage->oom_kills_before = cgroup_oom_kills(cgroup);
+    else if (stage->request.follows_code && cgroup->unified)
         stage->peak_before_bytes = cgroup_peak_bytes(cgroup);
-    sandbox_send_under(stage->sandbox, stage->request.limits, stage->request.follows_code, &stage->frames);
+    sandbox_send_under(stage->sandbox, stage->request.limits, stage->request.follows_code && !stage->request.in_session,
+                       &stage->frames);
 }
 
 static bool on_started(struct stage *stage, struct frame frame)
@@ -167,6 +174,8 @@ static bool on_forked(struct stage *stage, struct frame frame)
 
 static bool on_output(struct stage *stage, struct frame frame)
 {
+    if (stage->phase == STAGE_SENT && !stage->request.in_session)
+        return false;
     stage->events->output(stage->owner, frame.type == FRAME_STDOUT ? STDOUT : STDERR, frame.payload);
     return true;
 }
@@ -176,6 +185,11 @@ static bool on_product(struct stage *stage, struct frame frame)
     return stage->events->product(stage->owner, frame);
 }
 
+static bool on_cell_product(struct stage *stage, struct frame frame)
+{
+    return stage->request.in_session && on_product(stage, frame);
+}
+
 static bool on_exited(struct stage *stage, struct frame frame)
 {
     stage->has_exit = frame_head(&frame, &stage->exit, sizeof stage->exit);
@@ -183,6 +197,7 @@ static bool on_exited(struct stage *stage, struct frame frame)
         return false;
     measure(stage);
     if (stage->request.is_compile) {
+        stage->is_whole = true;
         finish(stage, stage->exit.wait_status == 0 ? EXITED : COMPILE_FAILED, NULL);
         return true;
     }
@@ -194,6 +209,7 @@ static bool on_exited(struct stage *stage, struct frame frame)
 
 static bool on_done(struct stage *stage, struct frame frame)
 {
+    stage->is_whole = true;
     finish(stage, EXITED, NULL);
     return true;
 }
@@ -225,11 +241,14 @@ static const struct {
     unsigned of_compile, of_program;
     bool (*handle)(struct stage *stage, struct frame frame);
 } rules[] = {
-    {FRAME_STDOUT, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
-    {FRAME_STDERR, IN(STAGE_RUNNING), WHILE_PRINTING, on_output},
+    {FRAME_STDOUT, IN(STAGE_SENT) | IN(STAGE_RUNNING), IN(STAGE_SENT) | WHILE_PRINTING, on_output},
+    {FRAME_STDERR, IN(STAGE_SENT) | IN(STAGE_RUNNING), IN(STAGE_SENT) | WHILE_PRINTING, on_output},
     {FRAME_STARTED, IN(STAGE_SENT), IN(STAGE_SENT), on_started},
     {FRAME_FORKED, 0, IN(STAGE_RUNNING), on_forked},
     {FRAME_REPLY, 0, WHILE_PRINTING, on_product},
+    {FRAME_DISPLAYS, 0, WHILE_PRINTING, on_product},
+    {FRAME_NOT_WRITTEN, 0, IN(STAGE_RUNNING), on_cell_product},
+    {FRAME_VARIABLES_LOST, 0, IN(STAGE_RUNNING), on_cell_product},
     {FRAME_ARTIFACT, IN(STAGE_RUNNING), 0, on_product},
     {FRAME_COMPILED, IN(STAGE_RUNNING), 0, on_exited},
     {FRAME_EXITED, 0, IN(STAGE_RUNNING), on_exited},
@@ -282,6 +301,16 @@ struct stage *stage_start(struct sandbox *sandbox, struct stage_request request,
     return stage;
 }
 
+static void interrupt(struct stage *stage)
+{
+    uint32_t kills_at_once = stage->ending == OUT_OF_MEMORY;
+    AUTO_BUF frame = {0};
+
+    frame_put(&frame, FRAME_INTERRUPT, &SPAN_OF_STRUCT(kills_at_once), 1);
+    sandbox_send(stage->sandbox, buf_span(&frame));
+    expire_in(stage, INTERRUPT_GRACE_MS + STAGE_HANDLING_MS);
+}
+
 void stage_stop(struct stage *stage, enum ending ending, const char *detail)
 {
     if (stage->ending != UNDECIDED)
@@ -291,8 +320,12 @@ void stage_stop(struct stage *stage, enum ending ending, const char *detail)
         return;
     }
     decide(stage, ending, detail);
-    sandbox_hang_up(stage->sandbox);
     sandbox_pause(stage->sandbox, false);
+    if (stage->request.in_session && !sockets_overflowed(stage)) {
+        interrupt(stage);
+        return;
+    }
+    sandbox_hang_up(stage->sandbox);
     uv_timer_start(&stage->deadline, on_deadline, FINAL_OUTPUT_MS, 0);
 }
 
@@ -374,7 +407,7 @@ void stage_sample(struct stage *stage, const struct load *load)
     stage->sampled_cpu_us = cpu_us;
     stage->sampled_memory_mb = (cgroup_memory_bytes(cgroup) >> 20) + 1;
     /* Stop at the first out-of-memory kill: a parent might otherwise wait until its deadline for the dead child. */
-    if (cgroup_oom_kills(cgroup) > 0 || sockets_overflowed(stage))
+    if (cgroup_oom_kills(cgroup) > stage->oom_kills_before || sockets_overflowed(stage))
         stage_stop(stage, OUT_OF_MEMORY, NULL);
     else if (is_past_cpu_timeout(stage, (cpu_us - stage->cpu_before_us - stage->setup_cpu_us) / 1000))
         stage_stop(stage, CPU_TIMED_OUT, NULL);

@@ -1,6 +1,6 @@
 /*
- * One stage in a sandbox: a compile or a program, with its own limits, deadline and result. It holds the runner to the
- * protocol, trusting no frame, and knows nothing of the queue or of how the sandbox was made.
+ * One stage in a sandbox: a compile, a program or a cell, with its own limits, deadline and result. It holds the runner
+ * to the protocol, trusting no frame, and knows nothing of the queue or of how the sandbox was made.
  */
 #pragma once
 
@@ -37,10 +37,18 @@ enum ending {
     REFUSED,          /* detail says why */
     CONTAINER_FAILED, /* the runner failed after the user's code had started; detail says how */
     OUR_FAILURE,      /* to be tried again; detail says why */
+    SESSION_ENDED,    /* of a cell; detail may say why */
+
+    /* Of a session */
+    CLOSED,
+    IDLE_TOO_LONG,
+    OPEN_TOO_LONG,
+    DRAINED,
 };
 
 struct stage_request {
     bool is_compile;
+    bool in_session;   /* stopping it interrupts it, and its sandbox goes on */
     bool follows_code; /* an earlier stage has run in the sandbox */
     struct cgroup_limits limits;
     int64_t timeout_ms, collect_ms;
@@ -50,12 +58,12 @@ struct stage_request {
 };
 
 struct stage_events {
-    /* It may call stage_stop. */
+    /* It may call stage_stop. In a session, what comes before has_started was printed between cells. */
     void (*output)(void *owner, enum stream stream, struct span bytes);
-    /* A frame of what the stage made: a binary, a reply, a report, a note or a change. False if it breaks the protocol.
-     */
+    /* A frame of what the stage made: a binary, a reply, a report, a note, a display or a change. False if it breaks
+     * the protocol. */
     bool (*product)(void *owner, struct frame frame);
-    /* Called once. The sandbox may take another stage only if this was a compile that EXITED. */
+    /* Called once. The sandbox may take another stage only if is_whole, and this was a compile or in a session. */
     void (*ended)(void *owner);
 };
 
@@ -72,6 +80,7 @@ struct stage {
     enum ending ending;
     char *detail;
     bool has_started, is_forked, has_exit, input_has_ended;
+    bool is_whole; /* the runner has sent all that there is of it */
     struct frame_exit exit;
     int64_t wall_ms, cpu_ms, peak_memory_bytes;
     bool stalled; /* the worker was frozen or could not store, so a timeout may not be the program's doing */
@@ -79,7 +88,7 @@ struct stage {
     int64_t sampled_memory_mb;
 
     int64_t lost_us; /* the wall time that it has lost in waiting for a core */
-    int64_t sent_us, due_us, began_us, cpu_before_us, peak_before_bytes;
+    int64_t sent_us, due_us, began_us, cpu_before_us, peak_before_bytes, oom_kills_before;
     int64_t setup_cpu_us; /* what had been used when the worker heard that it had started */
     int64_t sampled_at_us, sampled_cpu_us;
     int64_t paused_at_us; /* since when its output has not been read; 0 while it is */
@@ -106,6 +115,9 @@ void stage_pause(struct stage *stage, bool paused);
 /* Looks at the cgroup: whether it is past its memory or CPU time, and whether it is asleep or starved. Call it every 50
  * ms or so. */
 void stage_sample(struct stage *stage, const struct load *load);
+
+/* Whether its sockets have ever held far more than a memory limit allows them. */
+bool stage_sockets_overflowed(const struct sandbox *sandbox, int64_t memory_mb);
 
 /* At any time, with no event. It leaves the sandbox alone, which is to be destroyed or given another stage. */
 void stage_close(struct stage **stage);

@@ -2,6 +2,14 @@
 
 #include "executor/plan.h"
 
+static void note_taken(struct execution *execution, const struct sandbox *sandbox)
+{
+    struct workload *workload = execution->workload;
+
+    execution->isolation = sandbox_spawner(sandbox) ? "sandbox" : workload->host->gvisor ? "gvisor" : "container";
+    ++*(sandbox_is_ready(sandbox) ? &workload->pool_hits : &workload->pool_misses);
+}
+
 struct sandbox *staging_take(struct execution *execution, const struct job *job, const struct limits *limits,
                              bool is_own, bool *is_warm, struct buf *frames)
 {
@@ -27,11 +35,27 @@ struct sandbox *staging_take(struct execution *execution, const struct job *job,
     if (workload_has_backlog(workload))
         pool_refill_soon(workload->pool);
     *is_warm = *is_warm && matches_warm && need.language;
-    execution->isolation = sandbox_spawner(sandbox) ? "sandbox" : workload->host->gvisor ? "gvisor" : "container";
-    ++*(sandbox_is_ready(sandbox) ? &workload->pool_hits : &workload->pool_misses);
+    note_taken(execution, sandbox);
     if (sandbox_spawner(sandbox))
         plan_sizes(frames, limits);
     plan_files(frames, language, job);
+    return sandbox;
+}
+
+struct sandbox *staging_take_for_session(struct execution *execution, struct buf *frames)
+{
+    /* An interpreter reads its variables as it starts. */
+    bool may_be_warm = json_get(execution->language, "cells") && !execution->job.env.data, is_warm;
+    struct sandbox_need need = {.principal_id = execution->ticket.principal_id,
+                                .image = execution->image,
+                                .language = may_be_warm ? execution->language : NULL,
+                                .for_cells = may_be_warm,
+                                .limits = execution->limits,
+                                .layers = layer_set_ids(&execution->layers)};
+    struct sandbox *sandbox = pool_take(execution->workload->pool, &need, &is_warm);
+
+    note_taken(execution, sandbox);
+    plan_files(frames, execution->language, &execution->job);
     return sandbox;
 }
 

@@ -10,6 +10,9 @@
 struct sandbox *staging_take(struct execution *execution, const struct job *job, const struct limits *limits,
                              bool is_own, bool *is_warm, struct buf *frames);
 
+/* The same for a session, which has a container of its own. Its interpreter may be pre-started there. */
+struct sandbox *staging_take_for_session(struct execution *execution, struct buf *frames);
+
 struct stage_request staging_compile(const struct execution *execution, const struct limits *limits);
 struct stage_request staging_program(const struct execution *execution, const struct limits *limits,
                                      const struct job *job);

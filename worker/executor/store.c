@@ -31,9 +31,18 @@ static uint64_t gather_ms(const struct store *store)
     return execution_any_waits(store->workload) ? BUSY_GATHER_MS : GATHER_MS;
 }
 
+/* A session's end is stored only after its cell's, so that it is the last thing on the session's record. */
+static bool has_result(const struct execution *execution)
+{
+    const struct execution *cell = execution->phase == ENDED ? execution_cell_of(execution) : NULL;
+
+    return execution->phase == ENDED && (!cell || (cell->in_batch && cell->result_in_batch));
+}
+
 static bool has_unstored(const struct execution *execution)
 {
-    return !execution->dropped && (execution->phase == ENDED || execution->output.count > 0);
+    return !execution->dropped &&
+           (has_result(execution) || execution->output.count > 0 || execution->must_report_packages);
 }
 
 /* A run that takes its files from this one then finds the large ones here. */
@@ -52,6 +61,7 @@ static void handle_answer(struct store *store, struct execution *execution, cons
     if (!err) {
         output_stored(&execution->output);
         execution->store_failures = 0;
+        execution->must_report_packages = false;
     } else if (err->sqlstate[0]) {
         execution->store_failures++;
     }
@@ -69,6 +79,7 @@ static void handle_answer(struct store *store, struct execution *execution, cons
 static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 {
     struct store *store = owner;
+    const struct execution *left;
     bool more = false;
 
     if (err && err->sqlstate[0])
@@ -77,8 +88,9 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
         next = TAILQ_NEXT(execution, link);
         if (execution->in_batch)
             handle_answer(store, execution, err);
-        more = more || has_unstored(execution);
     }
+    TAILQ_FOREACH (left, &store->workload->executions, link)
+        more = more || has_unstored(left);
     store->notify_due = store->notify_due || !err;
     if (more && !store->due)
         uv_timer_start(&store->timer, on_timer, err ? RETRY_MS : gather_ms(store), 0);
@@ -89,10 +101,14 @@ static void add_report(struct execution *execution, cJSON *reports, struct buf *
     cJSON *report = json_append_object(reports);
 
     execution->in_batch = true;
-    execution->result_in_batch = execution->phase == ENDED;
+    execution->result_in_batch = has_result(execution);
     cJSON_AddStringToObject(report, "attempt", execution->claim.attempt_id);
     output_report(&execution->output, execution->result_in_batch, report, blob);
+    if (execution->must_report_packages)
+        cJSON_AddItemToObject(report, "installed", cJSON_Duplicate(execution->layers.installed, true));
     if (execution->result_in_batch) {
+        execution->lacks_displays =
+            !displays_report(&execution->displays, (size_t)execution->limits.output_bytes, report, blob);
         changes_report(&execution->changes, report, blob);
         cases_report(&execution->cases, report, blob);
         result_report(execution, report);
@@ -113,14 +129,15 @@ static void fill_batch(struct store *store, cJSON *reports, struct buf *blob)
         if (has_unstored(execution) && execution->store_failures > 0 &&
             (!retry || execution->store_failures < retry->store_failures))
             retry = execution;
-    TAILQ_FOREACH (execution, &store->workload->executions, link) {
-        if (!has_unstored(execution) || execution->store_failures > 0)
-            continue;
-        if (blob->length < BATCH_BYTES && !(retry && store->retry_next))
-            add_report(execution, reports, blob);
-        else
-            waiting = true;
-    }
+    for (int sessions_turn = 0; sessions_turn <= 1; sessions_turn++)
+        TAILQ_FOREACH (execution, &store->workload->executions, link) {
+            if (execution->is_session != sessions_turn || !has_unstored(execution) || execution->store_failures > 0)
+                continue;
+            if (blob->length < BATCH_BYTES && !(retry && store->retry_next))
+                add_report(execution, reports, blob);
+            else
+                waiting = true;
+        }
     store->retry_next = reports->child != NULL;
     if (retry && !reports->child)
         add_report(retry, reports, blob);

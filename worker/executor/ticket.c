@@ -80,6 +80,10 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
         json_add_integer(json_get(claims, "limits"), "stack_mb", USUAL_STACK_MB);
     out->cpu_timeout_ms = json_integer(json_get(claims, "limits"), "cpu_timeout_ms", 0);
     out->max_run_ms = json_integer(json_get(claims, "limits"), "max_run_ms", 0);
+    out->session = (struct session_limits){json_integer(json_get(claims, "limits"), "session_idle_ms", 0),
+                                           json_integer(json_get(claims, "limits"), "session_life_ms", 0),
+                                           json_integer(json_get(claims, "limits"), "session_lease_ms", 0),
+                                           json_integer(json_get(claims, "limits"), "session_idle_millicores", 0)};
     if (limits_from_json(json_get(claims, "limits"), &out->limits, err) < 0)
         return error_wrap(err, "its ticket is incomplete");
     return 0;

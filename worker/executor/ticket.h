@@ -16,11 +16,17 @@ enum isolation {
     ISOLATION_GVISOR
 };
 
+/* Named as the policy's rules are, after "session_". All 0 unless the ticket is a session's. */
+struct session_limits {
+    int64_t idle_ms, life_ms, lease_ms, idle_millicores;
+};
+
 struct ticket {
     char principal_id[UUID_SIZE];
     struct limits limits;
     int64_t cpu_timeout_ms; /* 0 if only the wall time is limited */
     int64_t max_run_ms;     /* for all the cases of a graded run; 0 for any other */
+    struct session_limits session;
     enum isolation
         isolation; /* the least that it may be given; the strongest, if the ticket names one that is unknown */
 };
@@ -30,6 +36,8 @@ struct claim {
     char attempt_id[UUID_SIZE], execution_id[UUID_SIZE], run_id[UUID_SIZE];
     struct buf ticket, salt, job;
     int64_t key_id;       /* of the database's newest ticket key */
+    int64_t cell;         /* its number in its session, or 0 */
+    int64_t cell_before;  /* that of the latest cell that has a result from the session's sandbox, or 0 */
     struct buf evictions; /* JSON, as layers_get takes it; or empty */
 };
 

@@ -8,6 +8,7 @@
 #include "executor/engine/docker_reaper.h"
 #include "executor/engine/host_setup.h"
 #include "executor/queue.h"
+#include "executor/sessions/session.h"
 #include "executor/store.h"
 
 #define SAMPLE_MS 50
@@ -55,18 +56,23 @@ static void after_events(uv_idle_t *handle)
 {
     struct worker *worker = handle->data;
     struct execution *execution;
+    bool needs_samples = false;
 
     uv_idle_stop(handle);
     /* A core that has come free goes to what is already here before it goes to a new claim. */
-    TAILQ_FOREACH (execution, &worker->workload.executions, link)
+    TAILQ_FOREACH (execution, &worker->workload.executions, link) {
+        if (worker->workload.draining && execution->is_session && execution->phase != ENDED &&
+            !execution_cell_of(execution))
+            session_end(execution, DRAINED, NULL);
         dispatch_retry(execution);
-    if (TAILQ_EMPTY(&worker->workload.executions)) {
-        uv_timer_stop(&worker->sampler);
-        if (worker->workload.draining)
-            uv_stop(worker->loop);
-    } else if (!uv_is_active((uv_handle_t *)&worker->sampler)) {
-        uv_timer_start(&worker->sampler, on_sample, SAMPLE_MS, SAMPLE_MS);
+        needs_samples = needs_samples || !execution_is_idle_session(execution);
     }
+    if (!needs_samples)
+        uv_timer_stop(&worker->sampler);
+    else if (!uv_is_active((uv_handle_t *)&worker->sampler))
+        uv_timer_start(&worker->sampler, on_sample, SAMPLE_MS, SAMPLE_MS);
+    if (worker->workload.draining && TAILQ_EMPTY(&worker->workload.executions))
+        uv_stop(worker->loop);
     queue_advance(worker->queue);
 }
 

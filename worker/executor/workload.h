@@ -28,6 +28,8 @@ struct workload {
     struct ticket_keys keys;
     int64_t pool_hits, pool_misses;
     int64_t no_claims_until_ms;
+    int64_t in_touch_until_ms;        /* when the worker's lease runs out, unless the database renews it */
+    bool input_likely;                /* an interactive run may have input waiting */
     int64_t ended_at_ms[RECENT_ENDS]; /* when the latest executions ended, as a ring */
     size_t ends;
     int64_t full_claims; /* how many in a row have got all that they asked for; from two on, the queue has a backlog */

@@ -4,17 +4,20 @@
 #include "common/text_file.h"
 #include "verifier/history.h"
 
+#include <string.h>
 #include <time.h>
 
 #define LONGEST_PROOF 64
-#define RECEIPT_MAX_BYTES (16 << 20)
+#define RECEIPT_MAX_BYTES (128 << 20)
 
 struct reading {
     struct checkpoint checkpoint;
     struct history history;
     struct hash last;
     cJSON *starts; /* the body of each execution's last execution.started, by its id */
+    cJSON *cells;  /* the body of each sandbox_session.cell, in order */
     int64_t first_time_us;
+    bool needs_no_proofs; /* it is of a cell, whose last hash is in an event of its session */
 };
 
 static bool is_included(const struct checkpoint *checkpoint, struct hash event, const cJSON *item)
@@ -61,12 +64,14 @@ static int read_event(struct reading *reading, const cJSON *item, struct error *
         !text_number(json_string(item, "time"), 0, INT64_MAX, &event.time_us))
         return error_set(err, "event %d is missing or malformed", (int)event.number);
     reading->last = event_hash(&event);
-    if (!is_included(&reading->checkpoint, reading->last, item))
+    if (!reading->needs_no_proofs && !is_included(&reading->checkpoint, reading->last, item))
         return error_set(err, "event %d is not in the log that the checkpoint signs", (int)event.number);
     if (event.number == 1)
         reading->first_time_us = event.time_us;
     if (span_is(event.kind, "execution.started") && !history_ending(&reading->history))
         keep_start(reading, json_parse(event.body.data, err));
+    if (span_is(event.kind, "sandbox_session.cell"))
+        cJSON_AddItemToArray(reading->cells, json_parse(event.body.data, err));
     history_add(&reading->history, &event);
     return 0;
 }
@@ -167,6 +172,8 @@ static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
                    {history->request, "login"},
                    {history->request, "client"},
                    {history->request, "policy"},
+                   {history->request, "session"},
+                   {start_of_result(reading), "cell"},
                    {history->open_ended ? history_result(history)->request : history->request, "language"},
                    {history_result(history)->request, "mode"},
                    {history_ending(history), "status"},
@@ -198,13 +205,87 @@ static cJSON *summarise(const struct reading *reading, const cJSON *receipt)
     return summary;
 }
 
+static void reading_free(struct reading *reading)
+{
+    history_free(&reading->history);
+    json_release(&reading->starts);
+    json_release(&reading->cells);
+}
+
+static struct span read_salt(const cJSON *receipt, unsigned char bytes[SALT_BYTES])
+{
+    return (struct span){crypto_unhex(json_string(receipt, "salt"), bytes, SALT_BYTES) ? (const char *)bytes : NULL,
+                         SALT_BYTES};
+}
+
+/* Checks a cell against the event that records it, and adds what it was to a list. It says whether it ran this source.
+ */
+static int check_cell(const cJSON *cell, const cJSON *recorded, struct span source, cJSON *list, struct error *err)
+{
+    __attribute__((cleanup(reading_free))) struct reading reading = {
+        .starts = cJSON_CreateObject(), .cells = cJSON_CreateArray(), .needs_no_proofs = true};
+    const struct history *history = &reading.history;
+    cJSON *summary = json_append_object(list);
+    unsigned char salt[SALT_BYTES];
+    struct error ignored;
+    struct hash head;
+
+    if (read_events(&reading, cell, err) < 0 || !hash_from_hex(json_string(recorded, "head"), &head) ||
+        memcmp(&head, &reading.last, sizeof head) != 0)
+        return error_set(err, "cell %d is missing, or is not the one in the events",
+                         (int)json_integer(recorded, "cell", 0));
+    copy_member(summary, recorded, "cell");
+    copy_member(summary, recorded, "run");
+    copy_member(summary, history->request, "language");
+    copy_member(summary, history_ending(history), "status");
+    copy_member(summary, history_ending(history), "exit_code");
+    if (source.data && check_source(history, read_salt(cell, salt), source, &ignored) == 0)
+        cJSON_AddTrueToObject(summary, "ran_this_source");
+    return 0;
+}
+
+/* Returns a list of what a session's cells were. If a source is given, one of them must have run it. */
+static cJSON *check_cells(const struct reading *reading, const cJSON *receipt, struct span source, struct error *err)
+{
+    const cJSON *cell = cJSON_GetArrayItem(json_get(receipt, "cells"), 0), *recorded;
+    cJSON *list = cJSON_CreateArray();
+    bool has_source = !source.data;
+
+    cJSON_ArrayForEach (recorded, reading->cells) {
+        if (check_cell(cell, recorded, source, list, err) < 0)
+            json_release(&list);
+        if (!list || !cell)
+            return NULL;
+        has_source = has_source || json_get(list->child->prev, "ran_this_source");
+        cell = cell->next;
+    }
+    if (cell || !has_source) {
+        error_set(err, cell ? "it has a cell that its events do not" : "none of the session's cells ran that source");
+        json_release(&list);
+    }
+    return list;
+}
+
+/* Returns the summary, once a session's cells, and the source if one is given, are found to be the run's. */
+static cJSON *check_content(const struct reading *reading, const cJSON *receipt, struct span salt, struct span source,
+                            struct error *err)
+{
+    bool has_cells = json_get(receipt, "cells") || reading->cells->child;
+    cJSON *cells = has_cells ? check_cells(reading, receipt, source, err) : NULL, *summary;
+
+    if (has_cells ? !cells : source.data && check_source(&reading->history, salt, source, err) < 0)
+        return NULL;
+    summary = summarise(reading, receipt);
+    cJSON_AddItemToObject(summary, "cells", cells);
+    return summary;
+}
+
 static cJSON *check_receipt(const cJSON *receipt, const struct keyring *keyring, struct span source,
                             struct receipt_end *end, struct error *err)
 {
-    struct reading reading = {.starts = cJSON_CreateObject()};
+    struct reading reading = {.starts = cJSON_CreateObject(), .cells = cJSON_CreateArray()};
     unsigned char bytes[SALT_BYTES];
-    struct span salt = {crypto_unhex(json_string(receipt, "salt"), bytes, sizeof bytes) ? (const char *)bytes : NULL,
-                        SALT_BYTES};
+    struct span salt = read_salt(receipt, bytes);
     cJSON *summary = NULL;
 
     if (!span_is(span_of(json_string(receipt, "format")), "runmoat.receipt.1"))
@@ -214,13 +295,11 @@ static cJSON *check_receipt(const cJSON *receipt, const struct keyring *keyring,
     else if (checkpoint_open(span_of(json_string(receipt, "checkpoint")), keyring, &reading.checkpoint, err) < 0)
         error_wrap(err, "its checkpoint is bad");
     else if (read_events(&reading, receipt, err) == 0 && check_summary(&reading, receipt, salt, err) == 0 &&
-             check_grade(&reading.history, receipt, salt, err) == 0 &&
-             (!source.data || check_source(&reading.history, salt, source, err) == 0))
-        summary = summarise(&reading, receipt);
+             check_grade(&reading.history, receipt, salt, err) == 0)
+        summary = check_content(&reading, receipt, salt, source, err);
     *end = (struct receipt_end){.last_event = reading.last, .checkpoint = reading.checkpoint};
     crypto_parse_uuid(json_string(receipt, "run"), end->run_id);
-    history_free(&reading.history);
-    json_release(&reading.starts);
+    reading_free(&reading);
     return summary;
 }
 

@@ -4,6 +4,8 @@ set -euo pipefail
 library=$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
 rm -f "$library/sitecustomize.py" "$library"/__pycache__/sitecustomize.*
 cp sitecustomize.py "$library/"
+mv runmoat_displays.py runmoat_figures.py "$library/"
+./show-displays.sh /usr/lib/python3/dist-packages
 
 # matplotlib is made to take a glyph that a font lacks from other fonts, and to read its list of fonts from the image,
 # where it would build that again in every sandbox. sed replaces the file, which the image shares with a cached copy.
@@ -31,4 +33,5 @@ jq -r '"#!/bin/sh", "unset PWD",
 chmod 755 template
 
 # The root is read-only, so a module without bytecode would be compiled again on every run.
-python3 -m compileall -q "$library/sitecustomize.py" .
+python3 -m compileall -q "$library"/{sitecustomize,runmoat_displays,runmoat_figures}.py . \
+    /usr/lib/python3/dist-packages/{matplotlib/backends/backend_agg,PIL/ImageShow}.py

@@ -10,6 +10,7 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
     X(run) X(submit) X(list) X(show) X(logs) X(cancel) X(diff) X(apply) X(undo) X(policy) X(psql) \
+    X(shell) X(session_open) X(session_close) X(session_put) X(session_get) X(send) X(displays) \
     X(problem_import) X(problem_list) X(problem_show) X(problem_delete) \
     X(solve) X(steps) X(approve) X(reject) \
     X(audit_verify) X(audit_receipt) X(audit_check) X(audit_search) X(audit_export) X(audit_new_epoch) \
@@ -31,7 +32,7 @@ static const struct command *const commands[] = {EACH_COMMAND(X) NULL};
 /* Lists the commands whose names begin with prefix. */
 static void print_usage(FILE *out, const char *prefix)
 {
-    fputs("runmoat runs untrusted code in single-use sandboxes.\n\nUsage: runmoat COMMAND [ARGUMENT...]\n\n", out);
+    fputs("runmoat runs untrusted code in sandboxes.\n\nUsage: runmoat COMMAND [ARGUMENT...]\n\n", out);
     for (const struct command *const *command = commands; *command; command++)
         if (span_starts(span_of((*command)->name), prefix))
             fprintf(out, "  %-16s %s\n", (*command)->name, (*command)->summary);

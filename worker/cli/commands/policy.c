@@ -128,9 +128,9 @@ static int change(struct api *api, const struct call *call, struct error *err)
     version = mem_printf("%" PRId64, json_integer(preview, "version", 0));
     confirmed = cJSON_GetArraySize(json_get(preview, "warnings")) > 0;
     rules = api_call(api,
-                     (struct api_request){only_named ? "PATCH" : "PUT",
-                                          QUERY("if_version", version, "confirm", confirmed ? "true" : NULL),
-                                          json_get(body, "rules")},
+                     (struct api_request){.method = only_named ? "PATCH" : "PUT",
+                                          .query = QUERY("if_version", version, "confirm", confirmed ? "true" : NULL),
+                                          .body = json_get(body, "rules")},
                      err, "/v1/policies/%s", name);
     return rules ? print_rules(call, rules) : -1;
 }

@@ -1,3 +1,4 @@
+#include "cli/displays.h"
 #include "cli/dry_run/diff.h"
 #include "cli/dry_run/doubts.h"
 #include "cli/follow.h"
@@ -27,20 +28,6 @@ static int exit_status(const cJSON *state)
     return code == 0 && cJSON_IsFalse(json_get(state, "passed")) ? 1 : (int)code;
 }
 
-/* Prints why the run ended, unless the program simply exited and failed no check: its code is then this command's own.
- */
-static void print_reason(const cJSON *state)
-{
-    const char *reason = json_string(state, "reason");
-
-    if (!reason ||
-        (span_is(span_of(json_string(state, "reason_code")), "exit_code") && !cJSON_IsFalse(json_get(state, "passed"))))
-        return;
-    fputs("runmoat: ", stderr);
-    text_show(stderr, reason, SHOW_ONE_LINE);
-    fputc('\n', stderr);
-}
-
 static int show_dry_run(struct api *api, const char *run_id, const char *folder, struct error *err)
 {
     AUTO_CHANGESET changeset = {0};
@@ -64,23 +51,36 @@ static int show_dry_run(struct api *api, const char *run_id, const char *folder,
     return 0;
 }
 
+/* Whether there is a person at a terminal, who can see the program's prompts and answer them. */
+static bool is_typed_to(const struct call *call)
+{
+    return follow_has_terminal() && !call_flag(call, "stdin") && !call_flag(call, "json") && !program_is_graded(call) &&
+           !call_flag(call, "idempotency-key") && !call_flag(call, "mode");
+}
+
 static int run(const struct call *call, struct error *err)
 {
     bool json = call_flag(call, "json");
     AUTO_API api = {0};
-    AUTO_FREE char *run_id = api_open(&api, call, LOGIN_USER, err) < 0 ? NULL : request_submit(&api, call, err);
+    bool is_interactive = call_flag(call, "interactive") || is_typed_to(call);
+    AUTO_FREE char *run_id =
+        api_open(&api, call, LOGIN_USER, err) < 0 ? NULL : request_submit(&api, call, is_interactive, err);
     AUTO_JSON *state = NULL;
 
     if (!run_id)
         return -1;
-    state = follow_run(&api, run_id, FOLLOW_TO_END | FOLLOW_CANCELS | (json ? FOLLOW_SILENT : 0), err);
+    state = follow_run(
+        &api, run_id,
+        FOLLOW_TO_END | FOLLOW_CANCELS | (json ? FOLLOW_SILENT : 0) | (is_interactive ? FOLLOW_TYPING : 0), err);
     if (!state)
         return error_hint(err, "The run goes on. Follow it with \"runmoat logs --follow %s\".", run_id);
     if (json)
         return report_run_json(&api, run_id, err) < 0 ? -1 : exit_status(state);
     if (program_is_graded(call) && report_cases(&api, run_id, err) < 0)
         return -1;
-    print_reason(state);
+    if (displays_print(&api, run_id, call_flag(call, "session") != NULL, err) < 0)
+        return -1;
+    follow_print_reason(state);
     if (program_is_graded(call))
         return exit_status(state);
     if (cJSON_IsFalse(json_get(state, "judged_outside")) && cJSON_IsTrue(json_get(state, "passed")))
@@ -100,7 +100,7 @@ const struct command command_run = {
     .operands = REQUEST_OPERANDS,
     .summary = "Run a program and stream its output",
     .details = REQUEST_DETAILS
-    " Ctrl-C cancels the run.\n\n"
+    "\nAt a terminal, what you type goes to the program as it runs. Ctrl-C cancels the run.\n\n"
     "Exits with the program's code, or 1 if that is 0 and a check did not pass. Otherwise: 124 timeout,\n"
     "137 out of memory, 126 compile error, 130 cancelled, 125 anything else.",
     .flags = request_flags,

@@ -4,7 +4,9 @@
 static int run(const struct call *call, struct error *err)
 {
     AUTO_API api = {0};
-    AUTO_FREE char *run_id = api_open(&api, call, LOGIN_USER, err) < 0 ? NULL : request_submit(&api, call, err);
+    AUTO_FREE char *run_id = api_open(&api, call, LOGIN_USER, err) < 0
+                                 ? NULL
+                                 : request_submit(&api, call, call_flag(call, "interactive") != NULL, err);
 
     if (!run_id)
         return -1;

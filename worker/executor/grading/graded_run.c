@@ -353,7 +353,7 @@ static void close_run(struct execution *execution)
 
 void graded_run_start(struct execution *execution)
 {
-    static const struct driver driver = {wake, close_run};
+    static const struct driver driver = {.wake = wake, .close = close_run};
     struct graded_run *run = mem_zeroed(sizeof *run);
     struct problem *problem = &run->grading.problem;
     struct error err;

@@ -1,0 +1,178 @@
+// Runs a session's JavaScript cells, which share their globals. sandbox/runner/session/interpreters.h says how they come.
+// A cell's file has its number on the first line, and then its source.
+"use strict";
+
+const fs = require("fs");
+const Module = require("module");
+const net = require("net");
+const util = require("util");
+const vm = require("vm");
+
+const display = require("./displays.cjs");
+const rewrite = require("./rewrite-cell.cjs");
+
+// Taken now, since a cell may declare any of these names.
+const { Error, Object, Promise, process, setImmediate } = globalThis;
+
+const EXITED = new Error("the cell has exited");
+const CALL = new vm.Script("$cell.call()", { filename: __filename });
+
+const runner = new net.Socket({ fd: 3 });
+const main = new Module("/workspace/[cell].cjs");
+const sources = new Map(); // the lines of each cell, by its name
+let current = null; // the cell that is running
+let input = null; // process.stdin, once the cell has asked for it
+let isInterruptible = false;
+
+function define(name, value) {
+  Object.defineProperty(globalThis, name, { value, writable: true, enumerable: true, configurable: true });
+}
+
+function end(cell, code) {
+  if (cell !== current) return;
+  current = null;
+  fs.writeSync(3, new Uint8Array(["e".charCodeAt(0), code]));
+}
+
+// Prints it as Node does: the line that threw, and then the stack, without this program's frames.
+function report(error) {
+  const text = util
+    .inspect(error)
+    .replace(/\n +at .*(\/opt\/runmoat\/|node:vm|node:internal\/(process|timers|vm)).*?(?= \{$|$)/gm, "");
+  const [, name, line] = /at .*(<cell \d+>):(\d+)/.exec(text) ?? [];
+  const place = sources.has(name) ? `${name}:${line}\n${sources.get(name)[line - 1]}\n\n` : "";
+
+  process.stderr.write(`${place}Uncaught ${text}\n`);
+}
+
+function interrupt() {
+  if (!current) return;
+  process.stderr.write("Interrupted\n");
+  end(current, 1);
+}
+
+// Runs an action, and the promise callbacks that follow from it, so that SIGINT stops them even in an endless loop.
+function interruptibly(action) {
+  helpers.call = () => {
+    action();
+    process._tickCallback();
+  };
+  isInterruptible = true;
+  try {
+    CALL.runInThisContext({ breakOnSigint: true, displayErrors: false });
+  } catch (error) {
+    if (error?.code === "ERR_SCRIPT_EXECUTION_INTERRUPTED") interrupt();
+    else if (error !== EXITED) report(error);
+  }
+  isInterruptible = false;
+}
+
+// What rewritten cells call.
+const helpers = {
+  // Stands for the value that a cell awaits. A cell that has been interrupted never goes on from there.
+  wait(value) {
+    const cell = current;
+    const resume = (settle) => (result) => {
+      if (cell !== current) return;
+      if (isInterruptible) settle(result);
+      else setImmediate(() => cell === current && interruptibly(() => settle(result)));
+    };
+
+    return new Promise((resolve, reject) => Promise.resolve(value).then(resume(resolve), resume(reject)));
+  },
+
+  async *each(values) {
+    const cell = current;
+
+    for await (const value of values) {
+      if (cell !== current) break;
+      yield helpers.wait(value);
+    }
+    if (cell !== current) await new Promise(() => {});
+  },
+
+  load: (...words) => main.exports.load(...words),
+
+  exported(name) {
+    if (!(name in helpers.module)) throw new SyntaxError(`The module does not provide an export named '${name}'`);
+    return helpers.module[name];
+  },
+};
+
+async function run(name, source) {
+  let cell;
+
+  try {
+    cell = rewrite(source);
+  } catch (error) {
+    const line = error.loc ? `${name}:${error.loc.line}\n${sources.get(name)[error.loc.line - 1]}\n\n` : "";
+
+    process.stderr.write(`${line}Uncaught SyntaxError: ${error.message}\n`);
+    return 1;
+  }
+  // Some of Node's own globals, such as crypto, have only a getter.
+  for (const name of cell.names)
+    if (!Object.getOwnPropertyDescriptor(globalThis, name)?.writable) define(name, globalThis[name]);
+  vm.runInThisContext(cell.functions, { filename: name, displayErrors: false });
+  const script = `(async () => {\n${cell.body}\n})()`;
+  const value = await vm.runInThisContext(script, { filename: name, lineOffset: -1, displayErrors: false });
+
+  if (value !== undefined) display(value);
+  return 0;
+}
+
+// A new descriptor takes the lowest number that is free.
+function renewInput() {
+  input?.removeAllListeners("data").destroy();
+  input = null;
+  fs.closeSync(0);
+  fs.openSync("/build/stdin", "r");
+}
+
+function openInput() {
+  if (!fs.fstatSync(0).isFIFO()) return fs.createReadStream("/build/stdin");
+  const fd = fs.openSync("/build/stdin", "r");
+
+  return new net.Socket({ fd, readable: true, writable: false });
+}
+
+function begin() {
+  const [, number, source] = /^(\d+)\n\ufeff?(.*)$/s.exec(fs.readFileSync("/build/cell", "utf8"));
+  const cell = (current = { name: `<cell ${number}>` });
+
+  sources.set(cell.name, source.split(/\r?\n/));
+  renewInput();
+  fs.writeSync(3, "b\0");
+  interruptibly(() =>
+    run(cell.name, source).then(
+      (code) => end(cell, code),
+      (error) => {
+        if (error !== EXITED) report(error);
+        end(cell, 1);
+      },
+    ),
+  );
+}
+
+main.filename = main.id;
+main.paths = Module._nodeModulePaths("/workspace");
+main._compile("exports.load = (name, options) => import(name, options);", main.filename);
+Object.defineProperty(globalThis, "$cell", { value: helpers });
+Object.defineProperty(process, "stdin", { configurable: true, get: () => (input ??= openInput()) });
+for (const [name, value] of Object.entries({
+  require: Module.createRequire(main.filename),
+  module: { exports: {} },
+  __dirname: "/workspace",
+  display,
+}))
+  define(name, value);
+process.argv.length = 1;
+
+// It ends the cell, and the variables stay.
+process.exit = (code) => {
+  if (current) end(current, Number(code ?? process.exitCode ?? 0));
+  throw EXITED;
+};
+process.on("SIGINT", interrupt);
+process.on("uncaughtException", (error) => error === EXITED || report(error));
+runner.on("data", begin).on("close", () => process.reallyExit(0));

@@ -7,6 +7,7 @@ import pytest
 from tests.support.bare_worker import BareWorker, report
 from tests.support.cells import Cells
 from tests.support.models import Model, fenced
+from tests.support.sessions import Session
 from tests.support.stack import ROOT, Database
 
 PROGRAM = "def add(a, b):\n    return a + b\n\n\nassert add(2, 3) == 5"
@@ -37,6 +38,12 @@ def store_runs(db, user):
         user.rows("select runmoat.set_problem(%s, %s)", name, {"cases": [{"stdin": name, "expected_stdout": name}]})
         user.run("bash", "cat", problem=name)
     user.rows("select runmoat.delete_problem('deleted')")
+    with Session(user, "bash", files={"f": "1"}) as session:
+        session.run("echo 2 >f; printf 'a/b 1\\nx' >>/build/displays")
+        session.run("import os; os._exit(1)", "python")
+        typed = session.submit("cat", interactive=True)
+        user.rows("select runmoat.send(%s, 'typed') and runmoat.end_input(%s)", typed, typed)
+        user.wait(typed)
     with Model(fenced(PROGRAM), fenced(PROGRAM)) as model:
         agent = db.start_agent(**model.as_local())
         assert user.wait(user.solve("add")).status == "succeeded"
@@ -51,6 +58,14 @@ def store_unfinished_runs(db, user):
     user.submit_many(2)
     running, lost = worker.claim(2)
     worker.store([report(lost, [0, 4], lost="it was told to")], b"some")
+    session = Session(user, "bash")
+    typed = session.submit("cat", interactive=True)
+    session.submit("queued")
+    user.rows("select runmoat.send(%s, 'typed')", typed)
+    for takes in "sessions", "cells":
+        (claim,) = worker.client.rows("select * from runmoat_worker.claim(%s, 1, %s)", worker.id, [takes])
+    worker.client.rows("select runmoat_worker.take_input(%s, %s, '{0}')", worker.id, [claim.attempt_id])
+    Session(user, "bash")
     user.submit("bash", "queued")
     db.owner.rows("select runmoat.record_canary(%s, %s)", worker.id, {"network": {"outcome": "held"}})
     db.owner.rows("select runmoat.drain(%s), runmoat.pause()", worker.id)

@@ -8,6 +8,7 @@ import sys
 # After "+" comes a way to start every program that can be: forked from a template, or in a container of its own.
 ENGINES = ["oci/crun+forks", "oci/crun+containers", "oci/runc", "oci/runsc", "docker/runc", "docker/runsc"]
 SUITE = [f"tests/sandbox/test_{topic}.py" for topic in ("programs", "limits", "confinement", "engine")]
+SUITE += ["tests/sessions/test_cells.py", "tests/sessions/test_files.py"]
 
 passed = failed = 0
 for engine in sys.argv[1:] or ENGINES:

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.stack import ROOT, wait_until
 
-TOOLS = ["run_code", "get_result", "read_file", "list_languages"]
+TOOLS = ["run_code", "open_session", "write_file", "close_session", "get_result", "read_file", "list_languages"]
 NEW = "2026-07-28"
 META = {"io.modelcontextprotocol/protocolVersion": NEW, "io.modelcontextprotocol/clientCapabilities": {}}
 PLOT = "import matplotlib.pyplot as p; p.plot([1, 2]); p.savefig('plot.png'); print(open('data').read() * 9000)"

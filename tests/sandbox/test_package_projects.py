@@ -172,6 +172,7 @@ def test_the_command_line_sends_the_lists_that_it_names(stack, own_db, registry,
     assert run("-p", "requirements.txt", "-p", "package.json").out == "1.0\n"
     assert run("--files-from", "last").out == "1.0\n"
     assert run("--files-from", "last", "-p", "-r base.txt").out == "1.0\n"
+    assert "ModuleNotFoundError" in run("--files-from", "last", "-p", "", check=False).err
     assert run("-p", "-r dev.txt", cwd=project / "requirements").out == "1.0\n"
     assert run("-p", project / "requirements/dev.txt", cwd="/usr").out == "1.0\n"
     for path in ("requirements.txt", "project/requirements.txt"):

@@ -150,7 +150,8 @@ int packages_add(cJSON *body, const struct call *call, struct error *err)
 
         if (path && !placed)
             return -1;
-        json_append_string(packages, item ? item : word);
+        if (word[0]) /* -p "" alone gives an empty list, which inherits none */
+            json_append_string(packages, item ? item : word);
     }
     return 0;
 }

@@ -13,7 +13,7 @@ return format($json$[
      "args": {"type": "array", "items": {"type": "string"}},
      "files": {"type": "object", "description": "Files for the working directory: each path to its text, or to {\"base64\": ...}."},
      "files_from": {"type": "string", "description": "The run_id of an earlier call, to start from the files that it left."},
-     "packages": {"type": "array", "items": {"type": "string"}, "description": "pip or npm packages, as NAME or NAME==VERSION. list_languages says which are allowed."},
+     "packages": {"type": "array", "items": {"type": "string"}, "description": "pip or npm packages: a name, perhaps with a version or a range, or with pip: or npm: before it; or requirements.txt or package.json among the files. Those of files_from or a session are kept. list_languages says which are allowed."},
      "mode": {"type": "string", "enum": ["run", "test", "lint"], "description": "test runs a project's own suite. To check a solution, use grade."},
      "grade": {"type": "object", "description": "Grades the program from outside its sandbox. Give cases: [{stdin, expected_stdout}]; or function and cases: [{args, expected}]; or tests, as source with assertions. Add \"sample\": true to see why a case failed, and not only its verdict."},
      "problem": {"type": "string", "description": "The name of a stored problem to grade the program against."},

@@ -28,13 +28,15 @@ enum field {
     DRY_RUN,
     ENV,
     PROBLEM_SHA256,
+    SESSION,
+    INTERACTIVE,
     FIELDS
 };
 
 static const char *const names[FIELDS] = {
-    "language",        "mode",       "profile", "entry", "source",        "stdin",
-    "expected_stdout", "arg",        "package", "file",  "executable",    "content",
-    "content_sha256",  "attributes", "dry_run", "env",   "problem_sha256"};
+    "language", "mode",    "profile",        "entry",      "source",     "stdin",          "expected_stdout",
+    "arg",      "package", "file",           "executable", "content",    "content_sha256", "attributes",
+    "dry_run",  "env",     "problem_sha256", "session",    "interactive"};
 
 struct tally {
     size_t count[FIELDS], files;
@@ -115,6 +117,7 @@ static void check_job(struct span bytes, const struct job *job, const struct tal
     CHECK(same_text(job->profile, tally->last[PROFILE]) && same_text(job->entry, tally->last[ENTRY]));
     CHECK(same_place(job->input, tally->last[INPUT]) && same_place(job->expected_stdout, tally->last[EXPECTED]));
     CHECK(same_place(job->dry_run, tally->last[DRY_RUN]) && same_place(job->env, tally->last[ENV]));
+    CHECK(same_place(job->session, tally->last[SESSION]) && job->is_interactive == (tally->count[INTERACTIVE] > 0));
     CHECK(job->piece_count == tally->count[PROBLEM_SHA256]);
     CHECK(job->args.count == tally->count[ARG] && job->packages.count == tally->count[PACKAGE]);
     CHECK(job->file_count >= tally->files);

@@ -8,7 +8,7 @@
  * Links: executor/grading/judge_jobs executor/grading/problem executor/grading/program_run executor/grading/trial
  * Links: executor/grading/verdict
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
- * Links: executor/packages/specs
+ * Links: executor/capture executor/displays executor/packages/specs executor/sessions/cell executor/sessions/session
  * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto
  * Links: support/actions support/database support/fake_sandbox support/fake_host support/fake_worker
  * Links: support/job_fields support/loop support/stages_seeds support/utf8
@@ -55,6 +55,8 @@ static bool is_in_turn(uint32_t type, const struct execution *execution)
     case FRAME_STDOUT:
     case FRAME_STDERR:
         return phase == STAGE_RUNNING || phase == STAGE_COLLECTING;
+    case FRAME_DISPLAYS:
+        return !compiles && (phase == STAGE_RUNNING || phase == STAGE_COLLECTING);
     case FRAME_ARTIFACT:
     case FRAME_COMPILED:
         return compiles && phase == STAGE_RUNNING;

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.registry import ANY, Registry, installed
-from tests.support.sessions import Session, refusal
+from tests.support.sessions import Session, displays, refusal
 
 
 def publish_tool(registry, version):
@@ -59,3 +59,10 @@ def test_a_session_whose_packages_fail_says_so_to_its_cells(own_db, registry):
         assert (cell.reason_code, "could not be installed" in cell.reason) == ("session_ended", True)
     with Session(user) as other:
         assert refusal(other.submit, "1", packages=["later"]) == "package_not_allowed"
+
+
+def test_a_runs_own_copy_of_pillow_shows_displays_too(own_db, registry):
+    registry.wheel("pillow", "99.0", files={"PIL/__init__.py": "", "PIL/ImageShow.py": "def show(image): pass"})
+    user = own_db.user(packages=ANY)
+    run = user.run("python", "import PIL.ImageShow\nPIL.ImageShow.show(42)", packages=["pillow==99.0"])
+    assert displays(user, run.id) == [{"text/plain": b"42"}], run

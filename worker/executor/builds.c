@@ -51,13 +51,18 @@ const struct build *builds_find(struct builds *builds, const struct build_key *k
     return NULL;
 }
 
+static size_t size_of(const struct build *build)
+{
+    return sizeof *build + build->binary.capacity + build->warnings.capacity;
+}
+
 static void evict_down_to(struct builds *builds, size_t bytes)
 {
     for (struct build *build = TAILQ_LAST(&builds->list, build_list), *newer; build && builds->bytes > bytes;
          build = newer) {
         newer = TAILQ_PREV(build, build_list, link);
         TAILQ_REMOVE(&builds->list, build, link);
-        builds->bytes -= build->binary.capacity + build->warnings.capacity;
+        builds->bytes -= size_of(build);
         buf_free(&build->binary);
         buf_free(&build->warnings);
         free(build);
@@ -69,7 +74,7 @@ void builds_keep(struct builds *builds, const struct build_key *key, struct buf 
     struct build *build = mem_zeroed(sizeof *build);
 
     *build = (struct build){.key = *key, .binary = buf_take(binary), .warnings = buf_take(warnings)};
-    builds->bytes += build->binary.capacity + build->warnings.capacity;
+    builds->bytes += size_of(build);
     TAILQ_INSERT_HEAD(&builds->list, build, link);
     evict_down_to(builds, builds->limit_bytes);
 }

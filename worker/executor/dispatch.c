@@ -112,7 +112,7 @@ void dispatch_begin(struct execution *execution)
         execution_conclude(execution, REFUSED, "its ticket requires gVisor, which this worker does not have");
         return;
     }
-    execution->is_session = span_is(job->session, execution->claim.run_id);
+    execution->is_session = job->session.data && span_is(job->session, execution->claim.run_id);
     execution->lease_ms = execution->ticket.session.lease_ms;
     if (job->session.data && !execution->is_session) {
         snprintf(execution->session_id, sizeof execution->session_id, "%.*s", (int)job->session.length,

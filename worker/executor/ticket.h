@@ -38,7 +38,7 @@ struct claim {
     int64_t key_id;       /* of the database's newest ticket key */
     int64_t cell;         /* its number in its session, or 0 */
     int64_t cell_before;  /* that of the latest cell that has a result from the session's sandbox, or 0 */
-    struct buf evictions; /* JSON, as layers_get takes it; or empty */
+    struct buf evictions; /* JSON, as layer_set_get takes it; or empty */
 };
 
 void ticket_keys_add(struct ticket_keys *keys, int64_t id, struct span secret);

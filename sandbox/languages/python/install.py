@@ -171,6 +171,7 @@ def collect_files() -> None:
             target = FILES / Path(folder, name).relative_to(ENVIRONMENT)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(Path(folder, name), target)
+    runpy.run_path(str(Path(__file__).with_name("show_displays.py")))["patch"](FILES)
     # The layer is read-only and its files get new times, so bytecode is made now, and does not depend on times.
     unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
     compileall.compile_dir(FILES, ddir="/packages", quiet=2, invalidation_mode=unchecked)

@@ -5,7 +5,7 @@ library=$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
 rm -f "$library/sitecustomize.py" "$library"/__pycache__/sitecustomize.*
 cp sitecustomize.py "$library/"
 mv runmoat_displays.py runmoat_figures.py "$library/"
-./show-displays.sh /usr/lib/python3/dist-packages
+python3 show_displays.py /usr/lib/python3/dist-packages
 
 # matplotlib is made to take a glyph that a font lacks from other fonts, and to read its list of fonts from the image,
 # where it would build that again in every sandbox. sed replaces the file, which the image shares with a cached copy.

@@ -49,7 +49,7 @@ static void check_changes(const cJSON *changes, struct span blob, const struct e
     size_t bytes = 0, files = 0;
 
     CHECK((size_t)cJSON_GetArraySize(changes) <= changes_most(&execution->limits, execution->given_files));
-    CHECK(!changes || execution->ending == EXITED);
+    CHECK(!changes || execution->ending == EXITED || execution->is_collected);
     cJSON_ArrayForEach (change, changes) {
         struct span content = slice(blob, change, "content");
         const char *path = json_string(change, "path"), *type = json_string(json_get(change, "attributes"), "type");
@@ -66,6 +66,19 @@ static void check_changes(const cJSON *changes, struct span blob, const struct e
     CHECK(bytes <= (size_t)execution->limits.files_bytes && files <= (size_t)execution->limits.files_count);
 }
 
+static void check_displays(const cJSON *displays, struct span blob, const struct execution *execution)
+{
+    const cJSON *form;
+    size_t bytes = 0;
+
+    cJSON_ArrayForEach (form, displays) {
+        CHECK(json_integer(form, "number", 0) > 0 && json_integer(form, "number", 0) <= MOST_DISPLAYS);
+        CHECK(utf8_is_plain(span_of(json_string(form, "media_type"))));
+        bytes += slice(blob, form, "data").length;
+    }
+    CHECK(bytes <= (size_t)execution->limits.output_bytes);
+}
+
 void database_store(struct database *database, struct execution *execution, bool answered)
 {
     bool final = execution->phase == ENDED;
@@ -78,6 +91,7 @@ void database_store(struct database *database, struct execution *execution, bool
     output_report(&execution->output, final, report, &blob);
     if (final) {
         changes_report(&execution->changes, report, &blob);
+        displays_report(&execution->displays, (size_t)execution->limits.output_bytes, report, &blob);
         result_report(execution, report);
     }
     text = json_print(report);
@@ -87,6 +101,7 @@ void database_store(struct database *database, struct execution *execution, bool
     cJSON_ArrayForEach (chunk, json_get(database->last_report, "chunks"))
         take_chunk(database, chunk, buf_span(&blob));
     check_changes(json_get(database->last_report, "changes"), buf_span(&blob), execution);
+    check_displays(json_get(database->last_report, "displays"), buf_span(&blob), execution);
     if (answered) {
         output_stored(&execution->output);
         CHECK(execution->output.unstored_bytes == 0);

@@ -83,6 +83,11 @@ void sandbox_pause(struct sandbox *sandbox, bool paused)
     alive(sandbox)->paused = paused;
 }
 
+void sandbox_add_layers(struct sandbox *sandbox, struct layer_ids layers, sandbox_layers_added *done, void *owner)
+{
+    CHECK(false);
+}
+
 void sandbox_hang_up(struct sandbox *sandbox)
 {
     alive(sandbox);

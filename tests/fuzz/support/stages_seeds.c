@@ -33,6 +33,7 @@ static void put_honest_actions(struct buf *seed, unsigned options)
     action_put(seed, STORE, NOTHING);
     action_put(seed, FRAME_STDERR, span_of("\x98\x80\xe2"));
     action_put_exit(seed, FRAME_EXITED, 0);
+    action_put(seed, FRAME_DISPLAYS, span_of("text/plain 2 text/html 3\nhi<p>"));
     action_put(seed, FRAME_STDOUT, span_of("end"));
     action_put(seed, FRAME_REPORT, span_of("passed=2 failed=0"));
     action_put_change(seed, (struct frame_change){.kind = CHANGE_WRITTEN, .mode = 0755}, "a/b.c", "content");

@@ -83,8 +83,8 @@ static int add_to_policy(struct api *api, const cJSON *policy, const char *langu
     }
     for (size_t i = 0; !allows_any && i < names->count; i++)
         json_append_string(json_get(rule, language), names->items[i]);
-    answer = api_call(api, (struct api_request){"PATCH", QUERY("if_version", version), rules}, err, "/v1/policies/%s",
-                      json_string(policy, "name"));
+    answer = api_call(api, (struct api_request){"PATCH", QUERY("if_version", version), .body = rules}, err,
+                      "/v1/policies/%s", json_string(policy, "name"));
     if (!answer)
         return -1;
     printf("The policy %s allows, for %s:", json_string(policy, "name"), language);

@@ -59,7 +59,7 @@ export function draftFrom(run: Run, execution: Execution | null, given: Given): 
     kind,
     language: run.language ?? blank.language,
     source: run.source ?? "",
-    packages: given.packages?.join(" ") ?? "",
+    packages: given.packages?.join("\n") ?? "",
     labels: labels.map(labelText).join(" "),
     original: { run: run.id, kind, execution: execution?.number ?? null, parts: given.parts, kept: given.parts },
   };
@@ -88,7 +88,7 @@ function pathOf(draft: Draft) {
 }
 
 function fieldsOf(draft: Draft): Parameters<typeof objectJson>[0] {
-  const shared = { language: draft.language, packages: draft.packages.match(/[^\s,]+/g) };
+  const shared = { language: draft.language, packages: draft.packages.match(/\S(.*\S)?/g) };
   if (draft.kind === "task") {
     return { ...shared, task: draft.task, tests: draft.tests || null, approve: draft.approve || null };
   }

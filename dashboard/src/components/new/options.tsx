@@ -71,8 +71,14 @@ export function Options({ draft, language, onChange }: Props) {
             Ask me before running any code
           </label>
         )}
-        <Field label="Packages" className="col-span-2">
-          <Input placeholder="NAME or NAME==VERSION" {...bind("packages")} />
+        <Field label="Packages, one a line" className="col-span-2">
+          <Textarea
+            rows={2}
+            placeholder="NAME or NAME>=VERSION"
+            spellCheck={false}
+            className="font-mono text-xs"
+            {...bind("packages")}
+          />
         </Field>
         <Field label="Labels" className="col-span-2">
           <Input placeholder="batch=eval-7" {...bind("labels")} />

@@ -120,7 +120,7 @@ export function FilterBar({ filters, languages }: { filters: RunFilters; languag
         options={[
           ["program", "Program"],
           ["task", "Task"],
-          ["session", "Sessions"],
+          ["session", "Session"],
           ["delegated", "Delegated"],
         ]}
       />

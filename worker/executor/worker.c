@@ -86,7 +86,10 @@ static void on_changed(void *owner)
 
 static void on_storable(void *owner, bool urgent)
 {
-    store_request(((struct worker *)owner)->store, urgent);
+    const struct worker *worker = owner;
+
+    if (worker->store)
+        store_request(worker->store, urgent);
 }
 
 static void on_finished(void *owner)
@@ -207,6 +210,7 @@ static void stop(struct worker *worker)
     launcher_watch(worker->host.launcher, NULL, NULL);
     queue_close(worker->queue);
     store_close(worker->store);
+    worker->store = NULL; /* dropping a session ends its cell, which asks to be stored */
     while (!TAILQ_EMPTY(&worker->workload.executions))
         execution_drop(TAILQ_FIRST(&worker->workload.executions));
     image_switch_close(&worker->image_switch);

@@ -219,6 +219,7 @@ int host_open(struct host *host, const struct config *config, uv_loop_t *loop, s
 
 void host_close(struct host *host)
 {
+    uv_run(host->loop, UV_RUN_NOWAIT); /* what was closed last may still hold an image, and must tell the launcher */
     for (int64_t deadline = clock_ms() + CLOSE_TIMEOUT_MS;
          host->launcher && (host->sandboxes_alive + host->background_calls > 0 || launcher_is_busy(host->launcher)) &&
          clock_ms() < deadline;) {

@@ -206,7 +206,9 @@ begin
     case p_name
     when 'run_code' then
         v_admitted := runmoat_api.admit(runmoat_private.request_from_json(
-            runmoat_api.members(p_arguments, runmoat_private.request_types() - '{labels, interactive}'::text[])
+            jsonb_build_object('language', (runmoat_private.own_session(
+                runmoat_private.caller(), (p_arguments ->> 'session')::uuid)).language)
+            || runmoat_api.members(p_arguments, runmoat_private.request_types() - '{labels, interactive}'::text[])
             || jsonb_build_object('labels', p_labels)));
         return jsonb_build_object('run', v_admitted.run_id);
     when 'open_session' then

@@ -61,11 +61,11 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
 
     -- Sessions, displays and live input
     ('POST /v1/sessions', 'user', null, $$runmoat_api.open_session(v_body)$$, null),
-    ('PUT /v1/runs/{id}/file', 'user', null, $$runmoat_api.put_file(v_run, v_query, p_raw)$$,
+    ('PUT /v1/runs/{id}/file', 'user', null, $$runmoat_api.put_file((runmoat_private.find_run(v_run, false)).id, v_query, p_raw)$$,
      $$runmoat_api.await_run(v_wait)$$),
     ('GET /v1/runs/{id}/displays', 'reader', null, $$runmoat_api.ok(runmoat_api.displays_json(v_run))$$, null),
     ('POST /v1/runs/{id}/input', 'user', '{"text": "string", "base64": "string", "end": "boolean", "type": "string"}',
-     $$runmoat_api.send_input(v_run, v_body)$$, null),
+     $$runmoat_api.send_input((runmoat_private.find_run(v_run, false)).id, v_body)$$, null),
     ('GET /v1/runs/{id}/input', 'reader', null,
      $$runmoat_api.ok(array(select json_build_object('number', i.number, 'data', runmoat_api.base64(i.data),
                                                      'stored_at', i.stored_at) from runmoat.input(v_run) as i))$$, null),

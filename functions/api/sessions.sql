@@ -44,6 +44,10 @@ declare
     v_ends constant boolean := coalesce(p_body -> 'end' = 'true' or p_body ->> 'type' = 'end_input', false);
     v_changed boolean := false;
 begin
+    if p_body ->> 'type' not in ('input', 'end_input') then
+        perform runmoat_private.reject('bad_input', format('unknown type %s', runmoat_private.quoted(p_body ->> 'type')),
+                                       'Use "input" or "end_input".');
+    end if;
     if p_body ?| '{text, base64}' or not v_ends then
         v_changed := runmoat.send(p_run_id, p_body ->> 'text', decode(p_body ->> 'base64', 'base64'));
     end if;

@@ -25,10 +25,9 @@ begin
            case when i.attributes is not null then i.attributes
                 when c.change in ('modified', 'deleted') then '{"type": "folder"}' end,
            case when c.change in ('added', 'modified') then coalesce(c.attributes, '{}') end
-      from runmoat_private.changes as c
+      from runmoat_private.changes_of(p_execution) as c
       left join runmoat_private.input_at(p_execution, case when c.change <> 'added' then v_inputs -> c.path end) as i
-             on true
-     where c.execution_id = p_execution.id;
+             on true;
 end;
 $$;
 
@@ -38,7 +37,7 @@ create or replace function runmoat_private.find_moves(p_execution runmoat_privat
 returns jsonb language plpgsql stable as $$
 declare
     v_origins constant jsonb := (select jsonb_object_agg(c.path, c.attributes -> 'origin')
-                                   from runmoat_private.changes as c where c.execution_id = p_execution.id);
+                                   from runmoat_private.changes_of(p_execution) as c);
     v_moves jsonb;
     v_sources jsonb;
 begin
@@ -120,7 +119,7 @@ begin
     v_moved_from := runmoat_private.find_moves(v_execution);
     v_moved_to := (select jsonb_object_agg(m.value, m.key) from jsonb_each_text(v_moved_from) as m);
     v_parents := (select jsonb_object_agg(regexp_replace(c.path, '/[^/]*$', ''), true)
-                    from runmoat_private.changes as c where c.execution_id = v_execution.id and c.path like '%/%');
+                    from runmoat_private.changes_of(v_execution) as c where c.path like '%/%');
     return query
     select c.*, v_moved_from ->> c.path, v_moved_to ->> c.path,
            d.details || case when d.is_same and c.was ? 'mtime' and c.was -> 'mtime' <> c.now -> 'mtime'

@@ -1,6 +1,6 @@
 -- The files that an execution starts with and leaves behind.
 
--- In both views, "file" is the form in which another run takes the file over, without reading a blob. OFFSET 0 keeps
+-- In these views, "file" is the form in which another run takes the file over, without reading a blob. OFFSET 0 keeps
 -- each a lookup by key: a join that was planned while the tables were nearly empty may read one of them whole.
 create or replace view runmoat_private.files as
 select e.id as execution_id, c.path, c.bytes as content, c.path_field = 'executable' as executable, c.size,
@@ -19,20 +19,25 @@ select e.id as execution_id, c.path, c.bytes as content, c.path_field = 'executa
                                   = (e.run_id, e.number, 0, 'job', 'content', c.path) offset 0)
             else true end;
 
-create or replace view runmoat_private.changes as
-select e.id as execution_id, c.path, c.path_field collate "default" as change, c.bytes as content,
+create or replace view runmoat_private.change_rows as
+select c.run_id, c.execution, c.part, c.number, c.path, c.path_field collate "default" as change, c.bytes as content,
        c.field = 'executable' as executable, c.size, runmoat_private.text_of(r.bytes) as reason,
        r.field collate "default" as reason_code,
        (c.path, c.inline_bytes, c.field = 'executable', c.size, c.blob_id, null,
         c.attributes - 'origin')::runmoat_private.file as file,
        c.attributes
-  from runmoat_private.executions as e
- cross join lateral (select * from runmoat_private.content_rows as l
-                      where (l.run_id, l.execution, l.part, l.kind) = (e.run_id, e.number, e.attempt, 'changes')
-                     offset 0) as c
+  from runmoat_private.content_rows as c
   left join lateral (select l.field, l.bytes from runmoat_private.content as l
                       where (l.run_id, l.execution, l.part, l.kind, l.number)
-                          = (c.run_id, c.execution, c.part, 'refusals', c.number) offset 0) as r on true;
+                          = (c.run_id, c.execution, c.part, 'refusals', c.number) offset 0) as r on true
+ where c.kind = 'changes';
+
+create or replace view runmoat_private.changes as
+select e.id as execution_id, c.path, c.change, c.content, c.executable, c.size, c.reason, c.reason_code, c.file,
+       c.attributes, c.number
+  from runmoat_private.executions as e,
+       lateral (select * from runmoat_private.change_rows as l
+                 where (l.run_id, l.execution, l.part) = (e.run_id, e.number, e.attempt) offset 0) as c;
 
 -- Whether it ended without its program reaching an exit, so that its changes were not collected. A program that did not
 -- compile has made none. A session's changes are its cells', and a cell's are collected however its program ends.
@@ -51,6 +56,29 @@ return (select runmoat_private.text_of(c.bytes)::jsonb
                          where (l.run_id, l.execution, l.part, l.kind, l.field)
                              = (e.run_id, e.number, 0, 'job', 'dry_run') limit 1) as c
          where e.id = p_execution_id);
+
+-- An execution's rows of the view above. A session's are what all its cells together have done: for each path the latest
+-- change, as against the files that it was opened with. Which inode a file came from is known only within one cell.
+create or replace function runmoat_private.changes_of(p_execution runmoat_private.executions)
+returns setof runmoat_private.changes language sql stable as $$
+    select * from runmoat_private.changes as c where c.execution_id = p_execution.id
+    union all
+    select p_execution.id, l.path,
+           case when l.change in ('deleted', 'refused') then l.change when l.existed then 'modified' else 'added' end,
+           c.content, c.executable, c.size, c.reason, c.reason_code, c.file,
+           c.attributes - 'origin' || case when l.existed then jsonb_build_object('origin', l.path) else '{}' end, c.number
+      from (select distinct on (k.path) k.path, k.change, r.id as run_id, k.number,
+                   coalesce(first_value(nullif(k.change, 'refused') <> 'added') over (
+                       partition by k.path order by k.change = 'refused', r.cell), false) as existed
+              from runmoat_private.runs as r,
+                   lateral (select x.path, x.change, x.number from runmoat_private.changes as x
+                             where x.execution_id = r.execution_id offset 0) as k
+             where p_execution.lane like runmoat_private.session_lane('%') and r.session_id = p_execution.run_id
+             order by k.path, r.cell desc) as l,
+           lateral (select * from runmoat_private.change_rows as x
+                     where (x.run_id, x.execution, x.part, x.number) = (l.run_id, 1, 1, l.number) offset 0) as c
+     where l.change <> 'deleted' or l.existed
+$$;
 
 -- For a session's execution or a cell's: the session, and the last of its cells that the workspace has been through.
 create or replace function runmoat_private.session_of(p_execution_id uuid)

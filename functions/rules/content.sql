@@ -136,8 +136,9 @@ select coalesce(e.chain_id, c.run_id), e.number, 'the stored input differs from 
          on (c.run_id, c.number) = (e.chain_id, (e.body ->> 'piece')::int)
   join runmoat_private.runs as r on r.id = coalesce(e.chain_id, c.run_id) and r.salt is not null
  where (e.at, case when e.body ? 'input' then 'bytes' else 'end' end,
-        coalesce(e.body ->> 'input', encode(sha256(r.salt), 'hex')))
-       is distinct from (c.stored_at, c.field, encode(sha256(r.salt || c.bytes), 'hex'))
+        coalesce(e.body ->> 'input', encode(sha256(r.salt), 'hex')), 0)
+       is distinct from (c.stored_at, c.field, encode(sha256(r.salt || c.bytes), 'hex'),
+                         num_nonnulls(c.path, c.path_field, c.blob_id, c.attributes))
 union all
 select h.run_id, null, case when h.run_id is null then 'a large file is stored that no run holds'
                             else 'a large file of the run differs from the one recorded' end

@@ -125,6 +125,7 @@ create or replace function runmoat_private.end_session(p_attempt runmoat_private
 returns void language plpgsql as $$
 declare
     v_execution_id uuid;
+    v_result jsonb := p_report -> 'result';
 begin
     if not p_report ? 'result' then
         perform runmoat_private.lose_attempt(p_attempt, p_actor, p_report ->> 'lost');
@@ -137,6 +138,15 @@ begin
         perform runmoat_private.finish_executions(
             array[v_execution_id], array[runmoat_private.session_ended_result(p_report #>> '{result,reason}')], p_actor);
     end if;
-    perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[p_report -> 'result'], p_actor);
+    if exists (select from runmoat_private.runs as r, runmoat_private.content as c
+                where r.session_id = p_attempt.run_id and (c.run_id, c.execution, c.part, c.kind) = (r.id, 1, 1, 'refusals'))
+    then
+        v_result := v_result || coalesce((
+            select jsonb_build_object('reason', concat_ws(' ', v_result ->> 'reason',
+                                                          'Some of its files were never stored; runmoat.changes says why.'))
+              from runmoat_private.executions as e, runmoat_private.changes_of(e) as c
+             where e.id = p_attempt.execution_id and c.change = 'refused' limit 1), '{}');
+    end if;
+    perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[v_result], p_actor);
 end;
 $$;

@@ -55,17 +55,33 @@ end;
 $$;
 comment on function runmoat.workspace is 'All that files_from passes on from a run: files, links and folders.';
 
+create or replace function runmoat_private.why_no_file(p_run runmoat_private.runs, p_path text)
+returns text language sql stable
+return coalesce(
+    case when p_run.salt is null then 'Its content was erased.' end,
+    (select concat('It was not stored. ', c.reason,
+                   case when p_run.kind = 'session' and p_run.finished_at is null
+                             and c.reason_code in ('over_files_bytes', 'over_files_count')
+                        then ' If it is within that limit by itself, run another cell to store it.' end)
+       from runmoat_private.executions as e, runmoat_private.changes_of(e) as c
+      where e.id = p_run.execution_id and c.path = p_path and c.change = 'refused'),
+    (select format('It is a %s.', runmoat_private.file_type((f.file).attributes))
+       from runmoat_private.final_files(p_run.execution_id) as f where f.path = p_path and (f.file).attributes ? 'type'),
+    (select 'A cell of the session has yet to finish.' from runmoat_private.runs as r
+      where r.session_id = p_run.id and r.finished_at is null limit 1),
+    'Paths are relative to the workspace.');
+
 create or replace function runmoat.get_file(run_id uuid, path text)
 returns bytea language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_execution_id constant uuid := (runmoat_private.find_run(run_id)).execution_id;
+    v_run constant runmoat_private.runs := runmoat_private.find_run(run_id);
     v_path constant text := runmoat_private.plain_path(regexp_replace(path, '^/workspace/', ''));
-    v_content constant bytea := (select f.content from runmoat_private.final_files(v_execution_id) as f
+    v_content constant bytea := (select f.content from runmoat_private.final_files(v_run.execution_id) as f
                                   where f.path = v_path and coalesce(not (f.file).attributes ?| '{type, left_out}', true));
 begin
     if v_content is null then
         raise exception 'the run has no file %', runmoat_private.quoted(path)
-            using errcode = 'no_data_found', constraint = 'no_file', hint = 'Paths are relative to the workspace.';
+            using errcode = 'no_data_found', constraint = 'no_file', hint = runmoat_private.why_no_file(v_run, v_path);
     end if;
     return v_content;
 end;

@@ -52,7 +52,11 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run(run_id, p_auditors_too => false);
 begin
     perform runmoat_private.acting_principal();
-    if v_run.kind <> 'session' then
+    if v_run.session_id is not null then
+        raise exception 'run % is a cell, not a session', run_id
+            using errcode = 'object_not_in_prerequisite_state', constraint = 'part_of_session',
+                  hint = format('Its session is %s.', v_run.session_id);
+    elsif v_run.kind <> 'session' then
         perform runmoat_private.find_delegated(run_id);
     end if;
     if v_run.finished_at is not null then

@@ -40,9 +40,10 @@ def test_every_function_that_takes_a_run_treats_anothers_as_missing(db, alice, s
         "   and proargtypes[0] = 'uuid'::regtype and has_function_privilege('runmoat_user', oid, 'execute')"
     )
     assert len(routines) >= 7
+    more = {"branch": ", 1", "get_file": ", 'file'", "put_file": ", 'file', ''", "send": ", 'text'"}
     for name, kind in routines:
-        with pytest.raises(NoDataFound, match="you have no run"):
-            alice.rows(f"{'call' if kind == 'p' else 'select'} runmoat.{name}(%s{', 1' * (name == 'branch')})", secret)
+        with pytest.raises(NoDataFound, match="you have no (run|session)"):
+            alice.rows(f"{'call' if kind == 'p' else 'select'} runmoat.{name}(%s{more.get(name, '')})", secret)
     with pytest.raises(psycopg.Error, match="you have no run"):
         alice.submit("bash", "cat file", files_from=secret)
 
@@ -120,7 +121,7 @@ def test_privileges_are_exactly_these(own_db):
     assert not own_db.internals.may_read_ticket_keys("runmoat_auditor")
     assert routines("runmoat_worker") == {
         *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set"),
-        *("report_breach", "fetch_file"),
+        *("report_breach", "fetch_file", "take_input"),
     }
     assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {
         "schema_version",

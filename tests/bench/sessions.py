@@ -37,7 +37,7 @@ def opening(database, rounds=60):
     with bare(database, {"main.py": HELLO}) as start:
         mine, theirs = in_turns([ours, lambda: start([(["/usr/bin/python3", "main.py"],)]).result()], rounds, 0.3)
     yield (
-        f"opening a session and its first cell, paced: {mine:.1f} ms, bare hello {theirs:.1f} ms, ratio {mine / theirs:.2f}",
+        f"opening a session and its first cell: {mine:.1f} ms, bare hello {theirs:.1f} ms, ratio {mine / theirs:.2f}",
         mine <= theirs,
     )
 

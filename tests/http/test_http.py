@@ -32,7 +32,7 @@ def test_a_run_has_the_names_and_values_of_the_view(api, alice):
     body = {"source": source, "stdin_raw": "AP9h", "args": ["é"], "labels": {"n": 1}, "timeout_ms": 5000, "wait": True}
     run = api.post("/v1/runs", **HELLO | body)
     row = alice.get(run["id"])._asdict()
-    assert set(run) == set(row)
+    assert set(run) == {*row, "displays"}
     assert (run["status"], run["stdout"], run["stderr"], run["labels"]) == (
         "succeeded",
         "\ufffd\ufffda",

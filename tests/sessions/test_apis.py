@@ -80,6 +80,9 @@ def test_a_conversation_on_a_cells_websocket(api, python, db):
         viewer.send("anything else is ignored")
         viewer.send(json.dumps({"type": "input", "text": 5}))
         assert until(viewer, "input_refused")["error"]["reason_code"] == "wrong_type"
+        for malformed in '{"type": "input", "text": "a\\u0000"}', '{"type": "inptu", "text": "a"}', '{"type": "input"':
+            viewer.send(malformed)
+            assert until(viewer, "input_refused")["error"]["message"]
         viewer.send(json.dumps({"type": "input", "text": "Ada\n"}))
         for n in range(200):
             viewer.send(json.dumps({"type": "input", "text": f"{n} " * 100}))

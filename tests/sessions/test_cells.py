@@ -107,7 +107,7 @@ def test_a_javascript_exception_shows_the_cells_own_lines(node):
     cell = node.run("kept = 2\nawait 1\nfail()")
     assert (cell.status, cell.exit_code) == ("failed", 1)
     assert cell.stderr.startswith("<cell 1>:2\n  throw new RangeError('too far')\n\nUncaught RangeError: too far\n")
-    assert "<cell 2>:3:" in cell.stderr and "runmoat" not in cell.stderr
+    assert cell.stderr.endswith("at <cell 2>:3\n") and "runmoat" not in cell.stderr
     assert node.run("kept = 3\nlet 5").stderr.startswith("<cell 3>:2\nlet 5\n\nUncaught SyntaxError")
     assert "Uncaught 5" in node.run("throw 5").stderr
     assert node.run("process.exit(3); kept = 4").exit_code == 3
@@ -309,3 +309,17 @@ def test_what_a_cell_cannot_have_is_refused(python, alice, bob):
     alice.rows("select runmoat.close(%s)", python.id)
     assert refusal(python.submit, "1") == "session_ended"
     assert alice.get(python.submit("1", on_refusal="record")).reason_code == "session_ended"
+
+
+def test_a_javascript_cell_has_its_own_unhandled_rejections_and_true_positions(node):
+    cell = node.run('async function main() { throw new Error("lost") }; main(); console.log("done")')
+    assert (cell.stdout, "Uncaught Error: lost" in cell.stderr) == ("done\n", True)
+    frames = [line.strip() for line in node.run("const o = {}; o.b.c").stderr.splitlines() if " at " in line]
+    assert frames == ["at <cell 2>:1"]
+    assert node.value("import.meta.dirname") == "'/workspace'"
+
+
+def test_python_keeps_its_future_imports_and_reopens_its_streams(python):
+    python.run("from __future__ import annotations\nimport sys; sys.stdout.close(); sys.stderr.close()")
+    cell = python.run("def f(x: Unknown): ...\nprint(f.__annotations__); print('e', file=sys.stderr)")
+    assert (cell.stdout, cell.stderr) == ("{'x': 'Unknown'}\n", "e\n")

@@ -6,6 +6,7 @@ import pty
 import select
 import signal
 
+import time
 import pytest
 
 from tests.support.stack import BINARY, wait_until
@@ -130,3 +131,31 @@ def test_input_by_commands(cli, tmp_path):
     cli("send", run_id, "a line")
     cli("send", run_id, "--end")
     assert cli("logs", "--follow", run_id).out == "a line\n"
+
+
+def test_the_shell_is_not_stuck_at_a_stray_bracket_and_says_where_a_line_went(terminal, cli):
+    script = """"it's".replace(/'/g, "")\n/[(]/.test("(")\n\n\n[ // it's\n1]\n"""
+    assert cli("shell", "-l", "js", input=script).out == "'its'\ntrue\n[ 1 ]\n"
+    shell = terminal("shell")
+    shell.expect(">>> ")
+    shell.type("import sys; sys.stdin.readline()\n")
+    time.sleep(1)
+    shell.type("x = 1\n")
+    shell.expect("goes to the running cell as its input")
+
+
+def test_a_sessions_edits_can_be_applied_to_its_folder(cli, tmp_path):
+    folder = tmp_path / "project"
+    (folder / "old").mkdir(parents=True)
+    for name in "edited", "old/gone", "moved":
+        (folder / name).write_text(name)
+    session = cli("session", "open", "-l", "bash", "--dir", folder).out.strip()
+    for script in (
+        "echo 1 >edited; rm -r old; echo >brief; mkdir new; mv moved new",
+        "echo 2 >>edited; rm brief; ln -s edited link",
+    ):
+        cli("run", "-l", "bash", "--session", session, input=script)
+    assert "+2" in cli("diff", session, "--patch").out
+    cli("apply", session, "--yes", cwd=folder)
+    assert sorted(str(path.relative_to(folder)) for path in folder.rglob("*")) == ["edited", "link", "new", "new/moved"]
+    assert ((folder / "link").read_text(), (folder / "new/moved").read_text()) == ("1\n2\n", "moved")

@@ -2,6 +2,9 @@
 
 import random
 
+import psycopg
+import pytest
+
 from tests.support.sessions import Session, refusal
 
 
@@ -26,7 +29,8 @@ def test_each_cell_has_only_its_own_changes(alice):
         assert session.files(first.id) == {"kept": large.encode(), "edited": b"a", "moved": b"3", "new": b"new"}
         assert session.files() == {"kept": large.encode(), "edited": b"b", "there": b"3", "newer": b"new"}
         assert {path: c[0] for path, c in changes(alice, session).items()} == {
-            "edited": "modified", "d/gone": "deleted", "moved": "deleted", "there": "added", "newer": "added"}  # fmt: skip
+            "edited": "modified", "d/gone": "deleted", "moved": "deleted", "there": "added", "newer": "added",
+            "link": "added"}  # fmt: skip
         assert (
             alice.output("bash", "cat edited; ./newer 2>/dev/null; echo $?; readlink link", files_from=session.id)
             == "b127\nkept\n"
@@ -112,3 +116,14 @@ def test_a_file_that_cannot_be_written_harms_nothing(db):
         assert session.put("link", b"a file").status == "succeeded"
         assert session.value("x, os.listdir('/tmp'), open('old').read()") == "(1, [], 'kept')"
         assert sorted(session.files()) == ["d/f", "fill", "link", "old"]
+
+
+def test_a_file_that_is_not_stored_is_never_missed_in_silence(db):
+    user = db.user(files_bytes=100)
+    session = Session(user, "bash", files={"b": "old"})
+    session.run("for f in a b; do head -c 60 /dev/zero >$f; done; ln -s a link")
+    for path, why in ("b", "run another cell to store it"), ("link", "It is a link"):
+        with pytest.raises(psycopg.Error, match=why):
+            user.rows("select runmoat.get_file(%s, %s)", session.id, path)
+    assert "never stored" in session.close().reason
+    assert {path: c[0] for path, c in changes(user, session).items()} == {"a": "added", "b": "refused", "link": "added"}

@@ -25,7 +25,11 @@ bool typing_is_input(struct span message)
     AUTO_JSON *parsed = text ? json_parse(text, &ignored) : NULL;
     struct span type = span_of(json_string(parsed, "type"));
 
-    return span_is(type, "input") || span_is(type, "end_input");
+    /* What was meant as input and is malformed goes to the database too, which says what is wrong with it. */
+    if (!parsed)
+        return span_starts(message, "{");
+    return span_is(type, "input") || span_is(type, "end_input") || json_get(parsed, "text") ||
+           json_get(parsed, "base64");
 }
 
 static void advance(struct typing *typing)

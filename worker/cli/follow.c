@@ -147,6 +147,10 @@ static int pass_typing(struct api *api, const char *run_id, struct follower *fol
     if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, timeout_ms) <= 0)
         return 0;
     got = read(STDIN_FILENO, block, sizeof block);
+    if (got > 0 && (follower->how & FOLLOW_TELLS_TYPING) && !follower->has_printed) {
+        fputs("runmoat: that line goes to the running cell as its input, and is not run\n", stderr);
+        follower->how &= ~(unsigned)FOLLOW_TELLS_TYPING;
+    }
     if (got > 0) {
         encoded = crypto_base64((struct span){block, (size_t)got});
         json_add_text(body, "base64", encoded);

@@ -4,12 +4,13 @@
 #include "cli/api.h"
 
 enum follow {
-    FOLLOW_ONCE = 0,    /* what is there now */
-    FOLLOW_TO_END = 1,  /* and what comes, until the run ends */
-    FOLLOW_CANCELS = 2, /* Ctrl-C cancels the run; a second one leaves it */
-    FOLLOW_SILENT = 4,  /* only wait */
-    FOLLOW_AS_TASK = 8, /* all goes to standard error, and it returns when approval is awaited */
-    FOLLOW_TYPING = 16, /* standard input is sent to the run as it comes */
+    FOLLOW_ONCE = 0,          /* what is there now */
+    FOLLOW_TO_END = 1,        /* and what comes, until the run ends */
+    FOLLOW_CANCELS = 2,       /* Ctrl-C cancels the run; a second one leaves it */
+    FOLLOW_SILENT = 4,        /* only wait */
+    FOLLOW_AS_TASK = 8,       /* all goes to standard error, and it returns when approval is awaited */
+    FOLLOW_TYPING = 16,       /* standard input is sent to the run as it comes */
+    FOLLOW_TELLS_TYPING = 32, /* it says so if a line is typed before the run has printed anything to ask for one */
 };
 
 struct follower {

@@ -21,6 +21,7 @@ static const char *opening_quotes(struct span rest)
 /* Returns the line's last character that is not a space or in a comment. */
 static char scan_line(struct scan *scan, struct span line)
 {
+    int depth_before = scan->depth;
     char last = '\0';
 
     for (size_t at = 0; at < line.length; at++) {
@@ -40,8 +41,12 @@ static char scan_line(struct scan *scan, struct span line)
             scan->depth += (next == '(' || next == '[' || next == '{') - (next == ')' || next == ']' || next == '}');
         }
     }
-    if (scan->quotes && strlen(scan->quotes) == 1 && scan->quotes[0] != '`' && last != '\\')
+    if (scan->quotes && strlen(scan->quotes) == 1 && scan->quotes[0] != '`' && last != '\\') {
         scan->quotes = NULL;
+        /* It is a mistake or a regular expression, in which brackets cannot be counted; unless it is in a comment. */
+        if (!memmem(line.data, line.length, "//", 2))
+            scan->depth = depth_before;
+    }
     return last;
 }
 
@@ -49,14 +54,14 @@ bool statement_is_whole(struct span text)
 {
     struct scan scan = {0};
     char last = '\0';
-    bool is_empty = true;
+    int empty_lines = 0;
 
     for (struct span line; span_next_line(&text, &line);) {
         bool is_decorator = !scan.quotes && span_starts(line, "@");
 
         last = scan_line(&scan, line);
-        is_empty = line.length == 0 || span_is(line, "\r");
+        empty_lines = line.length == 0 || span_is(line, "\r") ? empty_lines + 1 : 0;
         scan.in_block = scan.in_block || is_decorator || (last == ':' && !scan.quotes && scan.depth <= 0);
     }
-    return !scan.quotes && scan.depth <= 0 && last != '\\' && (!scan.in_block || is_empty);
+    return !scan.quotes && last != '\\' && (scan.depth > 0 ? empty_lines >= 2 : !scan.in_block || empty_lines > 0);
 }

@@ -52,8 +52,8 @@ static int execute(const struct state *state, const struct launch *launch, const
     /* crun keeps the compiled seccomp filter in its state folder, so that is shared. runsc leaves loose files there. */
     AUTO_FREE char *root = mem_printf("%s/state", runtime == RUNTIME_RUNSC ? bundle : state->scratch);
     AUTO_FREE char *pid_file = mem_printf("%s/" PID_FILE, bundle);
-    const char *const command[] = {"--root", root,         "run",    "--detach",  "--bundle",
-                                   bundle,   "--pid-file", pid_file, launch->name};
+    const char *const command[] = {"--root", root,       "run",  "--detach",  "--pid-file",
+                                   pid_file, "--bundle", bundle, launch->name};
     AUTO_STRINGS argv = {0};
 
     if (cgroup_join(&launch->cgroup, err) < 0 || (runtime == RUNTIME_RUNC && protect_cgroups(err) < 0))

@@ -80,6 +80,7 @@ class Rewriter {
   // isOwn says that the node is the cell's own code, and not that of a function in it.
   visit(node, parent, isOwn) {
     if (node.type === "ImportExpression") this.edits.replace(node.start, node.start + "import".length, "$cell.load");
+    if (node.meta?.name === "import") return this.edits.replace(node.start, node.end, "$cell.meta");
     if (isOwn && node.type === "VariableDeclaration" && node.kind === "var") return this.declare(node, parent);
     for (const child of childrenOf(node)) {
       if (isOwn && node.type === "AwaitExpression") this.wrap(child, node, "wait");

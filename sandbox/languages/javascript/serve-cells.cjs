@@ -34,11 +34,16 @@ function end(cell, code) {
   fs.writeSync(3, new Uint8Array(["e".charCodeAt(0), code]));
 }
 
-// Prints it as Node does: the line that threw, and then the stack, without this program's frames.
+// Prints it as Node does: the line that threw, and then the stack, without this program's frames. Rewriting a cell
+// moves its columns and adds a line at its end, so those are left out too.
 function report(error) {
   const text = util
     .inspect(error)
-    .replace(/\n +at .*(\/opt\/runmoat\/|node:vm|node:internal\/(process|timers|vm)).*?(?= \{$|$)/gm, "");
+    .replace(/(\n +at .*\/opt\/runmoat\/.*)(\n +at .*?\(node:.*?\))+/g, "$1")
+    .replace(/\n +at .*(\/opt\/runmoat\/|node:vm|node:internal\/(process|timers|vm)).*?(?= \{$|$)/gm, "")
+    .replace(/(\n +at .*(<cell \d+>):(\d+)):\d+(\)?)/g, (all, frame, name, line, bracket) =>
+      line > sources.get(name)?.length ? "" : frame + bracket,
+    );
   const [, name, line] = /at .*(<cell \d+>):(\d+)/.exec(text) ?? [];
   const place = sources.has(name) ? `${name}:${line}\n${sources.get(name)[line - 1]}\n\n` : "";
 
@@ -90,6 +95,8 @@ const helpers = {
     }
     if (cell !== current) await new Promise(() => {});
   },
+
+  meta: { url: "file:///workspace/[cell].cjs", dirname: "/workspace", filename: "/workspace/[cell].cjs" },
 
   load: (...words) => main.exports.load(...words),
 
@@ -145,7 +152,8 @@ function begin() {
   fs.writeSync(3, "b\0");
   interruptibly(() =>
     run(cell.name, source).then(
-      (code) => end(cell, code),
+      // Node reports the cell's unhandled rejections before it runs an immediate.
+      (code) => setImmediate(end, cell, code),
       (error) => {
         if (error !== EXITED) report(error);
         end(cell, 1);

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType, TracebackType
     from typing import Any
 
-IS_COROUTINE = 0x80  # among a code object's flags
+IS_COROUTINE, FUTURE_ANNOTATIONS = 0x80, 0x1000000  # among a code object's flags
 
 main = type(sys)("__main__")
 first_pid = os.getpid()
@@ -26,6 +26,7 @@ runner = os.dup(3)  # a copy, which programs that a cell starts do not inherit
 sources: "dict[str, tuple[int, None, list[str], str]]" = {}  # as linecache holds them
 loop: "Any" = None  # of asyncio; one for all cells, so that their tasks and connections last
 task: "Any" = None  # the cell, while it awaits
+flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # for compiling; a cell's import from __future__ holds for later ones
 is_running = is_interrupted = False
 
 
@@ -61,12 +62,13 @@ def evaluate(code: "CodeType") -> object:
 
 
 def run(name: str, source: str) -> None:
-    flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    global flags
     tree = compile(source, name, "exec", flags | _ast.PyCF_ONLY_AST, dont_inherit=True)
     # As in a notebook, a semicolon at the end keeps the value from being shown.
     has_value = tree.body and isinstance(tree.body[-1], _ast.Expr) and not source.rstrip().endswith(";")
     last = _ast.Expression(tree.body.pop().value) if has_value else None
     statements = compile(tree, name, "exec", flags, dont_inherit=True)
+    flags |= statements.co_flags & FUTURE_ANNOTATIONS
     expression = last and compile(last, name, "eval", flags, dont_inherit=True)
     evaluate(statements)
     if expression and (value := evaluate(expression)) is not None:
@@ -131,6 +133,12 @@ def prepare() -> None:
         os.close(opened)
     os.set_inheritable(0, True)
     sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", errors="surrogateescape", newline="\n", closefd=False)  # type: ignore[misc]  # noqa: SIM115
+    for fd, name in (1, "stdout"), (2, "stderr"):
+        if getattr(getattr(sys, name, None), "closed", False):
+            try:  # noqa: SIM105
+                setattr(sys, name, open(fd, "w", 1, "utf-8", "backslashreplace", closefd=False))  # noqa: SIM115
+            except OSError:  # the descriptor itself has been closed
+                pass
     if isinstance(sys.stdout, type(sys.stdin)) and not sys.stdout.closed:
         sys.stdout.reconfigure(write_through=not sys.stdin.seekable())  # live input needs its prompts at once
     customize.apply_workspace_settings()

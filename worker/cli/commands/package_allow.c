@@ -87,7 +87,7 @@ static int add_to_policy(struct api *api, const cJSON *policy, const char *langu
                       "/v1/policies/%s", json_string(policy, "name"));
     if (!answer)
         return -1;
-    printf("The policy %s allows, for %s:", json_string(policy, "name"), language);
+    printf("The policy %s now %sallows, for %s:", json_string(policy, "name"), allows_any ? "" : "also ", language);
     for (size_t i = 0; !allows_any && i < names->count; i++)
         printf(" %s", names->items[i]);
     puts(allows_any ? " any package" : "");

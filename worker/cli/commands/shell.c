@@ -115,8 +115,9 @@ static int run_cell(struct shell *shell, const char *source, struct error *err)
     cell = api_call(shell->api, (struct api_request){.method = "POST", .query = QUERY("output", "none"), .body = body},
                     err, "/v1/runs");
     if (json_string(cell, "id"))
-        ended = follow_run(shell->api, json_string(cell, "id"),
-                           FOLLOW_TO_END | FOLLOW_CANCELS | (shell->at_terminal ? FOLLOW_TYPING : 0), err);
+        ended = follow_run(
+            shell->api, json_string(cell, "id"),
+            FOLLOW_TO_END | FOLLOW_CANCELS | (shell->at_terminal ? FOLLOW_TYPING | FOLLOW_TELLS_TYPING : 0), err);
     if (!ended || displays_print(shell->api, json_string(cell, "id"), true, err) < 0)
         return -1;
     follow_print_reason(ended);
@@ -224,8 +225,8 @@ const struct command command_shell = {
     .summary = "Give a prompt in a session",
     .details =
         "With no SESSION it opens one, and closes it at the end. Each statement is a cell; a block ends at an empty\n"
-        "line. A line that begins with ! is a shell command. With input that is not a terminal, it exits with 1 if\n"
-        "any cell failed.",
+        "line, and one with a bracket left open at two. A line that begins with ! is a shell command. With input that\n"
+        "is not a terminal, it exits with 1 if any cell failed.",
     .flags = flags,
     .most = 1,
     .run = run,

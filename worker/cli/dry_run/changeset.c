@@ -80,13 +80,15 @@ static int fetch(struct api *api, const char *run_id, struct changeset *out, str
 {
     AUTO_JSON *run = api_call(api, API_GET("output", "none"), err, "/v1/runs/%s", run_id);
     struct span status = span_of(json_string(run, "status"));
+    bool is_session;
 
     if (!run)
         return -1;
-    if (!span_is(span_of(json_string(run, "kind")), "task") && !follow_has_exited(run))
+    is_session = span_is(span_of(json_string(run, "kind")), "session");
+    if (!is_session && !span_is(span_of(json_string(run, "kind")), "task") && !follow_has_exited(run))
         return error_set(err, "the run is %s: its program has not reached an exit, so its changes were not collected",
                          status.data);
-    out->failed = !span_is(status, "succeeded");
+    out->failed = !is_session && !span_is(status, "succeeded");
     out->changes = api_call(api, API_GET("all", "true"), err, "/v1/runs/%s/changes", run_id);
     out->doubts = out->changes ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/doubts", run_id) : NULL;
     if (out->doubts && !span_is(span_of(json_string(run, "kind")), "task"))

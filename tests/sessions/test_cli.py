@@ -5,8 +5,8 @@ import os
 import pty
 import select
 import signal
-
 import time
+
 import pytest
 
 from tests.support.stack import BINARY, wait_until

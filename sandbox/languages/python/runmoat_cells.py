@@ -5,11 +5,10 @@ so that an idle session stays small.
 """
 
 import _ast
+import _signal  # type: ignore[import-not-found]
 import builtins
 import os
 import sys
-
-import _signal  # type: ignore[import-not-found]
 
 import runmoat_displays
 

@@ -6,10 +6,9 @@ import io
 import weakref
 from typing import Any
 
+import runmoat_displays
 from matplotlib._pylab_helpers import Gcf
 from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase
-
-import runmoat_displays
 
 # Drawing takes the program's own time, which one that never closes its figures has not allowed for.
 MOST_AT_EXIT = 20

@@ -32,7 +32,8 @@ PGconn *database_open(const struct call *call, enum login login, struct error *e
     AUTO_FREE char *url = database_url(call, login, err);
     PGconn *db = url ? db_connect(url, err) : NULL;
 
-    if (url && !db && !call->config.database_url)
+    if (url && !db && !call->config.database_url && !call_flag(call, "database-url") &&
+        !state_is_external(&call->config))
         error_hint(err, "The local stack seems to be down. Start it with \"make up\".");
     if (db && migrate_check(db, err) < 0)
         db_close(&db);

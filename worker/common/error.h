@@ -8,7 +8,7 @@ struct error {
     char hint[512];
     int number;       /* errno, if that was the cause; or minus an HTTP status; otherwise 0 */
     char sqlstate[6]; /* empty unless the database raised it */
-    char code[64];    /* the reason code of an error that the HTTP API returned; otherwise empty */
+    char code[64];    /* a reason code, from the HTTP API or from db.h; otherwise empty */
 };
 
 /* Each returns -1, for "return error_set(...)". */

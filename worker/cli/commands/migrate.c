@@ -4,7 +4,7 @@
 static int run(const struct call *call, struct error *err)
 {
     AUTO_FREE char *url = database_url(call, LOGIN_ADMIN, err);
-    AUTO_DB *db = url ? db_connect(url, err) : NULL;
+    AUTO_DB *db = url ? db_connect_primary(url, err) : NULL;
     bool changed;
 
     if (!db || migrate_run(db, &changed, err) < 0)

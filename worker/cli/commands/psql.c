@@ -1,20 +1,38 @@
 #include "cli/database.h"
+#include "common/db/conninfo.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+
+/* psql would take the first host that answers. It is sent to the primary, if there is one. */
+static void prefer_primary(const char *url, cJSON *options)
+{
+    struct error ignored;
+    bool may_have_several = conninfo_has_several_hosts(options) || !json_get(options, "host");
+    AUTO_DB *db = may_have_several ? db_connect(url, &ignored) : NULL;
+
+    if (db && !db_is_read_only(db))
+        conninfo_set(options, "target_session_attrs", "read-write");
+}
 
 /* The connection goes in the environment, where other users cannot read its password. */
 static int export_connection(const char *url, struct error *err)
 {
-    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    AUTO_JSON *options = conninfo_parse(url, err);
+    PQconninfoOption *known;
 
     if (!options)
-        return error_set(err, "the database's URL is not one that libpq can read");
-    for (const PQconninfoOption *option = options; option->keyword; option++)
-        if (option->val && option->envvar)
-            setenv(option->envvar, option->val, 1);
-    PQconninfoFree(options);
+        return -1;
+    prefer_primary(url, options);
+    if (db_must_name_authorities(options)) {
+        conninfo_set(options, "sslrootcert", conninfo_system_authorities());
+        conninfo_set(options, "sslmode", "verify-full");
+    }
+    known = mem_checked(PQconninfoParse("", NULL));
+    for (const PQconninfoOption *option = known; option->keyword; option++)
+        if (option->envvar && json_string(options, option->keyword))
+            setenv(option->envvar, json_string(options, option->keyword), 1);
+    PQconninfoFree(known);
     return 0;
 }
 

@@ -59,7 +59,7 @@ static bool describe(const struct config *config, cJSON *status)
     struct error err, no_image;
     cJSON *processes = services_examine(config);
     AUTO_FREE char *url = state_read_login(config, LOGIN_ADMIN, &err);
-    AUTO_DB *db = url ? db_connect(url, &err) : NULL;
+    AUTO_DB *db = url ? db_connect_primary(url, &err) : NULL;
     AUTO_JSON *activity = db ? db_json(db, ACTIVITY, DB_NO_ARGS, &err) : NULL;
     AUTO_FREE char *bridge = service_detail(config, "bridge");
     AUTO_ROWS *checks = activity ? db_query(db, DATABASE_CHECKS, DB_ARGS(DB_TEXT(bridge)), &err) : NULL;

@@ -3,119 +3,10 @@
 #include "common/log.h"
 #include "common/text.h"
 
-#include <pg_config.h>
 #include <string.h>
 
 #define CONSTRAINT_VIOLATION_CLASS "23" /* of SQLSTATEs */
 #define BINARY_RESULTS 1
-
-/* The URL's comma-separated list for a keyword, with its first items moved to the end. NULL leaves the URL's as it is.
- */
-static char *rotated_list(const char *url, const char *keyword, unsigned rotation)
-{
-    PQconninfoOption *options = rotation > 0 ? PQconninfoParse(url, NULL) : NULL;
-    char *list = NULL;
-
-    for (const PQconninfoOption *option = options; option && option->keyword && !list; option++)
-        if (option->val && strcmp(option->keyword, keyword) == 0)
-            list = mem_string(option->val);
-    PQconninfoFree(options);
-    for (const char *comma; list && rotation > 0 && (comma = strchr(list, ',')); rotation--) {
-        AUTO_FREE char *earlier = list;
-
-        list = mem_printf("%s,%.*s", comma + 1, (int)(comma - earlier), earlier);
-    }
-    return list;
-}
-
-static PGconn *open_connection(const char *url, const char *name, bool primary, bool blocking, unsigned rotation)
-{
-    AUTO_FREE char *hosts = rotated_list(url, "host", rotation);
-    AUTO_FREE char *addresses = rotated_list(url, "hostaddr", rotation);
-    AUTO_FREE char *ports = rotated_list(url, "port", rotation);
-    /* What comes before dbname is a default that the URL may override. */
-    const char *const options[][2] = {
-        {"connect_timeout", "10"},
-        {"keepalives_idle", "10"},
-        {"keepalives_interval", "2"},
-        {"tcp_user_timeout", "15000"},
-        {"dbname", url},
-        {"fallback_application_name", name},
-        {"client_encoding", "UTF8"},
-        {"host", hosts},
-        {"hostaddr", addresses},
-        {"port", ports},
-    };
-    const char *keys[COUNT(options) + 2] = {0}, *values[COUNT(options) + 2] = {0};
-    size_t count = 0;
-
-    if (primary) {
-        keys[count] = "target_session_attrs";
-        values[count++] = "read-write";
-    }
-    for (size_t i = 0; i < COUNT(options); i++, count++) {
-        keys[count] = options[i][0];
-        values[count] = options[i][1];
-    }
-    return mem_checked(blocking ? PQconnectdbParams(keys, values, 1) : PQconnectStartParams(keys, values, 1));
-}
-
-PGconn *db_start(const char *url, const char *name, unsigned rotation)
-{
-    return open_connection(url, name, true, false, rotation);
-}
-
-static PGconn *if_connected(PGconn *db, struct error *err)
-{
-    if (PQstatus(db) == CONNECTION_OK)
-        return db;
-    db_check(db, NULL, err);
-    error_wrap(err, "could not connect to the database");
-    PQfinish(db);
-    return NULL;
-}
-
-PGconn *db_connect(const char *url, struct error *err)
-{
-    return if_connected(open_connection(url, "runmoat", false, true, 0), err);
-}
-
-PGconn *db_connect_primary(const char *url, struct error *err)
-{
-    return if_connected(open_connection(url, "runmoat", true, true, 0), err);
-}
-
-static const char *value_in_use(PGconn *db, const PQconninfoOption *option)
-{
-    if (strcmp(option->keyword, "host") == 0)
-        return PQhost(db);
-    if (strcmp(option->keyword, "hostaddr") == 0)
-        return PQhostaddr(db);
-    /* In a list an empty port is the built-in one, but alone it would be PGPORT. */
-    if (strcmp(option->keyword, "port") == 0)
-        return *PQport(db) ? PQport(db) : DEF_PGPORT_STR;
-    return option->val;
-}
-
-PGconn *db_connect_beside(PGconn *db, struct error *err)
-{
-    PQconninfoOption *options = mem_checked(PQconninfo(db));
-    size_t count = 0;
-
-    while (options[count].keyword)
-        count++;
-    AUTO_FREE const char **keys = mem_zeroed((count + 1) * sizeof *keys);
-    AUTO_FREE const char **values = mem_zeroed((count + 1) * sizeof *values);
-
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = options[i].keyword;
-        values[i] = value_in_use(db, &options[i]);
-    }
-    PGconn *other = mem_checked(PQconnectdbParams(keys, values, 0));
-
-    PQconninfoFree(options);
-    return if_connected(other, err);
-}
 
 static void log_notice(void *unused, const PGresult *notice)
 {
@@ -141,6 +32,21 @@ void db_release(PGresult **rows)
     *rows = NULL;
 }
 
+/* libpq writes a line for each host that it tried, and indents its advice. This joins the former. */
+static char *connection_failures(PGconn *db)
+{
+    struct span rest = span_of(PQerrorMessage(db)), previous = {0};
+    struct buf joined = {0};
+
+    for (struct span line; span_next_line(&rest, &line);) {
+        if (line.length == 0 || line.data[0] == '\t' || span_equal(line, previous))
+            continue;
+        buf_printf(&joined, "%s%.*s", joined.length > 0 ? "; " : "", (int)line.length, line.data);
+        previous = line;
+    }
+    return joined.data ? joined.data : mem_string("");
+}
+
 int db_check(PGconn *db, const PGresult *rows, struct error *err)
 {
     const char *message = PQresultErrorField(rows, PG_DIAG_MESSAGE_PRIMARY);
@@ -151,7 +57,9 @@ int db_check(PGconn *db, const PGresult *rows, struct error *err)
 
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK || status == PGRES_COPY_OUT)
         return 0;
-    message = message ? message : PQerrorMessage(db);
+    AUTO_FREE char *failures = message ? NULL : connection_failures(db);
+
+    message = message ? message : failures;
     error_set(err, "%.*s", (int)strcspn(message, "\n"), message);
     text_copy(err->sqlstate, sizeof err->sqlstate, sqlstate ? sqlstate : "");
     /* The detail of a violated constraint quotes the row, which may hold a user's content. */

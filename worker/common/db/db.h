@@ -43,12 +43,37 @@ struct db_params {
  */
 PGconn *db_start(const char *url, const char *name, unsigned rotation);
 
-/* Of several hosts in a URL, these take the first that answers, and the first that is a primary. */
-PGconn *db_connect(const char *url, struct error *err);
+/* Takes the first host that can be written to, whatever target_session_attrs says. An error names every host tried. */
 PGconn *db_connect_primary(const char *url, struct error *err);
+
+/*
+ * For a command that may only read. It too takes the primary, unless target_session_attrs asks for another. If only a
+ * read-only server answers it takes that, and says on stderr why each host was passed over.
+ */
+PGconn *db_connect(const char *url, struct error *err);
+
+/* The error's code when one of those two fails for lack of a password. */
+#define DB_NEEDS_PASSWORD "needs_password"
 
 /* Another connection like this one, to the very host and address that it reached. */
 PGconn *db_connect_beside(PGconn *db, struct error *err);
+
+bool db_is_read_only(PGconn *db);
+
+/*
+ * The options, as conninfo.h has them, with which another user could make this connection again: those of its URL, and
+ * what libpq took from variables, a service file and a password file. The caller frees them.
+ */
+cJSON *db_options(PGconn *db, const char *url);
+
+/* Replaces the options' hosts with the very host and address that the connection reached. */
+void db_pin_host(PGconn *db, cJSON *options);
+
+/*
+ * Whether these options say sslrootcert=system to a libpq before 16, which takes that for a missing file and verifies
+ * nothing. It must be given conninfo_system_authorities and verify-full instead, as the functions above do.
+ */
+bool db_must_name_authorities(const cJSON *options);
 
 /* Sends the server's notices to the log, where libpq would print them as plain lines. db may be NULL. */
 void db_log_notices(PGconn *db);

@@ -238,8 +238,15 @@ static void on_timer(uv_timer_t *timer)
     if (link->step)
         return;
     if (link->state != DOWN) {
+        struct error tried = {0};
+
+        /* While it connects, libpq's message has the hosts that failed, and ends with the name of the present one. */
+        if (link->state == CONNECTING)
+            db_check(link->db, NULL, &tried);
+        AUTO_FREE char *why = mem_printf("%sit did not answer in time", tried.message);
+
         link->connect_timeouts += link->state == CONNECTING;
-        fail(link, PQstatus(link->db) == CONNECTION_BAD ? NULL : "it did not answer in time");
+        fail(link, PQstatus(link->db) == CONNECTION_BAD ? NULL : why);
         return;
     }
     link->state = CONNECTING;

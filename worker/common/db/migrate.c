@@ -54,11 +54,16 @@ int migrate_check(PGconn *db, struct error *err)
 
     if (rows)
         return migrate_compare(db_integer(rows, 0, 0), err);
-    if (strcmp(err->sqlstate, "42501") == 0)
+    if (strcmp(err->sqlstate, "42501") == 0) {
+        struct error ignored;
+        /* Behind a pooler, the name in the URL may be no role's. */
+        AUTO_FREE char *role = db_text(db, "select quote_ident(session_user)", DB_NO_ARGS, &ignored);
+
         return error_hint(err,
                           "Ask an administrator to run: grant runmoat_user to %s; or, if the database was "
                           "restored without its privileges, \"runmoat migrate\".",
-                          PQuser(db));
+                          role ? role : PQuser(db));
+    }
     return error_hint(err, "If runmoat is not installed in this database, run \"runmoat init\".");
 }
 

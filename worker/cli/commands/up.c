@@ -6,11 +6,12 @@
 
 static int start_database(const struct config *config, struct error *err)
 {
-    AUTO_FREE char *url =
-        state_is_external(config) ? state_read_login(config, LOGIN_ADMIN, err) : postgres_start(config, err);
-    bool changed;
+    bool external = state_is_external(config), changed;
+    AUTO_FREE char *url = external ? state_read_login(config, LOGIN_ADMIN, err) : postgres_start(config, err);
 
-    return url ? install_into(config, url, &changed, err) : -1;
+    if (!url || install_into(config, url, &changed, err) < 0)
+        return -1;
+    return external ? 0 : install_user_schema(config, url, err);
 }
 
 static int run(const struct call *call, struct error *err)

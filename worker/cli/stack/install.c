@@ -1,134 +1,134 @@
 #include "cli/stack/install.h"
 
+#include "cli/stack/login_url.h"
+#include "cli/stack/roles.h"
 #include "cli/stack/state.h"
+#include "common/clock.h"
 #include "common/crypto.h"
+#include "common/db/conninfo.h"
 #include "common/db/migrate.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static void add_option(struct buf *url, const char *keyword, const char *value)
+/* A pooler may take a moment to learn of a new role. */
+#define NEW_LOGIN_TRIES 3
+#define NEW_LOGIN_PAUSE_MS 1500
+
+static const char *const administrators_roles[] = {"runmoat_admin", "runmoat_auditor", "runmoat_user"};
+
+static const struct wanted {
+    enum login login;
+    const char *name, *role;
+} wanted[] = {{LOGIN_WORKER, "runmoat_local_worker", "runmoat_worker"},
+              {LOGIN_NOTARY, "runmoat_local_notary", "runmoat_notary"},
+              {LOGIN_BRIDGE, "runmoat_local_bridge", "runmoat_bridge"},
+              {LOGIN_DASHBOARD, "runmoat_local_dashboard", "runmoat_dashboard"},
+              {LOGIN_AGENT, "runmoat_local_agent", "runmoat_agent"},
+              {LOGIN_CANARY, "runmoat_local_canary", "runmoat_admin"},
+              {LOGIN_AUDITOR, "runmoat_local_auditor", "runmoat_auditor"},
+              {LOGIN_USER, "runmoat_local", "runmoat_user"}};
+
+struct installation {
+    const struct config *config;
+    struct administrator admin;
+    struct strings made; /* the roles that this run has made */
+    struct strings urls; /* one for each of "wanted" */
+};
+
+/* Sets the role and password of the stored login, if there is one and it still works. */
+static void find_earlier(const struct installation *installation, enum login login, char **name, char **password)
 {
-    buf_printf(url, "%s%s='", url->length > 0 ? " " : "", keyword);
-    for (; *value; value++)
-        buf_printf(url, "%s%c", *value == '\'' || *value == '\\' ? "\\" : "", *value);
-    buf_printf(url, "'");
-}
-
-/* A connection string with the administrator's server, database and TLS options, and this name and password. */
-static char *url_for(PGconn *admin, const char *name, const char *password)
-{
-    static const char *const kept[] = {"host", "hostaddr", "port", "dbname", "sslmode", "sslrootcert", "sslcrl"};
-    PQconninfoOption *options = mem_checked(PQconninfo(admin));
-    struct buf url = {0};
-
-    for (const PQconninfoOption *option = options; option->keyword; option++)
-        for (size_t i = 0; i < COUNT(kept); i++)
-            if (option->val && option->val[0] && strcmp(option->keyword, kept[i]) == 0)
-                add_option(&url, option->keyword, option->val);
-    PQconninfoFree(options);
-    add_option(&url, "user", name);
-    add_option(&url, "password", password);
-    return url.data;
-}
-
-static char *option_of(const char *url, const char *keyword)
-{
-    PQconninfoOption *options = url ? PQconninfoParse(url, NULL) : NULL;
-    char *value = NULL;
-
-    for (const PQconninfoOption *option = options; option && option->keyword && !value; option++)
-        if (option->val && strcmp(option->keyword, keyword) == 0)
-            value = mem_string(option->val);
-    PQconninfoFree(options);
-    return value;
-}
-
-static bool can_connect(PGconn *admin, const char *name, const char *password)
-{
-    AUTO_FREE char *url = name && password ? url_for(admin, name, password) : NULL;
     struct error ignored;
-    AUTO_DB *db = url ? db_connect(url, &ignored) : NULL;
+    AUTO_FREE char *url = state_read_login(installation->config, login, &ignored);
+    AUTO_JSON *options = url ? conninfo_parse(url, &ignored) : NULL;
+    const char *user = json_string(options, "user"), *secret = json_string(options, "password");
 
-    return db != NULL;
+    if (!user || !secret)
+        return;
+    *name = login_role_of(&installation->admin, user);
+    if (login_try(&installation->admin, *name, secret, &ignored) == 0)
+        *password = mem_string(secret);
+    else
+        mem_release(name);
 }
 
-/* Runs the statement that a query returns, which leaves all quoting to PostgreSQL. */
-static int run_generated(PGconn *db, const char *query, struct db_params params, struct error *err)
+static int try_new_login(const struct administrator *admin, const char *name, const char *password, struct error *err)
 {
-    AUTO_FREE char *statement = db_text(db, query, params, err);
-
-    return statement ? db_script(db, statement, err) : -1;
-}
-
-/* Another stack may already have a login of the plain name on this server. */
-static char *make_login(PGconn *admin, const char *plain_name, const char *password, struct error *err)
-{
-    char *name = db_text(admin,
-                         "select $1 || case when to_regrole($1) is null then ''"
-                         "                  else '_' || left(gen_random_uuid()::text, 8) end",
-                         DB_ARGS(DB_TEXT(plain_name)), err);
-    char *verifier = name ? mem_checked(PQencryptPasswordConn(admin, password, name, "scram-sha-256")) : NULL;
-
-    if (name && run_generated(admin, "select format('create role %I login password %L', $1::text, $2::text)",
-                              DB_ARGS(DB_TEXT(name), DB_TEXT(verifier)), err) < 0)
-        mem_release(&name);
-    PQfreemem(verifier);
-    return name;
-}
-
-static int grant(PGconn *admin, const char *role, const char *member, struct error *err)
-{
-    return run_generated(admin,
-                         "select case when pg_has_role($2, $1, 'usage') then 'select'"
-                         "            else format('grant %I to %I', $1::name, $2::name) end"
-                         "       || format('; grant connect on database %I to %I', current_database(), $2::name)",
-                         DB_ARGS(DB_TEXT(role), DB_TEXT(member)), err);
-}
-
-static int provide_login(const struct config *config, PGconn *admin, enum login login, const char *plain_name,
-                         const char *role, struct error *err)
-{
-    AUTO_FREE char *earlier = state_read_login(config, login, err);
-    AUTO_FREE char *name = option_of(earlier, "user");
-    AUTO_FREE char *password = option_of(earlier, "password");
-    AUTO_FREE char *url = NULL;
-
-    if (!can_connect(admin, name, password)) {
-        free(name);
-        free(password);
-        password = crypto_secret();
-        name = make_login(admin, plain_name, password, err);
+    for (int tries = 1; login_try(admin, name, password, err) < 0; tries++) {
+        if (tries == NEW_LOGIN_TRIES)
+            return error_wrap(err, "the new login %s does not work", name);
+        clock_sleep_ms(NEW_LOGIN_PAUSE_MS);
     }
-    if (!name || grant(admin, role, name, err) < 0)
-        return error_wrap(err, "could not make a login");
-    url = url_for(admin, name, password);
-    return state_write_login(config, login, url, err);
+    return 0;
+}
+
+static int provide_login(struct installation *installation, const struct wanted *login, struct error *err)
+{
+    const struct administrator *admin = &installation->admin;
+    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *password = NULL;
+    bool is_new;
+
+    find_earlier(installation, login->login, &name, &password);
+    is_new = !name;
+    if (is_new) {
+        password = crypto_secret();
+        name = roles_make_login(admin, login->name, password, err);
+        if (!name)
+            return error_wrap(err, "could not make a login");
+        strings_add(&installation->made, name);
+    }
+    if (roles_grant(admin, login->role, name, err) < 0 || (is_new && try_new_login(admin, name, password, err) < 0))
+        return -1;
+    strings_adopt(&installation->urls, login_url(admin, name, password));
+    return 0;
+}
+
+static int provide_logins(struct installation *installation, struct error *err)
+{
+    for (size_t i = 0; i < COUNT(administrators_roles); i++)
+        if (roles_grant(&installation->admin, administrators_roles[i], installation->admin.role, err) < 0)
+            return -1;
+    for (size_t i = 0; i < COUNT(wanted); i++)
+        if (provide_login(installation, &wanted[i], err) < 0) {
+            for (size_t made = 0; made < installation->made.count; made++)
+                roles_drop_login(&installation->admin, installation->made.items[made]);
+            return -1;
+        }
+    return 0;
+}
+
+static int install(struct installation *installation, const char *admin_url, bool *changed, struct error *err)
+{
+    struct administrator *admin = &installation->admin;
+
+    if (administrator_open(admin, admin_url, err) < 0 || roles_check_before_installing(admin, err) < 0 ||
+        migrate_run(admin->db, changed, err) < 0 || provide_logins(installation, err) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT(wanted); i++)
+        if (state_write_login(installation->config, wanted[i].login, installation->urls.items[i], err) < 0)
+            return -1;
+    return state_write_login(installation->config, LOGIN_ADMIN, admin_url, err);
 }
 
 int install_into(const struct config *config, const char *admin_url, bool *changed, struct error *err)
 {
-    static const char *const roles[] = {"runmoat_admin", "runmoat_auditor", "runmoat_user"};
-    static const struct {
-        enum login login;
-        const char *name, *role;
-    } logins[] = {{LOGIN_WORKER, "runmoat_local_worker", "runmoat_worker"},
-                  {LOGIN_NOTARY, "runmoat_local_notary", "runmoat_notary"},
-                  {LOGIN_BRIDGE, "runmoat_local_bridge", "runmoat_bridge"},
-                  {LOGIN_DASHBOARD, "runmoat_local_dashboard", "runmoat_dashboard"},
-                  {LOGIN_AGENT, "runmoat_local_agent", "runmoat_agent"},
-                  {LOGIN_CANARY, "runmoat_local_canary", "runmoat_admin"},
-                  {LOGIN_AUDITOR, "runmoat_local_auditor", "runmoat_auditor"},
-                  {LOGIN_USER, "runmoat_local", "runmoat_user"}};
-    AUTO_DB *admin = db_connect(admin_url, err);
+    struct installation installation = {.config = config};
+    int result = install(&installation, admin_url, changed, err);
 
-    if (!admin || migrate_run(admin, changed, err) < 0 || db_script(admin, "set client_min_messages = error", err) < 0)
-        return -1;
-    for (size_t i = 0; i < COUNT(roles); i++)
-        if (grant(admin, roles[i], PQuser(admin), err) < 0)
-            return error_wrap(err, "could not grant %s to %s", roles[i], PQuser(admin));
-    for (size_t i = 0; i < COUNT(logins); i++)
-        if (provide_login(config, admin, logins[i].login, logins[i].name, logins[i].role, err) < 0)
-            return -1;
-    return state_write_login(config, LOGIN_ADMIN, admin_url, err);
+    administrator_close(&installation.admin);
+    strings_free(&installation.made);
+    strings_free(&installation.urls);
+    return result;
+}
+
+int install_user_schema(const struct config *config, const char *admin_url, struct error *err)
+{
+    AUTO_FREE char *url = state_read_login(config, LOGIN_USER, err);
+    AUTO_JSON *user = url ? conninfo_parse(url, err) : NULL;
+    AUTO_DB *db = user ? db_connect_primary(admin_url, err) : NULL;
+
+    if (!db || roles_give_schema(db, json_string(user, "user"), err) < 0)
+        return error_wrap(err, "could not make the user's schema");
+    return 0;
 }

@@ -21,7 +21,7 @@ char *state_path(const struct config *config, const char *name)
     return mem_printf("%s/%s", config->state_dir, name);
 }
 
-int state_become_root(char **argv, const char *why, struct error *err)
+static int run_under_sudo(char **argv, const char *why, bool keep_libpq, struct error *err)
 {
     AUTO_STRINGS command = {0};
     AUTO_BUF kept = {0};
@@ -29,7 +29,8 @@ int state_become_root(char **argv, const char *why, struct error *err)
     if (geteuid() == 0)
         return 0;
     for (char **variable = environ; *variable; variable++)
-        if (span_starts(span_of(*variable), "RUNMOAT_") || span_starts(span_of(*variable), "AWS_"))
+        if (span_starts(span_of(*variable), "RUNMOAT_") || span_starts(span_of(*variable), "AWS_") ||
+            (keep_libpq && span_starts(span_of(*variable), "PG")))
             buf_printf(&kept, "%s%.*s", kept.length > 0 ? "," : "--preserve-env=", (int)strcspn(*variable, "="),
                        *variable);
     strings_add(&command, "sudo");
@@ -43,6 +44,28 @@ int state_become_root(char **argv, const char *why, struct error *err)
     execvp("sudo", command.items);
     error_errno(err, "could not run sudo");
     return error_hint(err, "Run this command as root.");
+}
+
+int state_become_root(char **argv, const char *why, struct error *err)
+{
+    return run_under_sudo(argv, why, false, err);
+}
+
+/* sudo changes HOME, so a file that libpq would have found there is named in its variable. */
+static void name_file_in_home(const char *variable, const char *name)
+{
+    AUTO_FREE char *path = getenv("HOME") ? mem_printf("%s/%s", getenv("HOME"), name) : NULL;
+
+    if (path && access(path, R_OK) == 0)
+        setenv(variable, path, 0);
+}
+
+int state_become_root_with_libpq(char **argv, const char *why, struct error *err)
+{
+    name_file_in_home("PGPASSFILE", ".pgpass");
+    name_file_in_home("PGSERVICEFILE", ".pg_service.conf");
+    name_file_in_home("PGSSLROOTCERT", ".postgresql/root.crt");
+    return run_under_sudo(argv, why, true, err);
 }
 
 int state_lock(const struct config *config, struct error *err)
@@ -84,6 +107,11 @@ int state_write_login(const struct config *config, enum login login, const char 
     if (login >= LOGIN_WORKER || geteuid() != 0 || !caller || !text_number(caller, 0, UINT32_MAX, &owner))
         owner = -1;
     return file_replace(path, span_of(line), 0600, (uid_t)owner, err);
+}
+
+const char *state_login_file(enum login login)
+{
+    return login_files[login];
 }
 
 bool state_is_external(const struct config *config)

@@ -1,6 +1,7 @@
 import "server-only";
-import { DatabaseError, Pool, type QueryResultRow } from "pg";
+import { DatabaseError, Pool, type ClientBase, type QueryResultRow } from "pg";
 import { ApiError } from "@/lib/api-error";
+import { clientFor } from "./authentication";
 import { logError } from "./log";
 import { servers } from "./servers";
 import { settings } from "./settings";
@@ -25,29 +26,55 @@ const SESSION = `
 /** Next loads this module once for pages and once for routes, and they are to share one pool. */
 const shared = globalThis as { runmoatPool?: Promise<Pool> };
 
+/** What the pool throws when none of its connections came free in time. It has no code. */
+const POOL_IS_FULL = "timeout exceeded when trying to connect";
+const TOO_MANY_CONNECTIONS = "53300";
+
+/** Every new connection is checked, since the server that was the primary may have come back as a standby. */
+async function prepare(client: ClientBase) {
+  await client.query(SESSION);
+  const { rows } = await client.query<{ transaction_read_only: string }>("show transaction_read_only");
+  if (rows[0]?.transaction_read_only !== "off") throw new Error("the server is read-only");
+}
+
 /** A pool on the first server that answers and can be written to. */
 async function connect() {
-  let failure: unknown;
-  for (const server of servers(settings().database)) {
+  const { database } = settings();
+  const failures: unknown[] = [];
+  const reasons = new Set<string>();
+  for (const server of servers(database)) {
     const pool = new Pool({
       ...server,
+      Client: clientFor(database),
       max: CONNECTIONS,
       idleTimeoutMillis: 300_000,
       query_timeout: STATEMENT_MS + 5000,
       // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it; its types do not say so
-      onConnect: (client) => client.query(SESSION),
+      onConnect: prepare,
     });
     pool.on("error", (error) => logError("lost an idle connection to the database", error));
     try {
-      const { rows } = await pool.query<{ standby: boolean }>("select pg_is_in_recovery() as standby");
-      if (!rows[0]?.standby) return pool;
-      failure = new Error("the server is a standby");
+      (await pool.connect()).release();
+      return pool;
     } catch (error) {
-      failure = error;
+      failures.push(error);
+      reasons.add(`${server.host ?? ""}, port ${String(server.port)}: ${describe(error)}`);
     }
     await pool.end();
   }
-  throw failure;
+  throw new AggregateError(failures, [...reasons].join("; "));
+}
+
+/** Node.js reports a name with several addresses as one error for each, with no message of its own. */
+function describe(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return error.errors.map(describe).join(", ");
+  return error instanceof Error ? error.message : String(error);
+}
+
+function isBusy(error: unknown): boolean {
+  if (error instanceof AggregateError) return error.errors.some(isBusy);
+  if (error instanceof DatabaseError) return error.code === TOO_MANY_CONNECTIONS;
+  return error instanceof Error && error.message === POOL_IS_FULL;
 }
 
 function abandon(pool: Promise<Pool>) {
@@ -60,13 +87,23 @@ function abandon(pool: Promise<Pool>) {
 export async function query<Row extends QueryResultRow>(text: string, values: unknown[]) {
   const pool = (shared.runmoatPool ??= connect());
   try {
-    return (await (await pool).query<Row>(text, values)).rows;
+    const connected = await pool.catch((error: unknown) => {
+      abandon(pool);
+      throw error;
+    });
+    return (await connected.query<Row>(text, values)).rows;
   } catch (cause) {
     const code = cause instanceof DatabaseError ? (cause.code ?? "") : "08000";
     if (code.startsWith("22")) throw new ApiError(400, "the request holds text that cannot be stored");
     if (code === "57014") throw new ApiError(503, "the database took too long to answer", "Narrow the search.");
     logError("a query failed", cause);
-    if (!/^(08|28|3D|53|57P|25006)/.test(code)) {
+    if (isBusy(cause)) {
+      throw new ApiError(503, "the dashboard is busy: no database connection is free", "Try again shortly.", cause);
+    }
+    if (code.startsWith("53")) {
+      throw new ApiError(503, "the database is short of disk or memory", "The dashboard's log has the cause.", cause);
+    }
+    if (!/^(08|28|3D|57P|25006)/.test(code)) {
       throw new ApiError(500, "the database failed to answer", "The dashboard's log has the cause.", cause);
     }
     abandon(pool);

@@ -72,15 +72,17 @@ static int leave_root(const char *folder, const char *node, struct error *err)
     return process_leave_root(DASHBOARD_USER, err);
 }
 
-int dashboard_become(const struct config *config, const char *database_url, struct error *err)
+int dashboard_become(const struct config *config, const cJSON *database, struct error *err)
 {
     AUTO_FREE char *folder = find_folder(config, err);
     AUTO_FREE char *node = folder ? find_node(config, folder, err) : NULL;
     AUTO_FREE char *entry = node ? mem_printf("%s/" ENTRY, folder) : NULL;
     AUTO_STRINGS environment = {0};
 
-    if (!entry || dashboard_environment(config, database_url, &environment, err) < 0 ||
-        leave_root(folder, node, err) < 0)
+    if (!entry)
+        return -1;
+    dashboard_environment(config, database, &environment);
+    if (leave_root(folder, node, err) < 0)
         return -1;
     if (access(entry, R_OK) < 0) {
         error_errno(err, "could not read %s", entry);

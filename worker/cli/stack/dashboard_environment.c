@@ -1,9 +1,8 @@
 #include "cli/stack/dashboard_environment.h"
 
 #include "bridge/bridge.h"
-#include "common/db/db.h"
+#include "common/db/conninfo.h"
 #include "common/health.h"
-#include "common/json.h"
 
 #include <stdlib.h>
 
@@ -13,34 +12,16 @@ static void add(struct strings *variables, const char *name, const char *value)
         strings_adopt(variables, mem_printf("%s=%s", name, value));
 }
 
-static void take_options(cJSON *object, PQconninfoOption *options)
-{
-    for (const PQconninfoOption *option = options; option && option->keyword; option++)
-        if (option->val && option->val[0] && !json_get(object, option->keyword))
-            json_add_text(object, option->keyword, option->val);
-    PQconninfoFree(options);
-}
-
 /* node-postgres reads only some of libpq's URLs, and gives sslmode another meaning. So it gets the parts, as JSON. */
-static int add_database(struct strings *variables, const char *url, struct error *err)
+static void add_database(struct strings *variables, const cJSON *database)
 {
-    PQconninfoOption *given = PQconninfoParse(url, NULL);
-    AUTO_JSON *object = cJSON_CreateObject();
-    AUTO_FREE char *text = NULL;
+    AUTO_FREE char *text = json_print(database);
 
-    if (!given) {
-        error_set(err, "database_url is not a connection string");
-        return error_hint(err, "For example: postgresql://NAME:PASSWORD@HOST/DATABASE.");
-    }
-    take_options(object, given);
-    take_options(object, PQconndefaults());
-    text = json_print(object);
     add(variables, "RUNMOAT_DATABASE", text);
-    return 0;
+    add(variables, "RUNMOAT_SYSTEM_AUTHORITIES", conninfo_system_authorities());
 }
 
-int dashboard_environment(const struct config *config, const char *database_url, struct strings *variables,
-                          struct error *err)
+void dashboard_environment(const struct config *config, const cJSON *database, struct strings *variables)
 {
     static const char *const inherited[] = {"TZ",           "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE",
                                             "SSL_CERT_DIR", HEALTH_VARIABLE,       READY_FILE_VARIABLE};
@@ -58,5 +39,5 @@ int dashboard_environment(const struct config *config, const char *database_url,
     add(variables, "RUNMOAT_OIDC_CLIENT_ID", config->oidc_client_id);
     add(variables, "RUNMOAT_OIDC_CLIENT_SECRET", config->oidc_client_secret);
     add(variables, "RUNMOAT_OIDC_ADMIT", config->oidc_admit);
-    return add_database(variables, database_url, err);
+    add_database(variables, database);
 }

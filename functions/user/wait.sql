@@ -57,12 +57,31 @@ $$;
 comment on function runmoat.progress
     is 'Counts your runs that have these labels. With a verdict, only those that have it count as succeeded.';
 
--- Commits. Inside a transaction block PostgreSQL raises "invalid transaction termination", which cannot be caught and
--- reworded. Its context does quote this call, so callers pass the remedy as the argument, for the user to see there.
+-- Commits, or says why it cannot. PostgreSQL's own "invalid transaction termination" has no hint, and cannot be caught
+-- around a real commit, since a handler itself forbids one. So this first tries a commit and a rollback under handlers,
+-- where both must fail. Where only the handler is in the way, each has a message of its own; where the caller is, both
+-- have that one. Comparing the two works in every language of lc_messages.
 create or replace procedure runmoat.commit_or_fail(advice text)
 language plpgsql as $$
+declare
+    v_refusal text;
 begin
-    perform advice;
+    begin
+        commit;
+    exception when invalid_transaction_termination then
+        v_refusal := sqlerrm;
+    end;
+    begin
+        rollback;
+    exception when invalid_transaction_termination then
+        if sqlerrm operator(pg_catalog.=) v_refusal then
+            raise exception '%', v_refusal
+                using errcode = 'invalid_transaction_termination', constraint = 'cannot_commit', hint = advice,
+                      detail = 'Nothing can commit inside BEGIN, a string of several statements, a function, a trigger, '
+                               'EXECUTE, a block with EXCEPTION, or a procedure with SECURITY DEFINER or SET. There, '
+                               'use runmoat.submit, and wait for the run after the transaction has committed.';
+        end if;
+    end;
     commit;
 end;
 $$;

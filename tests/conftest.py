@@ -6,6 +6,7 @@ import pytest
 from tests.support.api import Api
 from tests.support.dockerd import Dockerd
 from tests.support.models import Model
+from tests.support.servers import Server
 from tests.support.stack import DOCKER, ENGINE, WAY, Database, Stack, cgroups_of, processes_of
 
 
@@ -54,6 +55,13 @@ def own_db(stack):
     database = stack.new_database()
     yield database
     database.close()
+
+
+@pytest.fixture
+def app_server(stack):
+    """An application's own PostgreSQL, without runmoat."""
+    with Server(stack) as server:
+        yield server
 
 
 @pytest.fixture

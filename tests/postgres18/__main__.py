@@ -7,7 +7,8 @@ import sys
 PROGRAMS = {"15": "/usr/lib/postgresql/15/bin", "18": sys.argv[1]}
 SUITE = [
     "tests/postgres18/server_checks.py",
-    *(f"tests/sql/test_{topic}.py" for topic in ("submit", "batches", "files")),
+    *(f"tests/sql/test_{topic}.py" for topic in ("submit", "batches", "files", "callers")),
+    *(f"tests/install/test_{topic}.py" for topic in ("init", "hosted", "hosts", "backups", "local_user")),
     *(f"tests/access/test_{topic}.py" for topic in ("authority", "policies", "tickets")),
     *(f"tests/audit/test_{topic}.py" for topic in ("audit", "incidents", "receipts", "verify")),
     "tests/fleet/test_fleet.py",

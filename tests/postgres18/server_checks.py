@@ -10,7 +10,7 @@ def test_the_server_has_the_version(db, pytestconfig):
 
 def test_no_superuser_installed_it(db):
     owners = db.owner.rows("""select distinct r.rolname, r.rolsuper from pg_namespace as n
-                                join pg_roles as r on r.oid = n.nspowner where n.nspname ~ '^runmoat'""")
+                                join pg_roles as r on r.oid = n.nspowner where n.nspname ~ '^runmoat(?!_local)'""")
     assert owners == [("runmoat_owner", False)]
 
 

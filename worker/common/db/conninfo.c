@@ -32,10 +32,11 @@ cJSON *conninfo_parse(const char *url, struct error *err)
 
 void conninfo_set(cJSON *options, const char *keyword, const char *value)
 {
-    AUTO_JSON *earlier = cJSON_DetachItemFromObjectCaseSensitive(options, keyword); /* value may point into it */
+    cJSON *earlier = cJSON_DetachItemFromObjectCaseSensitive(options, keyword); /* value may point into it */
 
     if (value && value[0])
         json_add_text(options, keyword, value);
+    cJSON_Delete(earlier);
 }
 
 bool conninfo_is(const cJSON *options, const char *keyword, const char *value)

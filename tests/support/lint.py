@@ -18,6 +18,7 @@ CHECK = f"""
        -- Two remarks on style: an OUT argument may be a row, and an INOUT id may come back as it went in.
        and c.message !~ '^composite OUT variable|^unmodified OUT variable "run_id"'
        and c.message !~ '^cannot determinate a result of dynamic SQL'  -- a hook's, by design
+       and not (p.proname = 'commit_or_fail' and c.message ~ 'while a subtransaction is active$')  -- its probes
 """
 
 

@@ -4,14 +4,14 @@ import difflib
 
 import psycopg
 
-# The schema in which the tests put a user's own objects. Every other schema is compared, public included.
+# The schema in which the tests put a user's own objects. All others are compared, but the local user's.
 USERS_SCHEMA = "app"
 
 # What the queries below may select from. An object's owner has all privileges while its list of them is null.
 PREAMBLE = f"""
 with schemas as (
     select tableoid, * from pg_namespace
-     where nspname !~ '^pg_' and nspname not in ('information_schema', '{USERS_SCHEMA}')),
+     where nspname !~ '^pg_' and nspname not in ('information_schema', 'runmoat_local', '{USERS_SCHEMA}')),
 relations as (select tableoid, * from pg_class where relnamespace in (select oid from schemas)),
 routines as (select tableoid, * from pg_proc where pronamespace in (select oid from schemas)),
 types as (select tableoid, * from pg_type where typnamespace in (select oid from schemas)),

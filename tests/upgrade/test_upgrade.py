@@ -117,6 +117,11 @@ def test_a_dashboard_sign_in_still_reads_and_writes(old):
     assert ask("POST", "/v1/keys", write_secret=old.write_secret).status == 201
 
 
+def test_the_local_user_can_now_make_tables(old):
+    made = old.stack.cli("psql", "-qAt", "-c", "create table mine as select 7", "-c", "table mine")
+    assert made.out == "7\n"
+
+
 def test_a_dry_run_is_applied_by_its_id_to_the_folder_that_it_was_given(old, tmp_path):
     assert (old.project / "old.log").exists()
     old.stack.cli("apply", old.dry_run, "--yes", cwd=tmp_path)

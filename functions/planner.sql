@@ -7,6 +7,7 @@ declare
         runmoat.submit, runmoat.cancel, runmoat.result, runmoat.progress, runmoat.request,
         runmoat.open_session, runmoat.put_file, runmoat.send, runmoat.end_input, runmoat.displays,
         runmoat_worker.claim, runmoat_worker.store, runmoat_worker.heartbeat, runmoat_worker.take_input,
+        runmoat_worker.announce, runmoat.finished,
         runmoat_notary.pending, runmoat_notary.seal, runmoat_notary.erase_expired,
         runmoat_agent.claim, runmoat_agent.advance, runmoat_agent.stream, runmoat_agent.report,
         runmoat_bridge.serve, runmoat_bridge.ended, runmoat_bridge.read, runmoat_dashboard.serve}';
@@ -25,10 +26,10 @@ begin
         -- An index scan marks the entries of deleted rows, so that the next passes over them, and a bitmap scan does
         -- not.
         -- Counting a principal's open attempts would read every one that has ended since the last vacuum.
-        ('enable_bitmapscan = off', '{runmoat_worker.claim, runmoat_worker.heartbeat}'),
+        ('enable_bitmapscan = off', '{runmoat_worker.claim, runmoat_worker.heartbeat, runmoat_worker.announce}'),
         -- Their queries take arrays, whose lengths have the planner plan again for each call. That nearly doubles the
         -- time of a small batch.
-        ('plan_cache_mode = force_generic_plan', '{runmoat_worker.claim, runmoat_worker.store}'),
+        ('plan_cache_mode = force_generic_plan', '{runmoat_worker.claim, runmoat_worker.store, runmoat_worker.announce}'),
         -- Which index serves it depends on which filters are given. A plan for any filters sorts the whole history.
         ('plan_cache_mode = force_custom_plan', '{runmoat_api.match_runs}')
     loop

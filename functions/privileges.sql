@@ -25,7 +25,8 @@ grant execute on function runmoat_private.caller, runmoat_private.caller_has, ru
     runmoat_private.is_single, runmoat_private.view_status, runmoat_private.view_waiting_code,
     runmoat_private.view_waiting_reason, runmoat_private.ended_code, runmoat_private.shown_source,
     runmoat_private.admitted_limits, runmoat_private.readable_ids_with, runmoat_private.index_bound,
-    runmoat_private.text_of, runmoat_private.size_at, runmoat_private.was_judged_outside, runmoat.runs_with
+    runmoat_private.text_of, runmoat_private.size_at, runmoat_private.was_judged_outside, runmoat.runs_with,
+    runmoat_private.caller_tenant, runmoat_private.in_reach, runmoat_private.view_policy_name
     to runmoat_user, runmoat_auditor, runmoat_admin;
 
 grant execute on routine
@@ -43,11 +44,13 @@ grant execute on function runmoat.set_policy, runmoat.update_policy, runmoat.pre
 grant execute on function runmoat.set_problem, runmoat.store_cases, runmoat.problem_cases, runmoat.verdicts
     to runmoat_user;
 grant execute on function runmoat.open_session, runmoat.put_file, runmoat.send, runmoat.end_input to runmoat_user;
+grant execute on function runmoat.finished, runmoat.prove_role to runmoat_user;
+grant insert (role) on runmoat.role_proofs to runmoat_user;
 grant execute on function runmoat.delegate, runmoat.renew_token, runmoat.close to runmoat_user;
 grant execute on function runmoat.solve, runmoat.branch, runmoat.approve, runmoat.reject to runmoat_user;
 grant execute on function runmoat.create_key, runmoat.revoke_key, runmoat.request
     to runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor;
-grant execute on function runmoat.erase, runmoat.delete_problem to runmoat_user, runmoat_admin;
+grant execute on function runmoat.erase, runmoat.erase_tenant, runmoat.delete_problem to runmoat_user, runmoat_admin;
 grant execute on function runmoat.sign_in_link to runmoat_user, runmoat_auditor, runmoat_admin;
 
 -- "runmoat audit verify" reads the tables themselves, since it trusts no function or view. So an auditor may read every
@@ -56,7 +59,7 @@ grant execute on function runmoat.sign_in_link to runmoat_user, runmoat_auditor,
 -- checks that this is the only condition: see worker/verifier/rules_check.c.
 grant usage on schema runmoat_private to runmoat_auditor;
 grant execute on function runmoat_private.refuse_suspended_login to runmoat_auditor;
-grant select (id, kind, principal_id, parent_id, identity_id, name, created_at, expires_at, revoked_at)
+grant select (id, kind, principal_id, parent_id, identity_id, name, created_at, expires_at, revoked_at, tenant, salt)
     on runmoat_private.credentials to runmoat_auditor;
 do $$
 declare
@@ -65,7 +68,7 @@ begin
     for v_table in
         select c.* from pg_class as c
          where c.relnamespace = 'runmoat_private'::regnamespace and c.relkind = 'r' and c.relname !~ '_retired$'
-           and c.relname not in ('ticket_keys', 'token_keys', 'tokens', 'sign_in_links', 'decisions')
+           and c.relname not in ('ticket_keys', 'token_keys', 'tokens', 'sign_in_links', 'decisions', 'role_proofs')
     loop
         if v_table.relname <> 'credentials' then
             execute format('grant select on %s to runmoat_auditor', v_table.oid::regclass);

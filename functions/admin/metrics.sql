@@ -71,7 +71,7 @@ begin
     return runmoat_private.gauge('backlog', 'Executions that are queued, but for cells.',
                                  (select count(*) from runmoat_private.queue as q where q.session_id is null))
         || runmoat_private.gauge('backlog_age_seconds', 'How long the oldest of them has waited.', coalesce((
-               select extract(epoch from clock_timestamp() - min(e.queued_at))
+               select extract(epoch from clock_timestamp() - min(coalesce(e.released_at, e.queued_at)))
                  from runmoat_private.principals as p,
                       lateral (select q.execution_id from runmoat_private.queue as q
                                 where q.principal_id = p.id and q.session_id is null order by q.ordinal limit 1) as oldest

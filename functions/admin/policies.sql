@@ -50,26 +50,54 @@ end;
 $$;
 comment on function runmoat.preview_policy is 'What set_policy would do, or with only_named, update_policy.';
 
+-- Giving a group the policy "default" takes its own away. A role that has been dropped is forgotten at the same time,
+-- if it has left a row with this name or number.
+create or replace function runmoat_private.assign_group_policy(p_role pg_roles, p_policy text)
+returns void language plpgsql as $$
+declare
+    v_cluster_id constant bigint := (select system_identifier from pg_control_system());
+    v_replaced text[];
+begin
+    lock table runmoat_private.group_policies in share row exclusive mode;
+    with gone as (delete from runmoat_private.group_policies as g where g.role = p_role.oid or g.role_name = p_role.rolname
+                  returning g.role_name)
+    select coalesce(array_agg(g.role_name), '{}') into v_replaced from gone as g;
+    insert into runmoat_private.group_policies
+    select p_role.oid, p_role.rolname, v_cluster_id, p_policy where p_policy <> 'default';
+    perform runmoat_private.record_action('group_policy.assigned', jsonb_build_object(
+        'name', p_role.rolname, 'role', p_role.oid::text, 'cluster', v_cluster_id::text, 'policy', p_policy,
+        'replaced', v_replaced));
+end;
+$$;
+
 -- A role's first transaction creates its principal. If that transaction is still open, this would wait for it without
 -- end, hence the lock timeout.
 create or replace function runmoat.assign_policy(principal text, policy text)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
+    v_group constant pg_roles := (select r from pg_roles as r where r.rolname::text = principal and not r.rolcanlogin);
     v_id uuid;
 begin
     perform runmoat_private.acting_admin();
-    v_id := runmoat_private.find_principal(principal);
+    -- A login that has lost LOGIN is still its principal.
+    if v_group.oid is null or runmoat_private.principal_of(principal) is not null then
+        v_id := runmoat_private.find_principal(principal);
+    end if;
     if not exists (select from runmoat_private.policies as p where p.name = policy) then
         perform runmoat_private.reject(
             'no_policy', format('there is no policy %s', runmoat_private.quoted(policy)),
             'Make it with runmoat.set_policy; runmoat.policies lists them.');
+    elsif v_id is null then
+        perform runmoat_private.assign_group_policy(v_group, policy);
+        return;
     end if;
     update runmoat_private.principals as p set policy = assign_policy.policy where p.id = v_id;
     perform runmoat_private.record_action('policy.assigned',
                                           jsonb_build_object('principal', v_id, 'name', principal, 'policy', policy));
 end;
 $$;
-comment on function runmoat.assign_policy is 'Gives a login role a policy, for the runs that it submits from now on.';
+comment on function runmoat.assign_policy
+    is 'Gives a login role a policy, or a group role one for its members, for the runs submitted from now on.';
 
 create or replace function runmoat.rotate_ticket_key()
 returns int language plpgsql security definer set search_path = pg_catalog, pg_temp as $$

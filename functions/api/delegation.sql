@@ -56,7 +56,7 @@ create or replace function runmoat_api.delegate(p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
     v_members constant jsonb := runmoat_api.members(
-        p_body, '{"languages": "strings", "max_executions": "integer", "labels": "object"}');
+        p_body, '{"languages": "strings", "max_executions": "integer", "labels": "object", "tenant": "string"}');
     v_languages constant text[] := runmoat_api.texts(v_members -> 'languages');
     v_refusal runmoat_private.refusal := runmoat_private.check_grant(
         v_languages, (v_members -> 'max_executions')::int,
@@ -67,6 +67,6 @@ begin
         return runmoat_api.refuse(v_refusal);
     end if;
     return runmoat_api.reply(201, to_json(runmoat.delegate(v_languages, (v_members -> 'max_executions')::int,
-                                                           v_members -> 'labels')));
+                                                           v_members -> 'labels', v_members ->> 'tenant')));
 end;
 $$;

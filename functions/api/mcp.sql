@@ -53,6 +53,7 @@ returns void language plpgsql as $$
 begin
     perform runmoat.cancel(recent.id)
        from (select r.id, r.labels from runmoat_private.runs as r where r.principal_id = runmoat_private.caller()
+                and runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant()))
               order by r.queued_at desc limit 1000) as recent
       where recent.labels -> 'mcp' = jsonb_build_object('session', p_session, 'request', p_id)
         and p_session is not null;

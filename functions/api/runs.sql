@@ -48,10 +48,10 @@ begin
         select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
                r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
                r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code, r.verdict, r.score, r.judged_outside,
-               r.problem, r.problem_version, r.session_id, r.cell, r.variables_lost
+               r.problem, r.problem_version, r.session_id, r.cell, r.variables_lost, r.tenant, r.after, r.start_at
           from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at)) as s;
     if p_output <> 'none' then
-        v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr,
+        v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr, 'result', r.result,
                                                      'displays', coalesce(runmoat_api.displays_json(p_run_id), '[]'))
                              from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at));
     end if;
@@ -150,6 +150,8 @@ declare
     v_statuses constant runmoat_private.status[]
         := string_to_array(p_query ->> 'status', ',')::runmoat_private.status[];
     v_prefix constant text := replace(p_query ->> 'id_prefix', '-', '');
+    v_reach constant text := runmoat_private.caller_tenant();
+    v_tenant constant text := coalesce(v_reach, p_query ->> 'tenant');
     v_few constant int := 5000;
     v_labelled uuid[];
     v_oldest timestamptz;
@@ -160,6 +162,7 @@ begin
     if v_prefix is not null then
         ids := array(select r.id from runmoat_private.runs as r
                       where r.id between rpad(v_prefix, 32, '0')::uuid and rpad(v_prefix, 32, 'f')::uuid
+                        and runmoat_private.in_reach(r.tenant, v_reach)
                         and (r.principal_id = (select runmoat_private.caller())
                              or (select runmoat_private.caller_has('runmoat_auditor'))) limit p_count);
         return;
@@ -171,15 +174,16 @@ begin
     elsif v_has_labels then
         v_labelled := array(
             select r.id from runmoat_private.principals as p, unnest(v_choices) as c,
-                             lateral (select w.id from runmoat_private.runs_with(p.id, c) as w offset 0) as r
+                             lateral (select w.id from runmoat_private.own_runs_with(p.id, c) as w offset 0) as r
              where (v_all and v_owner is null) or p.id = v_owner limit v_few + 1);
     end if;
     if cardinality(v_labelled) <= v_few is not true and not p_query ? 'session' then
         v_labelled := null;
     end if;
-    if v_labelled is null and p_query ?| '{labels, typed_labels, status, language, kind}' then
+    if v_labelled is null and p_query ?| '{labels, typed_labels, status, language, kind, tenant}' then
         select r.queued_at into last from runmoat_private.runs as r
          where ((v_all and v_owner is null) or r.principal_id = v_owner) and r.queued_at < v_before
+           and (v_tenant is null or v_owner is null or r.tenant = v_tenant)
          order by r.queued_at desc offset p_scan limit 1;
     end if;
     select coalesce(array_agg(m.id order by m.queued_at desc), '{}'), min(m.queued_at) into ids, v_oldest from (
@@ -190,6 +194,7 @@ begin
            and (v_statuses is null or r.status = any (v_statuses)) and (not v_has_labels or r.labels @> any (v_choices))
            and (v_language is null or r.language = v_language)
            and (not p_query ? 'kind' or r.kind = p_query ->> 'kind')
+           and (v_tenant is null or r.tenant = v_tenant) and runmoat_private.in_reach(r.tenant, p_query ->> 'tenant')
          order by r.queued_at desc fetch first p_count rows with ties) as m;
     if cardinality(ids) >= p_count then
         last := v_oldest;
@@ -214,6 +219,7 @@ begin
             select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
                    r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
                    r.peak_memory_bytes, r.reason_code, r.verdict, r.score, r.judged_outside, r.session_id, r.cell,
+                   r.tenant,
                    left(substring(left(coalesce(r.task, r.source), 400) from '\S[^\r\n]*'), 64) as first_line
               from runmoat.runs as r
              where (r.id, r.queued_at) = (k.id, k.queued_at) offset 0) as s
@@ -231,17 +237,17 @@ create or replace function runmoat_api.cancel_matching(p_body jsonb)
 returns runmoat_api.response language plpgsql as $$
 declare
     v_filter constant jsonb := runmoat_api.members(
-        p_body, '{"labels": "object", "status": "string", "language": "string", "kind": "string"}');
+        p_body, '{"labels": "object", "status": "string", "language": "string", "kind": "string", "tenant": "string"}');
     v_caller constant uuid := runmoat_private.acting_principal();
     v_language constant text := runmoat_api.language_named(v_filter ->> 'language');
     v_count bigint;
 begin
     insert into runmoat_private.cancel_requests (run_id, principal_id)
-    select r.id, v_caller from runmoat_private.runs_with(v_caller, coalesce(v_filter -> 'labels', '{}')) as r
+    select r.id, v_caller from runmoat_private.own_runs_with(v_caller, coalesce(v_filter -> 'labels', '{}')) as r
      where r.finished_at is null
        and coalesce(r.status = any (string_to_array(v_filter ->> 'status', ',')), true)
        and (v_language is null or r.language = v_language)
-       and coalesce(r.kind = v_filter ->> 'kind', true)
+       and coalesce(r.kind = v_filter ->> 'kind', true) and runmoat_private.in_reach(r.tenant, v_filter ->> 'tenant')
        and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id);
     get diagnostics v_count = row_count;
     perform pg_notify('runmoat_cancel', '');
@@ -260,6 +266,25 @@ begin
     end if;
     return runmoat_api.ok(to_jsonb(v_progress) || jsonb_strip_nulls(jsonb_build_object(
         'verdicts', (select jsonb_object_agg(v.verdict, v.runs) from runmoat.verdicts(p_wait -> 'labels') as v))));
+end;
+$$;
+
+-- p_wait is {after, limit, until}. "cursor" is where to go on from, even if there are no runs.
+create or replace function runmoat_api.await_finished(p_wait jsonb)
+returns runmoat_api.response language plpgsql as $$
+declare
+    v_left_ms constant numeric := runmoat_api.ms_until((p_wait ->> 'until')::timestamptz);
+    v_runs jsonb;
+begin
+    if (p_wait ->> 'limit')::int not between 1 and 10000 then
+        perform runmoat_private.reject('bad_filter', 'limit must be from 1 to 10000', 'Page on with after.');
+    end if;
+    select jsonb_agg(f) into v_runs from runmoat.finished(p_wait ->> 'after', coalesce((p_wait ->> 'limit')::int, 1000)) as f;
+    if v_runs is null and v_left_ms > 0 then
+        return runmoat_api.later(gen_random_uuid(), least(v_left_ms, 250), p_wait);
+    end if;
+    return runmoat_api.ok(jsonb_build_object('runs', coalesce(v_runs, '[]'),
+                                             'cursor', coalesce(v_runs -> -1 -> 'cursor', p_wait -> 'after')));
 end;
 $$;
 

@@ -1,4 +1,4 @@
--- The routes about keys and the audit log that take more than one expression.
+-- The routes about keys, usage and the audit log that take more than one expression.
 
 create or replace function runmoat_api.search_audit(p_query jsonb)
 returns runmoat_api.response language sql stable
@@ -11,14 +11,32 @@ return runmoat_api.ok((
                (p_query ->> 'after')::bigint, least(coalesce((p_query ->> 'limit')::int, 100), 10000),
                p_query ->> 'digest') as e));
 
-create or replace function runmoat_api.create_key(p_name text, p_lifetime interval)
+create or replace function runmoat_api.create_key(p_name text, p_lifetime interval, p_tenant text)
 returns runmoat_api.response language plpgsql as $$
 declare
-    v_key constant text := runmoat.create_key(p_name, p_lifetime);
+    v_key constant text := runmoat.create_key(p_name, p_lifetime, p_tenant);
 begin
     return runmoat_api.reply(201, (select json_build_object('id', c.id, 'key', v_key)
                                      from runmoat_private.credentials as c
                                     where c.secret_sha256 = sha256(runmoat_private.utf8(v_key))));
+end;
+$$;
+
+create or replace function runmoat_api.list_usage(p_query jsonb)
+returns runmoat_api.response language plpgsql stable as $$
+declare
+    v_most constant int := 100000;
+    v_rows constant runmoat.usage[] := array(
+        select u from runmoat.usage as u
+         where u.day between coalesce((p_query ->> 'since')::date, '-infinity') and coalesce((p_query ->> 'until')::date, 'infinity')
+           and runmoat_private.in_reach(u.tenant, p_query ->> 'tenant')
+         order by u.day, u.principal, u.tenant nulls first limit v_most + 1);
+begin
+    if cardinality(v_rows) > v_most then
+        perform runmoat_private.reject('bad_filter', format('that is more than %s rows', v_most),
+                                       'Ask for fewer days, with since and until.');
+    end if;
+    return runmoat_api.ok(v_rows);
 end;
 $$;
 
@@ -38,6 +56,7 @@ create or replace function runmoat_api.describe_caller()
 returns runmoat_api.response language sql stable
 return runmoat_api.ok(json_build_object(
     'principal', (select p from runmoat.principals as p where p.id = runmoat_private.caller()),
+    'tenant', runmoat_private.caller_tenant(),
     'roles', array(select r from unnest('{runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor}'::text[]) as r
                     where runmoat_private.caller_has(r))));
 

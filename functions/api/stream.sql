@@ -170,7 +170,7 @@ begin
     v_refusal := runmoat_api.check_roles('{runmoat_user, runmoat_auditor}');
     if v_refusal.status is null and not exists (
            select from runmoat_private.runs as r
-            where r.id = p_run_id
+            where r.id = p_run_id and runmoat_private.in_reach(r.tenant, runmoat_private.caller_tenant())
               and (r.principal_id = runmoat_private.caller() or runmoat_private.caller_has('runmoat_auditor'))) then
         v_refusal := runmoat_api.failure(404, 'no_run', format('you have no run with id %s', p_run_id), null);
     end if;
@@ -181,7 +181,9 @@ begin
         v_run := runmoat_api.run_json(p_run_id, 'none') - 'source';
         close_code := case when v_run ->> 'finished_at' is not null then 1000 end;
         message := jsonb_build_object('type', case when close_code is null then 'status' else 'end' end, 'run', v_run)
-                   || jsonb_strip_nulls(jsonb_build_object('displays', runmoat_api.displays_json(p_run_id)));
+                   || jsonb_strip_nulls(jsonb_build_object('displays', runmoat_api.displays_json(p_run_id)))
+                   || coalesce((select jsonb_build_object('result', v.value) from runmoat_private.results as v
+                                 where v.execution_id = (select (runmoat_private.find_run(p_run_id)).execution_id)), '{}');
     end if;
 end;
 $$;

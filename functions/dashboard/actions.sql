@@ -14,7 +14,7 @@ declare
     v_ids uuid[];
 begin
     v_ids := array(
-        select r.id from runmoat_private.runs_with(v_caller, v_labels) as r
+        select r.id from runmoat_private.own_runs_with(v_caller, v_labels) as r
          where r.finished_at is null
            and starts_with(replace(r.id::text, '-', ''), v_prefix)
            and (v_statuses is null or r.status = any (v_statuses))
@@ -38,6 +38,7 @@ begin
     insert into runmoat_private.cancel_requests (run_id, principal_id)
     select r.id, v_caller from runmoat_private.runs as r
      where r.id = any (v_ids) and r.principal_id = v_caller and r.finished_at is null
+       and runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant()))
        and not exists (select from runmoat_private.cancel_requests as c where c.run_id = r.id);
     get diagnostics v_count = row_count;
     perform pg_notify('runmoat_cancel', '');
@@ -54,7 +55,8 @@ declare
     v_parts constant text[] := regexp_match(p_path, '^/v1/principals/([^/]+)/(policy|reinstate)$');
 begin
     if v_parts is not null then
-        return (select case v_parts[2] when 'policy' then p.policy else to_json(p.suspended_at) #>> '{}' end
+        return (select case v_parts[2] when 'policy' then runmoat_private.policy_name(p.id)
+                                       else to_json(p.suspended_at) #>> '{}' end
                   from runmoat_private.principals as p where p.id = runmoat_api.id(v_parts[1]) for no key update);
     elsif p_path = '/v1/resume' then
         return (select to_json(p.paused_at) #>> '{}' from runmoat_private.pause as p for update);

@@ -79,6 +79,9 @@ begin
         end if;
         v_body := v_body || (v_original.parts -> v_part);
     end loop;
+    if p_run.principal_id = runmoat_private.caller() and p_run.tenant is not null then
+        v_body := v_body || jsonb_build_object('tenant', p_run.tenant);
+    end if;
     if v_original.fields ? 'tests' then  -- only a task has this field
         return runmoat_api.create_task(v_body, p_query);
     elsif v_body ? 'files' and v_body ->> 'source' = coalesce(v_original.source, '') then

@@ -34,6 +34,7 @@ create or replace function runmoat_private.find_version(p_principal_id uuid, p_n
 returns runmoat_private.problems language sql stable as $$
     select * from runmoat_private.problems as p
      where (p.principal_id, p.name) = (p_principal_id, p_name) and p.salt is not null
+       and (select runmoat_private.caller_tenant()) is null  -- its hidden cases are not for a tenant's key
        and p.version = coalesce(p_version, p.version) order by p.version desc limit 1;
 $$;
 

@@ -105,16 +105,18 @@ returns void language sql security definer set search_path = pg_catalog, pg_temp
      where name = p_duty
 $$;
 
--- Erases up to p_count runs that are older than their policy's retention. Returns how many.
+-- Erases up to p_count runs that are older than their policy's retention, or whose tenant has been erased.
+-- Returns how many.
 create or replace function runmoat_notary.erase_expired(p_count int)
 returns int language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '1s' as $$
 declare
     v_policy record;
     v_run_id uuid;
-    v_count int := 0;
+    v_count int;
 begin
     perform runmoat_private.require_login_role('runmoat_notary');
     perform runmoat_private.delete_released_blobs(p_count);
+    v_count := runmoat_private.erase_due(p_count, 'notary:' || session_user);
     for v_policy in
         select v.id, runmoat_private.retention_of(c.rules) as retention
           from runmoat_private.policies as p

@@ -16,14 +16,14 @@ returns table (name text, label text, value bigint) language sql immutable as $$
      where c.label is not null and c.value is not null
 $$;
 
--- Adds the executions that have ended since the last call to the counts, and forgets all turns but each principal's
--- latest. Whichever worker's heartbeat comes first calls it, every few seconds.
+-- Adds the executions that have ended since the last call to the counts, and tidies the other tables that are only
+-- inserted into. Whichever worker's heartbeat comes first does that, every few seconds. Returns whether this one did.
 create or replace function runmoat_private.tally_endings()
-returns void language plpgsql as $$
+returns boolean language plpgsql as $$
 begin
     perform from runmoat_private.tally as t where t.done_at < now() - interval '5 s' for update skip locked;
     if not found then
-        return;
+        return false;
     end if;
     with taken as (delete from runmoat_private.endings as e returning e),
     counted as (
@@ -35,7 +35,12 @@ begin
     on conflict (minute, name, label) do update set value = a.value + excluded.value;
     delete from runmoat_private.activity as a where a.minute > '-infinity' and a.minute < now() - interval '31 days';
     delete from runmoat_private.turns as t
-     where t.at < (select max(l.at) from runmoat_private.turns as l where l.principal_id = t.principal_id);
+     where t.at < (select l.at from runmoat_private.turns as l
+                    where l.principal_id = t.principal_id and l.lane is not distinct from t.lane order by l.at desc limit 1)
+        or (t.tenant_id is not null and t.at < now() - interval '1 day');
+    perform runmoat_private.merge_usage();
+    delete from runmoat_private.role_proofs;
     update runmoat_private.tally set done_at = now();
+    return true;
 end;
 $$;

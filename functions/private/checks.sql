@@ -173,26 +173,37 @@ end;
 $$;
 
 -- Checks the policy's limits on queued runs and on the rate of submits. Counting rows is slow, so it is done only if
--- the difference of two ordinals says that a limit could have been reached. Concurrent submitters do not see each
--- other, so both limits are approximate.
-create or replace function runmoat_private.check_queue(p_principal_id uuid, p_ordinal bigint, p_rules jsonb)
+-- the ordinals say that a limit could have been reached, and against max_queued, only once in each thousandth of that
+-- limit. Concurrent submitters do not see each other. So all these limits are approximate.
+create or replace function runmoat_private.check_queue(p_run runmoat_private.runs, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 declare
     v_queued constant bigint := (p_rules -> 'max_queued')::bigint;
     v_rate constant bigint := (p_rules -> 'max_per_minute')::bigint;
+    v_tenant_rate constant bigint := case when p_run.tenant is not null then (p_rules -> 'tenant_max_per_minute')::bigint end;
+    v_since constant timestamptz := p_run.queued_at - interval '1 min';
+    v_recent bigint;
 begin
-    if p_ordinal > v_rate then
-        if p_ordinal - runmoat_private.ordinal_at(p_principal_id, clock_timestamp() - interval '1 min') > v_rate then
+    if p_run.ordinal > least(v_rate, v_tenant_rate) then
+        v_recent := p_run.ordinal - runmoat_private.ordinal_at(p_run.principal_id, v_since);
+    end if;
+    if v_recent > v_tenant_rate then
+        if exists (select from runmoat_private.runs as r
+                    where r.principal_id = p_run.principal_id and r.tenant = p_run.tenant and r.queued_at > v_since
+                      and r.admitted order by r.tenant, r.queued_at desc offset v_tenant_rate - 1) then
             return runmoat_private.used_up(
-                'max_per_minute',
-                format('you have reached the policy''s limit of %s runs a minute (max_per_minute)', v_rate),
-                'Try again in a minute.');
+                'tenant_max_per_minute',
+                format('this tenant has reached the policy''s limit of %s runs a minute (tenant_max_per_minute)',
+                       v_tenant_rate), 'Try again in a minute.');
         end if;
     end if;
-    if p_ordinal > v_queued then
-        if exists (select from runmoat_private.queue as q
-                    where q.principal_id = p_principal_id and q.ordinal <= p_ordinal - v_queued)
-           and (select count(*) from runmoat_private.queue as q where q.principal_id = p_principal_id) >= v_queued then
+    if v_recent > v_rate then
+        return runmoat_private.used_up(
+            'max_per_minute', format('you have reached the policy''s limit of %s runs a minute (max_per_minute)', v_rate),
+            'Try again in a minute.');
+    elsif p_run.ordinal > v_queued and (p_run.ordinal - v_queued - 1) % ((v_queued - 1) / 1000 + 1) = 0 then
+        if (select count(*) from runmoat_private.queue as q where q.principal_id = p_run.principal_id)
+           + (select count(*) from runmoat_private.waiting as w where w.principal_id = p_run.principal_id) >= v_queued then
             return runmoat_private.used_up(
                 'max_queued',
                 format('you have reached the policy''s limit of %s queued executions (max_queued)', v_queued),

@@ -135,9 +135,8 @@ create or replace function runmoat_private.find_files_from(
     p_principal_id uuid, p_run_id uuid, out execution_id uuid, out refusal runmoat_private.refusal)
 language plpgsql stable as $$
 declare
-    v_run runmoat_private.runs;
+    v_run constant runmoat_private.runs := runmoat_private.own_run(p_principal_id, p_run_id);
 begin
-    select r.* into v_run from runmoat_private.runs as r where r.id = p_run_id and r.principal_id = p_principal_id;
     execution_id := v_run.execution_id;
     refusal := case
         when v_run.id is not null and v_run.salt is null then runmoat_private.invalid(
@@ -146,7 +145,8 @@ begin
             'bad_files_from', format('files_from: you have no run with id %s that has files', p_run_id),
             'Name one of your own runs.')
         when v_run.status in ('queued', 'running') and v_run.kind <> 'session' then runmoat_private.invalid(
-            'not_finished', format('files_from: run %s has not finished', p_run_id), 'Call runmoat.wait on it first.')
+            'not_finished', format('files_from: run %s has not finished', p_run_id),
+            'Name it as after too, or call runmoat.wait on it first.')
     end;
 end;
 $$;

@@ -22,7 +22,9 @@ select e.id as execution_id, e.language, e.mode, e.profile,
        (select runmoat_private.text_of(f.bytes)::jsonb from runmoat_private.job_fields as f
          where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'dry_run') limit 1) as dry_run,
        (select runmoat_private.text_of(f.bytes)::jsonb from runmoat_private.job_fields as f
-         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'env') limit 1) as env
+         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'env') limit 1) as env,
+       (select runmoat_private.text_of(f.bytes)::jsonb from runmoat_private.job_fields as f
+         where (f.run_id, f.execution, f.field) = (e.run_id, e.number, 'pending') limit 1) as pending
   from runmoat_private.executions as e where e.language is not null;
 
 -- A job's bytes from its pieces: those that come before stdin, and the rest. An empty stdin has no row, but is hashed.
@@ -51,10 +53,10 @@ returns table (bytes bytea) language sql stable as $$
 $$;
 
 -- Stores the content of a request that has passed its checks, and returns the job's digest. p_source is the text of the
--- entry point, and p_pieces are the blobs of its problem.
+-- entry point, and p_pieces are the blobs of its problem. A worker refuses a job that still has p_pending.
 create or replace function runmoat_private.store_job(
     p_run runmoat_private.runs, p_number int, p_request runmoat_private.request, p_source bytea,
-    p_files runmoat_private.file[], p_given jsonb, p_pieces bigint[])
+    p_files runmoat_private.file[], p_given jsonb, p_pieces bigint[], p_pending jsonb)
 returns bytea language plpgsql as $$
 declare
     v_file runmoat_private.file;
@@ -67,7 +69,7 @@ begin
     -- Many jobs are only a source, and need neither of the queries below.
     if num_nonnulls(p_request.expected_stdout, p_request.stdin, p_request.stdin_raw, p_request.args,
                     p_request.packages, p_request.dry_run, p_request.env, p_request.session, p_request.interactive,
-                    p_files, p_pieces) = 0 then
+                    p_files, p_pieces, p_pending) = 0 then
         return sha256(p_run.salt || runmoat_private.join_job(
             p_run.language, p_request.mode, p_request.profile,
             runmoat_private.field('entry', runmoat_private.utf8(p_request.entry))
@@ -103,6 +105,8 @@ begin
             union all
             select 4, n, null, null, 'package', runmoat_private.utf8(a), null, null
               from unnest(p_request.packages) with ordinality as t (a, n)
+            union all
+            select 5, -1, null, null, 'pending', runmoat_private.utf8(p_pending::text), null, null where p_pending is not null
             union all
             select 5, 0, null, null, 'dry_run', runmoat_private.utf8(p_request.dry_run::text), null, null
              where p_request.dry_run is not null

@@ -9,6 +9,13 @@ returns setof runmoat_private.runs language sql stable as $$
            @> jsonb_set('{}', array[coalesce(p_principal_id::text, '')], p_labels)
 $$;
 
+-- Those of them that are the caller's own: for a tenant's key, only that tenant's.
+create or replace function runmoat_private.own_runs_with(p_principal_id uuid, p_labels jsonb)
+returns setof runmoat_private.runs language sql stable as $$
+    select * from runmoat_private.runs_with(p_principal_id, p_labels) as r
+     where runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant()))
+$$;
+
 create or replace function runmoat_private.require_labels(p_labels jsonb)
 returns void language plpgsql stable as $$
 begin
@@ -30,6 +37,6 @@ declare
 begin
     perform runmoat_private.require_labels(p_labels);
     return array(select r.id from unnest(v_owners) as o (id), lateral (
-                     select w.id from runmoat_private.runs_with(o.id, p_labels) as w offset 0) as r);
+                     select w.id from runmoat_private.own_runs_with(o.id, p_labels) as w offset 0) as r);
 end;
 $$;

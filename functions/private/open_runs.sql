@@ -2,17 +2,18 @@
 
 -- A run of the caller's, checked but not yet stored. Its kind fills in the rest, and passes it to store_open_run.
 create or replace function runmoat_private.new_open_run(
-    p_kind text, p_languages text[], p_max_executions int, p_labels jsonb)
+    p_kind text, p_languages text[], p_max_executions int, p_labels jsonb, p_tenant text)
 returns runmoat_private.runs language plpgsql as $$
 declare
     v_principal_id constant uuid := runmoat_private.acting_principal();
     v_policy constant runmoat_private.policy_versions := runmoat_private.policy_of(v_principal_id);
     v_run runmoat_private.runs;
 begin
-    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, null, coalesce(p_labels, '{}'));
+    v_run := runmoat_private.new_run(v_principal_id, v_policy.id, null, coalesce(p_labels, '{}'), p_tenant);
     perform runmoat_private.raise_refusal(coalesce(
         runmoat_private.check_labels(v_run.labels),
-        runmoat_private.check_queue(v_principal_id, v_run.ordinal, v_policy.rules),
+        runmoat_private.check_tenant(p_tenant, v_run.tenant),
+        runmoat_private.check_queue(v_run, v_policy.rules),
         runmoat_private.check_grant(p_languages, p_max_executions, v_policy.rules)));
     v_run.kind := p_kind;
     v_run.execution_id := null;
@@ -83,6 +84,7 @@ begin
     perform runmoat_private.append_event(p_run.id, 'run.finished', p_actor, jsonb_strip_nulls(jsonb_build_object(
         'status', p_status, 'execution', v_run.execution_id, 'reason_code', p_reason_code,
         'reason', runmoat_private.salted_digest(p_run.salt, runmoat_private.utf8(p_reason)))), v_run.finished_at);
+    perform runmoat_private.note_ended(array[p_run.id]);
 end;
 $$;
 

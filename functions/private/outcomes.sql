@@ -89,10 +89,11 @@ begin
            from unnest(v_ended) as e where e.run_id <> all (v_single_ids);
     end if;
     insert into runmoat_private.endings
-    select v_now, e.status, runmoat_private.milliseconds(e.started_at - e.queued_at),
+    select v_now, e.status, runmoat_private.milliseconds(e.started_at - coalesce(e.released_at, e.queued_at)),
            case when e.lane not like runmoat_private.session_lane('%')
                 then runmoat_private.milliseconds(v_now - e.started_at) end
       from unnest(v_ended) as e;
+    perform runmoat_private.note_ended(v_single_ids);
 
     perform runmoat_private.append_event(
                 c.run_id, case when c.only_close then 'run.close_requested' else 'run.cancel_requested' end,
@@ -230,6 +231,13 @@ begin
             delete from runmoat_private.queue as q
              where q.execution_id = (select l.execution_id from runmoat_private.queue as l
                                       where l.execution_id = v_request.execution_id for update skip locked);
+            if not found then
+                -- One that is due is left to be released, since it may have to wake others.
+                delete from runmoat_private.waiting as w
+                 where w.execution_id = (select l.execution_id from runmoat_private.waiting as l
+                                          where l.execution_id = v_request.execution_id
+                                            and (l.due_at <= clock_timestamp()) is not true for update skip locked);
+            end if;
             continue when not found;
             v_dequeued := v_dequeued || v_request.execution_id;
         end if;

@@ -35,7 +35,9 @@ language sql immutable as $$
            ('session_lease_ms',   90000,    15000, 1800000),
            ('session_idle_millicores', 50,  10, 1024000),
            ('max_running',        1000000,  1,  1000000),
-           ('max_per_minute',     1000000,  1,  1000000)
+           ('max_per_minute',     1000000,  1,  1000000),
+           ('tenant_max_running', 1000000,  1,  1000000),
+           ('tenant_max_per_minute', 1000000, 1, 1000000)
 $$;
 
 -- The default and highest max_running, under which nothing needs counting.

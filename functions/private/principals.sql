@@ -115,7 +115,8 @@ declare
     v_id uuid := runmoat_private.identity();
 begin
     return case when runmoat_private.presented_secret() is null then pg_has_role(session_user, p_role, 'member')
-                else runmoat_private.principal_has(v_id, p_role) end
+                else runmoat_private.principal_has(v_id, p_role)
+                     and (p_role = 'runmoat_user' or runmoat_private.caller_tenant() is null) end
        and not runmoat_private.is_suspended(v_id);
 end;
 $$;
@@ -309,14 +310,16 @@ begin
 end;
 $$;
 
--- The run, if the caller owns it or, with p_auditors_too, reads all. Another's run and no run look the same.
+-- The run, if the caller owns it or, with p_auditors_too, reads all. Another's run and no run look the same, and so does
+-- another tenant's to a tenant's key.
 create or replace function runmoat_private.find_run(p_run_id uuid, p_auditors_too boolean default true)
 returns runmoat_private.runs language plpgsql stable as $$
 declare
     v_run runmoat_private.runs;
 begin
     select r.* into v_run from runmoat_private.runs as r where r.id = p_run_id;
-    if v_run.principal_id = runmoat_private.caller()
+    if (v_run.principal_id = runmoat_private.caller()
+        and runmoat_private.in_reach(v_run.tenant, runmoat_private.caller_tenant()))
        or (found and p_auditors_too and runmoat_private.caller_has('runmoat_auditor')) then
         return v_run;
     end if;

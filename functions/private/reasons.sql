@@ -18,12 +18,13 @@ begin
 end;
 $$;
 
--- A session's own attempt does not count: its cells do.
-create or replace function runmoat_private.count_running(p_principal_id uuid)
+-- A session's own attempt does not count: its cells do. With p_tenant_id, only that tenant's are counted.
+create or replace function runmoat_private.count_running(p_principal_id uuid, p_tenant_id uuid default null)
 returns bigint language plpgsql stable as $$
 begin
     return (select count(*) from runmoat_private.attempts as a
-             where a.principal_id = p_principal_id and a.session_id is distinct from a.run_id);
+             where a.principal_id = p_principal_id and a.session_id is distinct from a.run_id
+               and coalesce(a.tenant_id = p_tenant_id, true));
 end;
 $$;
 
@@ -32,6 +33,7 @@ create or replace function runmoat_private.why_queued(p_run runmoat_private.runs
 returns text language plpgsql stable as $$
 declare
     v_cap constant int := (runmoat_private.rules_of(p_run) -> 'max_running')::int;
+    v_tenant_cap constant int := (runmoat_private.rules_of(p_run) -> 'tenant_max_running')::int;
     v_lane constant text := replace(p_lane, runmoat_private.session_lane(''), '');
 begin
     return case
@@ -40,6 +42,10 @@ begin
                             and v_lane in ('container', w.isolation, w.id::text)
                             and not exists (select from runmoat_private.worker_orders as o where o.worker_id = w.id))
             then case when v_lane = 'gvisor' then 'no_gvisor_worker' else 'no_worker' end
+        when case when p_run.tenant is not null and v_tenant_cap < runmoat_private.no_cap()
+                  then v_tenant_cap <= runmoat_private.count_running(
+                           p_run.principal_id, runmoat_private.tenant_id(p_run.principal_id, p_run.tenant)) end
+            then 'over_tenant_max_running'
         when v_cap >= runmoat_private.no_cap() then null
         when v_cap <= runmoat_private.count_running(p_run.principal_id) then 'over_max_running' end;
 end;
@@ -65,6 +71,13 @@ begin
               where s.id = p_run.session_id and s.finished_at is null),
             (select 'session_busy' from runmoat_private.attempts as a
               where a.session_id = p_run.session_id and a.run_id <> a.session_id),
+            runmoat_private.why_queued(p_run, v_execution.lane));
+    elsif num_nonnulls(p_run.after_id, p_run.start_at) > 0
+          and exists (select from runmoat_private.waiting as w where w.execution_id = v_execution.id) then
+        return coalesce(
+            nullif(runmoat_private.held_back_by(p_run), 'paused'),
+            (select 'awaiting_run' from runmoat_private.runs as r where r.id = p_run.after_id and r.finished_at is null),
+            case when p_run.start_at > clock_timestamp() then 'awaiting_time' end,
             runmoat_private.why_queued(p_run, v_execution.lane));
     elsif v_execution.status = 'queued' then
         return coalesce(runmoat_private.held_back_by(p_run), runmoat_private.why_queued(p_run, v_execution.lane),
@@ -96,6 +109,10 @@ begin
         when 'no_gvisor_worker' then 'Waiting: its policy requires gVisor, and no worker that has it is running.'
         when 'over_max_running' then format('Waiting: its policy allows %s at once (max_running).',
                                             runmoat_private.rules_of(p_run) -> 'max_running')
+        when 'over_tenant_max_running' then format('Waiting: its policy allows a tenant %s at once (tenant_max_running).',
+                                                   runmoat_private.rules_of(p_run) -> 'tenant_max_running')
+        when 'awaiting_run' then format('Waiting for run %s to succeed.', p_run.after_id)
+        when 'awaiting_time' then to_char(p_run.start_at at time zone 'UTC', '"Waiting until "YYYY-MM-DD HH24:MI:SS" UTC."')
         when 'worker_silent' then 'Its worker has stopped answering. Unless that worker comes back, ' || case
             when p_run.kind = 'session' or p_run.session_id is not null then 'the session will end.'
             when runmoat_private.is_interactive(p_run.id) then 'it will end.' else 'it will run again on another.' end

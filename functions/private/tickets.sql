@@ -17,19 +17,34 @@ return (select u || '.' || runmoat_private.base64url(runmoat_private.hmac_sha256
 -- Signatures are stored for queued executions, so this text must not change for one that is already queued.
 create or replace function runmoat_private.unsigned_ticket(
     p_key_id int, p_job_digest bytea, p_run_id uuid, p_execution_id uuid, p_principal_id uuid, p_limits text,
-    p_isolation text)
+    p_isolation text, p_tenant_id uuid)
 returns text language sql stable
 return runmoat_private.unsigned_jwt(
     p_key_id,
     '{"aud": "runmoat-worker", "iss": "runmoat", "job": "' || encode(p_job_digest, 'hex')
     || '", "run": "' || p_run_id::text || '", "sub": "' || p_execution_id::text || '", "limits": ' || p_limits
-    || ', "isolation": "' || p_isolation || '", "principal": "' || p_principal_id::text || '"}');
+    || ', "isolation": "' || p_isolation || '", "principal": "' || p_principal_id::text
+    || coalesce('", "tenant": "' || nullif(p_tenant_id, runmoat_private.no_tenant())::text, '') || '"}');
+
+-- Signs the ticket for a run's current execution, with the newest key.
+create or replace function runmoat_private.sign_ticket(
+    p_run runmoat_private.runs, p_job_digest bytea, p_limits text, p_isolation text, out key_id int, out signature bytea)
+language plpgsql stable as $$
+declare
+    v_secret bytea;
+begin
+    select k.id, k.secret into strict key_id, v_secret from runmoat_private.ticket_keys as k order by k.id desc limit 1;
+    signature := runmoat_private.hmac_sha256(runmoat_private.utf8(runmoat_private.unsigned_ticket(
+        key_id, p_job_digest, p_run.id, p_run.execution_id, p_run.principal_id, p_limits, p_isolation,
+        runmoat_private.tenant_id(p_run.principal_id, p_run.tenant))), v_secret);
+end;
+$$;
 
 create or replace function runmoat_private.ticket_of(
-    p_execution runmoat_private.executions, p_principal_id uuid, p_limits text, p_isolation text)
+    p_execution runmoat_private.executions, p_principal_id uuid, p_limits text, p_isolation text, p_tenant_id uuid)
 returns text language sql stable
 return runmoat_private.unsigned_ticket(p_execution.ticket_key, p_execution.job_digest, p_execution.run_id,
-                                       p_execution.id, p_principal_id, p_limits, p_isolation)
+                                       p_execution.id, p_principal_id, p_limits, p_isolation, p_tenant_id)
     || '.' || runmoat_private.base64url(p_execution.ticket_signature);
 
 -- Of these limits, those that differ from the policy's; null if none does.

@@ -94,10 +94,12 @@ $$;
 create or replace function runmoat_private.check_token_request(p_run_id uuid, p_request runmoat_private.request)
 returns runmoat_private.refusal language sql stable
 return case when p_request.files_from <> p_run_id or p_request.idempotency_key is not null or p_request.labels <> '{}'
-                 or p_request.session is not null or p_request.interactive
+                 or p_request.interactive
+                 or num_nonnulls(p_request.session, p_request.tenant, p_request.after, p_request.start_at) > 0
     then runmoat_private.invalid(
         'bad_token_request',
-        'with a token there are no labels, idempotency_key, session or live input, and files_from can name only its own run',
+        'with a token there are no labels, idempotency_key, session, live input, tenant, after or start_at, and '
+        'files_from can name only its own run',
         'Leave them out.') end;
 
 -- Queues an execution for a token's run. A refusal is returned and not raised, so that its audit event commits. The

@@ -66,7 +66,7 @@ with events as materialized (
            jsonb_build_object('kind', split_part(kind, '.', 1), 'principal', actor, 'created_us', time_us)
            || case when b ? 'name' then jsonb_build_object(
                   'name', c.name, 'parent', c.parent, 'identity', b -> 'identity', 'expires_at', b -> 'expires_at',
-                  'is_revoked', false) else '{}' end
+                  'is_revoked', false, 'tenant', b -> 'tenant') else '{}' end
       from actions, lateral (values (coalesce(b ->> 'key', substr(b ->> 'login', 9)), b -> 'name', b -> 'parent'),
                                     (b ->> 'socket', '"socket"', to_jsonb(substr(b ->> 'login', 9)))
                             ) as c (id, name, parent)
@@ -74,7 +74,21 @@ with events as materialized (
     union all
     select 'credential', c.id, place, chain_id, jsonb_build_object('is_revoked', true, 'revoked_us', time_us)
       from actions, jsonb_array_elements_text(coalesce(b -> 'revoked', jsonb_build_array(b -> 'key'))) as c (id)
-     where kind in ('key.revoked', 'session.closed', 'identity.linked', 'identity.unlinked') and c.id is not null
+     where kind in ('key.revoked', 'session.closed', 'identity.linked', 'identity.unlinked', 'tenant.erased')
+       and c.id is not null
+    union all
+    select 'credential', c.id, place, chain_id, '{"tenant": "erased"}'
+      from actions, jsonb_array_elements_text(b -> 'keys') as c (id) where kind = 'tenant.erased'
+    union all
+    select 'policy of the group', g.name, place, chain_id,
+           case when g.name = b ->> 'name' and b ->> 'policy' <> 'default' then jsonb_strip_nulls(jsonb_build_object(
+               'policy', b -> 'policy', 'cluster', b -> 'cluster',
+               'role', case when b ->> 'cluster' = (select system_identifier::text from pg_control_system())
+                             and not exists (select from runmoat_private.group_policies as l
+                                              where l.role_name = g.name and l.role = to_regrole(quote_ident(g.name)))
+                            then b -> 'role' end)) end
+      from actions, lateral (select b ->> 'name' union select jsonb_array_elements_text(b -> 'replaced')) as g (name)
+     where kind = 'group_policy.assigned'
     union all
     select 'problem', b ->> 'id', place, chain_id, jsonb_build_object(
                'principal', actor, 'name', b -> 'problem', 'version', b -> 'version', 'digest', b -> 'digest',
@@ -145,10 +159,17 @@ with events as materialized (
            false
       from runmoat_private.policies as p left join runmoat_private.policy_versions as v on v.id = p.version_id
     union all
+    select 'policy of the group', g.role_name,
+           jsonb_build_object('policy', g.policy, 'cluster', g.cluster_id::text, 'role', g.role::oid::text), false
+      from runmoat_private.group_policies as g
+    union all
     select 'credential', c.id::text, jsonb_build_object(
                'kind', c.kind, 'principal', c.principal_id, 'name', c.name, 'parent', c.parent_id,
                'identity', c.identity_id, 'created_us', extract(epoch from c.created_at) * 1000000,
                'expires_at', extract(epoch from nullif(c.expires_at, 'infinity')) * 1000000,
+               'tenant', case when (c.tenant, c.salt) is not distinct from ('', null) then 'erased'
+                              when num_nulls(c.tenant, c.salt) = 1 then 'malformed'
+                              else encode(sha256(c.salt || convert_to(c.tenant, 'UTF8')), 'hex') end,
                'is_revoked', c.revoked_at is not null, 'revoked_us', extract(epoch from c.revoked_at) * 1000000),
            (c.kind, c.name) = ('session', 'socket') and c.expires_at < (select at from upgrade) + interval '1 day'
                and c.created_at < (select at from upgrade)

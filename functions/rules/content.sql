@@ -22,6 +22,11 @@ with upgrade as materialized (
       left join lateral (select * from runmoat_private.executions
                           where id = (e.body ->> 'execution')::uuid limit 1) as x on x.run_id = e.chain_id
      where e.body ?| '{digests, digest, task}' and e.body -> 'attempt' is distinct from '0'
+       -- A job that was completed when its run stopped waiting is named by that event instead.
+       and case when e.body ? 'waits' then not exists (
+               select from runmoat_private.events as l
+                where l.chain_id = e.chain_id and case when l.kind = 'execution.released' then l.body::jsonb ? 'digests' end)
+           else true end
 ), pieces as not materialized (
     select c.*, c.kind = 'job' and c.field in ('source', 'expected_stdout') as is_before_stdin,
            case when c.field is null then c.bytes else

@@ -10,6 +10,8 @@ with upgrade as materialized (
            min(e.number) as request_number, min(e.at) filter (where e.is_request) as queued_at,
            (min(e.body) filter (where e.is_request))::jsonb as request,
            count(*) filter (where e.kind = 'execution.started') as starts,
+           min(e.at) filter (where e.kind = 'execution.released') as released_at,
+           (min(e.body) filter (where e.kind = 'execution.released'))::jsonb as release,
            count(*) filter (where e.kind = 'attempt.lost') as losses,
            count(*) filter (where e.kind = 'execution.finished') as results,
            max(e.number) filter (where e.kind = 'execution.started') as start_number,
@@ -19,7 +21,7 @@ with upgrade as materialized (
            coalesce(case when min(e.at) < (select at from upgrade) then (select gap from upgrade) end, '0') as gap
       from (select *, kind in ('run.submitted', 'execution.submitted') as is_request from runmoat_private.events) as e
      where ($1 is null or e.chain_id = any ($1))
-       and (e.is_request or e.kind in ('execution.started', 'attempt.lost', 'execution.finished'))
+       and (e.is_request or e.kind in ('execution.released', 'execution.started', 'attempt.lost', 'execution.finished'))
      group by 1, 2 offset 0
 ), compared as (
     select coalesce(c.chain_id, x.run_id) as id, c.request_number, c.result_number, case
@@ -54,6 +56,7 @@ with upgrade as materialized (
         when x.queued_at - c.queued_at not between -c.gap and c.gap
           or coalesce(x.started_at, 'epoch') - coalesce(s.at, 'epoch') not between -c.gap and c.gap
           or coalesce(x.finished_at, 'epoch') - coalesce(c.finished_at, 'epoch') not between -c.gap and c.gap
+          or x.released_at is distinct from c.released_at
             then 'times'
         when case when c.gap = '0' then
                  (x.own_limits, x.priority, x.lane) is distinct from (
@@ -66,9 +69,17 @@ with upgrade as materialized (
                            where w.id = x.worker_id and l.value is distinct from
                                  least(coalesce(x.own_limits -> l.key, v.rules -> l.key), w.ceilings -> l.key)) end
             then 'limits'
-        when (encode(x.job_digest, 'hex'), a.execution_id is not null, q.execution_id is not null) is distinct from (
-                 case when c.results = 0 then c.request #>> '{digests,job}' end, x.status = 'running',
-                 x.status = 'queued' and x.id = r.execution_id)
+        when (encode(x.job_digest, 'hex'), a.execution_id is not null, q.execution_id is not null,
+              t.execution_id is not null) is distinct from (
+                 case when c.results = 0 then coalesce(c.release #>> '{digests,job}', c.request #>> '{digests,job}') end,
+                 x.status = 'running',
+                 x.status = 'queued' and x.id = r.execution_id and (c.release is not null or not c.request ? 'waits'),
+                 x.status = 'queued' and c.release is null and c.request ? 'waits')
+          or (t.execution_id is not null and (t.run_id, t.principal_id, t.ordinal, t.after_id)
+                                             is distinct from (r.id, r.principal_id, r.ordinal, r.after_id))
+          or coalesce(q.tenant_id, a.tenant_id) <> coalesce(
+                 encode(substr(sha256(uuid_send(r.principal_id) || convert_to(r.tenant, 'UTF8')), 1, 16), 'hex'),
+                 repeat('f', 32))::uuid
           or (a.run_id, a.principal_id, a.worker_id, a.started_at, a.execution, a.number)
              <> (r.id, r.principal_id, x.worker_id, x.started_at, x.number, x.attempt)
           or (q.run_id, q.principal_id, q.rank, q.ordinal, q.language, q.lane)
@@ -86,6 +97,7 @@ with upgrade as materialized (
       left join runmoat_private.policy_versions as v on v.id = r.policy_version_id
       left join runmoat_private.attempts as a on a.execution_id = x.id
       left join runmoat_private.queue as q on q.execution_id = x.id
+      left join runmoat_private.waiting as t on t.execution_id = x.id
     offset 0
 )
 select c.id, f.number, f.fault from compared as c, lateral (values
@@ -100,6 +112,7 @@ select c.id, f.number, f.fault from compared as c, lateral (values
 union all
 select w.run_id, null, 'the queue or a worker holds an execution that no event records, or holds one twice'
   from (select run_id, execution_id from runmoat_private.queue
+        union all select run_id, execution_id from runmoat_private.waiting
         union all select run_id, execution_id from runmoat_private.attempts) as w
  where $1 is null or w.run_id = any ($1)
  group by w.run_id, w.execution_id

@@ -33,8 +33,8 @@ with upgrade as materialized (
         when r.id is null then 'deleted'
         when c.chain_id is null then 'forged'
         when r.salt is null and not c.erased then 'no_salt'
-        when c.erased and (r.salt, r.labels, r.idempotency_key, r.request_digest, r.reason)
-                          is distinct from (null, '{}', null, null, 'Its content was erased.')
+        when c.erased and (r.salt, r.labels, r.idempotency_key, r.request_digest, r.tenant, r.reason)
+                          is distinct from (null, '{}', null, null, null, 'Its content was erased.')
             then 'not_erased'
         when (c.actor, c.opening ->> 'run_kind', c.opening ->> 'policy', c.opening ->> 'policy_sha256',
               c.kind <> 'run.refused', coalesce((c.opening ->> 'ordinal')::bigint, r.ordinal))
@@ -43,6 +43,9 @@ with upgrade as materialized (
           or c.opening ->> 'labels' <> encode(sha256(r.salt || convert_to(r.labels::text, 'UTF8')), 'hex')
           or (not c.erased and c.gap = '0' and c.opening ->> 'idempotency' is distinct from
               encode(sha256(r.salt || r.request_digest || convert_to(r.idempotency_key, 'UTF8')), 'hex'))
+          or (not c.erased and c.opening ->> 'tenant' is distinct from encode(sha256(r.salt || convert_to(r.tenant, 'UTF8')), 'hex'))
+          or r.after_id::text is distinct from c.opening ->> 'after'
+          or extract(epoch from r.start_at) * 1000000 is distinct from (c.opening ->> 'start_at')::numeric
           or r.session_id::text is distinct from c.opening ->> 'session'
           or r.cell is distinct from case when r.session_id is not null then (
                  select (x.body::jsonb ->> 'cell')::int from runmoat_private.events as x
@@ -125,4 +128,16 @@ select coalesce(o.run_id, r.id), null, 'the sessions that are stored as open dif
   full join (select id, principal_id from runmoat_private.runs
               where kind = 'session' and finished_at is null and ($1 is null or id = any ($1))) as r on r.id = o.run_id
  where o.principal_id is distinct from r.principal_id
+union all
+-- These tables have no index by run, so they are checked only when all chains are.
+select coalesce(a.run_id, r.id), null, 'runmoat.finished would not give the run exactly once, when it has ended'
+  from (select run_id, min(principal_id::text) as principal_id, count(*) = 1 and bool_and(is_in_turn) as is_once
+          from (select run_id, principal_id, number = 1 + coalesce(lag(number) over (partition by principal_id order by number), 0)
+                  from runmoat_private.announced where $1 is null
+                union all
+                select run_id, principal_id, true from runmoat_private.unannounced where $1 is null
+               ) as l (run_id, principal_id, is_in_turn) group by run_id) as a
+  full join (select id, principal_id from runmoat_private.runs where $1 is null and finished_at is not null) as r
+         on r.id = a.run_id
+ where a.principal_id is distinct from r.principal_id::text or not a.is_once
 $rule$;

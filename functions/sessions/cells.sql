@@ -22,10 +22,10 @@ create or replace function runmoat_private.cell_heads(p_worker_id uuid)
 returns runmoat_private.queue_head[] language plpgsql stable as $$
 begin
     return array(
-        select (a.principal_id, s.id::text, 0::bigint, 0::bigint)::runmoat_private.queue_head
+        select (a.principal_id, s.id::text, 0::bigint, 0::bigint, a.tenant_id)::runmoat_private.queue_head
           from unnest(runmoat_private.sessions_with_cells()) as s (id),
-               lateral (select l.principal_id from runmoat_private.attempts as l where l.session_id = s.id
-                         group by l.principal_id having bool_and(l.run_id = s.id and l.worker_id = p_worker_id)) as a
+               lateral (select l.principal_id, l.tenant_id from runmoat_private.attempts as l where l.session_id = s.id
+                         group by 1, 2 having bool_and(l.run_id = s.id and l.worker_id = p_worker_id)) as a
          where not exists (select from runmoat_private.cancel_requests as c where c.run_id = s.id offset 0));
 end;
 $$;

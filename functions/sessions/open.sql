@@ -43,7 +43,8 @@ declare
     v_language constant runmoat_private.languages := runmoat_private.find_language(p_request.language);
     v_policy constant runmoat_private.policy_versions := runmoat_private.policy_of(v_principal_id);
     v_request runmoat_private.request := p_request;
-    v_run runmoat_private.runs := runmoat_private.new_run(v_principal_id, v_policy.id, v_language.name, p_request.labels);
+    v_run runmoat_private.runs := runmoat_private.new_run(v_principal_id, v_policy.id, v_language.name, p_request.labels,
+                                                          p_request.tenant);
     v_checked record;
     v_refusal runmoat_private.refusal;
     v_members text;
@@ -51,8 +52,9 @@ begin
     v_run.kind := 'session';
     v_request.session := v_run.id;
     v_checked := runmoat_private.check_request(v_principal_id, v_language, v_policy.rules, v_request, p_given);
-    v_refusal := coalesce(v_checked.refusal, runmoat_private.check_idle_timeout(p_idle_timeout, v_policy.rules),
-                          runmoat_private.check_queue(v_principal_id, v_run.ordinal, v_policy.rules));
+    v_refusal := coalesce(runmoat_private.check_tenant(p_request.tenant, v_run.tenant), v_checked.refusal,
+                          runmoat_private.check_idle_timeout(p_idle_timeout, v_policy.rules),
+                          runmoat_private.check_queue(v_run, v_policy.rules));
     if v_refusal.code is null then
         v_refusal := runmoat_private.take_session_place(v_run, v_policy.rules);
     end if;
@@ -72,7 +74,8 @@ $$;
 
 create or replace function runmoat.open_session(
     language text, files jsonb default null, files_from uuid default null, packages text[] default null,
-    env jsonb default null, memory_mb int default null, idle_timeout interval default null, labels jsonb default null)
+    env jsonb default null, memory_mb int default null, idle_timeout interval default null, labels jsonb default null,
+    tenant text default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
@@ -83,6 +86,7 @@ begin
     v_request.env := env;
     v_request.memory_mb := memory_mb;
     v_request.labels := labels;
+    v_request.tenant := tenant;
     return runmoat_private.admit_session(runmoat_private.with_defaults(v_request), files, idle_timeout, false);
 end;
 $$;

@@ -4,8 +4,7 @@
 create or replace function runmoat_private.own_session(p_principal_id uuid, p_session_id uuid)
 returns runmoat_private.runs language plpgsql stable as $$
 begin
-    return (select r from runmoat_private.runs as r
-             where r.id = p_session_id and r.principal_id = p_principal_id and r.kind = 'session');
+    return (select r from runmoat_private.own_run(p_principal_id, p_session_id) as r where r.kind = 'session');
 end;
 $$;
 
@@ -62,6 +61,8 @@ declare
         when p_request.memory_mb is not null then array['memory_mb', 'Give it to open_session.']
         when p_request.files_from is not null then array['files_from', 'Give it to open_session.']
         when p_request.priority <> 0 then array['a priority', 'Cells run in the order in which they are submitted.']
+        when num_nonnulls(p_request.after, p_request.start_at) > 0
+            then array['after or start_at', 'Cells run in the order in which they are submitted.']
         when p_request.entry is not null then array['an entry', 'Pass its text as the source, or run the file from a shell.']
         when p_request.mode <> 'run' or num_nonnulls(p_request.grade, p_request.problem, p_request.dry_run) > 0 then array[
             'a mode, a grade, a problem or a dry run',

@@ -1,3 +1,15 @@
+create or replace function runmoat_private.require_owners_erase(p_policy_version_id bigint)
+returns void language plpgsql stable as $$
+begin
+    if runmoat_private.current_rules(p_policy_version_id) -> 'owners_erase' <> 'true'
+       and not runmoat_private.caller_has('runmoat_admin') then
+        raise exception 'your policy does not let you erase runs (owners_erase)'
+            using errcode = 'insufficient_privilege', constraint = 'erasure_not_allowed',
+                  hint = 'Ask an administrator.';
+    end if;
+end;
+$$;
+
 create or replace function runmoat.erase(run_id uuid)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
@@ -10,11 +22,9 @@ begin
     if not found then
         v_run := runmoat_private.find_run(run_id, p_auditors_too => false);
     end if;
-    if not v_admin and runmoat_private.current_rules(v_run.policy_version_id) -> 'owners_erase' <> 'true' then
-        raise exception 'your policy does not let you erase runs (owners_erase)'
-            using errcode = 'insufficient_privilege', constraint = 'erasure_not_allowed',
-                  hint = 'Ask an administrator.';
-    elsif v_run.finished_at is null then
+    perform runmoat_private.refuse_tenant_key('erase a run');
+    perform runmoat_private.require_owners_erase(v_run.policy_version_id);
+    if v_run.finished_at is null then
         raise exception 'run % has not finished', run_id
             using errcode = 'object_not_in_prerequisite_state', constraint = 'not_finished',
                   hint = 'Wait for it or cancel it first.';
@@ -42,3 +52,49 @@ begin
 end;
 $$;
 comment on function runmoat.erase is 'Destroys a finished run''s content for good. Its events and their proofs stay.';
+
+-- Only an administrator may name a principal. "later" counts the runs that are left to the notary, because they have not
+-- ended or are on hold.
+create or replace function runmoat.erase_tenant(
+    tenant text, principal text default null, out erased bigint, out later bigint, out keys bigint)
+language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+declare
+    v_caller constant uuid := case when principal is null then runmoat_private.acting_principal()
+                                   else runmoat_private.acting_admin() end;
+    v_owner constant uuid := case when principal is null then v_caller else runmoat_private.find_principal(principal) end;
+    v_tenant constant text := coalesce(tenant, '');
+    v_ids uuid[];
+    v_left uuid[];
+    v_keys uuid[];
+begin
+    perform runmoat_private.refuse_tenant_key('erase a tenant');
+    perform runmoat_private.raise_refusal(runmoat_private.check_tenant(null, v_tenant));
+    v_ids := array(select r.id from runmoat_private.runs as r where (r.principal_id, r.tenant) = (v_owner, v_tenant));
+    perform runmoat_private.require_owners_erase(v.id)
+       from (select distinct r.policy_version_id from runmoat_private.runs as r where r.id = any (v_ids)) as v (id);
+
+    perform runmoat_private.erase_with_cells(f.id, 'principal:' || v_caller, 'tenant')
+       from (select r.id from runmoat_private.runs as r
+              where r.id = any (v_ids) and r.finished_at is not null and r.salt is not null
+                and (r.session_id is null or not runmoat_private.goes_with_session(r)) order by r.id for update) as f;
+    v_left := array(select r.id from runmoat_private.runs as r where r.id = any (v_ids) and r.salt is not null);
+    insert into runmoat_private.due_erasures
+    select l.id from unnest(v_left) as l (id)
+     where not exists (select from runmoat_private.due_erasures as d where d.run_id = l.id);
+    insert into runmoat_private.cancel_requests (run_id, principal_id)
+    select r.id, v_caller from runmoat_private.runs as r where r.id = any (v_left) and r.finished_at is null;
+    perform pg_notify('runmoat_cancel', '');
+    perform runmoat_private.forget_usage(v_owner, v_tenant);
+
+    with changed as (
+        update runmoat_private.credentials as c set tenant = '', salt = null
+         where (c.principal_id, c.tenant) = (v_owner, v_tenant) returning c.id)
+    select coalesce(array_agg(c.id), '{}') into v_keys from changed as c;
+    later := cardinality(v_left);
+    erased := cardinality(v_ids) - later;
+    keys := cardinality(v_keys);
+    perform runmoat_private.record_and_revoke('tenant.erased', jsonb_build_object(
+        'principal', v_owner, 'erased', erased, 'later', later, 'keys', v_keys), v_keys);
+end;
+$$;
+comment on function runmoat.erase_tenant is 'Cancels and erases a tenant''s runs, revokes its keys, and forgets its name.';

@@ -23,8 +23,7 @@ begin
     select v.* into strict v_policy from runmoat_private.policy_versions as v
      where v.id = coalesce(p_run.policy_version_id, (
                select c.version_id from runmoat_private.policies as c
-                where c.name = coalesce((select p.policy from runmoat_private.principals as p
-                                          where p.id = runmoat_private.caller()), 'default')));
+                where c.name = (select runmoat_private.policy_name(runmoat_private.caller()))));
     v_rules := v_policy.rules || coalesce(
         (select runmoat_private.applied_limits(x) from runmoat_private.executions as x where x.id = p_run.execution_id),
         '{}');
@@ -44,7 +43,7 @@ begin
                case when v_had is null then 'A program has' else 'Its program had' end,
                case coalesce(v_had, v_rules ->> 'isolation')
                    when 'sandbox' then 'a sandbox of its own, on the host''s kernel, in a container that serves only its '
-                                       'principal'
+                                       || case when p_run.tenant is null then 'principal' else 'tenant' end
                    when 'container' then 'a container of its own, on the host''s kernel'
                    else 'a container of its own under gVisor' end),
         format('It may run for %s s (a caller may ask for up to %s s), with %s MiB of memory, %s CPU core%s, '
@@ -74,6 +73,9 @@ begin
         case when least(v_rules -> 'max_running', v_rules -> 'max_per_minute') < '1000000'
              then format('Its owner may have %s running at once, and submit %s a minute.',
                          v_rules -> 'max_running', v_rules -> 'max_per_minute') end,
+        case when least(v_rules -> 'tenant_max_running', v_rules -> 'tenant_max_per_minute') < '1000000'
+             then format('Each of its owner''s tenants may have %s running at once, and submit %s a minute.',
+                         v_rules -> 'tenant_max_running', v_rules -> 'tenant_max_per_minute') end,
         coalesce('It may use these packages: ' || (
             select string_agg(format('for %s, %s', p.key, case when p.value = '"any"' then 'any' else
                        (select string_agg(n, ', ') from jsonb_array_elements_text(p.value) as n) end), '; ')

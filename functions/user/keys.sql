@@ -7,7 +7,9 @@ create or replace function runmoat_private.describe_credential(p_credential runm
 returns jsonb language sql stable
 return jsonb_build_object(
     'name', p_credential.name, 'parent', p_credential.parent_id, 'identity', p_credential.identity_id,
-    'expires_at', runmoat_private.microseconds(nullif(p_credential.expires_at, 'infinity')));
+    'expires_at', runmoat_private.microseconds(nullif(p_credential.expires_at, 'infinity')))
+    || jsonb_strip_nulls(jsonb_build_object(
+           'tenant', runmoat_private.salted_digest(p_credential.salt, runmoat_private.utf8(p_credential.tenant))));
 
 -- Records one of the caller's actions, and then revokes the credentials that it ends. That order is needed because the
 -- caller may be using one of them.
@@ -23,22 +25,25 @@ begin
 end;
 $$;
 
-create or replace function runmoat.create_key(name text default null, lifetime interval default null)
+create or replace function runmoat.create_key(
+    name text default null, lifetime interval default null, tenant text default null)
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_principal_id uuid := runmoat_private.acting_principal();
     v_parent runmoat_private.credentials := runmoat_private.presented_credential();
     v_identity_id constant uuid := v_parent.identity_id;
     v_secret text := runmoat_private.new_secret('rmk_');
+    v_tenant constant text := coalesce(runmoat_private.caller_tenant(), tenant);
     v_key runmoat_private.credentials;
 begin
+    perform runmoat_private.raise_refusal(runmoat_private.check_tenant(tenant, v_tenant));
     if octet_length(name) > 100 or lifetime not between interval '1 ms' and interval '100 years' then
         perform runmoat_private.reject(
             'bad_key', 'a key''s name may be 100 bytes long, and its lifetime up to 100 years',
             'Leave the lifetime out for a key that lasts until it is revoked.');
     elsif (select count(*) from runmoat_private.credentials as c
             where c.principal_id = v_principal_id and c.kind = 'key' and c.revoked_at is null
-              and c.expires_at > now()) >= 1000 then
+              and (c.tenant = v_tenant or (c.tenant is null and v_tenant is null)) and c.expires_at > now()) >= 1000 then
         raise exception 'you have reached the limit of 1000 keys'
             using errcode = 'configuration_limit_exceeded', constraint = 'too_many_keys', hint = 'Revoke some.';
     end if;
@@ -47,9 +52,10 @@ begin
         v_parent := null;
     end if;
     insert into runmoat_private.credentials
-           (kind, principal_id, parent_id, identity_id, name, secret_sha256, expires_at)
+           (kind, principal_id, parent_id, identity_id, name, secret_sha256, expires_at, tenant, salt)
     values ('key', v_principal_id, v_parent.id, v_identity_id, coalesce(name, ''),
-            sha256(runmoat_private.utf8(v_secret)), least(now() + lifetime, v_parent.expires_at, 'infinity'))
+            sha256(runmoat_private.utf8(v_secret)), least(now() + lifetime, v_parent.expires_at, 'infinity'),
+            v_tenant, case when v_tenant is not null then runmoat_private.random_bytes(16) end)
     returning * into v_key;
     perform runmoat_private.record_action(
         'key.created', runmoat_private.describe_credential(v_key) || jsonb_build_object('key', v_key.id),
@@ -57,7 +63,8 @@ begin
     return v_secret;
 end;
 $$;
-comment on function runmoat.create_key is 'Makes an API key that acts as you. Only its hash is kept.';
+comment on function runmoat.create_key
+    is 'Makes an API key that acts as you, or only for one of your tenants. Only its hash is kept.';
 
 create or replace function runmoat.revoke_key(key_id uuid)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
@@ -65,7 +72,7 @@ declare
     v_principal_id uuid := runmoat_private.acting_principal();
 begin
     if not exists (select from runmoat_private.credentials as c
-                    where c.id = key_id
+                    where c.id = key_id and runmoat_private.in_reach(c.tenant, runmoat_private.caller_tenant())
                       and (c.principal_id = v_principal_id or runmoat_private.caller_has('runmoat_admin'))) then
         raise exception 'you have no key with id %', coalesce(key_id::text, 'null')
             using errcode = 'no_data_found', constraint = 'no_key', hint = 'runmoat.keys lists them.';
@@ -85,9 +92,9 @@ comment on function runmoat.revoke_key is 'Ends a key, and every key and token t
 
 create or replace view runmoat.keys with (security_barrier) as
 select c.id, c.name, p.name as principal, c.parent_id, c.created_at, nullif(c.expires_at, 'infinity') as expires_at,
-       c.revoked_at
+       c.revoked_at, nullif(c.tenant, '') as tenant
   from runmoat_private.credentials as c join runmoat_private.principals as p on p.id = c.principal_id
- where c.kind = 'key'
+ where c.kind = 'key' and runmoat_private.in_reach(c.tenant, (select runmoat_private.caller_tenant()))
    and (c.principal_id = (select runmoat_private.caller())
         or (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor')));
 comment on view runmoat.keys is 'API keys, without their secrets.';

@@ -16,6 +16,7 @@ returns uuid language plpgsql as $$
 declare
     v_row runmoat_private.problems;
 begin
+    perform runmoat_private.refuse_tenant_key('store a problem');
     insert into runmoat_private.problems
     values (gen_random_uuid(), runmoat_private.acting_principal(), p_name, p_version, runmoat_private.random_bytes(16),
             clock_timestamp())
@@ -134,6 +135,7 @@ returns boolean language plpgsql security definer set search_path = pg_catalog, 
 declare
     v_owner uuid := runmoat_private.acting_principal();
 begin
+    perform runmoat_private.refuse_tenant_key('delete a problem');
     if principal is not null then
         perform runmoat_private.acting_admin();
         v_owner := runmoat_private.find_principal(principal);

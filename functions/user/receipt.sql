@@ -41,7 +41,9 @@ begin
         'salt', encode(v_run.salt, 'hex'),
         'policy', (select v.document from runmoat_private.policy_versions as v where v.id = v_run.policy_version_id),
         'digests', json_build_object(
-            'source', v_said #> '{execution.submitted,digests,source}', 'image', v_said #> '{execution.started,image}',
+            'source', coalesce(v_said #> '{execution.released,digests,source}',
+                               v_said #> '{execution.submitted,digests,source}'),
+            'image', v_said #> '{execution.started,image}',
             'stdout', v_said #> '{execution.finished,digests,stdout}',
             'stderr', v_said #> '{execution.finished,digests,stderr}'),
         'events', (select json_agg(json_build_object(

@@ -12,8 +12,8 @@ begin
                   hint = 'Open a session, and submit the cells again.';
     end if;
     select j.* into v_job from runmoat_private.jobs as j where j.execution_id = v_run.execution_id;
-    if not found then
-        raise exception 'run % has nothing to replay: it was refused, or has been erased', run_id
+    if not found or v_job.pending is not null then
+        raise exception 'run % has nothing to replay: it was refused, has been erased, or never got its files', run_id
             using errcode = 'object_not_in_prerequisite_state', constraint = 'nothing_to_replay',
                   hint = 'Submit the program again.';
     end if;
@@ -21,6 +21,7 @@ begin
     v_request := jsonb_populate_record(v_request, to_jsonb(v_job) - 'stdin');
     v_request.stdin_raw := v_job.stdin || coalesce((select string_agg(i.bytes, '' order by i.number)
                                                        from runmoat_private.inputs as i where i.run_id = v_run.id), '');
+    v_request.tenant := case when v_run.principal_id = runmoat_private.caller() then v_run.tenant end;
     v_request.labels := jsonb_build_object('replay_of', run_id);
     select jsonb_object_agg(f.path, runmoat_private.file_value(f.content, f.executable, f.attributes))
       into v_request.files from runmoat_private.files as f

@@ -93,6 +93,7 @@ returns table (cursor bigint, run_id uuid, chain_id uuid, number int, at timesta
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_caller constant uuid := runmoat_private.caller();
+    v_tenant constant text := runmoat_private.caller_tenant();
     v_all constant boolean := runmoat_private.caller_has('runmoat_auditor');
     v_principals constant text[] := runmoat_private.principals_named(principal)::text[];
     v_actors constant text[] := array(select 'principal:' || p
@@ -114,6 +115,7 @@ begin
       join runmoat_private.whole_events as e using (chain_id, number)
       left join runmoat_private.runs as r on r.id = e.chain_id
      where (v_all or r.principal_id = v_caller or (r.id is null and e.actor = 'principal:' || v_caller))
+       and runmoat_private.in_reach(r.tenant, v_tenant)
        and (since is null or e.at >= since) and (until is null or e.at < until)
        and (principal is null or case when r.id is not null then r.principal_id::text = any (v_principals)
                                       else array[substring(e.actor from '^principal:(.*)'),

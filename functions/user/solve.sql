@@ -1,7 +1,7 @@
 -- Tasks, as their owners see them.
 
 create or replace function runmoat_private.open_task(
-    p_task text, p_language text, p_options jsonb, p_labels jsonb)
+    p_task text, p_language text, p_options jsonb, p_labels jsonb, p_tenant text)
 returns uuid language plpgsql as $$
 declare
     v_run runmoat_private.runs;
@@ -11,7 +11,7 @@ begin
             'bad_task', 'a task must not be empty, and it and a hint may each be 16384 bytes long',
             'Pass code as source or files, and tests as tests.');
     end if;
-    v_run := runmoat_private.new_open_run('task', array[p_language], null, p_labels);
+    v_run := runmoat_private.new_open_run('task', array[p_language], null, p_labels, p_tenant);
     v_run.language := (runmoat_private.find_language(p_language)).name;
     perform runmoat_private.store_open_run(v_run, array[p_language], null, false, jsonb_strip_nulls(jsonb_build_object(
         'task', runmoat_private.store_task(v_run, p_task, p_options), 'files_from', p_options #> '{from,run}')));
@@ -101,7 +101,7 @@ $$;
 create or replace function runmoat.solve(
     task text, language text default null, tests text default null, source text default null, files jsonb default null,
     entry text default null, packages text[] default null, approve boolean default null, labels jsonb default null,
-    problem text default null, mode text default null)
+    problem text default null, mode text default null, tenant text default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
@@ -114,7 +114,7 @@ begin
     return runmoat_private.open_task(
         task, v_request.language,
         runmoat_private.task_options(v_request, tests) || runmoat_private.judging_options(v_request, tests, problem, mode)
-        || jsonb_build_object('approve', coalesce(approve, false)), labels);
+        || jsonb_build_object('approve', coalesce(approve, false)), labels, tenant);
 end;
 $$;
 comment on function runmoat.solve
@@ -142,7 +142,8 @@ begin
                        'feedback', string_agg(s.feedback, e'\n' order by s.number) filter (where s.number >= (
                            select max(w.number) from runmoat_private.steps as w
                             where w.run_id = v_run.id and w.number <= step and w.program is not null))))
-          from runmoat_private.steps as s where s.run_id = v_run.id and s.number <= step)), labels);
+          from runmoat_private.steps as s where s.run_id = v_run.id and s.number <= step)), labels,
+        v_run.tenant);
 end;
 $$;
 comment on function runmoat.branch is 'A new task that goes on from a step of another, perhaps with a hint.';

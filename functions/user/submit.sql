@@ -5,10 +5,13 @@ create or replace function runmoat.submit(
     entry text default null, packages text[] default null, labels jsonb default null, priority int default null,
     idempotency_key text default null, on_refusal text default null, dry_run jsonb default null,
     env jsonb default null, cpu_timeout interval default null, grade jsonb default null, problem text default null,
-    problem_version int default null, session uuid default null, interactive boolean default null)
+    problem_version int default null, session uuid default null, interactive boolean default null,
+    tenant text default null, start_at timestamptz default null, after uuid default null, as_role uuid default null)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_request runmoat_private.request;
+    v_secret text;
+    v_run_id uuid;
 begin
     if on_refusal not in ('raise', 'record') then
         perform runmoat_private.reject(
@@ -39,8 +42,21 @@ begin
     v_request.problem_version := problem_version;
     v_request.session := session;
     v_request.interactive := interactive;
-    return runmoat_private.admit(runmoat_private.acting_principal(), runmoat_private.with_defaults(v_request),
-                                 on_refusal is not distinct from 'record', p_given => files);
+    v_request.tenant := tenant;
+    v_request.start_at := start_at;
+    v_request.after := after;
+    -- A key that the login has presented has no say in what another role submits.
+    if as_role is not null then
+        v_secret := runmoat_private.presented_secret();
+        perform set_config('runmoat.secret', '', true);
+    end if;
+    v_run_id := runmoat_private.admit(
+        case when as_role is null then runmoat_private.acting_principal() else runmoat_private.proven_principal(as_role) end,
+        runmoat_private.with_defaults(v_request), on_refusal is not distinct from 'record', p_given => files);
+    if v_secret is not null then
+        perform set_config('runmoat.secret', v_secret, true);
+    end if;
+    return v_run_id;
 end;
 $$;
 comment on function runmoat.submit is 'Queues a program as part of the current transaction, and returns the run''s id.';

@@ -2,10 +2,10 @@
 
 create or replace function runmoat.delegate(
     languages text[] default null, max_executions int default null, labels jsonb default null,
-    out run_id uuid, out token text, out expires_at timestamptz)
+    out run_id uuid, out token text, out expires_at timestamptz, tenant text default null)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    v_run runmoat_private.runs := runmoat_private.new_open_run('delegated', languages, max_executions, labels);
+    v_run runmoat_private.runs := runmoat_private.new_open_run('delegated', languages, max_executions, labels, tenant);
 begin
     v_run.status := 'running';
     v_run.started_at := v_run.queued_at;

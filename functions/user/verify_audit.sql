@@ -33,10 +33,11 @@ begin
     if only_run is not null then
         v_ids := array[(runmoat_private.find_run(only_run)).id];
     elsif not runmoat_private.caller_has('runmoat_auditor') then
-        v_ids := array(select r.id from runmoat_private.runs as r where r.principal_id = v_caller
+        v_ids := array(select r.id from runmoat_private.own_runs_with(v_caller, '{}') as r
                        union
                        select e.chain_id from runmoat_private.events as e
-                        where e.number = 1 and e.actor = 'principal:' || v_caller);
+                        where e.number = 1 and e.actor = 'principal:' || v_caller
+                          and (select runmoat_private.caller_tenant()) is null);
     end if;
     return query select f.chain_id, r.id, f.number, f.fault
                    from runmoat_private.chain_faults(v_ids) as f

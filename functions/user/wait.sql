@@ -26,7 +26,7 @@ declare
 begin
     perform runmoat_private.require_labels(labels);
     return query
-    select e.verdict, count(*) from runmoat_private.runs_with(v_caller, verdicts.labels) as r,
+    select e.verdict, count(*) from runmoat_private.own_runs_with(v_caller, verdicts.labels) as r,
            lateral (select l.verdict from runmoat_private.executions as l where l.id = r.execution_id limit 1) as e
      where r.finished_at is not null and e.verdict is not null group by e.verdict order by count(*) desc, e.verdict;
 end;
@@ -48,7 +48,7 @@ begin
     end if;
     select count(*), count(r.finished_at), count(*) filter (where r.status = 'succeeded')
       into total, finished, succeeded
-      from runmoat_private.runs_with(v_caller, progress.labels) as r;
+      from runmoat_private.own_runs_with(v_caller, progress.labels) as r;
     if verdict is not null then
         succeeded := coalesce((select v.runs from runmoat.verdicts(labels) as v where v.verdict = progress.verdict), 0);
     end if;
@@ -124,7 +124,7 @@ create or replace procedure runmoat.run(
     inout exit_code int default null, inout stdout text default null, inout stderr text default null,
     dry_run jsonb default null, env jsonb default null, cpu_timeout interval default null, grade jsonb default null,
     problem text default null, problem_version int default null, session uuid default null,
-    interactive boolean default null)
+    interactive boolean default null, tenant text default null, start_at timestamptz default null, after uuid default null)
 language plpgsql as $$
 begin
     run_id := runmoat.submit(
@@ -133,7 +133,8 @@ begin
         expected_stdout => expected_stdout, files => files, files_from => files_from, entry => entry,
         packages => packages, labels => labels, priority => priority, idempotency_key => idempotency_key,
         on_refusal => on_refusal, dry_run => dry_run, env => env, cpu_timeout => cpu_timeout, grade => grade,
-        problem => problem, problem_version => problem_version, session => session, interactive => interactive);
+        problem => problem, problem_version => problem_version, session => session, interactive => interactive,
+        tenant => tenant, start_at => start_at, after => after);
     call runmoat.commit_or_fail(
         'runmoat.run commits: call it alone, with autocommit on, outside BEGIN; in a transaction use runmoat.submit');
     call runmoat.wait(run_id, null, status, reason, exit_code, stdout, stderr);

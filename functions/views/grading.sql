@@ -3,7 +3,9 @@
 create or replace view runmoat.cases with (security_barrier) as
 select c.* from runmoat_private.runs as r
   join runmoat_private.cases as c on (c.run_id, c.execution_id) = (r.id, r.execution_id)
- where r.principal_id = (select runmoat_private.caller()) or (select runmoat_private.caller_has('runmoat_auditor'));
+ where (r.principal_id = (select runmoat_private.caller())
+        and runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant())))
+    or (select runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.cases is 'How each case or test of a run fared.';
 
 create or replace view runmoat.problem_versions with (security_barrier) as
@@ -18,7 +20,8 @@ select p.name collate "default" as name, p.version, jsonb_array_length(s.spec ->
        lateral (select runmoat_private.text_of(substring(b.bytes from 5 for runmoat_private.size_at(b.bytes, 1)))::jsonb
                   from runmoat_private.problem_pieces as l join runmoat_private.blobs as b on b.id = l.blob_id
                  where (l.problem_id, l.number) = (p.id, 1) offset 0) as s (spec)
- where p.principal_id = (select runmoat_private.caller()) or (select runmoat_private.caller_has('runmoat_auditor'));
+ where (p.principal_id = (select runmoat_private.caller()) and (select runmoat_private.caller_tenant()) is null)
+    or (select runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.problem_versions is 'Every version of each problem. Cases that await one have no version.';
 
 create or replace view runmoat.problems with (security_barrier) as

@@ -1,4 +1,5 @@
--- Every view shows the caller its own rows, and an auditor all. Content is read only when a query selects it.
+-- Every view shows the caller its own rows, a tenant's key only that tenant's, and an auditor all.
+-- Content is read only when a query selects it.
 
 create or replace view runmoat.executions with (security_barrier) as
 select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.source, j.args, j.stdin as stdin_raw,
@@ -18,7 +19,9 @@ select e.id, e.run_id, e.number, j.language, j.mode, j.profile, j.entry, j.sourc
   from runmoat_private.executions as e
   join runmoat_private.runs as r on r.id = e.run_id
   left join runmoat_private.jobs as j on j.execution_id = e.id
- where r.principal_id = (select runmoat_private.caller()) or (select runmoat_private.caller_has('runmoat_auditor'));
+ where (r.principal_id = (select runmoat_private.caller())
+        and runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant())))
+    or (select runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.executions is 'One program in one sandbox.';
 
 -- Returns its argument. The planner believes that it is slow, and so prefers a plan that calls it once, to start an
@@ -40,13 +43,14 @@ $$;
 create or replace view runmoat_private.readable_runs with (security_barrier) as
 select u.id, u.kind, u.principal_id, u.policy_version_id, u.language, u.status, u.reason, u.reason_code, u.labels,
        u.idempotency_key, u.salt is null as erased, u.execution_id, u.queued_at, u.started_at, u.finished_at,
-       u.session_id, u.cell
+       u.session_id, u.cell, u.tenant, u.after_id, u.start_at
   from (select r.principal_id as reader, r.* from runmoat_private.runs as r
         union all
         select '00000000-0000-0000-0000-000000000000'::uuid, r.* from runmoat_private.runs as r) as u
  where u.reader = runmoat_private.index_bound((
            select case when runmoat_private.caller_has('runmoat_auditor') then '00000000-0000-0000-0000-000000000000'
                        else runmoat_private.caller() end))
+   and runmoat_private.in_reach(u.tenant, (select runmoat_private.caller_tenant()))
    and u.queued_at >= runmoat_private.index_bound('-infinity'::timestamptz)
  order by u.queued_at desc;
 
@@ -99,7 +103,9 @@ select r.id, r.kind, (select p.name from runmoat_private.principals as p where p
            as problem_version,
        r.session_id, r.cell,
        exists (select from runmoat_private.executions as e where e.id = r.execution_id and e.variables_lost offset 0)
-           as variables_lost
+           as variables_lost,
+       r.tenant, r.after_id as after, r.start_at,
+       (select v.value from runmoat_private.results as v where v.execution_id = r.execution_id) as result
   from runmoat_private.readable_runs as r;
 comment on view runmoat.runs is 'One request, with the result of its latest execution.';
 
@@ -119,7 +125,9 @@ select e.run_id, e.id as execution_id, o.attempt, o.number, o.stream, o.data,
   from runmoat_private.output as o
   join runmoat_private.executions as e on (e.run_id, e.number) = (o.run_id, o.execution)
   join runmoat_private.runs as r on r.id = e.run_id
- where r.principal_id = (select runmoat_private.caller()) or (select runmoat_private.caller_has('runmoat_auditor'));
+ where (r.principal_id = (select runmoat_private.caller())
+        and runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant())))
+    or (select runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.output is 'Output as it is printed, in chunks that are numbered within each attempt.';
 
 create or replace view runmoat.steps with (security_barrier) as
@@ -130,14 +138,17 @@ select s.run_id, s.number, s.kind, s.outcome, s.note, s.model, s.prompt,
          where t.run_id = s.run_id and s.program is not null) as source,
        s.program -> 'files' as files, s.execution, s.prompt_tokens, s.reply_tokens, s.tries, s.started_at, s.finished_at
   from runmoat_private.steps as s join runmoat_private.runs as r on r.id = s.run_id
- where r.principal_id = (select runmoat_private.caller()) or (select runmoat_private.caller_has('runmoat_auditor'));
+ where (r.principal_id = (select runmoat_private.caller())
+        and runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant())))
+    or (select runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.steps is 'Each step that the agent took on a task.';
 
 create or replace view runmoat.audit_events with (security_barrier) as
 select r.id as run_id, e.chain_id, e.number, e.at, e.kind, e.actor, e.body::jsonb as detail, e.body, e.previous_hash,
        e.hash, case when e.number = 1 then r.salt end as salt
   from runmoat_private.whole_events as e left join runmoat_private.runs as r on r.id = e.chain_id
- where r.principal_id = (select runmoat_private.caller())
-    or (r.id is null and e.actor = (select 'principal:' || runmoat_private.caller()))
+ where ((r.principal_id = (select runmoat_private.caller())
+         or (r.id is null and e.actor = (select 'principal:' || runmoat_private.caller())))
+        and runmoat_private.in_reach(r.tenant, (select runmoat_private.caller_tenant())))
     or (select runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.audit_events is 'The hash-chained audit log.';

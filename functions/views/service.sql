@@ -11,7 +11,7 @@ select l.name, l.aliases, l.extensions, l.definition ->> 'entry' as entry,
 comment on view runmoat.languages is 'The languages that this installation knows.';
 
 create or replace view runmoat.principals with (security_barrier) as
-select p.id, p.name, p.policy, p.created_at,
+select p.id, p.name, runmoat_private.view_policy_name(p.id) as policy, p.created_at,
        (select min(r.rolname::text) from runmoat_private.logins as l join pg_roles as r on r.oid = l.role
          where l.principal_id = p.id
            and (l.role_name = r.rolname or l.cluster_id = (select system_identifier from pg_control_system())))
@@ -25,10 +25,24 @@ comment on view runmoat.principals is 'Who has acted. login is null once the rol
 create or replace view runmoat.policies with (security_barrier) as
 select c.name, v.rules, v.created_at as set_at, v.id as version
   from runmoat_private.policies as c join runmoat_private.policy_versions as v on v.id = c.version_id
- where c.name = coalesce((select p.policy from runmoat_private.principals as p
-                           where p.id = (select runmoat_private.caller())), 'default')
+ where c.name = (select runmoat_private.view_policy_name(runmoat_private.caller()))
     or (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
 comment on view runmoat.policies is 'Policies, with every rule filled in.';
+
+create or replace view runmoat.group_policies with (security_barrier) as
+select g.name collate "default" as role, g.policy from runmoat_private.groups as g
+ where (select runmoat_private.caller_has('runmoat_admin') or runmoat_private.caller_has('runmoat_auditor'));
+comment on view runmoat.group_policies is 'The group roles that have a policy for their members.';
+
+create or replace view runmoat.usage with (security_barrier) as
+select p.name as principal, nullif(u.tenant, '') as tenant, u.day, sum(u.runs)::bigint as runs,
+       sum(u.cpu_ms)::bigint as cpu_ms, sum(u.stored_bytes)::bigint as stored_bytes, u.principal_id
+  from runmoat_private.usage as u join runmoat_private.principals as p on p.id = u.principal_id
+ where (u.principal_id = (select runmoat_private.caller())
+        and runmoat_private.in_reach(nullif(u.tenant, ''), (select runmoat_private.caller_tenant())))
+    or (select runmoat_private.caller_has('runmoat_auditor'))
+ group by u.principal_id, p.name, u.tenant, u.day;
+comment on view runmoat.usage is 'Finished runs, their CPU time and the bytes that they still store, by day in UTC.';
 
 create or replace view runmoat.workers with (security_barrier) as
 select w.id, w.host, w.pid,

@@ -1,39 +1,4 @@
--- Taking executions from the queue.
-
--- Removes up to p_count of one principal's executions from the queue, starting at its head, and moves the head past
--- them. Those whose owner has asked to cancel come back apart from the wanted ones.
-create or replace function runmoat_private.dequeue(
-    inout head runmoat_private.queue_head, p_languages text[], p_count int, out wanted uuid[], out cancelled uuid[])
-language plpgsql as $$
-declare
-    v_row record;
-    v_from constant runmoat_private.queue_head := head;
-begin
-    wanted := '{}'::uuid[];
-    cancelled := '{}'::uuid[];
-    for v_row in
-        with next as materialized (
-            select q.ctid as place from runmoat_private.queue as q
-             where q.lane = v_from.lane and q.principal_id = v_from.principal_id
-               and (q.rank, q.ordinal) >= (v_from.rank, v_from.ordinal) and q.language = any (p_languages)
-             order by q.rank, q.ordinal
-             limit p_count for no key update skip locked)
-        delete from runmoat_private.queue as q where q.ctid = any (array(select place from next))
-        returning q.execution_id, q.rank, q.ordinal,
-                  exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id) as is_cancelled
-    loop
-        if (v_row.rank, v_row.ordinal) > (head.rank, head.ordinal) then
-            head.rank := v_row.rank;
-            head.ordinal := v_row.ordinal;
-        end if;
-        if v_row.is_cancelled then
-            cancelled := cancelled || v_row.execution_id;
-        else
-            wanted := wanted || v_row.execution_id;
-        end if;
-    end loop;
-end;
-$$;
+-- Giving executions to a worker.
 
 -- Opens an attempt for each execution and writes its start to the audit log. The worker sees the jobs only after that
 -- has committed, so no code runs unrecorded. An execution whose status is not "queued" is skipped: its row in the queue
@@ -70,6 +35,7 @@ begin
                case when r.cell is null then p_worker.image else runmoat_private.session_image(r.session_id) end as image
           from unnest(v_begun) as e,
                lateral (select l.principal_id, l.salt, l.policy_version_id, l.cell,
+                               runmoat_private.tenant_id(l.principal_id, l.tenant) as tenant_id,
                                case when l.kind = 'session' then l.id else l.session_id end as session_id
                           from runmoat_private.runs as l
                          where l.id = e.run_id limit 1) as r
@@ -88,9 +54,9 @@ begin
           from running as r join settings as s using (policy_version_id, own_limits, image)
     ), opened as (
         insert into runmoat_private.attempts
-               (id, execution_id, run_id, principal_id, worker_id, started_at, execution, number, session_id)
+               (id, execution_id, run_id, principal_id, worker_id, started_at, execution, number, session_id, tenant_id)
         select s.new_id, (s.e).id, (s.e).run_id, s.principal_id, p_worker.id, v_now, (s.e).number, (s.e).attempt,
-               s.session_id
+               s.session_id, s.tenant_id
           from started as s
     ), recorded as (
         insert into runmoat_private.events (chain_id, at, kind, actor, body, shared_id)
@@ -99,7 +65,8 @@ begin
                s.shared_id
           from started as s
     )
-    select s.new_id, (s.e).id, (s.e).run_id, runmoat_private.ticket_of(s.e, s.principal_id, s.limits, s.isolation),
+    select s.new_id, (s.e).id, (s.e).run_id,
+           runmoat_private.ticket_of(s.e, s.principal_id, s.limits, s.isolation, s.tenant_id),
            s.salt, j.bytes,
            -- Only a job with packages needs these, and sending them to another does no harm.
            case when position(runmoat_private.sized('package'::bytea) in j.bytes) > 0
@@ -126,6 +93,7 @@ declare
     v_cells runmoat_private.queue_head[] := '{}'::runmoat_private.queue_head[];
     v_is_cell boolean;
     v_done runmoat_private.queue_head[];
+    v_in_round int := 0;  -- the heads that have yet to be served before any is served again
     v_share int;
     v_taken record;
 begin
@@ -142,13 +110,18 @@ begin
         v_mark.heads := runmoat_private.in_turn(v_cells || v_mark.heads);
     end if;
     while v_left > 0 and cardinality(v_mark.heads) > 0 loop
+        v_in_round := case when v_in_round > 1 then v_in_round - 1 else cardinality(v_mark.heads) end;
         v_is_cell := v_mark.heads[1] = any (v_cells);
         -- A bookmark may have heads in lanes that the worker no longer takes from.
         v_share := runmoat_private.allowance((v_mark.heads[1]).principal_id, case
-            when v_is_cell then 1 when (v_mark.heads[1]).lane <> all (v_lanes) then 0
-            else (v_left - 1) / cardinality(v_mark.heads) + 1 end);
+            when v_is_cell then runmoat_private.tenant_allowance(v_mark.heads[1], 1)
+            when (v_mark.heads[1]).lane <> all (v_lanes) then 0
+            else (v_left - 1) / v_in_round + 1 end);
         if v_is_cell and v_share > 0 then
             v_taken := runmoat_private.dequeue_cell(v_mark.heads[1]);
+        elsif (v_mark.heads[1]).tenant_id <> runmoat_private.no_tenant() and v_share > 0 then
+            v_taken := runmoat_private.dequeue_for_tenants(v_mark.heads[1], v_worker.languages, v_share,
+                                                           v_mark.next_scan_at > clock_timestamp());
         else
             v_taken := runmoat_private.dequeue(v_mark.heads[1], v_worker.languages, v_share);
         end if;

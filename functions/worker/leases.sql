@@ -134,6 +134,7 @@ returns jsonb language plpgsql security definer set search_path = pg_catalog, pg
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
     v_again boolean;
+    v_has_tallied boolean;
     v_awaited constant uuid[] := runmoat_private.sessions_with_cells();
 begin
     update runmoat_private.workers as w
@@ -144,11 +145,12 @@ begin
      where w.id = p_worker_id;
     perform runmoat_private.give_up_attempts(v_worker, p_held, p_worker_id, 'its worker gave it up');
     perform runmoat_private.sweep_workers(p_worker_id);
-    perform runmoat_private.tally_endings();
+    v_has_tallied := runmoat_private.tally_endings();
     perform runmoat_private.settle_open_runs('worker:' || p_worker_id);
     perform runmoat_private.drop_late_input();
     v_again := runmoat_private.apply_cancels('worker:' || p_worker_id);
     v_again := runmoat_private.end_orphaned_cells(v_awaited, 'worker:' || p_worker_id) or v_again;
+    v_again := runmoat_private.announce('worker:' || p_worker_id, v_has_tallied) is true or v_again;
     return (select jsonb_build_object(
                 'again', v_again, 'schema', runmoat.schema_version(),
                 'quarantined', runmoat_private.is_ordered(p_worker_id, 'quarantine'),
@@ -173,6 +175,15 @@ begin
 end;
 $$;
 
+-- For a worker that has just stored results, so that what follows them need not wait for a heartbeat. Returns true if it
+-- is to be called again soon.
+create or replace function runmoat_worker.announce(p_worker_id uuid)
+returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return runmoat_private.announce('worker:' || (runmoat_private.find_worker(p_worker_id)).id, false) is not false;
+end;
+$$;
+
 -- Whatever the worker still has goes back to the queue at once. A clean stop is no failure, so it uses up no attempt.
 create or replace function runmoat_worker.sign_off(p_worker_id uuid)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -184,5 +195,6 @@ begin
     perform runmoat_private.append_event(gen_random_uuid(), 'worker.stopped', 'worker:' || p_worker_id,
                                          jsonb_build_object('worker', p_worker_id), v_now);
     perform runmoat_private.give_up_attempts(v_worker, '{}', p_worker_id, 'its worker was stopped', true);
+    perform runmoat_private.announce('worker:' || p_worker_id, false);
 end;
 $$;

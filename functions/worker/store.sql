@@ -60,7 +60,7 @@ returns void language sql as $$
 $$;
 
 -- Each report names an attempt, and has any of: chunks of output; what a session has installed;
--- changes, notes, displays, cases and a result; or
+-- changes, notes, displays, cases, the "value" of $RUNMOAT_RESULT, and a result; or
 -- "lost", with the cause. If it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is
 -- left. The attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report
 -- changes nothing, which makes it safe to send a batch again.
@@ -122,6 +122,10 @@ begin
         end if;
         if v_ending.report ? 'cases' then
             perform runmoat_private.store_cases(v_ending.attempt, v_ending.report -> 'cases', p_blob);
+        end if;
+        if v_ending.report ? 'value' then
+            v_ending.report := v_ending.report || jsonb_build_object('result', runmoat_private.store_result(
+                v_ending.attempt, runmoat_private.slice(p_blob, v_ending.report -> 'value'), v_ending.report -> 'result'));
         end if;
         v_finished := v_finished || (v_ending.attempt).id;
         v_execution_ids := v_execution_ids || (v_ending.attempt).execution_id;

@@ -38,7 +38,8 @@ begin
 end;
 $$;
 
--- Every principal's queue head in these lanes, in turn.
+-- Every principal's queue head in these lanes, in turn. That of one with tenants has no rank: which tenant is next is
+-- settled when it is served.
 create or replace function runmoat_private.scan_queue_heads(p_lanes text[])
 returns runmoat_private.queue_head[] language plpgsql stable as $$
 declare
@@ -49,9 +50,11 @@ begin
     foreach v_lane in array p_lanes loop
         v_head.principal_id := '00000000-0000-0000-0000-000000000000'::uuid;
         loop
-            select q.principal_id, q.lane, q.rank, q.ordinal into v_head from runmoat_private.queue as q
+            select q.principal_id, q.lane, case when q.tenant_id = runmoat_private.no_tenant() then q.rank end, q.ordinal,
+                   q.tenant_id
+              into v_head from runmoat_private.queue as q
              where q.lane = v_lane and q.principal_id > v_head.principal_id
-             order by q.principal_id, q.rank, q.ordinal limit 1;
+             order by q.principal_id, q.tenant_id, q.rank, q.ordinal limit 1;
             exit when not found;
             v_heads := v_heads || v_head;
         end loop;
@@ -103,28 +106,41 @@ create or replace function runmoat_private.save_bookmark(p_mark runmoat_private.
 returns text language sql
 return set_config('runmoat.bookmark', case when p_mark.slow_scans > 0 then p_mark::text else '' end, false);
 
--- How many more of a principal's executions may start under its policy's max_running, up to p_wanted. The principal's
--- row in claim_locks stays locked until the claim commits, and running executions are counted after taking it, so two
+-- A principal's max_running or tenant_max_running; 0 if it is suspended. Unless that is no cap, the principal's row in
+-- claim_locks is locked until the claim commits, or this returns 0. Running executions are counted after that, so two
 -- workers cannot both use the last place.
-create or replace function runmoat_private.allowance(p_principal_id uuid, p_wanted int)
+create or replace function runmoat_private.locked_cap(p_principal_id uuid, p_rule text)
 returns int language plpgsql as $$
 declare
+    v_policy constant text := runmoat_private.policy_name(p_principal_id);
     v_cap int;
 begin
-    select (v.rules -> 'max_running')::int into v_cap
-      from runmoat_private.principals as p
-      join runmoat_private.policies as c on c.name = p.policy
+    select (v.rules -> p_rule)::int into v_cap
+      from runmoat_private.principals as p, runmoat_private.policies as c
       join runmoat_private.policy_versions as v on v.id = c.version_id
-     where p.id = p_principal_id and p.suspended_at is null;
-    if not found then
-        return 0;
-    elsif v_cap >= runmoat_private.no_cap() then
-        return p_wanted;
+     where p.id = p_principal_id and p.suspended_at is null and c.name = v_policy;
+    if v_cap < runmoat_private.no_cap() then
+        perform from runmoat_private.claim_locks as l where l.principal_id = p_principal_id for update skip locked;
     end if;
-    perform from runmoat_private.claim_locks as l where l.principal_id = p_principal_id for update skip locked;
-    if not found then
-        return 0;
-    end if;
-    return greatest(0, least(p_wanted, v_cap - runmoat_private.count_running(p_principal_id)));
+    return case when found then v_cap else 0 end;
 end;
 $$;
+
+-- How many more of a principal's executions may start, up to p_wanted; with p_tenant_id, how many more of that tenant's.
+create or replace function runmoat_private.allowance(p_principal_id uuid, p_wanted int, p_tenant_id uuid default null)
+returns int language plpgsql as $$
+declare
+    v_cap constant int := runmoat_private.locked_cap(
+        p_principal_id, case when p_tenant_id is null then 'max_running' else 'tenant_max_running' end);
+begin
+    if v_cap >= runmoat_private.no_cap() then
+        return p_wanted;
+    end if;
+    return greatest(0, least(p_wanted, v_cap - runmoat_private.count_running(p_principal_id, p_tenant_id)));
+end;
+$$;
+
+create or replace function runmoat_private.tenant_allowance(p_head runmoat_private.queue_head, p_wanted int)
+returns int language sql
+return case when p_head.tenant_id = runmoat_private.no_tenant() then p_wanted
+            else runmoat_private.allowance(p_head.principal_id, p_wanted, p_head.tenant_id) end;

@@ -12,7 +12,10 @@
 /* The most that any policy lets a program's input be. It is a file in /build too. */
 #define INPUT_MB 128
 #define PROGRAM_PATH "/usr/local/bin:/usr/bin:/bin"
-#define COMMON_ENVIRONMENT ("PATH=" PROGRAM_PATH), "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox", "LOGNAME=sandbox"
+#define RESULT_PATH "/build/result"
+#define COMMON_ENVIRONMENT                                                                                             \
+    ("PATH=" PROGRAM_PATH), ("RUNMOAT_RESULT=" RESULT_PATH), "HOME=/tmp", "LANG=C.UTF-8", "USER=sandbox",              \
+        "LOGNAME=sandbox"
 /* Linux's usual stack, which all but programs have, whatever the worker was started with. */
 #define USUAL_STACK_MB 8
 

@@ -5,10 +5,10 @@
 #include "build.h"
 #include "collect.h"
 #include "confinement.h"
-#include "displays.h"
 #include "forked.h"
 #include "identity.h"
 #include "nested.h"
+#include "outbox.h"
 #include "relay.h"
 #include "session/interpreters.h"
 #include "session/session.h"
@@ -86,7 +86,7 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
     streams_receive_input(length - sizeof limits);
     share_publish(limits.share);
     end_files(runner);
-    displays_open(limits.display_bytes);
+    outbox_open(limits.display_bytes);
     if (runner->dry_run)
         umask(runner->umask);
     errno = ESRCH;
@@ -98,7 +98,7 @@ static _Noreturn void run_program(struct runner *runner, size_t length)
     else
         child_release(&runner->program, runner->differences);
     relay_run(&runner->program, true);
-    displays_send();
+    outbox_send();
     build_send_report();
     if (runner->dry_run)
         watch_send_notes();

@@ -12,7 +12,7 @@
  *   [COMPILE                 ->     STARTED, STDOUT, STDERR..., ARTIFACT..., COMPILED]   or   [BINARY]
  *   [COMMAND]  or  [DIFFERENCES]    without COMMAND, the program started by WARM runs
  *   GO, INPUT...             ->     STARTED, [FORKED], STDOUT, STDERR, REPLY..., EXITED, STDOUT, STDERR, REPLY...,
- *                                   DISPLAYS..., [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
+ *                                   DISPLAYS..., RESULT..., [REPORT], NOTE..., (CHANGE, DATA...)..., DONE
  *
  * A session has INTERPRETER in place of WARM, and OPEN after its files. Then, for each cell:
  *
@@ -20,7 +20,7 @@
  *   [COMPILE, [INTERRUPT]    ->     STARTED, STDOUT, STDERR..., COMPILED]
  *   [COMMAND, [EVALUATE]]           without COMMAND, nothing runs
  *   GO, INPUT..., INTERRUPT  ->     STARTED, [NOT_WRITTEN], STDOUT, STDERR..., [VARIABLES_LOST], EXITED, DISPLAYS...,
- *                                   (CHANGE, DATA...)..., DONE
+ *                                   RESULT..., (CHANGE, DATA...)..., DONE
  *
  * STDOUT and STDERR come between cells too.
  *
@@ -31,10 +31,11 @@
 
 #include "layout.h"
 
-#define PROTOCOL_VERSION 7
+#define PROTOCOL_VERSION 8
 
 /* The longest payload that a runner sends. */
 #define FRAME_MAX_BYTES 65536
+#define RESULT_MAX_BYTES (1 << 20)
 #define WORKSPACE_PATH_MAX 1024
 #define WORKSPACE_DEPTH_MAX 32
 #define LINK_TARGET_MAX 4095
@@ -99,6 +100,7 @@ enum frame_type {
     FRAME_DISPLAYS,       /* a piece of what the program wrote to /build/displays */
     FRAME_NOT_WRITTEN,    /* int32_t errno, a path; one of a cell's files could not be written, so nothing runs */
     FRAME_VARIABLES_LOST, /* empty; an interpreter that had run cells has ended */
+    FRAME_RESULT,         /* a piece of what the program wrote to RESULT_PATH */
 };
 
 struct frame_header {

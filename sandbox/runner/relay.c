@@ -1,8 +1,8 @@
 #include "relay.h"
 
 #include "clock.h"
-#include "displays.h"
 #include "feed.h"
+#include "outbox.h"
 #include "watch.h"
 #include "wire.h"
 
@@ -158,7 +158,7 @@ struct frame_exit relay_run(struct child *child, bool announce)
             continue;
         if (fds[4].revents & ~POLLIN) {
             finish(child);
-            displays_send();
+            outbox_send();
             _exit(0);
         }
         for (int stream = 0; stream < CHILD_OUTPUTS; stream++)

@@ -121,11 +121,20 @@ def test_privileges_are_exactly_these(own_db):
     assert not own_db.internals.may_read_ticket_keys("runmoat_auditor")
     assert routines("runmoat_worker") == {
         *("schema_version", "register", "ticket_keys", "heartbeat", "claim", "store", "sign_off", "package_set"),
-        *("report_breach", "fetch_file", "take_input"),
+        *("report_breach", "fetch_file", "take_input", "announce"),
     }
     assert not routines("runmoat_user") & (routines("runmoat_worker") | routines("runmoat_admin")) - {
         "schema_version",
-        *("erase", "create_key", "revoke_key", "request", "sign_in_link", "runs_with", "delete_problem"),
+        *(
+            "erase",
+            "create_key",
+            "revoke_key",
+            "request",
+            "sign_in_link",
+            "runs_with",
+            "delete_problem",
+            "erase_tenant",
+        ),
     }
     assert routines("runmoat_agent") == {"schema_version", "claim", "advance", "stream", "report", "sign_off"}
     assert routines("runmoat_bridge") == {"schema_version", "serve", "ended", "read"}

@@ -34,6 +34,8 @@ def store_runs(db, user):
     user.submit("cobol", "x", on_refusal="record", idempotency_key="refused")
     user.rows("select runmoat.erase(%s)", user.run("bash", "echo gone | tee f").id)
     db.owner.rows("select runmoat.hold(%s)", first)
+    slow = user.submit("bash", "sleep 0.3; echo 1 >f; echo 1 >$RUNMOAT_RESULT", tenant="ann")
+    user.run("bash", "cat f", after=slow, files_from=slow, start_at="2020-01-01", tenant="ann")
     for name in "kept", "deleted":
         user.rows("select runmoat.set_problem(%s, %s)", name, {"cases": [{"stdin": name, "expected_stdout": name}]})
         user.run("bash", "cat", problem=name)
@@ -66,7 +68,8 @@ def store_unfinished_runs(db, user):
         (claim,) = worker.client.rows("select * from runmoat_worker.claim(%s, 1, %s)", worker.id, [takes])
     worker.client.rows("select runmoat_worker.take_input(%s, %s, '{0}')", worker.id, [claim.attempt_id])
     Session(user, "bash")
-    user.submit("bash", "queued")
+    user.submit("bash", "waits", after=user.submit("bash", "queued", tenant="ann"), start_at="2020-01-01")
+    user.submit("cobol", "not announced", on_refusal="record")
     db.owner.rows("select runmoat.record_canary(%s, %s)", worker.id, {"network": {"outcome": "held"}})
     db.owner.rows("select runmoat.drain(%s), runmoat.pause()", worker.id)
 
@@ -84,6 +87,9 @@ def store_people(db, user):
     sign_in = "select secret from runmoat_dashboard.sign_in('issuer', %s, 'Ann', true, null)"
     dashboard.rows("select runmoat_dashboard.sign_out(%s)", dashboard.value(sign_in, "linked"))
     dashboard.rows(sign_in, "unlinked")
+    user.rows("select runmoat.create_key(tenant => t) from unnest('{ann, gone}'::text[]) as t")
+    user.rows("select runmoat.erase_tenant('gone')")
+    db.owner.rows(f"create role {user.name}_group; select runmoat.assign_policy('{user.name}_group', '{user.name}')")
     renamed = db.user().name
     db.owner.rows("select runmoat.assign_policy(%s, 'default')", renamed)
     db.owner.rows(f"alter role {renamed} rename to {renamed}_now")

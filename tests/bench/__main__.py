@@ -4,6 +4,7 @@ import functools
 import sys
 
 from tests.bench import (
+    applications,
     evidence,
     grading,
     history,
@@ -59,6 +60,9 @@ MEASURES = {
     "migration": scale.migration,
     "queries": history.queries,
     "backlog": scale.backlog,
+    "tenants": applications.tenants,
+    "waiting": applications.waiting,
+    "chain": applications.chain,
 }
 
 

@@ -59,12 +59,12 @@ def filled(stack, count):
     return own, worker
 
 
-def claim_ms(worker):
+def claim_ms(worker, count=1):
     worker.heartbeat()
     began = time.perf_counter()
-    claims = worker.claim(1)
+    claims = worker.claim(count)
     elapsed = (time.perf_counter() - began) * 1000
-    assert len(claims) == 1
+    assert len(claims) == count
     worker.finish(claims)
     return elapsed
 

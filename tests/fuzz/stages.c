@@ -56,6 +56,7 @@ static bool is_in_turn(uint32_t type, const struct execution *execution)
     case FRAME_STDERR:
         return phase == STAGE_RUNNING || phase == STAGE_COLLECTING;
     case FRAME_DISPLAYS:
+    case FRAME_RESULT:
         return !compiles && (phase == STAGE_RUNNING || phase == STAGE_COLLECTING);
     case FRAME_ARTIFACT:
     case FRAME_COMPILED:

@@ -65,6 +65,16 @@ def test_a_container_serves_one_principal_and_its_sandboxes_share_no_namespace(o
     assert len({Path(f"/proc/{pid}/cgroup").read_text() for pid in members}) == len(members)
 
 
+@pytest.mark.parametrize("pool_size", [0, 2])
+def test_a_container_serves_one_tenant(own_db, pool_size):
+    worker, user, tenants = own_db.start_worker(pool_size=pool_size), own_db.user(), ("a", "b", None)
+    for number in range(3):
+        for tenant in tenants:
+            user.start(f"{SLEEPER}; true", "bash", args=[f"{tenant}{number}"], timeout="100 s", tenant=tenant)
+    spawners = [{spawner_of(worker, f"{tenant}{number}") for number in range(3)} for tenant in tenants]
+    assert len(set.union(*spawners)) == sum(map(len, spawners)) < 9
+
+
 def test_a_sandbox_looks_as_a_container_does(db):
     source = """
         cut -d' ' -f2 /proc/mounts | sort -u

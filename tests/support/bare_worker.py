@@ -38,6 +38,10 @@ class BareWorker:
         result = {"status": "succeeded", "exit_code": 0, "wall_ms": 1, "cpu_ms": 1, "peak_memory_bytes": 1}
         self.store([report(claim, [0, len(output)], result=result) for claim in claims], output)
 
+    def announce(self):
+        while self.client.value("select runmoat_worker.announce(%s)", self.id):
+            pass
+
     def heartbeat(self, claims=()):
         held = [claim.attempt_id for claim in claims]
         return self.client.value("select runmoat_worker.heartbeat(%s, %s::uuid[], '{}')", self.id, held)

@@ -88,10 +88,11 @@ _REHASH = """hash = runmoat_private.event_hash(
 _FORGE_TICKETS = """
     create table public.forged_tickets (run_id uuid, ticket text);
     alter function runmoat_private.ticket_of rename to true_ticket_of;
-    create function runmoat_private.ticket_of(e runmoat_private.executions, principal uuid, limits text, isolation text)
+    create function runmoat_private.ticket_of(e runmoat_private.executions, principal uuid, limits text, isolation text,
+                                              tenant uuid)
     returns text language sql
     return coalesce((select f.ticket from public.forged_tickets as f where f.run_id = e.run_id),
-                    runmoat_private.true_ticket_of(e, principal, limits, isolation))"""
+                    runmoat_private.true_ticket_of(e, principal, limits, isolation, tenant))"""
 
 
 class Internals:
@@ -662,6 +663,8 @@ select c.* from content as o, ids, jsonb_populate_record(o, jsonb_build_object('
  where o.run_id = '{run}' and o.kind = 'job';
 insert into queue
 select execution, run, principal_id, rank, ordinal + n, language, lane from queue, ids where run_id = '{run}';
+insert into waiting
+select execution, run, principal_id, ordinal + n, after_id, due_at from waiting, ids where run_id = '{run}';
 alter table events disable trigger link;
 insert into events select run, number, at, kind, actor, '{{}}', previous_hash, hash from events, ids
  where chain_id = '{run}' and {with_events};
@@ -680,6 +683,7 @@ insert into runs select n.* from runs as r, copies as c,
        jsonb_populate_record(r, jsonb_build_object('id', c.run, 'execution_id', c.execution)) as n;
 insert into executions select n.* from executions as e, copies as c,
        jsonb_populate_record(e, jsonb_build_object('id', c.execution, 'run_id', c.run)) as n;
+insert into unannounced select c.run, r.principal_id, r.finished_at from runs as r join copies as c on c.run = r.id;
 insert into content select n.* from copies as c, content as o,
        jsonb_populate_record(o, jsonb_build_object('run_id', c.run)) as n;
 insert into events (chain_id, at, kind, actor, body, shared_id)

@@ -34,6 +34,7 @@ TYPES = {
     "idle_timeout": "interval",
     "memory_mb": "int",
     "priority": "int",
+    "start_at": "timestamptz",
     "args": "text[]",
     "packages": "text[]",
 }
@@ -414,9 +415,9 @@ class Stack:
             finally:
                 superuser.execute(f"alter role {login} login")
 
-    def restart_database(self):
+    def restart_database(self, mode="fast"):
         folder = self.settings["state_dir"] / "postgres"
-        restart = [self.program("pg_ctl"), "restart", "-w", "-m", "fast", "-D", folder / "data", "-l", folder / "log"]
+        restart = [self.program("pg_ctl"), "restart", "-w", "-m", mode, "-D", folder / "data", "-l", folder / "log"]
         subprocess.run(restart, user="runmoat-db", cwd="/", check=True, stdout=subprocess.DEVNULL)
 
     def as_superuser(self, url=None):

@@ -10,6 +10,11 @@ struct flag {
     char letter;
 };
 
+#define TENANT_FLAG                                                                                                    \
+    {                                                                                                                  \
+        "tenant", "NAME", "which of your own end users it is for", 0                                                   \
+    }
+
 #define JSON_FLAG                                                                                                      \
     {                                                                                                                  \
         "json", NULL, "print JSON, with the names of the SQL views", 0                                                 \

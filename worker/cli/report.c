@@ -112,10 +112,11 @@ int report_run(struct api *api, const char *run_id, struct error *err)
 {
     AUTO_JSON *run = fetch(api, run_id, err);
     AUTO_JSON *policy = run ? api_call(api, API_GET(NULL), err, "/v1/runs/%s/policy", run_id) : NULL;
-    AUTO_JSON *fields = render_pick(run, ARGV("id", "kind", "session_id", "cell", "status", "reason", "language",
-                                              "principal", "labels", "idempotency_key", "exit_code", "signal", "passed",
-                                              "verdict", "score", "judged_outside", "problem", "problem_version",
-                                              "wall_ms", "cpu_ms", "peak_memory_bytes", "queued_at", "finished_at"));
+    AUTO_JSON *fields =
+        render_pick(run, ARGV("id", "kind", "session_id", "cell", "status", "reason", "language", "principal", "tenant",
+                              "after", "start_at", "labels", "idempotency_key", "exit_code", "signal", "passed",
+                              "verdict", "score", "judged_outside", "problem", "problem_version", "wall_ms", "cpu_ms",
+                              "peak_memory_bytes", "queued_at", "finished_at"));
 
     if (!policy)
         return -1;
@@ -123,6 +124,11 @@ int report_run(struct api *api, const char *run_id, struct error *err)
     report_section("policy", json_string(policy, "text"));
     for (const char *const *name = ARGV("task", "source", "stdout", "stderr"); *name; name++)
         report_section(*name, json_string(run, *name));
+    if (json_get(run, "result") && !cJSON_IsNull(json_get(run, "result"))) {
+        AUTO_FREE char *result = json_print(json_get(run, "result"));
+
+        report_section("result", result);
+    }
     print_diagnostics(json_get(run, "diagnostics"));
     print_changes(json_get(run, "changes"));
     print_displays(json_get(run, "displays"));

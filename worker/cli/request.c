@@ -42,6 +42,9 @@ const struct flag request_flags[] = {
     {"label", "NAME=VALUE", "a label to find the run by (repeatable)", 0},
     {"priority", "N", "higher runs first, among your own runs", 0},
     {"idempotency-key", "KEY", "the same key and request give the same run", 0},
+    TENANT_FLAG,
+    {"after", "RUN", "start when that run has succeeded; --files-from may name it too", 0},
+    {"start-at", "TIME", "start no sooner than this, such as 2027-01-31T09:00+01:00; in UTC if it has no zone", 0},
     JSON_FLAG,
     {0},
 };
@@ -124,14 +127,15 @@ int request_add_sandbox_options(struct api *api, cJSON *body, const struct call 
         return -1;
     cJSON_AddRawToObject(body, "labels", labels);
     json_add_text(body, "files_from", files_from);
+    json_add_text(body, "tenant", call_flag(call, "tenant"));
     return add_number(body, "memory_mb", call, "memory", err);
 }
 
 static int add_options(cJSON *body, const struct call *call, struct error *err)
 {
-    static const char *const texts[][2] = {{"timeout", "timeout"}, {"cpu_timeout", "cpu-timeout"},
-                                           {"profile", "profile"}, {"mode", "mode"},
-                                           {"problem", "problem"}, {"idempotency_key", "idempotency-key"}};
+    static const char *const texts[][2] = {
+        {"timeout", "timeout"}, {"cpu_timeout", "cpu-timeout"},         {"profile", "profile"},  {"mode", "mode"},
+        {"problem", "problem"}, {"idempotency_key", "idempotency-key"}, {"start_at", "start-at"}};
     cJSON *args = cJSON_AddArrayToObject(body, "args");
 
     for (size_t i = 0; i < COUNT(texts); i++)
@@ -215,14 +219,17 @@ static char *submit(struct api *api, const struct call *call, struct program *pr
 {
     const char *named_session = call_flag(call, "session");
     AUTO_FREE char *session = named_session ? api_find_run(api, named_session, err) : NULL;
+    AUTO_FREE char *after = NULL;
     AUTO_JSON *body = cJSON_CreateObject();
     AUTO_JSON *run = NULL;
 
-    if ((named_session && !session) || request_add_sandbox_options(api, body, call, err) < 0 ||
-        add_options(body, call, err) < 0 || add_content(body, call, program, err) < 0 ||
-        packages_add(body, call, err) < 0)
+    if ((named_session && !session) ||
+        (call_flag(call, "after") && !(after = api_find_run(api, call_flag(call, "after"), err))) ||
+        request_add_sandbox_options(api, body, call, err) < 0 || add_options(body, call, err) < 0 ||
+        add_content(body, call, program, err) < 0 || packages_add(body, call, err) < 0)
         return NULL;
     json_add_text(body, "session", session);
+    json_add_text(body, "after", after);
     cJSON_AddBoolToObject(body, "interactive", is_interactive);
     run = api_call(api, (struct api_request){.method = "POST", .query = QUERY("output", "none"), .body = body}, err,
                    "/v1/runs");

@@ -13,7 +13,8 @@
     {"env", "NAME[=VALUE]", "a variable for its cells; with no value, the one that you have (repeatable)", 'e'}, \
     {"memory", "MIB", "memory, in MiB", 'm'}, \
     {"idle-timeout", "TIME", "end it after this long with no cell, such as 90 or 10min", 0}, \
-    {"label", "NAME=VALUE", "a label to find it by (repeatable)", 0}
+    {"label", "NAME=VALUE", "a label to find it by (repeatable)", 0}, \
+    TENANT_FLAG
 /* clang-format on */
 
 /* Returns the new session's run, or NULL. */

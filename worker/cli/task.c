@@ -74,6 +74,7 @@ static int add_task(struct api *api, cJSON *body, const struct call *call, struc
     json_add_text(body, "language", language);
     json_add_text(body, "problem", call_flag(call, "problem"));
     json_add_text(body, "mode", call_flag(call, "mode"));
+    json_add_text(body, "tenant", call_flag(call, "tenant"));
     for (const char *name; (name = call_next(call, "package", &at));)
         json_append_string(packages, name);
     return add_text_of(body, "tests", call_flag(call, "tests"), err) < 0 ? -1 : add_files(body, call, err);
@@ -82,7 +83,8 @@ static int add_task(struct api *api, cJSON *body, const struct call *call, struc
 /* Returns the id of the run to branch from, which the caller frees. */
 static char *add_branch(struct api *api, cJSON *body, const struct call *call, struct error *err)
 {
-    static const char *const inherited[] = {"language", "tests", "problem", "mode", "source", "dir", "package"};
+    static const char *const inherited[] = {"language", "tests", "problem", "mode",
+                                            "source",   "dir",   "package", "tenant"};
     AUTO_FREE char *run = mem_string(call_flag(call, "from"));
     char *colon = strchr(run, ':');
     bool given = call->operands.count > 0;

@@ -16,9 +16,9 @@ static void hash_into(struct build_key *key, struct span bytes)
     crypto_sha256(parts, COUNT(parts), key->digest);
 }
 
-struct build_key builds_key(const char *image_digest, const char *principal_id, const struct job *job)
+struct build_key builds_key(const char *image_digest, const char *owner_id, const struct job *job)
 {
-    const char *const names[] = {image_digest, principal_id, job->language, job->mode, job->profile, job->entry};
+    const char *const names[] = {image_digest, owner_id, job->language, job->mode, job->profile, job->entry};
     struct build_key key = {0};
 
     for (size_t i = 0; i < COUNT(names); i++)

@@ -1,6 +1,6 @@
 /*
  * Compiled programs, kept in memory so that one source on many inputs is compiled once. A binary is read out of its
- * container before it has run, and its key includes the principal, so none is ever shared between two.
+ * container before it has run, and its key includes the principal or its tenant, so none is ever shared between two.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct builds {
 };
 
 void builds_init(struct builds *builds, size_t limit_bytes);
-struct build_key builds_key(const char *image_digest, const char *principal_id, const struct job *job);
+struct build_key builds_key(const char *image_digest, const char *owner_id, const struct job *job);
 
 /* The result is good until the next call of builds_keep. */
 const struct build *builds_find(struct builds *builds, const struct build_key *key);

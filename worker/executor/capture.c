@@ -36,6 +36,10 @@ bool capture_product(void *owner, struct frame frame)
         buf_add(&execution->grade.report, frame.payload);
         return execution->grade.report.length <= REPORT_MAX_BYTES;
     }
+    if (frame.type == FRAME_RESULT) {
+        buf_add(&execution->value, frame.payload);
+        return execution->value.length <= RESULT_MAX_BYTES + 1;
+    }
     if (frame.type == FRAME_DISPLAYS)
         return displays_add(&execution->displays, frame.payload, (size_t)execution->limits.output_bytes);
     return changes_add(&execution->changes, frame, &execution->limits, execution->given_files);

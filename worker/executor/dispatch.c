@@ -91,7 +91,7 @@ const struct job_file *dispatch_find_files(struct execution *execution)
         return NULL;
     }
     if (plan_compiles(execution->language, job) && !job->session.data)
-        execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
+        execution->build_key = builds_key(execution->image->digest, execution->ticket.owner_id, job);
     dispatch_retry(execution);
     return NULL;
 }

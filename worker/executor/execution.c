@@ -144,6 +144,7 @@ static void free_execution(uv_handle_t *handle)
     output_free(&execution->output);
     changes_free(&execution->changes);
     displays_free(&execution->displays);
+    buf_free(&execution->value);
     layer_set_release(&execution->layers);
     grade_free(&execution->grade);
     cases_free(&execution->cases);

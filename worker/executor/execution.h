@@ -88,6 +88,7 @@ struct execution {
     struct changes changes;
     bool is_collected; /* it has all its changes, though its program was stopped */
     struct displays displays;
+    struct buf value; /* what the program wrote to $RUNMOAT_RESULT */
     struct grade grade;
     struct cases cases;
 

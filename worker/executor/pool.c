@@ -28,7 +28,7 @@
  */
 #define LEAST_OPEN_FILES 64
 #define LEAST_PROCESSES 32
-/* This many principals that each come for the first time within CROWD_MS are a crowd. */
+/* This many owners that each come for the first time within CROWD_MS are a crowd. */
 #define CROWD 24
 #define CROWD_MS 1500
 
@@ -42,7 +42,7 @@ struct spare {
 struct kind {
     TAILQ_ENTRY(kind) link;
     struct pool *pool;
-    char principal_id[UUID_SIZE]; /* "" for those that anyone may take */
+    char owner_id[UUID_SIZE]; /* "" for those that anyone may take */
     const cJSON *language;
     struct template_choice template; /* if it has a name, the interpreters are forks, and there is no language */
     bool nested, for_cells;
@@ -72,8 +72,7 @@ static struct sandbox *start(struct pool *pool, const struct sandbox_need *need,
 {
     struct sandbox_spec spec = {.image = need->image,
                                 .purpose = FOR_PROGRAM,
-                                .spawner =
-                                    nested ? spawners_find(pool->spawners, need->image, need->principal_id) : NULL,
+                                .spawner = nested ? spawners_find(pool->spawners, need->image, need->owner_id) : NULL,
                                 .workspace_mb = need->limits.workspace_mb,
                                 .tmp_mb = need->limits.tmp_mb,
                                 .first_frames = first_frames,
@@ -119,7 +118,7 @@ static void on_ready(void *owner)
 static bool add_spare(struct pool *pool, struct kind *kind)
 {
     static const struct sandbox_events events = {.ready = on_ready, .ended = on_ended};
-    struct sandbox_need need = {.principal_id = kind->principal_id,
+    struct sandbox_need need = {.owner_id = kind->owner_id,
                                 .image = pool->host->image,
                                 .language = kind->language,
                                 .limits = kind->limits,
@@ -206,21 +205,21 @@ static bool fit_alike(const struct pool *pool, const struct limits *a, const str
     return limits_same_fixed(a, b) && (!pool->host->gvisor || a->processes == b->processes);
 }
 
-static struct kind *find_kind(struct pool *pool, const char *principal_id, const struct sandbox_need *need, bool nested)
+static struct kind *find_kind(struct pool *pool, const char *owner_id, const struct sandbox_need *need, bool nested)
 {
     const cJSON *language = need->language;
     const struct limits *limits = &need->limits;
     struct kind *kind;
 
     TAILQ_FOREACH (kind, &pool->kinds, link)
-        if (kind->language == language && kind->nested == nested && strcmp(kind->principal_id, principal_id) == 0 &&
+        if (kind->language == language && kind->nested == nested && strcmp(kind->owner_id, owner_id) == 0 &&
             !kind->template.name[0] && kind->for_cells == need->for_cells &&
             plan_same_warm(language, &kind->limits, limits) && (nested || fit_alike(pool, &kind->limits, limits)))
             break;
     return kind;
 }
 
-static struct kind *add_kind(struct pool *pool, const char *principal_id, const cJSON *language, bool nested,
+static struct kind *add_kind(struct pool *pool, const char *owner_id, const cJSON *language, bool nested,
                              const struct limits *limits)
 {
     struct kind *kind = mem_zeroed(sizeof *kind);
@@ -231,7 +230,7 @@ static struct kind *add_kind(struct pool *pool, const char *principal_id, const 
         kind->limits.open_files = pool->host->config->ceilings.open_files;
         kind->limits.file_mb = pool->host->config->ceilings.file_mb;
     }
-    text_copy(kind->principal_id, sizeof kind->principal_id, principal_id);
+    text_copy(kind->owner_id, sizeof kind->owner_id, owner_id);
     TAILQ_INIT(&kind->spares);
     TAILQ_INSERT_TAIL(&pool->kinds, kind, link);
     return kind;
@@ -260,13 +259,13 @@ static bool comes_in_crowd(struct pool *pool)
 }
 
 /*
- * A principal gets spares of its own from its second run in a language. Until then, or if the pool has no room for
+ * An owner gets spares of its own from its second run in a language. Until then, or if the pool has no room for
  * them, it takes those that anyone may, each of which costs a container. Nesting in a container that serves one run
  * only adds to its cost, so in a crowd of newcomers this clears *nested, and each gets a plain container.
  */
 static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *need, bool *nested)
 {
-    struct kind *own = *nested ? find_kind(pool, need->principal_id, need, true) : NULL;
+    struct kind *own = *nested ? find_kind(pool, need->owner_id, need, true) : NULL;
     struct kind *shared;
     struct sandbox *sandbox;
 
@@ -276,7 +275,7 @@ static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *
         own->wanted = MAX(own->wanted, 1);
         own->recent = true;
     } else if (*nested) {
-        add_kind(pool, need->principal_id, need->language, true, &need->limits);
+        add_kind(pool, need->owner_id, need->language, true, &need->limits);
         *nested = !comes_in_crowd(pool);
     }
     shared = find_kind(pool, "", need, *nested);
@@ -284,7 +283,7 @@ static struct sandbox *take_spare(struct pool *pool, const struct sandbox_need *
     shared->for_cells = need->for_cells;
     sandbox = take_from(pool, shared);
     if (sandbox && *nested)
-        spawners_bind(pool->spawners, sandbox_spawner(sandbox), need->principal_id);
+        spawners_bind(pool->spawners, sandbox_spawner(sandbox), need->owner_id);
     return sandbox;
 }
 
@@ -299,7 +298,7 @@ static bool is_roomy(const struct limits *limits)
  */
 static bool is_worth_forking(struct pool *pool, const struct sandbox_need *need)
 {
-    return pool->host->config->pool_size == 0 || spawners_serve(pool->spawners, need->principal_id) ||
+    return pool->host->config->pool_size == 0 || spawners_serve(pool->spawners, need->owner_id) ||
            (need->template.is_slow_to_import && !comes_in_crowd(pool));
 }
 
@@ -310,11 +309,10 @@ static struct sandbox *take_fork(struct pool *pool, const struct sandbox_need *n
     struct kind *kind;
 
     TAILQ_FOREACH (kind, &pool->kinds, link)
-        if (strcmp(kind->template.name, need->template.name) == 0 &&
-            strcmp(kind->principal_id, need->principal_id) == 0)
+        if (strcmp(kind->template.name, need->template.name) == 0 && strcmp(kind->owner_id, need->owner_id) == 0)
             break;
     if (may_be_spare && !kind) {
-        kind = add_kind(pool, need->principal_id, NULL, true, &need->limits);
+        kind = add_kind(pool, need->owner_id, NULL, true, &need->limits);
         kind->template = need->template;
     }
     if (may_be_spare)

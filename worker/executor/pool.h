@@ -1,7 +1,7 @@
 /*
  * Gives executions their sandboxes, and keeps spares: sandboxes that are started ahead of need, with their
  * interpreters, which are either pre-started or forked from a template. No spare has run anyone's code. A nested one is
- * either a principal's, or alone in a container that is nobody's yet.
+ * either one principal's or tenant's, or alone in a container that is nobody's yet.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 struct pool;
 
 struct sandbox_need {
-    const char *principal_id;
+    const char *owner_id;
     struct image *image;
     const cJSON *language; /* NULL for a sandbox in which no interpreter is to be pre-started */
     struct limits limits;

@@ -17,7 +17,7 @@ struct spawner {
     struct spawners *spawners;
     struct sandbox *container;
     const struct image *image;
-    char principal_id[UUID_SIZE];
+    char owner_id[UUID_SIZE];
     int idle_sweeps;
 };
 
@@ -52,7 +52,7 @@ static void sweep(uv_timer_t *timer)
         next = TAILQ_NEXT(spawner, link);
         if (!sandbox_is_empty(spawner->container))
             spawner->idle_sweeps = 0;
-        else if (++spawner->idle_sweeps > IDLE_SWEEPS || !spawner->principal_id[0] ||
+        else if (++spawner->idle_sweeps > IDLE_SWEEPS || !spawner->owner_id[0] ||
                  spawner->image != spawners->host->image)
             remove_spawner(spawner);
     }
@@ -69,13 +69,13 @@ static void remove_excess(struct spawners *spawners)
     }
 }
 
-struct sandbox *spawners_find(struct spawners *spawners, struct image *image, const char *principal_id)
+struct sandbox *spawners_find(struct spawners *spawners, struct image *image, const char *owner_id)
 {
     static const struct sandbox_events events = {.ended = on_ended};
     struct spawner *spawner;
 
     TAILQ_FOREACH (spawner, &spawners->all, link)
-        if (principal_id[0] && strcmp(spawner->principal_id, principal_id) == 0 && spawner->image == image &&
+        if (owner_id[0] && strcmp(spawner->owner_id, owner_id) == 0 && spawner->image == image &&
             sandbox_nested_count(spawner->container) < SANDBOXES_OF_A_SPAWNER) {
             spawner->idle_sweeps = 0;
             return spawner->container;
@@ -83,30 +83,30 @@ struct sandbox *spawners_find(struct spawners *spawners, struct image *image, co
     remove_excess(spawners);
     spawner = mem_zeroed(sizeof *spawner);
     *spawner = (struct spawner){.spawners = spawners, .image = image};
-    text_copy(spawner->principal_id, sizeof spawner->principal_id, principal_id);
+    text_copy(spawner->owner_id, sizeof spawner->owner_id, owner_id);
     spawner->container = sandbox_start(spawners->host, &(struct sandbox_spec){.image = image, .purpose = FOR_SPAWNER});
     sandbox_listen(spawner->container, &events, spawner);
     TAILQ_INSERT_TAIL(&spawners->all, spawner, link);
     return spawner->container;
 }
 
-bool spawners_serve(const struct spawners *spawners, const char *principal_id)
+bool spawners_serve(const struct spawners *spawners, const char *owner_id)
 {
     const struct spawner *spawner;
 
     TAILQ_FOREACH (spawner, &spawners->all, link)
-        if (strcmp(spawner->principal_id, principal_id) == 0)
+        if (strcmp(spawner->owner_id, owner_id) == 0)
             return true;
     return false;
 }
 
-void spawners_bind(struct spawners *spawners, const struct sandbox *container, const char *principal_id)
+void spawners_bind(struct spawners *spawners, const struct sandbox *container, const char *owner_id)
 {
     struct spawner *spawner;
 
     TAILQ_FOREACH (spawner, &spawners->all, link)
-        if (spawner->container == container && !spawner->principal_id[0])
-            text_copy(spawner->principal_id, sizeof spawner->principal_id, principal_id);
+        if (spawner->container == container && !spawner->owner_id[0])
+            text_copy(spawner->owner_id, sizeof spawner->owner_id, owner_id);
 }
 
 struct spawners *spawners_open(struct host *host)

@@ -247,6 +247,7 @@ static const struct {
     {FRAME_FORKED, 0, IN(STAGE_RUNNING), on_forked},
     {FRAME_REPLY, 0, WHILE_PRINTING, on_product},
     {FRAME_DISPLAYS, 0, WHILE_PRINTING, on_product},
+    {FRAME_RESULT, 0, WHILE_PRINTING, on_product},
     {FRAME_NOT_WRITTEN, 0, IN(STAGE_RUNNING), on_cell_product},
     {FRAME_VARIABLES_LOST, 0, IN(STAGE_RUNNING), on_cell_product},
     {FRAME_ARTIFACT, IN(STAGE_RUNNING), 0, on_product},

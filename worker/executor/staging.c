@@ -16,7 +16,7 @@ struct sandbox *staging_take(struct execution *execution, const struct job *job,
     struct workload *workload = execution->workload;
     const cJSON *language = json_get(execution->image->languages, job->language);
     bool matches_warm = plan_matches_warm(language, job);
-    struct sandbox_need need = {.principal_id = execution->ticket.principal_id,
+    struct sandbox_need need = {.owner_id = execution->ticket.owner_id,
                                 .image = execution->image,
                                 .language = language,
                                 .limits = *limits,
@@ -46,7 +46,7 @@ struct sandbox *staging_take_for_session(struct execution *execution, struct buf
 {
     /* An interpreter reads its variables as it starts. */
     bool may_be_warm = json_get(execution->language, "cells") && !execution->job.env.data, is_warm;
-    struct sandbox_need need = {.principal_id = execution->ticket.principal_id,
+    struct sandbox_need need = {.owner_id = execution->ticket.owner_id,
                                 .image = execution->image,
                                 .language = may_be_warm ? execution->language : NULL,
                                 .for_cells = may_be_warm,

@@ -2,6 +2,7 @@
 
 #include "common/db/link.h"
 #include "common/log.h"
+#include "executor/batch.h"
 #include "executor/result.h"
 
 #include <stdlib.h>
@@ -12,19 +13,47 @@
 #define RETRY_MS 200
 #define BATCH_BYTES (4 << 20)
 #define MOST_FAILURES 10
+/* Announcing is a transaction of its own, which the results of this long share. */
+#define ANNOUNCE_MS 50
 
 struct store {
     uv_timer_t timer;
+    uv_timer_t announcing; /* runs from the storing of a result until that is to be announced */
     struct workload *workload;
     void (*finished)(void *owner);
     struct link *link;
     bool due;        /* a batch is to be sent as soon as the connection is free */
     bool retry_next; /* the last batch was an ordinary one */
     bool notify_due; /* something has been stored since the last notification */
+    bool announce_due;
     uint64_t notified_ms;
 };
 
 static void on_timer(uv_timer_t *timer);
+static void send_if_due(void *owner);
+
+static void on_announcing(uv_timer_t *timer)
+{
+    struct store *store = timer->data;
+
+    store->announce_due = true;
+    send_if_due(store);
+}
+
+static void announce_soon(struct store *store)
+{
+    if (!uv_is_active((uv_handle_t *)&store->announcing))
+        uv_timer_start(&store->announcing, on_announcing, ANNOUNCE_MS, 0);
+}
+
+/* A row means that there is more to do. After an error it is left to heartbeats, which announce too. */
+static void on_announced(void *owner, const PGresult *rows, const struct error *err)
+{
+    if (err && err->sqlstate[0])
+        log_error(err);
+    else if (!err && PQntuples(rows) > 0)
+        announce_soon(owner);
+}
 
 static uint64_t gather_ms(const struct store *store)
 {
@@ -65,8 +94,10 @@ static void handle_answer(struct store *store, struct execution *execution, cons
     } else if (err->sqlstate[0]) {
         execution->store_failures++;
     }
-    if (!err && execution->result_in_batch)
+    if (!err && execution->result_in_batch) {
         cache_large_changes(store, execution);
+        announce_soon(store);
+    }
     /* A report that the database keeps refusing is given up. The next heartbeat has the execution run again. */
     if (execution->dropped || (!err && execution->result_in_batch) || execution->store_failures > MOST_FAILURES) {
         execution_drop(execution);
@@ -109,6 +140,9 @@ static void add_report(struct execution *execution, cJSON *reports, struct buf *
     if (execution->result_in_batch) {
         execution->lacks_displays =
             !displays_report(&execution->displays, (size_t)execution->limits.output_bytes, report, blob);
+        /* What a program that was stopped has written may be only the start of its value, and still be valid. */
+        if (execution->value.length > 0 && execution->ending == EXITED)
+            batch_attach(blob, report, "value", buf_span(&execution->value));
         changes_report(&execution->changes, report, blob);
         cases_report(&execution->cases, report, blob);
         result_report(execution, report);
@@ -164,6 +198,17 @@ static bool notify_readers(struct store *store)
     return true;
 }
 
+/* Has the database number the runs that have ended, and release those that follow them. Returns whether it did. */
+static bool announce(struct store *store)
+{
+    if (!store->announce_due)
+        return false;
+    store->announce_due = false;
+    link_send(store->link, "select where runmoat_worker.announce($1)",
+              DB_ARGS(DB_TEXT(store->workload->host->worker_id)), on_announced);
+    return true;
+}
+
 static void send_if_due(void *owner)
 {
     struct store *store = owner;
@@ -171,7 +216,7 @@ static void send_if_due(void *owner)
     AUTO_FREE char *text = NULL;
     AUTO_BUF blob = {0};
 
-    if (!link_is_idle(store->link) || notify_readers(store) || !store->due)
+    if (!link_is_idle(store->link) || notify_readers(store) || announce(store) || !store->due)
         return;
     uv_timer_stop(&store->timer);
     reports = mem_checked(cJSON_CreateArray());
@@ -196,7 +241,8 @@ struct store *store_open(struct workload *workload, const char *database_url, vo
     *store = (struct store){.workload = workload, .finished = finished};
     store->link = link_open(workload->host->loop, database_url, "runmoat worker", DB_SERVICE_SESSION, &events, store);
     uv_timer_init(workload->host->loop, &store->timer);
-    store->timer.data = store;
+    uv_timer_init(workload->host->loop, &store->announcing);
+    store->timer.data = store->announcing.data = store;
     return store;
 }
 
@@ -222,5 +268,6 @@ void store_close(struct store *store)
     TAILQ_FOREACH (execution, &store->workload->executions, link)
         execution->in_batch = false;
     link_close(store->link);
-    uv_close((uv_handle_t *)&store->timer, free_store);
+    uv_close((uv_handle_t *)&store->timer, free_store); /* the first handle to be closed is called back last */
+    uv_close((uv_handle_t *)&store->announcing, NULL);
 }

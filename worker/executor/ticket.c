@@ -72,6 +72,8 @@ int ticket_verify(const struct ticket_keys *keys, const struct claim *claim, str
     if (claim->salt.length != SALT_BYTES || !claim_is(claims, "job", digest))
         return error_set(err, "its job was changed after the ticket was issued");
     text_copy(out->principal_id, sizeof out->principal_id, principal_id);
+    text_copy(out->owner_id, sizeof out->owner_id,
+              json_string(claims, "tenant") ? json_string(claims, "tenant") : principal_id);
     out->isolation = claim_is(claims, "isolation", "sandbox")     ? ISOLATION_SANDBOX
                      : claim_is(claims, "isolation", "container") ? ISOLATION_CONTAINER
                                                                   : ISOLATION_GVISOR;

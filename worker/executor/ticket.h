@@ -23,6 +23,8 @@ struct session_limits {
 
 struct ticket {
     char principal_id[UUID_SIZE];
+    char owner_id[UUID_SIZE]; /* whose containers and compiled programs it may use: its tenant's id, or else its
+                                 principal's */
     struct limits limits;
     int64_t cpu_timeout_ms; /* 0 if only the wall time is limited */
     int64_t max_run_ms;     /* for all the cases of a graded run; 0 for any other */

@@ -52,6 +52,21 @@ static void end_execution(struct history *history, const struct event *event)
         execution->finished = body;
 }
 
+/* A run that waited for another's files has its job completed, once, before it is queued. */
+static void release_execution(struct history *history, const struct event *event)
+{
+    AUTO_JSON *body = body_of(event);
+    struct execution_history *execution = find_execution(history, body);
+
+    if (!execution || execution->finished || !json_get(execution->request, "waits"))
+        return;
+    cJSON_DeleteItemFromObjectCaseSensitive(execution->request, "waits");
+    if (json_get(body, "digests")) {
+        cJSON_DeleteItemFromObjectCaseSensitive(execution->request, "digests");
+        cJSON_AddItemToObject(execution->request, "digests", cJSON_DetachItemFromObjectCaseSensitive(body, "digests"));
+    }
+}
+
 void history_add(struct history *history, const struct event *event)
 {
     bool is_open = history->open_ended && !history->run_finished;
@@ -60,6 +75,8 @@ void history_add(struct history *history, const struct event *event)
         begin(history, event);
     else if (span_is(event->kind, "execution.finished"))
         end_execution(history, event);
+    else if (span_is(event->kind, "execution.released"))
+        release_execution(history, event);
     else if (is_open && span_is(event->kind, "execution.submitted"))
         add_execution(history, body_of(event));
     else if (is_open && span_is(event->kind, "run.finished"))

@@ -3,8 +3,8 @@
 #include "../build.h"
 #include "../child.h"
 #include "../collect.h"
-#include "../displays.h"
 #include "../feed.h"
+#include "../outbox.h"
 #include "../relay.h"
 #include "../share.h"
 #include "../streams.h"
@@ -89,7 +89,7 @@ static void run(struct session *session, size_t length)
     streams_renew_input();
     streams_receive_input(length - sizeof session->limits);
     share_publish(session->limits.share);
-    displays_open(session->limits.display_bytes);
+    outbox_open(session->limits.display_bytes);
     announce_start(session);
     if (upload_report_failure() || !session->command)
         cell_run_nothing(&session->cell);
@@ -113,8 +113,8 @@ static void finish(struct session *session)
         if (interpreters_take_loss(cell->interpreter))
             wire_send(FRAME_VARIABLES_LOST, NULL, 0, NULL, 0);
         wire_send(FRAME_EXITED, &cell->exit, sizeof cell->exit, NULL, 0);
-        displays_send();
-        displays_open(session->limits.display_bytes);
+        outbox_send();
+        outbox_open(session->limits.display_bytes);
         if (!session->limits.discards_files)
             collect_cell_changes(&session->limits);
         wire_send(FRAME_DONE, NULL, 0, NULL, 0);

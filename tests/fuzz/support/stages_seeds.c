@@ -106,6 +106,7 @@ static void seed_ceilings(void)
     seed_bulk(COMPILED, false, FRAME_STDERR, 400 << 10);
     seed_bulk(0, true, FRAME_STDOUT, 5 << 19);
     seed_bulk(TESTS, true, FRAME_REPORT, REPORT_MAX_BYTES + 1);
+    seed_bulk(0, true, FRAME_RESULT, RESULT_MAX_BYTES + 2);
     seed_change(CHANGE_WRITTEN, "a", 2);
     seed_change(CHANGE_DELETED, "a", 12);
     fuzz_put_filler(&path, '\xff', WORKSPACE_PATH_MAX + 1);

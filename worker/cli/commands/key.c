@@ -25,6 +25,7 @@ static int create(const struct call *call, struct error *err)
 
     json_add_text(body, "name", call_flag(call, "name"));
     json_add_text(body, "lifetime", call_flag(call, "lifetime"));
+    json_add_text(body, "tenant", call_flag(call, "tenant"));
     answer = ask(call, API_POST(body), "/v1/keys", err);
     if (!json_string(answer, "key"))
         return -1;
@@ -39,15 +40,15 @@ static int create(const struct call *call, struct error *err)
 
 static int list(const struct call *call, struct error *err)
 {
-    AUTO_JSON *keys = ask(call, API_GET(NULL), "/v1/keys", err);
+    AUTO_JSON *keys = ask(call, API_GET("tenant", call_flag(call, "tenant")), "/v1/keys", err);
     AUTO_JSON *rows = cJSON_CreateArray();
     const cJSON *key;
 
     if (!keys)
         return -1;
     cJSON_ArrayForEach (key, keys)
-        cJSON_AddItemToArray(
-            rows, render_pick(key, ARGV("id", "name", "principal", "created_at", "expires_at", "revoked_at")));
+        cJSON_AddItemToArray(rows, render_pick(key, ARGV("id", "name", "principal", "tenant", "created_at",
+                                                         "expires_at", "revoked_at")));
     if (call_flag(call, "json"))
         render_json(keys);
     else
@@ -69,6 +70,7 @@ static int revoke_key(const struct call *call, struct error *err)
 
 static const struct flag flags[] = {{"name", "TEXT", "what it is for", 0},
                                     {"lifetime", "TIME", "such as \"90 days\"; by default, until it is revoked", 0},
+                                    {"tenant", "NAME", "a key that acts only for this one of your end users", 0},
                                     {"admin", NULL, "on the local stack, act as its administrator", 0},
                                     JSON_FLAG,
                                     {0}};
@@ -94,7 +96,7 @@ const struct command command_key_revoke = {
     .name = "key revoke",
     .operands = "ID",
     .summary = "End an API key, and those that were made with it",
-    .flags = flags + 2,
+    .flags = flags + 3,
     .fewest = 1,
     .most = 1,
     .run = revoke_key,

@@ -18,7 +18,8 @@ static int fetch(struct api *api, const struct call *call, int64_t count, cJSON 
         AUTO_FREE char *limit = mem_printf("%" PRId64, left < PAGE_RUNS ? left : PAGE_RUNS);
         AUTO_JSON *page = api_call(api,
                                    API_GET("typed_labels", labels, "language", call_flag(call, "language"), "status",
-                                           call_flag(call, "status"), "limit", limit, "before", before),
+                                           call_flag(call, "status"), "tenant", call_flag(call, "tenant"), "limit",
+                                           limit, "before", before),
                                    err, "/v1/runs");
         cJSON *found = json_get(page, "runs");
 
@@ -71,6 +72,7 @@ static const struct flag flags[] = {
     {"status", "STATUS", "only runs with this status", 0},
     {"language", "NAME", "only runs in this language", 'l'},
     {"label", "NAME=VALUE", "only runs with this label (repeatable)", 0},
+    {"tenant", "NAME", "only this tenant's runs", 0},
     {"limit", "N", "how many to show; 20 by default", 'n'},
     JSON_FLAG,
     {0},

@@ -11,6 +11,7 @@
 #define EACH_COMMAND(X) \
     X(run) X(submit) X(list) X(show) X(logs) X(cancel) X(diff) X(apply) X(undo) X(policy) X(psql) X(url) \
     X(shell) X(session_open) X(session_close) X(session_put) X(session_get) X(send) X(displays) \
+    X(finished) X(usage) X(tenant_erase) \
     X(problem_import) X(problem_list) X(problem_show) X(problem_delete) \
     X(solve) X(steps) X(approve) X(reject) \
     X(audit_verify) X(audit_receipt) X(audit_check) X(audit_search) X(audit_export) X(audit_new_epoch) \

@@ -132,6 +132,7 @@ static const struct flag flags[] = {
     {"hint", "TEXT", "with --from, advice for the model", 0},
     {"out", "FILE", "write the program there, if it works, in place of printing it", 'o'},
     {"label", "NAME=VALUE", "a label to find the run by (repeatable)", 0},
+    TENANT_FLAG,
     {"detach", NULL, "print the run's id, and do not wait", 0},
     JSON_FLAG,
     {0},

@@ -141,7 +141,7 @@ static bool build(struct graded_run *run, const struct job *job)
     if (run->for_the_rest.verdict || !job->language ||
         !plan_compiles(json_get(execution->image->languages, job->language), job))
         return true;
-    execution->build_key = builds_key(execution->image->digest, execution->ticket.principal_id, job);
+    execution->build_key = builds_key(execution->image->digest, execution->ticket.owner_id, job);
     cached = builds_find(&execution->workload->builds, &execution->build_key);
     if (cached) {
         take_build(run, buf_span(&cached->binary), buf_span(&cached->warnings));

@@ -38,7 +38,7 @@ bool cell_has_session(struct execution *cell)
     if (session && session->last_cell != cell->claim.cell_before)
         session_end(found, OUR_FAILURE, "the database has lost the result of a cell that ran");
     if (found && found->phase != ENDED && found->is_session &&
-        strcmp(found->ticket.principal_id, cell->ticket.principal_id) == 0) {
+        strcmp(found->ticket.owner_id, cell->ticket.owner_id) == 0) {
         cell->awaits_session = !session || clock_ms() >= cell->workload->in_touch_until_ms;
         cell->idle_memory_mb = found->idle_memory_mb;
         return !cell->awaits_session;

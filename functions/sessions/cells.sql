@@ -32,10 +32,10 @@ $$;
 
 -- Removes a session's first cell from the queue, as runmoat_private.dequeue does other runs. It never passes one over.
 create or replace function runmoat_private.dequeue_cell(
-    inout head runmoat_private.queue_head, out wanted uuid[], out cancelled uuid[])
+    p_head runmoat_private.queue_head, out head runmoat_private.queue_head, out wanted uuid[], out cancelled uuid[])
 language plpgsql as $$
 declare
-    v_session_id constant uuid := head.lane::uuid;
+    v_session_id constant uuid := p_head.lane::uuid;
     v_row record;
 begin
     delete from runmoat_private.queue as q
@@ -47,6 +47,7 @@ begin
     returning q.execution_id,
               exists (select from runmoat_private.cancel_requests as c where c.run_id = q.run_id) as is_cancelled
          into v_row;
+    head := p_head;
     wanted := case when not v_row.is_cancelled then array[v_row.execution_id] else '{}' end;
     cancelled := case when v_row.is_cancelled then array[v_row.execution_id] else '{}' end;
 end;

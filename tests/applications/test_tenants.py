@@ -150,6 +150,16 @@ def test_a_tenants_key_submits_for_it_and_reaches_nothing_else(anns):
         with ann.socket(other, by_header=False) as viewer:
             viewer.send(ann.secret)
             assert json.loads(viewer.recv())["error"]["reason_code"] == "no_run"
+
+    # The same holds for every view, when the key is presented in SQL.
+    views = app.rows("select table_name from information_schema.views where table_schema = 'runmoat'")
+    with app.connection.transaction():
+        app.rows("select set_config('runmoat.secret', %s, true)", ann.secret)
+        for (view,) in views:
+            text = app.value(f"select coalesce(string_agg(v::text, ''), '') from runmoat.{view} as v")
+            assert not any(str(secret) in text for secret in ("SECRET", *others, queued)), view
+
+    key_id = app.value("select id from runmoat.keys where name = 'SECRET' and principal = current_user")
     for path, body, code in [
         ("/v1/runs", run | {"tenant": "SECRET"}, "wrong_tenant"),
         ("/v1/runs", run | {"files_from": str(others[1])}, "bad_files_from"),
@@ -157,11 +167,7 @@ def test_a_tenants_key_submits_for_it_and_reaches_nothing_else(anns):
         ("/v1/runs", run | {"session": str(session.id)}, "no_session"),
         ("/v1/runs", run | {"problem": "p"}, "no_problem"),
         ("/v1/keys", {"tenant": "SECRET"}, "wrong_tenant"),
-        (
-            f"/v1/keys/{app.value('select id from runmoat.keys where name = %s and principal = current_user', 'SECRET')}/revoke",
-            None,
-            "no_key",
-        ),
+        (f"/v1/keys/{key_id}/revoke", None, "no_key"),
         ("/v1/problems", {"name": "p", "problem": {"cases": [{"expected_stdout": ""}]}}, "tenant_key"),
         ("/v1/problems/delete", {"name": "p"}, "tenant_key"),
         (f"/v1/runs/{mine['id']}/erase", None, "tenant_key"),
@@ -172,15 +178,6 @@ def test_a_tenants_key_submits_for_it_and_reaches_nothing_else(anns):
     assert Api(ann.url, ann.post("/v1/keys")["key"]).get("/v1/me")["tenant"] == "ann"
     delegated = ann.post("/v1/tokens")["run_id"]
     assert (app.get(delegated).tenant, Api(ann.url, other_key).get("/v1/me")["tenant"]) == ("ann", None)
-
-    # The same holds for every view, when the key is presented in SQL.
-    views = app.rows("select table_name from information_schema.views where table_schema = 'runmoat'")
-    with app.connection.transaction():
-        app.rows("select set_config('runmoat.secret', %s, true)", ann.secret)
-        for (view,) in views:
-            text = app.value(f"select coalesce(string_agg(v::text, ''), '') from runmoat.{view} as v")
-            hidden = "SECRET" if view != "audit_events" else "no such text"
-            assert not any(str(secret) in text for secret in (hidden, *others, queued)), view
     app.rows("select runmoat.cancel(id) from unnest(%s::uuid[]) as id", [queued, session.id, delegated])
 
 

@@ -31,9 +31,11 @@ static char scan_line(struct scan *scan, struct span line)
 
         if (!quotes && next == '#' && (at == 0 || line.data[at - 1] == ' '))
             break;
-        last = strchr(" \t\r", next) ? last : next;
+        if (!strchr(" \t\r", next))
+            last = next;
         if (next == '\\' && at + 1 < line.length) {
-            last = line.data[++at] == '\r' ? last : ' ';
+            if (line.data[++at] != '\r')
+                last = ' ';
         } else if (quotes && span_starts(rest, quotes)) {
             scan->quotes = scan->quotes ? NULL : quotes;
             at += strlen(quotes) - 1;

@@ -50,6 +50,7 @@ struct execution {
     enum phase phase;
     enum ending ending;
     enum phase ended_in;
+    int32_t wait_status;
     char *detail;
     struct sandbox *sandbox;
     struct stage *stage;   /* while it is COMPILING or RUNNING */
@@ -70,9 +71,6 @@ struct execution {
     int64_t idle_memory_mb; /* what it, or for a cell its session, used when it was last seen between cells */
     int64_t lease_ms;       /* of a session or a cell; 0 if it has only the worker's */
 
-    bool is_interactive;
-    int input_pieces; /* how many of its live input it has been given */
-
     struct layer_set layers;
     struct build_key build_key;
     bool building;               /* others with the same key wait for it */
@@ -80,13 +78,14 @@ struct execution {
     struct buf binary, warnings; /* from the compiler or the cache */
     size_t compiler_bytes;       /* of stderr */
 
+    int input_pieces; /* how many of its live input it has been given */
+    bool is_interactive;
     bool program_started;
     bool worker_stalled; /* it was frozen or could not store, so a timeout may not be the program's doing */
-    int32_t wait_status;
+    bool is_collected;   /* it has all its changes, though its program was stopped */
     struct usage usage;
     struct output output;
     struct changes changes;
-    bool is_collected; /* it has all its changes, though its program was stopped */
     struct displays displays;
     struct buf value; /* what the program wrote to $RUNMOAT_RESULT */
     struct grade grade;
@@ -97,8 +96,8 @@ struct execution {
     bool must_report_packages;      /* a session's are stored as it starts */
     bool lacks_displays;            /* some were malformed, or past the limits */
     bool dropped;                   /* nothing more is to be stored */
-    uv_idle_t closing;              /* never started: closing it is what defers the freeing */
     int store_failures;             /* batches in a row that held it and were refused */
+    uv_idle_t closing;              /* never started: closing it is what defers the freeing */
 };
 
 /* Takes what the claim owns. The execution stays in the workload's list until it is stored or dropped. */

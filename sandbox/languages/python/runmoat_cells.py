@@ -145,9 +145,9 @@ def prepare() -> None:
         if hasattr(finder, "invalidate_caches") and finder is not path_finder:
             finder.invalidate_caches()
     # The path finder's own method would import importlib.metadata.
-    for folder, finder in list(sys.path_importer_cache.items()):
-        if hasattr(finder, "invalidate_caches"):
-            finder.invalidate_caches()
+    for folder, cached in list(sys.path_importer_cache.items()):
+        if cached and hasattr(cached, "invalidate_caches"):
+            cached.invalidate_caches()
         else:
             del sys.path_importer_cache[folder]
     _signal.signal(_signal.SIGINT, on_interrupt)

@@ -7,8 +7,8 @@ import weakref
 from typing import Any
 
 import runmoat_displays
-from matplotlib._pylab_helpers import Gcf
-from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase
+from matplotlib._pylab_helpers import Gcf  # type: ignore[import-not-found]
+from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase  # type: ignore[import-not-found]
 
 # Drawing takes the program's own time, which one that never closes its figures has not allowed for.
 MOST_AT_EXIT = 20

@@ -10,7 +10,7 @@ create unique index runs_by_key
     on runmoat_private.runs (idempotency_key, principal_id, nullif(admitted, false), coalesce(tenant, ''))
     where idempotency_key is not null;
 
--- A key for one tenant. Once that tenant is erased, the key's tenant is empty and it has no salt.
+-- A key for one tenant. Once that tenant is erased, the key's tenant and name are empty, and it has no salt.
 alter table runmoat_private.credentials add column tenant text, add column salt bytea;
 drop index runmoat_private.credentials_principal_id_idx;
 create index on runmoat_private.credentials (principal_id, tenant);

@@ -13,15 +13,18 @@ create or replace function runmoat_private.result_fault(p_bytes bytea)
 returns text language plpgsql stable as $$
 declare
     v_text text;
+    v_numbers text;  -- the text without its strings
     v_detail text;
 begin
     if length(p_bytes) > 1048576 then  -- as in sandbox/runner/protocol.h
         return 'it is above the limit of 1 MiB';
     end if;
     v_text := runmoat_private.text_of(p_bytes);
-    if regexp_replace(replace(replace(v_text, '\\', ''), '\"', ''), '"[^"]*"', '', 'g')
-       ~ '[eE][-+]?0*([4-9][0-9]{2}|[1-9][0-9]{3})' then
-        return 'a number in it has an exponent of 400 or more';
+    v_numbers := regexp_replace(replace(replace(v_text, '\\', ''), '\"', ''), '"[^"]*"', '', 'g');
+    if v_numbers ~ '[eE][-+]?0*([4-9][0-9]{2}|[1-9][0-9]{3})' or strpos(translate(v_numbers, '123456789', '000000000'), repeat('0', 400)) > 0 then
+        return 'a number in it has 400 digits or more, or such an exponent';
+    elsif (select sum(m[1]::int) from regexp_matches(v_numbers, '[eE][-+]?0*([1-9][0-9]+)', 'g') as m) > 1048576 then
+        return 'its exponents would add more than 1 MiB of zeros';
     end if;
     return case when v_text::jsonb @? 'strict $.**{101}' then 'it is nested more than 100 deep' end;
 exception when data_exception or program_limit_exceeded then

@@ -45,7 +45,7 @@ $$;
 -- p_asked is the tenant that a request names, and p_tenant the one that it gets: its key's or its session's comes first.
 create or replace function runmoat_private.check_tenant(p_asked text, p_tenant text)
 returns runmoat_private.refusal language sql stable
-return case when octet_length(p_tenant) not between 1 and 255 or p_tenant ~ '[\u0001-\u001f\u007f-\u009f]'
+return case when p_tenant = '' or octet_length(p_tenant) > 255 or p_tenant ~ '[\u0001-\u001f\u007f-\u009f]'
                 then runmoat_private.invalid('bad_tenant', 'tenant must be 1 to 255 bytes long, with no control character',
                                              'Pass null for none.')
             when p_asked is not null and p_asked is distinct from p_tenant then runmoat_private.forbidden(

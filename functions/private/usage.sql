@@ -16,16 +16,18 @@ select r.id as run_id, r.principal_id, (r.finished_at at time zone 'UTC')::date 
          where c.run_id = r.id and c.field is distinct from 'problem') as stored_bytes
   from runmoat_private.runs as r where r.admitted;
 
--- Call it once for each run that ends, when all its content has been stored.
+-- Call it once for each run that ends, when all its content has been stored. The LIMITs force lookups by key.
 create or replace function runmoat_private.note_ended(p_run_ids uuid[])
 returns void language plpgsql as $$
 begin
     with noted as (
         insert into runmoat_private.unannounced
-        select r.id, r.principal_id, r.finished_at from runmoat_private.runs as r where r.id = any (p_run_ids))
+        select r.* from unnest(p_run_ids) as n (id),
+               lateral (select l.id, l.principal_id, l.finished_at from runmoat_private.runs as l where l.id = n.id limit 1) as r)
     insert into runmoat_private.usage (principal_id, tenant, day, runs, cpu_ms, stored_bytes)
     select u.principal_id, u.tenant, u.day, count(*), sum(u.cpu_ms), sum(u.stored_bytes)
-      from runmoat_private.run_usage as u where u.run_id = any (p_run_ids) group by 1, 2, 3;
+      from unnest(p_run_ids) as n (id), lateral (select * from runmoat_private.run_usage as l where l.run_id = n.id limit 1) as u
+     group by 1, 2, 3;
 end;
 $$;
 

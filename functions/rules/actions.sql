@@ -77,7 +77,7 @@ with events as materialized (
      where kind in ('key.revoked', 'session.closed', 'identity.linked', 'identity.unlinked', 'tenant.erased')
        and c.id is not null
     union all
-    select 'credential', c.id, place, chain_id, '{"tenant": "erased"}'
+    select 'credential', c.id, place, chain_id, '{"tenant": "erased", "name": ""}'
       from actions, jsonb_array_elements_text(b -> 'keys') as c (id) where kind = 'tenant.erased'
     union all
     select 'policy of the group', g.name, place, chain_id,
@@ -164,7 +164,8 @@ with events as materialized (
       from runmoat_private.group_policies as g
     union all
     select 'credential', c.id::text, jsonb_build_object(
-               'kind', c.kind, 'principal', c.principal_id, 'name', c.name, 'parent', c.parent_id,
+               'kind', c.kind, 'principal', c.principal_id, 'parent', c.parent_id,
+               'name', coalesce(encode(sha256(c.salt || convert_to(c.name, 'UTF8')), 'hex'), c.name),
                'identity', c.identity_id, 'created_us', extract(epoch from c.created_at) * 1000000,
                'expires_at', extract(epoch from nullif(c.expires_at, 'infinity')) * 1000000,
                'tenant', case when (c.tenant, c.salt) is not distinct from ('', null) then 'erased'

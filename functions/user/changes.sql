@@ -56,8 +56,8 @@ $$;
 comment on function runmoat.workspace is 'All that files_from passes on from a run: files, links and folders.';
 
 create or replace function runmoat_private.why_no_file(p_run runmoat_private.runs, p_path text)
-returns text language sql stable
-return coalesce(
+returns text language sql stable as $$
+select coalesce(
     case when p_run.salt is null then 'Its content was erased.' end,
     (select concat('It was not stored. ', c.reason,
                    case when p_run.kind = 'session' and p_run.finished_at is null
@@ -69,7 +69,8 @@ return coalesce(
        from runmoat_private.final_files(p_run.execution_id) as f where f.path = p_path and (f.file).attributes ? 'type'),
     (select 'A cell of the session has yet to finish.' from runmoat_private.runs as r
       where r.session_id = p_run.id and r.finished_at is null limit 1),
-    'Paths are relative to the workspace.');
+    'Paths are relative to the workspace.')
+$$;
 
 create or replace function runmoat.get_file(run_id uuid, path text)
 returns bytea language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$

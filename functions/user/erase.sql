@@ -68,7 +68,9 @@ declare
     v_keys uuid[];
 begin
     perform runmoat_private.refuse_tenant_key('erase a tenant');
-    perform runmoat_private.raise_refusal(runmoat_private.check_tenant(null, v_tenant));
+    if v_tenant = '' then
+        perform runmoat_private.reject('bad_tenant', 'no tenant was named', 'runmoat.usage lists yours.');
+    end if;
     v_ids := array(select r.id from runmoat_private.runs as r where (r.principal_id, r.tenant) = (v_owner, v_tenant));
     perform runmoat_private.require_owners_erase(v.id)
        from (select distinct r.policy_version_id from runmoat_private.runs as r where r.id = any (v_ids)) as v (id);
@@ -87,7 +89,7 @@ begin
     perform runmoat_private.forget_usage(v_owner, v_tenant);
 
     with changed as (
-        update runmoat_private.credentials as c set tenant = '', salt = null
+        update runmoat_private.credentials as c set tenant = '', name = '', salt = null
          where (c.principal_id, c.tenant) = (v_owner, v_tenant) returning c.id)
     select coalesce(array_agg(c.id), '{}') into v_keys from changed as c;
     later := cardinality(v_left);

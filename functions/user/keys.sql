@@ -2,11 +2,14 @@ create or replace function runmoat_private.new_secret(p_prefix text)
 returns text language sql
 return p_prefix || encode(runmoat_private.random_bytes(32), 'hex');
 
--- What the event that makes a key or a sign-in says of it. Its time must be the credential's.
+-- What the event that makes a key or a sign-in says of it. Its time must be the credential's. A tenant's key may
+-- well be named after that tenant, so its name is given as a digest.
 create or replace function runmoat_private.describe_credential(p_credential runmoat_private.credentials)
 returns jsonb language sql stable
 return jsonb_build_object(
-    'name', p_credential.name, 'parent', p_credential.parent_id, 'identity', p_credential.identity_id,
+    'name', coalesce(runmoat_private.salted_digest(p_credential.salt, runmoat_private.utf8(p_credential.name)),
+                     p_credential.name),
+    'parent', p_credential.parent_id, 'identity', p_credential.identity_id,
     'expires_at', runmoat_private.microseconds(nullif(p_credential.expires_at, 'infinity')))
     || jsonb_strip_nulls(jsonb_build_object(
            'tenant', runmoat_private.salted_digest(p_credential.salt, runmoat_private.utf8(p_credential.tenant))));

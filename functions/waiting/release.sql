@@ -33,6 +33,12 @@ declare
     v_pieces bigint[];
     v_job record;
 begin
+    -- A worker does this, and others wait for it meanwhile.
+    if exists (select from runmoat_private.runs as r, runmoat_private.final_files(r.execution_id)
+                where r.id = p_run.after_id offset 10000) then
+        perform runmoat_private.reject('bad_files_from', 'a run that waits can inherit at most 10000 files and folders',
+                                       'Submit it once the run before it has ended.');
+    end if;
     v_request.source := case when p_job.pending -> 'has_source' = 'true' then p_job.source end;
     v_request.stdin_raw := p_job.stdin;
     v_request.interactive := runmoat_private.is_interactive(p_run.id);

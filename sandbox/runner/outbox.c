@@ -16,6 +16,16 @@ struct box {
 
 static struct box displays = {"/build/displays", FRAME_DISPLAYS, -1, 0}, result = {RESULT_PATH, FRAME_RESULT, -1, 0};
 
+/* Removes the file, and returns its descriptor. */
+static int take(struct box *box)
+{
+    int fd = box->fd;
+
+    unlink(box->path);
+    box->fd = -1;
+    return fd;
+}
+
 static void make(struct box *box)
 {
     if (box->fd >= 0)
@@ -27,6 +37,8 @@ static void make(struct box *box)
 
 void outbox_open(uint64_t display_bytes)
 {
+    if (result.fd >= 0)
+        close(take(&result));
     displays.limit = display_bytes;
     result.limit = display_bytes > 0 ? RESULT_MAX_BYTES : 0;
     if (display_bytes > 0)
@@ -37,13 +49,13 @@ void outbox_open(uint64_t display_bytes)
 static void send_box(struct box *box)
 {
     struct stat file;
+    int fd;
 
     if (box->fd < 0 || box->limit == 0 || fstat(box->fd, &file) < 0 || file.st_size == 0)
         return;
-    unlink(box->path);
-    wire_send_file(box->frame, box->fd, MIN((uint64_t)file.st_size, box->limit + 1));
-    close(box->fd);
-    box->fd = -1;
+    fd = take(box);
+    wire_send_file(box->frame, fd, MIN((uint64_t)file.st_size, box->limit + 1));
+    close(fd);
 }
 
 void outbox_send(void)

@@ -163,7 +163,7 @@ def test_privileges_are_exactly_these(own_db):
         "select runmoat.set_policy('default', '{}')",
         "update runmoat.runs set labels = '{}'",
         "delete from runmoat.audit_events",
-        "update runmoat.principals set policy = 'default'",
+        "update runmoat.principals set suspended_at = null",
         "set session_replication_role = replica",
     ],
 )

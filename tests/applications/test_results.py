@@ -24,6 +24,14 @@ def test_a_program_or_a_cell_in_any_language_can_write_one(alice, language):
         assert [session.run(WRITERS[language], language).result, session.run("1").result] == [[1], None]
 
 
+def test_a_cell_that_leaves_the_file_open_has_its_own_value_and_no_later_cell_does(alice):
+    with Session(alice) as session:
+        session.run("import os; held = [open(os.environ['RUNMOAT_RESULT'], 'w')]; held[0].write('0')")
+        assert session.run("held[0].close()").result is None
+        left_open = "f = open(os.environ['RUNMOAT_RESULT'], 'w'); f.write('%d')"
+        assert [session.run(left_open % n).result for n in (1, 2)] == [1, 2]
+
+
 def test_a_value_that_is_not_good_is_left_out_with_its_cause(alice):
     def run(data):
         return alice.run("bash", "cat >$RUNMOAT_RESULT", stdin_raw=data)
@@ -42,6 +50,8 @@ def test_a_value_that_is_not_good_is_left_out_with_its_cause(alice):
         (b'"\\u0000"', "u0000"),
         (b'["\\\\", 1e131071]', "exponent"),
         (b"0e-16000", "exponent"),
+        (b"[" + b"1e399," * 170000 + b"1]", "exponent"),
+        (b"12" * 200, "digits"),
         (b"[" * 102 + b"]" * 102, "nested"),
         (b"[" * 500000, "not one JSON value"),
         (largest + b" ", "1 MiB"),
@@ -130,6 +140,7 @@ def test_the_channel_the_route_and_the_command(alice, api, cli):
     assert [run["run_id"] for run in page["runs"]] == [run_id]
     assert [note.payload for note in alice.connection.notifies(timeout=30, stop_after=1)][:1] == [""]
     assert api.get("/v1/finished", after=page["cursor"]) == {"runs": [], "cursor": page["cursor"]}
+    assert api.status("GET", "/v1/finished", cursor=page["cursor"]) == 400
     assert cli("finished").out == f"{page['cursor']} {run_id}\n"
     later = api.post("/v1/runs", language="bash", source="true")["id"]
     assert wait_until(lambda: cli("finished", page["cursor"]).out, "it is announced").split()[1:] == [later]

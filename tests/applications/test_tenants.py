@@ -178,7 +178,7 @@ def test_a_tenants_key_submits_for_it_and_reaches_nothing_else(anns):
     assert Api(ann.url, ann.post("/v1/keys")["key"]).get("/v1/me")["tenant"] == "ann"
     delegated = ann.post("/v1/tokens")["run_id"]
     assert (app.get(delegated).tenant, Api(ann.url, other_key).get("/v1/me")["tenant"]) == ("ann", None)
-    app.rows("select runmoat.cancel(id) from unnest(%s::uuid[]) as id", [queued, session.id, delegated])
+    app.rows("select runmoat.cancel(id) from unnest(%s::uuid[]) as id", [str(queued), str(session.id), delegated])
 
 
 def usage(user):
@@ -206,7 +206,7 @@ def test_usage_counts_each_run_once_and_erasure_takes_its_bytes_off(alice, bob, 
 def test_erasing_a_tenant_leaves_its_name_nowhere_and_touches_no_other(own_db):
     own_db.start_worker(), own_db.start_notary()
     user, twin, name = own_db.user(), own_db.user(), "ann@example.test"
-    key = user.value("select runmoat.create_key(tenant => %s)", name)
+    key = user.value("select runmoat.create_key(%s, tenant => %s)", name, name)
     kept = user.run("bash", "echo kept", tenant="bob")
     user.run("bash", "echo private-words", tenant=name)
     held = user.run("bash", "echo private-words", tenant=name).id

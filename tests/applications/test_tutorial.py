@@ -15,7 +15,7 @@ def test_each_result_is_written_once_across_a_crash():
         user = Client(url)
         for block in re.findall(r"```sql\n(.*?)```", TEXT, re.DOTALL):
             for statement in re.split(r";\n(?=\n|$)", block)[:-1]:
-                if "pg_sleep" in statement:  # a second may be too short on a busy host
+                if "pg_sleep" in statement:  # that may be too short on a busy host
                     wait_until(lambda: len(user.rows("select from runmoat.finished()")) == 4, "all four are announced")
                 rows = user.rows(statement)
         shown = TEXT.split("```text\n")[-1].split("```")[0].splitlines()[2:]

@@ -109,6 +109,11 @@ def test_a_follower_takes_the_files_with_its_own_changes_to_them(alice):
     assert alice.rows("select * from runmoat.verify_audit()") == []
 
 
+def test_a_follower_inherits_only_so_many_paths(alice):
+    assert pair(alice, "seq 9000 | xargs mkdir", "ls | wc -l", timeout="60 s").stdout == "9001\n"
+    assert "at most 10000" in pair(alice, "seq 10001 | xargs mkdir", "true").reason
+
+
 def test_a_followers_receipt_proves_the_source_that_it_inherited(alice, cli, stack, tmp_path):
     run = pair(alice, "printf 'print(42)' >main.py", None, "python")
     (tmp_path / "main.py").write_text("print(42)")

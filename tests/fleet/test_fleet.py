@@ -68,7 +68,7 @@ def test_a_bookmark_delays_what_is_behind_it_and_loses_nothing(own_db):
     principal = own_db.owner.value("select id from runmoat.principals where name = %s", user.name)
 
     def bookmark(look_at):
-        mark = f'(4,,{look_at},"{{""({principal},container,0,2)""}}")'
+        mark = f'(4,,{look_at},"{{""({principal},container,0,2,{"f" * 32})""}}")'
         worker.client.rows("select set_config('runmoat.bookmark', %s, false)", mark)
 
     bookmark("infinity")

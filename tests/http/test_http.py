@@ -332,7 +332,7 @@ def test_sql_and_http_take_the_same_arguments(db, api):
     def arguments(name):
         query = "select pg_get_function_identity_arguments(%s::regproc)"
         words = [each.removeprefix("IN ").split()[0] for each in db.owner.value(query, name).split(", ")]
-        return set(words) - {"OUT", "INOUT"}
+        return set(words) - {"OUT", "INOUT", "as_role"}  # that is for functions, which cannot call run
 
     described = set(DOCUMENT["components"]["schemas"]["RunRequest"]["properties"])
     assert arguments("runmoat.submit") == arguments("runmoat.run")

@@ -84,6 +84,7 @@ def test_plans_made_on_nearly_empty_tables_read_no_history(own_db, analyzed_with
     first = rows_read()
     user.submit_many(1000)
     other.finish(other.claim(1000))
+    other.announce()
     rows_read()  # which steps over what the other left dead in the indexes
     assert 0 < rows_read() < first + 100
 

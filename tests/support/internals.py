@@ -182,7 +182,7 @@ class Internals:
 
     def ticket(self, run_id):
         query = """
-            select runmoat_private.ticket_of(e, r.principal_id, runmoat_private.limits_of(e)::text, e.lane)
+            select runmoat_private.ticket_of(e, r.principal_id, runmoat_private.limits_of(e)::text, e.lane, null)
               from runmoat_private.runs as r join runmoat_private.executions as e on e.id = r.execution_id
              where r.id = %s"""
         return self._value(query, run_id)
@@ -570,6 +570,9 @@ class Internals:
 
     def delete_run_and_events(self, run_id):
         self.delete_run(run_id)
+        self._rows("""with moved as (delete from runmoat_private.announced returning run_id, principal_id, now())
+                      insert into runmoat_private.unannounced select * from moved""")
+        self._rows("delete from runmoat_private.unannounced where run_id = %s", run_id)
         self._change("delete from runmoat_private.events where chain_id = %s", run_id)
 
     def make_database_accept_any_hash(self):

@@ -268,6 +268,8 @@ char *request_submit(struct api *api, const struct call *call, bool is_interacti
     if (run_id && dry_run_folder(call))
         notes_dry_run_submitted(run_id, dry_run_folder(call));
     if (!run_id && strcmp(err->code, BAD_INTERVAL_CODE) == 0)
-        error_hint(err, "--timeout and --cpu-timeout take seconds, or a time with its unit, such as 500ms or 2min.");
+        error_hint(err, "--timeout and --cpu-timeout take seconds, or a time with its unit, such as 500ms or 2min.%s",
+                   call_flag(call, "start-at") ? " --start-at takes a date and a time, such as 2027-01-31T09:00Z."
+                                               : "");
     return run_id;
 }

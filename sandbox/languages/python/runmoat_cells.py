@@ -5,6 +5,7 @@ so that an idle session stays small.
 """
 
 import _ast
+import _io
 import _signal  # type: ignore[import-not-found]
 import builtins
 import os
@@ -154,9 +155,13 @@ def prepare() -> None:
 
 
 def flush() -> None:
-    for stream in sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__:
-        try:  # noqa: SIM105
-            stream.flush()  # type: ignore[union-attr]
+    """A file for the result may have been left open in a variable, as a program may leave it at its exit."""
+    streams = sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__
+    files = [value for value in list(vars(main).values()) if type(value) in (_io.TextIOWrapper, _io.BufferedWriter)]
+    for place, file in enumerate([*streams, *files]):
+        try:
+            if place < len(streams) or str(file.name) == "/build/result":
+                file.flush()
         except (AttributeError, OSError, ValueError):
             pass
 

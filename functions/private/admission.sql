@@ -279,7 +279,8 @@ begin
     v_run.language := p_language;
     v_run.status := 'queued';
     v_run.labels := p_labels;
-    v_run.tenant := coalesce(runmoat_private.caller_tenant(), p_tenant);
+    v_run.tenant := coalesce(case when runmoat_private.presented_secret() is not null then runmoat_private.caller_tenant() end,
+                             p_tenant);
     v_run.admitted := true;
     v_run.ordinal := runmoat_private.ordinal_at(p_principal_id, 'infinity') + 1;
     v_run.salt := runmoat_private.random_bytes(16);

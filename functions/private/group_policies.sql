@@ -36,14 +36,21 @@ create or replace function runmoat_private.view_policy_name(p_principal_id uuid)
 returns text language sql stable security definer set search_path = pg_catalog, pg_temp
 return runmoat_private.policy_name(p_principal_id);
 
+-- Every submit comes here, so while no group has a policy it takes one query.
 create or replace function runmoat_private.policy_of(p_principal_id uuid)
 returns runmoat_private.policy_versions language plpgsql stable as $$
 declare
-    v_name constant text := runmoat_private.policy_name(p_principal_id);
     v_policy runmoat_private.policy_versions;
 begin
-    select v.* into v_policy from runmoat_private.policies as c
-      join runmoat_private.policy_versions as v on v.id = c.version_id where c.name = v_name;
+    select v.* into v_policy from runmoat_private.principals as p
+      join runmoat_private.policies as c on c.name = p.policy
+      join runmoat_private.policy_versions as v on v.id = c.version_id
+     where p.id = p_principal_id and (p.policy <> 'default' or not exists (select from runmoat_private.group_policies));
+    if not found then
+        select v.* into v_policy from runmoat_private.policies as c
+          join runmoat_private.policy_versions as v on v.id = c.version_id
+         where c.name = (select runmoat_private.policy_name(p_principal_id));
+    end if;
     return v_policy;
 end;
 $$;

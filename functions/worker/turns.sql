@@ -112,14 +112,10 @@ return set_config('runmoat.bookmark', case when p_mark.slow_scans > 0 then p_mar
 create or replace function runmoat_private.locked_cap(p_principal_id uuid, p_rule text)
 returns int language plpgsql as $$
 declare
-    v_policy constant text := runmoat_private.policy_name(p_principal_id);
-    v_cap int;
+    v_cap constant int := ((runmoat_private.policy_of(p_principal_id)).rules -> p_rule)::int;
 begin
-    select (v.rules -> p_rule)::int into v_cap
-      from runmoat_private.principals as p, runmoat_private.policies as c
-      join runmoat_private.policy_versions as v on v.id = c.version_id
-     where p.id = p_principal_id and p.suspended_at is null and c.name = v_policy;
-    if v_cap < runmoat_private.no_cap() then
+    perform from runmoat_private.principals as p where p.id = p_principal_id and p.suspended_at is null;
+    if found and v_cap < runmoat_private.no_cap() then
         perform from runmoat_private.claim_locks as l where l.principal_id = p_principal_id for update skip locked;
     end if;
     return case when found then v_cap else 0 end;

@@ -12,6 +12,8 @@ SUITE = [
     *(f"tests/access/test_{topic}.py" for topic in ("authority", "policies", "tickets")),
     *(f"tests/audit/test_{topic}.py" for topic in ("audit", "incidents", "receipts", "verify")),
     "tests/fleet/test_fleet.py",
+    *(f"tests/applications/test_{topic}.py" for topic in ("tenants", "results", "waiting", "roles")),
+    "tests/sessions/test_life.py",
     "tests/grading/test_diagnostics.py",
 ]
 

@@ -156,7 +156,7 @@ def prepare() -> None:
 
 def flush() -> None:
     """A file for the result may have been left open in a variable, as a program may leave it at its exit."""
-    streams = sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__
+    streams: list[Any] = [sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__]
     files = [value for value in list(vars(main).values()) if type(value) in (_io.TextIOWrapper, _io.BufferedWriter)]
     for place, file in enumerate([*streams, *files]):
         try:

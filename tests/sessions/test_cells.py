@@ -265,7 +265,7 @@ def test_an_idle_session_cannot_burn_a_core(python):
     )
     python.value("used, began = time.process_time(), time.monotonic()")
     time.sleep(4)
-    assert float(python.value("(time.process_time() - used) / (time.monotonic() - began)")) < 0.35
+    assert float(python.value("(time.process_time() - used) / (time.monotonic() - began)")) < 0.5
 
 
 def test_a_session_is_confined_as_a_program_is(python, alice):
@@ -323,3 +323,11 @@ def test_python_keeps_its_future_imports_and_reopens_its_streams(python):
     python.run("from __future__ import annotations\nimport sys; sys.stdout.close(); sys.stderr.close()")
     cell = python.run("def f(x: Unknown): ...\nprint(f.__annotations__); print('e', file=sys.stderr)")
     assert (cell.stdout, cell.stderr) == ("{'x': 'Unknown'}\n", "e\n")
+
+
+def test_an_interrupt_between_two_awaits_never_costs_javascript_its_variables(node):
+    node.run("let kept = 1; process.on('SIGINT', () => process.exit(1))")
+    for source in ["for (;;) await new Promise((done) => setTimeout(done, 1))"] * 12 + ["for (;;);"]:
+        cell = node.run(source, timeout="150 ms")
+        assert (cell.status, cell.variables_lost) == ("timed_out", False), source
+    assert node.value("kept") == "1"

@@ -12,10 +12,15 @@ const display = require("./displays.cjs");
 const rewrite = require("./rewrite-cell.cjs");
 
 // Taken now, since a cell may declare any of these names.
-const { Error, Object, Promise, process, setImmediate } = globalThis;
+const { Error, Object, Promise, clearInterval, process, setImmediate, setInterval } = globalThis;
 
 const EXITED = new Error("the cell has exited");
 const CALL = new vm.Script("$cell.call()", { filename: __filename });
+
+// Node's REPL uses this too. While it is started, SIGINT stops a script that has breakOnSigint, and is otherwise noted.
+// A listener would not do: around each such script Node takes it off, and a SIGINT just then ends the process.
+const watchdog = process.binding("contextify");
+const LOOK_FOR_SIGINT_MS = 50;
 
 const runner = new net.Socket({ fd: 3 });
 const main = new Module("/workspace/[cell].cjs");
@@ -31,6 +36,7 @@ function define(name, value) {
 function end(cell, code) {
   if (cell !== current) return;
   current = null;
+  clearInterval(cell.watching);
   fs.writeSync(3, new Uint8Array(["e".charCodeAt(0), code]));
 }
 
@@ -56,8 +62,15 @@ function interrupt() {
   end(current, 1);
 }
 
+// Whether a SIGINT has been noted since the last call.
+function takeSigint() {
+  watchdog.startSigintWatchdog();
+  return watchdog.stopSigintWatchdog();
+}
+
 // Runs an action, and the promise callbacks that follow from it, so that SIGINT stops them even in an endless loop.
 function interruptibly(action) {
+  if (takeSigint()) return interrupt();
   helpers.call = () => {
     action();
     process._tickCallback();
@@ -149,6 +162,8 @@ function begin() {
 
   sources.set(cell.name, source.split(/\r?\n/));
   renewInput();
+  takeSigint();
+  cell.watching = setInterval(() => takeSigint() && interrupt(), LOOK_FOR_SIGINT_MS);
   fs.writeSync(3, "b\0");
   interruptibly(() =>
     run(cell.name, source).then(
@@ -181,6 +196,9 @@ process.exit = (code) => {
   if (current) end(current, Number(code ?? process.exitCode ?? 0));
   throw EXITED;
 };
-process.on("SIGINT", interrupt);
+// A cell's own listener for SIGINT must not take the signal from the watchdog.
+for (const listener of process.listeners("newListener"))
+  process.off("newListener", listener).on("newListener", (name) => name === "SIGINT" || listener(name));
+watchdog.startSigintWatchdog();
 process.on("uncaughtException", (error) => error === EXITED || report(error));
 runner.on("data", begin).on("close", () => process.reallyExit(0));

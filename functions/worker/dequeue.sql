@@ -65,7 +65,13 @@ begin
                     runmoat_private.no_tenant())
       into v_running, v_last;
     v_id := v_last;
-    while v_idle < p_count and cardinality(v_ids) < p_count + v_most_busy loop
+    if p_cap = 0 then
+        -- Another worker is serving the tenants. A probe locks the row that it finds, and would hide it from that worker.
+        v_ids := array[runmoat_private.no_tenant()];
+        v_loads := array[0];
+        v_idle := 1;
+    end if;
+    while p_cap > 0 and v_idle < p_count and cardinality(v_ids) < p_count + v_most_busy loop
         select q.tenant_id into v_id from runmoat_private.queue as q
          where q.lane = v_from.lane and q.principal_id = v_from.principal_id and q.tenant_id > v_id
            and q.language = any (p_languages)

@@ -73,6 +73,19 @@ def test_every_run_is_claimed_once_whatever_the_mix_and_no_cap_is_passed(own_db)
     assert own_db.owner.rows("select * from runmoat.verify_audit()") == []
 
 
+def test_a_claim_that_may_serve_no_tenant_hides_no_run_from_the_one_that_may(own_db):
+    user, first, second = own_db.user(tenant_max_running=1), BareWorker(own_db), BareWorker(own_db)
+    fill(user, a=1, b=1, c=1, none=1)
+    first.client.rows("begin")
+    second.client.rows("begin")
+    served = first.claim(1)
+    others = second.claim(9)
+    served += first.claim(9)
+    first.client.rows("commit")
+    second.client.rows("commit")
+    assert (sorted(tenants_of(user, served)), tenants_of(user, others)) == (["a", "b", "c"], [None])
+
+
 def test_caps_stop_only_the_tenant_that_reaches_them(own_db):
     user, worker = own_db.user(tenant_max_running=1, tenant_max_per_minute=3), BareWorker(own_db)
     fill(user, a=3, b=3, none=4)

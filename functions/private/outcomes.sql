@@ -138,20 +138,31 @@ create or replace function runmoat_private.is_only_attempt(p_attempt runmoat_pri
 returns boolean language sql stable
 return p_attempt.session_id is not null or runmoat_private.is_interactive(p_attempt.run_id);
 
--- Whether this attempt is the execution's third to be lost, after which it is not retried. One that a cleanly stopping
--- worker handed back does not count.
-create or replace function runmoat_private.is_last_attempt(p_attempt runmoat_private.attempts)
+-- How many of an execution's attempts were crowded out of memory by other programs; or with false, were lost otherwise. One
+-- that a cleanly stopping worker handed back counts as neither.
+create or replace function runmoat_private.count_losses(p_run_id uuid, p_execution_id uuid, p_crowded_out boolean)
+returns bigint language plpgsql stable as $$
+begin
+    return (select count(*) from runmoat_private.events as e
+             where e.chain_id = p_run_id
+               and case when e.kind = 'attempt.lost'
+                        then e.body::jsonb ->> 'execution' = p_execution_id::text and not e.body::jsonb ? 'handed_back'
+                             and e.body::jsonb ? 'crowded_out' = p_crowded_out end);
+end;
+$$;
+
+-- Whether the execution is not retried if this attempt is lost: it is the third, or the fifth to be crowded out.
+create or replace function runmoat_private.is_last_attempt(p_attempt runmoat_private.attempts, p_crowded_out boolean)
 returns boolean language sql stable
-return (select count(*) from runmoat_private.events as e
-         where e.chain_id = p_attempt.run_id
-           and case when e.kind = 'attempt.lost' then e.body::jsonb ->> 'execution' = p_attempt.execution_id::text
-                                                      and not e.body::jsonb ? 'handed_back' end) >= 2;
+return runmoat_private.count_losses(p_attempt.run_id, p_attempt.execution_id, p_crowded_out)
+       >= case when p_crowded_out then 4 else 2 end;
 
 create or replace function runmoat_private.lose_attempt(
-    p_attempt runmoat_private.attempts, p_actor text, p_why text, p_handed_back boolean default false)
+    p_attempt runmoat_private.attempts, p_actor text, p_why text, p_handed_back boolean default false,
+    p_crowded_out boolean default false)
 returns void language plpgsql as $$
 declare
-    v_is_last constant boolean := not p_handed_back and runmoat_private.is_last_attempt(p_attempt);
+    v_is_last constant boolean := not p_handed_back and runmoat_private.is_last_attempt(p_attempt, p_crowded_out);
     v_run runmoat_private.runs;
     v_execution runmoat_private.executions;
 begin
@@ -171,7 +182,8 @@ begin
     perform runmoat_private.append_event(
         p_attempt.run_id, 'attempt.lost', p_actor, jsonb_strip_nulls(jsonb_build_object(
             'execution', p_attempt.execution_id, 'attempt', p_attempt.number, 'worker', p_attempt.worker_id,
-            'why', p_why, 'handed_back', nullif(p_handed_back, false), 'digests', d.digests)))
+            'why', p_why, 'handed_back', nullif(p_handed_back, false), 'crowded_out', nullif(p_crowded_out, false),
+            'digests', d.digests)))
        from runmoat_private.attempt_digests(v_execution, v_run.salt) as d;
     if runmoat_private.is_only_attempt(p_attempt) then
         perform runmoat_private.finish_executions(array[p_attempt.execution_id], array[jsonb_build_object(

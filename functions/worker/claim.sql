@@ -6,7 +6,7 @@
 -- read it whole.
 create or replace function runmoat_private.start_attempts(p_execution_ids uuid[], p_worker runmoat_private.workers)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, evictions text,
-               cell int, cell_before int)
+               cell int, cell_before int, was_crowded_out boolean)
 language plpgsql as $$
 declare
     v_now constant timestamptz := clock_timestamp();
@@ -71,7 +71,8 @@ begin
            -- Only a job with packages needs these, and sending them to another does no harm.
            case when position(runmoat_private.sized('package'::bytea) in j.bytes) > 0
                 then runmoat_private.evictions() end,
-           s.cell, case when s.cell is not null then runmoat_private.last_cell_run(s.session_id) end
+           s.cell, case when s.cell is not null then runmoat_private.last_cell_run(s.session_id) end,
+           (s.e).attempt > 1 and runmoat_private.count_losses((s.e).run_id, (s.e).id, true) > 0
       from (select * from started order by array_position(p_execution_ids, (e).id)) as s,
            runmoat_private.job_bytes((s.e).run_id, (s.e).number, (s.e).language, (s.e).mode, (s.e).profile) as j;
 end;
@@ -79,14 +80,18 @@ $$;
 
 -- Gives the worker up to p_count executions, in equal shares among the waiting principals. key_id is the id of the
 -- newest ticket key, so that the worker knows when to fetch the keys again. p_takes is what it has room for: any of
--- "runs", "sessions", and "cells" for the sessions that it holds.
-create or replace function runmoat_worker.claim(p_worker_id uuid, p_count int, p_takes text[] default '{runs}')
+-- "runs", "sessions", and "cells" for the sessions that it holds. It takes nothing of the principals in p_except, and with
+-- p_one_each, at most one execution of any other.
+create or replace function runmoat_worker.claim(
+    p_worker_id uuid, p_count int, p_takes text[] default '{runs}', p_except uuid[] default '{}',
+    p_one_each boolean default false)
 returns table (attempt_id uuid, execution_id uuid, run_id uuid, ticket text, salt bytea, job bytea, evictions text,
-               cell int, cell_before int, key_id int)
+               cell int, cell_before int, was_crowded_out boolean, key_id int)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_worker runmoat_private.workers := runmoat_private.find_worker(p_worker_id);
-    v_left int := least(p_count, v_worker.slots);
+    v_left int := case when p_one_each then p_count else least(p_count, v_worker.slots) end;
+    v_except uuid[] := p_except;
     v_cancels_left int := 20;  -- heartbeats do the bulk of them
     v_lanes constant text[] := runmoat_private.lanes_of(v_worker, p_takes);
     v_mark runmoat_private.bookmark;
@@ -111,11 +116,17 @@ begin
     end if;
     while v_left > 0 and cardinality(v_mark.heads) > 0 loop
         v_in_round := case when v_in_round > 1 then v_in_round - 1 else cardinality(v_mark.heads) end;
+        if (v_mark.heads[1]).principal_id = any (v_except) then
+            v_done := v_done || v_mark.heads[1];
+            v_mark.heads := v_mark.heads[2:];
+            continue;
+        end if;
         v_is_cell := v_mark.heads[1] = any (v_cells);
         -- A bookmark may have heads in lanes that the worker no longer takes from.
         v_share := runmoat_private.allowance((v_mark.heads[1]).principal_id, case
             when v_is_cell then runmoat_private.tenant_allowance(v_mark.heads[1], 1)
             when (v_mark.heads[1]).lane <> all (v_lanes) then 0
+            when p_one_each then 1
             else (v_left - 1) / v_in_round + 1 end);
         if v_is_cell and v_share > 0 then
             v_taken := runmoat_private.dequeue_cell(v_mark.heads[1]);
@@ -129,6 +140,9 @@ begin
             return query select s.*, (select max(k.id) from runmoat_private.ticket_keys as k)
                            from runmoat_private.start_attempts(v_taken.wanted, v_worker) as s;
             v_left := v_left - cardinality(v_taken.wanted);
+            if p_one_each then
+                v_except := v_except || (v_taken.head).principal_id;
+            end if;
             insert into runmoat_private.turns values ((v_taken.head).principal_id, clock_timestamp());
         end if;
         if v_taken.cancelled <> '{}' then

@@ -128,7 +128,7 @@ $$;
 -- stopped; of those, "close" are sessions that their owners have closed. "awaited" are sessions that have cells queued,
 -- and so are not idle. "again" asks for another heartbeat soon. An attempt that the worker does not hold is from a claim
 -- whose reply was lost, or has a result that could not be stored. Its pool keeps spares for "default_limits" and
--- "default_isolation".
+-- "default_isolation". "is_alone" says that no other worker is running.
 create or replace function runmoat_worker.heartbeat(p_worker_id uuid, p_held uuid[], p_counters jsonb)
 returns jsonb language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
@@ -155,6 +155,8 @@ begin
                 'again', v_again, 'schema', runmoat.schema_version(),
                 'quarantined', runmoat_private.is_ordered(p_worker_id, 'quarantine'),
                 'drain', runmoat_private.is_ordered(p_worker_id, 'drain'),
+                'is_alone', not exists (select from runmoat_private.workers as w
+                                         where not w.settled and w.lease_expires_at > now() and w.id <> p_worker_id),
                 'default_limits', (
                     select v.limits::jsonb from runmoat_private.policies as p
                       join runmoat_private.policy_versions as v on v.id = p.version_id where p.name = 'default'),

@@ -61,8 +61,8 @@ $$;
 
 -- Each report names an attempt, and has any of: chunks of output; what a session has installed;
 -- changes, notes, displays, cases, the "value" of $RUNMOAT_RESULT, and a result; or
--- "lost", with the cause. If it has both "lost" and a result, the execution is retried, and the result is stored only if no retry is
--- left. The attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report
+-- "lost", with the cause, and "crowded_out" if that was its worker's want of memory. If it has both "lost" and a result, the
+-- execution is retried, and the result is stored only if no retry is left. The attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report
 -- changes nothing, which makes it safe to send a batch again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -107,9 +107,11 @@ begin
             continue;
         end if;
         if v_ending.report ? 'lost'
-           and not (v_ending.report ? 'result' and (runmoat_private.is_last_attempt(v_ending.attempt)
-                                                    or runmoat_private.is_only_attempt(v_ending.attempt))) then
-            perform runmoat_private.lose_attempt(v_ending.attempt, v_actor, v_ending.report ->> 'lost');
+           and not (v_ending.report ? 'result'
+                    and (runmoat_private.is_last_attempt(v_ending.attempt, v_ending.report ? 'crowded_out')
+                         or runmoat_private.is_only_attempt(v_ending.attempt))) then
+            perform runmoat_private.lose_attempt(v_ending.attempt, v_actor, v_ending.report ->> 'lost',
+                                                 p_crowded_out => v_ending.report ? 'crowded_out');
             continue;
         elsif v_ending.report ? 'changes' then
             perform runmoat_private.store_changes(v_ending.attempt, v_ending.report -> 'changes', p_blob);

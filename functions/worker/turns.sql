@@ -30,8 +30,7 @@ begin
     end if;
     return array(
         select t from unnest(p_heads) as t
-         order by (select count(*) from runmoat_private.attempts as a
-                    where a.principal_id = t.principal_id and a.session_id is distinct from a.run_id),
+         order by runmoat_private.count_running(t.principal_id),
                   (select u.at from runmoat_private.turns as u
                     where u.principal_id = t.principal_id order by u.at desc limit 1) nulls first,
                   t.rank, t.ordinal);

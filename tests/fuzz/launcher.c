@@ -107,6 +107,17 @@ void cgroup_reset_peak(const struct cgroup *cgroup)
 {
 }
 
+int cgroup_set_weight(const struct cgroup *cgroup, uint32_t weight, struct error *err)
+{
+    CHECK(weight >= 1 && weight <= LAUNCH_FULL_WEIGHT);
+    return 0;
+}
+
+void cgroup_lower_oom_score(const struct cgroup *cgroup, uint32_t score)
+{
+    CHECK(score >= 1 && score <= LAUNCH_TOP_OOM_SCORE);
+}
+
 void cgroup_kill(const struct cgroup *cgroup)
 {
 }
@@ -246,6 +257,8 @@ void fuzz_seeds(void)
         {.kind = LAUNCH_START_SANDBOX, .id = 2, .spawner = 1, .layers = ALL_LAYERS},
         {.kind = LAUNCH_LIMIT, .id = 2, .limits = settings.program.limits},
         {.kind = LAUNCH_SET_DEADLINE, .id = 2, .timeout_ms = settings.longest_ms, .run_id = {9}},
+        {.kind = LAUNCH_SET_WEIGHT, .id = 2, .weight = LAUNCH_FULL_WEIGHT},
+        {.kind = LAUNCH_LOWER_OOM_SCORE, .id = 2, .oom_score = 1},
         {.kind = LAUNCH_START_CONTAINER, .id = 3, .image = IMAGE, .purpose = FOR_PIP, .workspace_mb = 300, .tmp_mb = 1},
         {.kind = LAUNCH_ADOPT, .id = 3},
         {.kind = LAUNCH_LISTEN, .id = 3, .port = 443},

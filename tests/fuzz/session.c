@@ -6,7 +6,7 @@
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/outcome executor/staging
  * Links: executor/grading/grade executor/grading/cases executor/grading/compare executor/grading/graded_run
  * Links: executor/grading/judge_jobs executor/grading/problem executor/grading/program_run executor/grading/trial
- * Links: executor/grading/verdict
+ * Links: executor/grading/verdict executor/shares
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
  * Links: executor/capture executor/displays executor/packages/specs executor/sessions/cell executor/sessions/session
  * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto
@@ -110,7 +110,7 @@ static void act(struct observed *observed, struct frame action)
     else if (action.type == DEADLINE && stage)
         loop_fire(&stage->deadline);
     else if (action.type == SAMPLE && stage)
-        stage_sample(stage, &(struct load){.is_known = true, .cores = 2, .spare_cores = 1});
+        stage_sample(stage, &(struct load){.is_known = true, .cores = 2, .spare_cores = 1}, (struct crowd){0});
     else if (action.type == TIME_PASSES)
         loop_pass_ms(fuzz_limits.timeout_ms);
     else if (action.type == RUNNER_ENDS)
@@ -155,6 +155,8 @@ void fuzz_one(struct span input)
     config.ceilings.output_bytes = 40;
     fake_ticket_limits = config.ceilings;
     TAILQ_INIT(&workload.executions);
+    TAILQ_INIT(&workload.shares);
+    config.busy_slots = 2;
     observed.session = begin(&workload, "script", (struct claim){.run_id = ID});
     fake_sandbox_greet();
     while (input.length > 0 && observed.session->phase != ENDED) {

@@ -6,7 +6,7 @@
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/outcome executor/staging
  * Links: executor/grading/grade executor/grading/cases executor/grading/compare executor/grading/graded_run
  * Links: executor/grading/judge_jobs executor/grading/problem executor/grading/program_run executor/grading/trial
- * Links: executor/grading/verdict
+ * Links: executor/grading/verdict executor/shares
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
  * Links: executor/capture executor/displays executor/packages/specs executor/sessions/cell executor/sessions/session
  * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto
@@ -145,7 +145,8 @@ static void act(struct observed *observed, struct frame action)
         fake_sandbox_fail(action.payload.length > 0 ? EBUSY : EIO);
         break;
     case SAMPLE:
-        stage_sample(execution->stage, &(struct load){.is_known = true, .cores = 2, .spare_cores = 1});
+        stage_sample(execution->stage, &(struct load){.is_known = true, .cores = 2, .spare_cores = 1},
+                     (struct crowd){0});
         break;
     default:
         say(observed, action);
@@ -310,6 +311,8 @@ void fuzz_one(struct span input)
     fake_cgroup = (struct fake_cgroup){0};
     take_limits(&input, observed.options, &config.ceilings);
     TAILQ_INIT(&workload.executions);
+    TAILQ_INIT(&workload.shares);
+    config.busy_slots = 2;
     builds_init(&workload.builds, 1 << 20);
     begin(&observed, &workload);
     take_actions(&observed, input);

@@ -320,6 +320,15 @@ class Internals:
     def forget_workers(self):
         self._change("delete from runmoat_private.workers")
 
+    def lock_large_files(self):
+        """Until the transaction ends, no large file can be stored."""
+        self._rows("lock table runmoat_private.blobs in share mode")
+
+    def is_storing_held_up(self):
+        return self._value(
+            "select exists (select from pg_locks where relation = 'runmoat_private.blobs'::regclass and not granted)"
+        )
+
     def refuse_to_store_output(self, text):
         self._rows(f"alter table runmoat_private.content add check (kind <> 'stdout' or bytes <> '{text}')")
 

@@ -29,6 +29,31 @@ int cgroup_read(const struct cgroup *cgroup, enum controller controller, const c
     return file_read(path, 16 << 20, out, err);
 }
 
+int64_t cgroup_lowest_millicores(const struct cgroup *cgroup, bool its_own)
+{
+    AUTO_FREE char *folder = mem_string(cgroup->folders[CPU]);
+    struct cgroup above = {.folders[CPU] = folder};
+    int64_t lowest = INT64_MAX;
+
+    for (char *end = its_own ? folder + strlen(folder) : strrchr(folder, '/'); end && end > folder;
+         end = strrchr(folder, '/')) {
+        AUTO_BUF text = {0}; /* the quota, which is "max" or -1 for none, and then the period */
+        struct error ignored;
+        int64_t quota, period;
+        char *rest;
+
+        *end = '\0';
+        cgroup_read(&above, CPU, cgroup->unified ? "cpu.max" : "cpu.cfs_quota_us", &text, &ignored);
+        if (!cgroup->unified)
+            cgroup_read(&above, CPU, "cpu.cfs_period_us", &text, &ignored);
+        quota = strtoll(buf_span(&text).data, &rest, 10);
+        period = strtoll(rest, NULL, 10);
+        if (quota > 0 && period > 0 && quota * 1000 / period < lowest)
+            lowest = quota * 1000 / period;
+    }
+    return lowest;
+}
+
 static bool list_has(const char *list, const char *separator, const char *name)
 {
     AUTO_FREE char *padded = mem_printf("%s%s%s", separator, list, separator);

@@ -38,5 +38,8 @@ int cgroup_locate(pid_t pid, struct cgroup *found, struct error *err);
 void cgroup_name(struct cgroup *out, const struct cgroup *parent, const char *name);
 void cgroup_free(struct cgroup *cgroup);
 
+/* The lowest CPU quota of the cgroups above it, and with its_own of itself; INT64_MAX if none has one. */
+int64_t cgroup_lowest_millicores(const struct cgroup *cgroup, bool its_own);
+
 int cgroup_read(const struct cgroup *cgroup, enum controller controller, const char *file, struct buf *out,
                 struct error *err);

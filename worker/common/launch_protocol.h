@@ -33,6 +33,8 @@
 #define LAUNCH_MOST_ADDED_LAYERS 64 /* to one container, while it runs */
 #define LAUNCH_MOST_LISTENERS 16
 #define LAUNCH_MOST_FDS 3
+#define LAUNCH_FULL_WEIGHT 1024 /* for the CPU: what a launch starts with, and the most that it may have */
+#define LAUNCH_TOP_OOM_SCORE 1000
 
 enum launch_runtime {
     RUNTIME_CRUN,
@@ -85,6 +87,8 @@ enum launch_kind {
     LAUNCH_LISTEN,          /* id, address, port: replies with a socket that is bound in an installer's network */
     LAUNCH_ADD_LAYERS,      /* id, layers: mounts them in a program's container that is running, over any it has */
     LAUNCH_SET_DEADLINE,    /* id, timeout_ms, and run_id unless that is all zeros */
+    LAUNCH_SET_WEIGHT,      /* id, weight */
+    LAUNCH_LOWER_OOM_SCORE, /* id, oom_score */
     LAUNCH_REMOVE,          /* id */
     LAUNCH_CLOSE_IMAGE,     /* image */
     LAUNCH_KINDS
@@ -100,7 +104,7 @@ struct launch_request {
     uint32_t layers; /* a bit for each of layer_keys that is set */
     int32_t pid;
     uint32_t address; /* IPv4, in the network's byte order */
-    uint32_t port;
+    uint32_t port, weight, oom_score;
     unsigned char layer_keys[LAUNCH_LAYERS][LAUNCH_KEY_BYTES], run_id[16];
 };
 

@@ -1,6 +1,7 @@
 #include "common/mem.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,12 @@ void *mem_checked(void *pointer)
         abort();
     }
     return pointer;
+}
+
+void mem_return_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
 void *mem_zeroed(size_t size)

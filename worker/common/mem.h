@@ -11,6 +11,9 @@
 #define AUTO_CLOSE __attribute__((cleanup(mem_close)))
 
 void *mem_checked(void *pointer) __attribute__((returns_nonnull));
+/* Has large blocks go back to the system when they are freed. By default glibc learns to keep those of up to 32 MiB. */
+void mem_return_large_blocks(void);
+
 void *mem_zeroed(size_t size) __attribute__((returns_nonnull));
 char *mem_string(const char *text) __attribute__((returns_nonnull));
 char *mem_printf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));

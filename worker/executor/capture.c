@@ -1,7 +1,6 @@
 #include "executor/capture.h"
 
-/* With this much output unstored, the worker stops reading, and a program that prints blocks. */
-#define PAUSE_AT_BYTES (2 << 20)
+#include "executor/shares.h"
 
 void capture_output(void *owner, enum stream stream, struct span bytes)
 {
@@ -18,7 +17,7 @@ void capture_output(void *owner, enum stream stream, struct span bytes)
         buf_add(&execution->warnings, bytes);
     if (execution->phase == RUNNING && stream == STDOUT && execution->grade.check_output)
         buf_add(&execution->grade.printed, bytes);
-    is_behind = execution->output.unstored_bytes > PAUSE_AT_BYTES;
+    is_behind = shares_must_pause_output(execution);
     if (is_behind)
         stage_pause(execution->stage, true);
     execution_request_store(execution, is_behind);
@@ -42,7 +41,10 @@ bool capture_product(void *owner, struct frame frame)
     }
     if (frame.type == FRAME_DISPLAYS)
         return displays_add(&execution->displays, frame.payload, (size_t)execution->limits.output_bytes);
-    return changes_add(&execution->changes, frame, &execution->limits, execution->given_files);
+    if (!changes_add(&execution->changes, frame, &execution->limits, execution->given_files))
+        return false;
+    shares_pace_files(execution);
+    return true;
 }
 
 void capture_start_program(struct execution *execution, struct sandbox *sandbox, struct stage_request request,

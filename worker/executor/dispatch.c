@@ -8,6 +8,7 @@
 #include "executor/plan.h"
 #include "executor/sessions/cell.h"
 #include "executor/sessions/session.h"
+#include "executor/shares.h"
 
 #include <errno.h>
 #include <string.h>
@@ -108,6 +109,7 @@ void dispatch_begin(struct execution *execution)
         execution_conclude(execution, REFUSED, err.message);
         return;
     }
+    shares_join(execution);
     if (execution->ticket.isolation == ISOLATION_GVISOR && !workload->host->gvisor) {
         execution_conclude(execution, REFUSED, "its ticket requires gVisor, which this worker does not have");
         return;

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "executor/shares.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -73,15 +74,27 @@ static void close_stages(struct execution *execution)
     execution->lacks_files = false;
 }
 
-bool execution_any_waits(const struct workload *workload)
+bool execution_waits_its_turn(const struct execution *execution)
 {
-    const struct execution *execution;
+    return execution->phase == WAITING && !execution->lacks_files && !execution->awaits_packages &&
+           !execution->awaits_session;
+}
 
-    TAILQ_FOREACH (execution, &workload->executions, link)
-        if (execution->phase == WAITING && !execution->lacks_files && !execution->awaits_packages &&
-            !execution->awaits_session)
+bool execution_has_backlog(const struct execution *execution)
+{
+    const struct execution *other;
+
+    TAILQ_FOREACH (other, &execution->workload->executions, link)
+        if (other->share == execution->share && execution_waits_its_turn(other))
             return true;
     return false;
+}
+
+int64_t execution_used_mb(const struct execution *execution)
+{
+    if (execution->stage && execution->stage->sampled_memory_mb)
+        return execution->stage->sampled_memory_mb;
+    return execution->phase <= WAITING ? 0 : execution->idle_memory_mb;
 }
 
 bool execution_is_idle_session(const struct execution *execution)
@@ -113,11 +126,11 @@ void execution_conclude(struct execution *execution, enum ending ending, const c
         log_attempt(execution->claim.run_id, execution->claim.attempt_id, "giving up: %s", detail);
     close_stages(execution);
     grade_list_tests(&execution->grade, &execution->cases);
-    is_busy = execution_any_waits(workload);
+    is_busy = execution_has_backlog(execution);
     if (ending != EXITED && !execution->is_collected)
         changes_free(&execution->changes);
-    /* Removing a sandbox takes CPU, so a worker with nothing else to do stores the result first. */
-    if (ending != EXITED || is_busy)
+    /* Removing a sandbox takes CPU, so a worker with nothing else to do stores a small result first. */
+    if (ending != EXITED || is_busy || execution->changes.bytes >= LARGE_FILE_BYTES)
         destroy_sandbox(execution);
     execution_free_job(execution);
     execution_end_building(execution);
@@ -161,8 +174,9 @@ void execution_drop(struct execution *execution)
     execution->dropped = true;
     execution_free_job(execution);
     execution_end_building(execution);
-    if (execution->in_batch)
+    if (execution->lane)
         return; /* the store drops it again when the batch is answered */
+    shares_leave(execution);
     TAILQ_REMOVE(&execution->workload->executions, execution, link);
     execution->workload->events->changed(execution->workload->owner);
     uv_close((uv_handle_t *)&execution->closing, free_execution);

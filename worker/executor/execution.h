@@ -38,6 +38,8 @@ struct execution {
     struct workload *workload;
     struct claim claim;
     struct ticket ticket;
+    struct share *share; /* its principal's; NULL until the ticket has been verified */
+    struct crowd crowd;
     struct limits limits; /* the ticket's, under the worker's ceilings */
     struct job job;       /* freed, with the claim's bytes, once the runner has it all */
     size_t given_files;   /* how many files the job had */
@@ -92,19 +94,26 @@ struct execution {
     struct cases cases;
 
     /* For store.c */
-    bool in_batch, result_in_batch; /* its output, or its result too, is on its way to the database */
-    bool must_report_packages;      /* a session's are stored as it starts */
-    bool lacks_displays;            /* some were malformed, or past the limits */
-    bool dropped;                   /* nothing more is to be stored */
-    int store_failures;             /* batches in a row that held it and were refused */
-    uv_idle_t closing;              /* never started: closing it is what defers the freeing */
+    const struct lane *lane;   /* on which its output is on its way to the database; or NULL */
+    bool result_in_batch;      /* its result is too */
+    bool must_report_packages; /* a session's are stored as it starts */
+    bool lacks_displays;       /* some were malformed, or past the limits */
+    bool dropped;              /* nothing more is to be stored */
+    int store_failures;        /* batches in a row that held it and were refused */
+    uv_idle_t closing;         /* never started: closing it is what defers the freeing */
 };
 
 /* Takes what the claim owns. The execution stays in the workload's list until it is stored or dropped. */
 struct execution *execution_new(struct workload *workload, struct claim *claim);
 
-/* Whether any execution is ready to start, and waits its turn. */
-bool execution_any_waits(const struct workload *workload);
+/* Whether it is ready to start, but for a core or memory. */
+bool execution_waits_its_turn(const struct execution *execution);
+
+/* Whether any execution of its principal's does. */
+bool execution_has_backlog(const struct execution *execution);
+
+/* The memory that its sandbox was using when it was last looked at. */
+int64_t execution_used_mb(const struct execution *execution);
 
 /* Whether it is a session that has started, and has not lent its sandbox to a cell. */
 bool execution_is_idle_session(const struct execution *execution);

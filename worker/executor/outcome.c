@@ -81,8 +81,11 @@ struct outcome outcome_explain(const struct execution *execution, struct end end
     case OUT_OF_MEMORY:
         return explain_memory(execution, end, reason);
     case WORKER_OUT_OF_MEMORY:
-        buf_printf(reason, "The worker's sandboxes together ran out of memory (memory_total_mb).");
-        return (struct outcome){"out_of_memory", "worker_out_of_memory"};
+        buf_printf(reason,
+                   "The worker's sandboxes together ran out of memory (memory_total_mb). That says nothing of the %s, "
+                   "which was within its own limit.",
+                   end.subject);
+        return (struct outcome){"sandbox_error", "worker_out_of_memory"};
     case OUTPUT_LIMIT:
         buf_printf(reason, "The %s printed more than the output limit of %" PRId64 " bytes",
                    end.of_compile ? "compiler" : end.subject, execution->limits.output_bytes);

@@ -22,6 +22,11 @@
  */
 #define HINT_WINDOW_MS 100
 #define EMPTY_CLAIMS_A_WINDOW 8
+/*
+ * A full worker asks for newcomers' executions at most this often. With other workers running it waits this long first,
+ * so that one that has room gets them.
+ */
+#define NEWCOMERS_MS 10
 /* Sandboxes are killed this long before the database can give their attempts to another worker. */
 #define LEASE_MARGIN_MS 1000
 #define MOST_FETCH_FAILURES 3
@@ -31,6 +36,7 @@
 struct queue {
     uv_timer_t timer;  /* for heartbeats */
     uv_timer_t window; /* runs while empty answers are being counted */
+    uv_timer_t pause;  /* runs while no claim for newcomers may be sent */
     struct workload *workload;
     const struct registration *registration;
     struct image_switch *image_switch;
@@ -39,9 +45,14 @@ struct queue {
     const struct image *registering; /* the image that the last registration named */
     int64_t lease_ms, renewed_at_ms, beat_at_ms;
     bool beat_due, work_likely, keys_due, input_was_last;
-    bool unregistered;     /* the database has no record of this worker, as after a failover */
-    bool register_refused; /* since the last heartbeat */
-    int asked, empty_claims, empty_inputs;
+    bool unregistered;      /* the database has no record of this worker, as after a failover */
+    bool register_refused;  /* since the last heartbeat */
+    bool runs_likely;       /* the last claim was not one that would have taken any run in the queue */
+    bool is_alone;          /* no other worker is running */
+    bool has_given_way;     /* it has waited for other workers to take what is new in the queue */
+    struct buf passed_over; /* by the last claim for newcomers, if that found none and nothing has been queued since */
+    struct room asked;
+    int empty_claims, empty_inputs;
     char fetching_for[UUID_SIZE]; /* the attempt that the last file was asked for */
     bool fetch_failed;            /* since the last heartbeat */
 };
@@ -73,6 +84,12 @@ static bool failed(const struct error *err)
     return err != NULL;
 }
 
+static void expect_work(struct queue *queue)
+{
+    queue->work_likely = true;
+    buf_free(&queue->passed_over);
+}
+
 /* Starts what has been claimed, unless it may have been signed with a key that is yet to be fetched. */
 static void begin_claimed(struct queue *queue, bool keys_are_fresh)
 {
@@ -89,7 +106,8 @@ static void begin_claimed(struct queue *queue, bool keys_are_fresh)
         else
             queue->keys_due = true;
         /* A session may have had cells queued before it was claimed. */
-        queue->work_likely = queue->work_likely || execution->is_session;
+        if (execution->is_session)
+            expect_work(queue);
     }
 }
 
@@ -120,6 +138,11 @@ static void count_answer(struct queue *queue, int *empty_answers, const PGresult
         uv_timer_start(&queue->window, on_window_end, HINT_WINDOW_MS, 0);
 }
 
+static void on_pause_end(uv_timer_t *timer)
+{
+    queue_advance(timer->data);
+}
+
 static void on_claims(void *owner, const PGresult *rows, const struct error *err)
 {
     struct queue *queue = owner;
@@ -128,6 +151,7 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
         return;
     for (int row = 0; row < PQntuples(rows); row++) {
         struct claim claim = {.key_id = db_integer(rows, row, 6),
+                              .was_crowded_out = db_integer(rows, row, 10),
                               .cell = db_integer(rows, row, 8),
                               .cell_before = db_integer(rows, row, 9)};
 
@@ -140,9 +164,15 @@ static void on_claims(void *owner, const PGresult *rows, const struct error *err
         buf_add(&claim.evictions, db_value(rows, row, 7));
         execution_new(queue->workload, &claim);
     }
-    count_answer(queue, &queue->empty_claims, rows);
-    queue->workload->full_claims = PQntuples(rows) == queue->asked ? queue->workload->full_claims + 1 : 0;
-    queue->work_likely = queue->work_likely || queue->workload->full_claims > 0;
+    if (!queue->asked.is_for_newcomers) {
+        count_answer(queue, &queue->empty_claims, rows);
+        queue->workload->full_claims = PQntuples(rows) == queue->asked.count ? queue->workload->full_claims + 1 : 0;
+        queue->work_likely = queue->work_likely || queue->workload->full_claims > 0;
+    } else if (PQntuples(rows) > 0) {
+        buf_free(&queue->passed_over);
+    } else {
+        uv_timer_start(&queue->pause, on_pause_end, NEWCOMERS_MS, 0);
+    }
     begin_claimed(queue, false);
     queue->workload->events->changed(queue->workload->owner);
 }
@@ -157,7 +187,9 @@ static void on_heartbeat(void *owner, const PGresult *rows, const struct error *
     if (!answer)
         return;
     renew(queue, queue->beat_at_ms);
-    queue->work_likely = queue->workload->input_likely = true;
+    expect_work(queue);
+    queue->workload->input_likely = true;
+    queue->is_alone = cJSON_IsTrue(json_get(answer, "is_alone"));
     queue->on_answer(queue->workload->owner, answer);
     if (cJSON_IsTrue(json_get(answer, "again")))
         beat_within(queue, SHORTEST_HEARTBEAT_MS);
@@ -193,18 +225,51 @@ static void send_heartbeat(struct queue *queue)
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
 }
 
-static void send_claim(struct queue *queue, struct room room)
+/* A claim for newcomers would only find nothing again, if it passes over the same principals and nothing has been
+ * queued. */
+static bool may_ask_for_newcomers(struct queue *queue, struct span passed_over)
 {
+    if (uv_is_active((uv_handle_t *)&queue->pause) || span_equal(passed_over, buf_span(&queue->passed_over)))
+        return false;
+    queue->has_given_way = !queue->has_given_way && !queue->is_alone;
+    if (queue->has_given_way) {
+        uv_timer_start(&queue->pause, on_pause_end, NEWCOMERS_MS, 0);
+        return false;
+    }
+    buf_free(&queue->passed_over);
+    buf_add(&queue->passed_over, passed_over);
+    return true;
+}
+
+static void claim_if_room(struct queue *queue)
+{
+    AUTO_BUF passed_over = {0};
+    struct room room;
+
+    if (!queue->work_likely && !queue->runs_likely)
+        return;
+    room = capacity_room(queue->workload);
+    if (!room.takes_runs && (room.count <= 0 || !queue->work_likely))
+        room = capacity_room_for_newcomers(queue->workload);
+    if (room.count <= 0)
+        return;
+    capacity_list_passed_over(queue->workload, room, &passed_over);
+    if (room.is_for_newcomers && !may_ask_for_newcomers(queue, buf_span(&passed_over)))
+        return;
     AUTO_FREE char *count = mem_printf("%d", room.count);
     AUTO_FREE char *takes = mem_printf("{%s,%s,%s}", room.takes_runs ? "runs" : "null",
                                        room.takes_sessions ? "sessions" : "null", room.takes_cells ? "cells" : "null");
 
-    queue->work_likely = false;
-    queue->asked = room.count;
+    /* A claim for newcomers, or for cells alone, says nothing of the rest of the queue. */
+    queue->work_likely = queue->work_likely && room.is_for_newcomers;
+    queue->runs_likely = room.is_for_newcomers || !room.takes_runs;
+    queue->asked = room;
     link_send(queue->link,
-              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id, evictions, cell, cell_before "
-              "from runmoat_worker.claim($1, $2, $3)",
-              DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(count), DB_TEXT(takes)), on_claims);
+              "select attempt_id, execution_id, run_id, ticket, salt, job, key_id, evictions, cell, cell_before, "
+              "was_crowded_out from runmoat_worker.claim($1, $2, $3, $4, $5)",
+              DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(count), DB_TEXT(takes),
+                      DB_TEXT(passed_over.data), DB_TEXT(room.is_for_newcomers ? "t" : "f")),
+              on_claims);
 }
 
 static void on_input(void *owner, const PGresult *rows, const struct error *err)
@@ -293,21 +358,27 @@ static bool may_claim(const struct queue *queue)
     return queue->empty_claims < EMPTY_CLAIMS_A_WINDOW && queue_holds_lease(queue);
 }
 
-/* Input takes turns with claims, so that a run that is sent it without pause holds up no other. */
+/* Input takes turns with claims, so that a run that is sent it without pause holds up no other. Returns whether it has
+ * sent either. */
 static bool ask_for_input(struct queue *queue)
 {
-    if (queue->input_was_last && queue->work_likely && may_claim(queue) && capacity_room(queue->workload).count > 0) {
+    if (queue->input_was_last && may_claim(queue) && !queue->unregistered &&
+        !image_switch_pending(queue->image_switch)) {
         queue->input_was_last = false;
-        return false;
+        claim_if_room(queue);
+        if (!link_is_idle(queue->link))
+            return true;
     }
     queue->input_was_last =
         queue->empty_inputs < EMPTY_CLAIMS_A_WINDOW && input_ask(queue->workload, queue->link, on_input);
     return queue->input_was_last;
 }
 
-void queue_hint(struct queue *queue)
+void queue_hint(struct queue *queue, bool makes_newcomer)
 {
     queue->work_likely = true;
+    if (makes_newcomer)
+        expect_work(queue);
 }
 
 void queue_advance(struct queue *queue)
@@ -324,11 +395,8 @@ void queue_advance(struct queue *queue)
     } else if (queue->unregistered || image_switch_pending(queue->image_switch)) {
         if (!queue->register_refused)
             send_registration(queue);
-    } else if (queue->work_likely && may_claim(queue)) {
-        struct room room = capacity_room(queue->workload);
-
-        if (room.count > 0)
-            send_claim(queue, room);
+    } else if (may_claim(queue)) {
+        claim_if_room(queue);
     }
 }
 
@@ -370,7 +438,7 @@ static void on_notified(void *owner, const char *channel)
     else if (strcmp(channel, "runmoat_input") == 0)
         queue->workload->input_likely = true;
     else
-        queue->work_likely = true;
+        expect_work(queue);
     queue_advance(queue);
 }
 
@@ -392,7 +460,8 @@ struct queue *queue_open(struct workload *workload, const struct registration *r
                             &events, queue);
     uv_timer_init(workload->host->loop, &queue->timer);
     uv_timer_init(workload->host->loop, &queue->window);
-    queue->timer.data = queue->window.data = queue;
+    uv_timer_init(workload->host->loop, &queue->pause);
+    queue->timer.data = queue->window.data = queue->pause.data = queue;
     uv_timer_start(&queue->timer, on_timer, HEARTBEAT_MS, HEARTBEAT_MS);
     return queue;
 }
@@ -407,4 +476,6 @@ void queue_close(struct queue *queue)
     link_close(queue->link);
     uv_close((uv_handle_t *)&queue->timer, free_queue); /* the first handle to be closed is called back last */
     uv_close((uv_handle_t *)&queue->window, NULL);
+    uv_close((uv_handle_t *)&queue->pause, NULL);
+    buf_free(&queue->passed_over);
 }

@@ -18,8 +18,8 @@ struct queue *queue_open(struct workload *workload, const struct registration *r
 /* False from shortly before the database may give this worker's attempts to another. */
 bool queue_holds_lease(const struct queue *queue);
 
-/* There may be work that no notification has announced. */
-void queue_hint(struct queue *queue);
+/* There may be work that no notification has announced; with makes_newcomer, even for a worker that is full. */
+void queue_hint(struct queue *queue, bool makes_newcomer);
 
 /* Does whatever is due, if the connection is free. */
 void queue_advance(struct queue *queue);

@@ -105,7 +105,7 @@ static struct outcome explain(const struct execution *execution, struct buf *rea
     if (execution->ending == EXITED)
         json_add_integer(result, WIFSIGNALED(status) ? "signal" : "exit_code",
                          WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
-    if (grade_applies(&execution->grade) && execution->ending != HOST_BUSY)
+    if (grade_applies(&execution->grade) && execution->ending != HOST_BUSY && execution->ending != WORKER_OUT_OF_MEMORY)
         add_checks(execution, &outcome, reason, result);
     return outcome;
 }
@@ -120,8 +120,10 @@ void result_report(const struct execution *execution, cJSON *report)
         add_text(report, "lost", span_of(execution->detail));
         return;
     }
-    if (execution->ending == WORKER_OUT_OF_MEMORY)
+    if (execution->ending == WORKER_OUT_OF_MEMORY) {
         add_text(report, "lost", span_of("its worker ran short of memory"));
+        cJSON_AddTrueToObject(report, "crowded_out");
+    }
     if (execution->ending == TIMED_OUT && execution->worker_stalled)
         add_text(report, "lost", span_of("its worker was held up while its time ran out"));
     result = cJSON_AddObjectToObject(report, "result");

@@ -108,7 +108,8 @@ static void expire_in(struct stage *stage, int64_t timeout_ms)
 static void extend_or_stop(struct stage *stage)
 {
     int64_t timeout_us = stage->request.timeout_ms * 1000, elapsed_us = clock_us() - stage->began_us;
-    int64_t owed_us = timeout_us + stage->lost_us - elapsed_us, left_us = STAGE_MOST_TIMEOUTS * timeout_us - elapsed_us;
+    int64_t owed_us = timeout_us + stage->lost_us - elapsed_us,
+            left_us = STAGE_MOST_TIMEOUTS * timeout_us + stage->excused_us - elapsed_us;
 
     if (owed_us < LEAST_EXTENSION_US)
         stage_stop(stage, TIMED_OUT, NULL);
@@ -124,6 +125,8 @@ static void on_deadline(uv_timer_t *timer)
 
     if (stage->phase == STAGE_RUNNING && stage->ending == UNDECIDED)
         extend_or_stop(stage);
+    else if (stage->is_held)
+        expire_in(stage, stage->request.collect_ms);
     else
         fail(stage, "the runner stopped answering");
 }
@@ -148,6 +151,7 @@ static void on_ready(void *owner)
 
     enter(stage, STAGE_SENT, STAGE_HANDLING_MS);
     stage->sent_us = stage->began_us;
+    sandbox_divide_weight(stage->sandbox, 1);
     stage->cpu_before_us = cgroup_cpu_us(cgroup);
     if (stage->request.in_session)
         stage->oom_kills_before = cgroup_oom_kills(cgroup);
@@ -163,6 +167,8 @@ static bool on_started(struct stage *stage, struct frame frame)
     stage->sampled_cpu_us = cgroup_cpu_us(sandbox_cgroup(stage->sandbox));
     stage->setup_cpu_us = MAX(0, stage->sampled_cpu_us - stage->cpu_before_us);
     enter(stage, STAGE_RUNNING, stage->request.timeout_ms);
+    if (stage->request.oom_score && !stage->request.in_session)
+        sandbox_lower_oom_score(stage->sandbox, stage->request.oom_score);
     return true;
 }
 
@@ -363,9 +369,26 @@ void stage_allow(struct stage *stage, int64_t lost_us)
     stage->lost_us += lost_us;
 }
 
+void stage_excuse(struct stage *stage, int64_t lost_us)
+{
+    stage->lost_us += lost_us;
+    stage->excused_us += lost_us;
+}
+
+void stage_hold(struct stage *stage, bool held)
+{
+    if (stage->phase != STAGE_COLLECTING || held == stage->is_held ||
+        (stage->ending != UNDECIDED && !stage->request.in_session))
+        return;
+    stage->is_held = stage->idle = held;
+    stage->sampled_memory_mb = (cgroup_memory_bytes(sandbox_cgroup(stage->sandbox)) >> 20) + 1;
+    sandbox_pause(stage->sandbox, held);
+    expire_in(stage, stage->request.collect_ms);
+}
+
 void stage_pause(struct stage *stage, bool paused)
 {
-    if (stage->phase == STAGE_WAITING || stage->ending != UNDECIDED)
+    if (stage->phase == STAGE_WAITING || stage->ending != UNDECIDED || stage->is_held)
         return;
     stage->paused_at_us = paused ? clock_us() : 0;
     sandbox_pause(stage->sandbox, paused);
@@ -392,7 +415,7 @@ static bool count_waiting(struct stage *stage, const struct load *load, int64_t 
     return runnable > 0;
 }
 
-void stage_sample(struct stage *stage, const struct load *load)
+void stage_sample(struct stage *stage, const struct load *load, struct crowd crowd)
 {
     const struct cgroup *cgroup = sandbox_cgroup(stage->sandbox);
     int64_t now_us = clock_us(), elapsed_us = now_us - stage->sampled_at_us, cpu_us, used_us;
@@ -404,6 +427,15 @@ void stage_sample(struct stage *stage, const struct load *load)
     cpu_us = cgroup_cpu_us(cgroup);
     used_us = cpu_us - stage->sampled_cpu_us;
     stage->idle = !count_waiting(stage, load, elapsed_us, used_us) && used_us * 100 < elapsed_us * IDLE_CPU_PERCENT;
+    /* One that is asleep has its part of the weight ready, in case all its principal's wake at once. */
+    sandbox_divide_weight(stage->sandbox, stage->idle ? crowd.own_started : crowd.own_busy);
+    /* Each of N principals has at least 1/N of the cores, so only that part of the time counts. */
+    if (crowd.principals > 1)
+        stage->excused_us += elapsed_us - elapsed_us / crowd.principals;
+    /* A program that had only just been forked at the start has since raised its own score. */
+    if (stage->request.oom_score && !stage->was_sampled)
+        sandbox_lower_oom_score(stage->sandbox, stage->request.oom_score);
+    stage->was_sampled = true;
     stage->sampled_at_us = now_us;
     stage->sampled_cpu_us = cpu_us;
     stage->sampled_memory_mb = (cgroup_memory_bytes(cgroup) >> 20) + 1;

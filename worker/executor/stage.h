@@ -10,7 +10,10 @@
 /* For the runner's own work: writing the files before, and reading them back after. */
 #define STAGE_HANDLING_MS 30000
 
-/* Time that a stage loses to a busy host is added to its deadline, up to this many times its timeout in all. */
+/*
+ * Time that a stage loses to a busy host is added to its deadline, up to this many times its timeout in all. What it
+ * loses because its own worker shares the cores among principals does not count towards that.
+ */
 #define STAGE_MOST_TIMEOUTS 3
 
 /* These only advance. */
@@ -46,6 +49,12 @@ enum ending {
     DRAINED,
 };
 
+/* Who else is at work on the worker. */
+struct crowd {
+    int own_busy, own_started; /* its principal's executions that are not asleep; and with those that are */
+    int principals;            /* how many have to share the cores; 1 while there are enough for all */
+};
+
 struct stage_request {
     bool is_compile;
     bool in_session;   /* stopping it interrupts it, and its sandbox goes on */
@@ -54,6 +63,7 @@ struct stage_request {
     int64_t timeout_ms, collect_ms;
     int64_t cpu_timeout_ms; /* 0 for none */
     int64_t input_mb;       /* of limits.memory_mb, what holds its input, and is not counted as its own */
+    int oom_score;          /* if not 0, what its processes' oom_score_adj is lowered to */
     const char *run_id;     /* may be NULL */
 };
 
@@ -87,7 +97,11 @@ struct stage {
     bool idle;    /* when last sampled it used next to no CPU, and was not waiting for any */
     int64_t sampled_memory_mb;
 
-    int64_t lost_us; /* the wall time that it has lost in waiting for a core */
+    bool is_held; /* its files are not being read */
+    bool was_sampled;
+
+    int64_t lost_us;    /* the wall time that it has lost in waiting for a core */
+    int64_t excused_us; /* the wall time that does not count towards STAGE_MOST_TIMEOUTS */
     int64_t sent_us, due_us, began_us, cpu_before_us, peak_before_bytes, oom_kills_before;
     int64_t setup_cpu_us; /* what had been used when the worker heard that it had started */
     int64_t sampled_at_us, sampled_cpu_us;
@@ -109,12 +123,21 @@ void stage_end_input(struct stage *stage);
 /* Counts this as time that it has lost to a busy host. */
 void stage_allow(struct stage *stage, int64_t lost_us);
 
+/* Counts this as time that it has lost, and that does not count towards STAGE_MOST_TIMEOUTS. */
+void stage_excuse(struct stage *stage, int64_t lost_us);
+
+/* Stops or resumes reading the files of a program that has exited. Meanwhile it counts as asleep, and has no deadline.
+ */
+void stage_hold(struct stage *stage, bool held);
+
 /* Stops or resumes reading; a program that prints meanwhile will block. */
 void stage_pause(struct stage *stage, bool paused);
 
-/* Looks at the cgroup: whether it is past its memory or CPU time, and whether it is asleep or starved. Call it every 50
- * ms or so. */
-void stage_sample(struct stage *stage, const struct load *load);
+/*
+ * Looks at the cgroup: whether it is past its memory or CPU time, and whether it is asleep or starved. Gives it its
+ * part of its principal's weight for the CPU. Call it every 50 ms or so.
+ */
+void stage_sample(struct stage *stage, const struct load *load, struct crowd crowd);
 
 /* Whether its sockets have ever held far more than a memory limit allows them. */
 bool stage_sockets_overflowed(const struct sandbox *sandbox, int64_t memory_mb);

@@ -59,11 +59,19 @@ struct sandbox *staging_take_for_session(struct execution *execution, struct buf
     return sandbox;
 }
 
+static int oom_score_of(const struct execution *execution)
+{
+    if (execution->claim.was_crowded_out)
+        return OOM_SCORE_RESERVED;
+    return execution->is_interactive || execution->session_id[0] ? OOM_SCORE_RUNS_ONCE : 0;
+}
+
 struct stage_request staging_compile(const struct execution *execution, const struct limits *limits)
 {
     return (struct stage_request){.is_compile = true,
                                   .limits = {limits->compile_memory_mb, limits->cpu_millicores, COMPILER_PROCESSES},
                                   .timeout_ms = limits->compile_timeout_ms,
+                                  .oom_score = oom_score_of(execution),
                                   .run_id = execution->claim.run_id};
 }
 
@@ -77,5 +85,6 @@ struct stage_request staging_program(const struct execution *execution, const st
                                   .limits = {limits->memory_mb + input_mb, limits->cpu_millicores, limits->processes},
                                   .timeout_ms = limits->timeout_ms,
                                   .collect_ms = STAGE_HANDLING_MS,
+                                  .oom_score = oom_score_of(execution),
                                   .run_id = execution->claim.run_id};
 }

@@ -1,12 +1,20 @@
-/* Writes output and results to the database, in batches, on a connection of its own. */
+/*
+ * Writes output and results to the database, in batches, on two connections of its own. What is small never waits for
+ * what is large, and principals take turns with that.
+ */
 #pragma once
 
 #include "executor/workload.h"
 
 struct store;
 
-/* finished is called, with the workload's owner, each time that the store is done with an execution and drops it. */
-struct store *store_open(struct workload *workload, const char *database_url, void (*finished)(void *owner));
+/*
+ * Is called, with the workload's owner, each time that the store is done with an execution and drops it. was_last_busy
+ * says that its principal has no other that is busy or waiting.
+ */
+typedef void store_finished(void *owner, bool was_last_busy);
+
+struct store *store_open(struct workload *workload, const char *database_url, store_finished *finished);
 
 /* Unless it is urgent, storing waits a moment, so that a short program's output and result share a commit. */
 void store_request(struct store *store, bool urgent);

@@ -40,6 +40,7 @@ struct claim {
     int64_t key_id;       /* of the database's newest ticket key */
     int64_t cell;         /* its number in its session, or 0 */
     int64_t cell_before;  /* that of the latest cell that has a result from the session's sandbox, or 0 */
+    bool was_crowded_out; /* an earlier attempt was killed for its worker's want of memory */
     struct buf evictions; /* JSON, as layer_set_get takes it; or empty */
 };
 

@@ -9,6 +9,7 @@
 #include "executor/engine/host_setup.h"
 #include "executor/queue.h"
 #include "executor/sessions/session.h"
+#include "executor/shares.h"
 #include "executor/store.h"
 
 #define SAMPLE_MS 50
@@ -44,10 +45,11 @@ static void on_sample(uv_timer_t *timer)
     struct execution *execution;
 
     load_sample(&worker->host.load, &worker->host.cgroup);
+    shares_count(&worker->workload);
     TAILQ_FOREACH (execution, &worker->workload.executions, link) {
         dispatch_retry(execution);
         if (execution->stage)
-            stage_sample(execution->stage, &worker->host.load);
+            stage_sample(execution->stage, &worker->host.load, execution->crowd);
     }
     queue_advance(worker->queue);
 }
@@ -65,6 +67,8 @@ static void after_events(uv_idle_t *handle)
             !execution_cell_of(execution))
             session_end(execution, DRAINED, NULL);
         dispatch_retry(execution);
+        if (execution->stage && execution->stage->is_held)
+            shares_pace_files(execution);
         needs_samples = needs_samples || !execution_is_idle_session(execution);
     }
     if (!needs_samples)
@@ -92,12 +96,13 @@ static void on_storable(void *owner, bool urgent)
         store_request(worker->store, urgent);
 }
 
-static void on_finished(void *owner)
+static void on_finished(void *owner, bool was_last_busy)
 {
     struct worker *worker = owner;
 
     pool_refill_soon(worker->workload.pool);
-    queue_hint(worker->queue); /* the execution's principal may have been at max_running, with more queued */
+    queue_hint(worker->queue,
+               was_last_busy); /* the execution's principal may have been at max_running, with more queued */
 }
 
 static void drain(struct worker *worker, const char *remark)
@@ -187,6 +192,7 @@ static void start(struct worker *worker, int64_t lease_ms)
     worker->workload.events = &events;
     worker->workload.owner = worker;
     TAILQ_INIT(&worker->workload.executions);
+    TAILQ_INIT(&worker->workload.shares);
     builds_init(&worker->workload.builds, (size_t)worker->host.config->build_cache_mb << 20);
     file_cache_init(&worker->workload.files, (size_t)worker->host.config->file_cache_mb << 20);
     uv_timer_init(worker->loop, &worker->sampler);
@@ -258,6 +264,7 @@ int worker_run(const struct config *config, const char *database_url, struct err
     bool prepared;
 
     log_identify("worker", worker.host.worker_id);
+    mem_return_large_blocks();
     if (capacity_configure(&effective, err) < 0)
         return error_wrap(err, "could not start worker");
     prepared = prepare(&worker, &effective, &lease_ms, err) == 0;

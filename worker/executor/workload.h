@@ -20,6 +20,7 @@ struct workload_events {
 
 struct workload {
     TAILQ_HEAD(, execution) executions; /* oldest first */
+    TAILQ_HEAD(, share) shares;         /* one for each principal that has any */
     struct host *host;
     struct pool *pool;
     struct layers *layers;

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
@@ -20,7 +21,9 @@
 #define DEADLINE_ATTRIBUTE "trusted.runmoat.deadline"
 #define DESTROY_TIMEOUT_MS 5000
 #define MOST_ADOPTION_ROUNDS 100
-#define KILLS_AT_ONCE 64
+#define PINS_AT_ONCE 64
+#define V1_LEAST_WEIGHT 2
+#define V2_FULL_WEIGHT 100
 
 int cgroup_folder_count(const struct cgroup *cgroup)
 {
@@ -143,7 +146,19 @@ static int limit_cpu(const struct cgroup *cgroup, int64_t millicores, struct err
 {
     int64_t quota_us = millicores * CPU_PERIOD_US / 1000;
 
-    return write_number(cgroup, CPU, cgroup->unified ? "cpu.max" : "cpu.cfs_quota_us", quota_us, err);
+    if (write_number(cgroup, CPU, cgroup->unified ? "cpu.max" : "cpu.cfs_quota_us", quota_us, err) == 0)
+        return 0;
+    /* v1 refuses a quota above that of a cgroup further up. With none of its own, it is held to that lower one. */
+    if (cgroup->unified || errno != EINVAL || cgroup_lowest_millicores(cgroup, false) > millicores)
+        return -1;
+    return write_number(cgroup, CPU, "cpu.cfs_quota_us", -1, err);
+}
+
+int cgroup_set_weight(const struct cgroup *cgroup, uint32_t weight, struct error *err)
+{
+    if (cgroup->unified)
+        return write_number(cgroup, CPU, "cpu.weight", MAX(1, weight * V2_FULL_WEIGHT / LAUNCH_FULL_WEIGHT), err);
+    return write_number(cgroup, CPU, "cpu.shares", MAX(V1_LEAST_WEIGHT, weight), err);
 }
 
 int cgroup_limit(const struct cgroup *cgroup, struct cgroup_limits *current, struct cgroup_limits wanted,
@@ -196,41 +211,84 @@ static void list_members(const struct cgroup *cgroup, struct buf *members)
     cgroup_read(cgroup, MEMORY, "cgroup.procs", members, &ignored);
 }
 
+/* What is done to each process of a cgroup. pin returns a descriptor that stands for the process, or -1. */
+struct visit {
+    int (*pin)(long pid);
+    void (*act)(int pin, long argument);
+    long argument;
+};
+
 /*
- * A pid may have been reused since it was listed. So each is pinned with a pidfd, and is signalled only if the cgroup
- * lists it after that. /proc/PID/cgroup would not do: it names no cgroup once a process's first thread has exited.
+ * A pid may have been reused since it was listed. So each is pinned, and is acted on only if the cgroup lists it after
+ * that. /proc/PID/cgroup would not do: it names no cgroup once a process's first thread has exited.
  */
-static void kill_some(const struct cgroup *cgroup, struct span *listed)
+static void visit_some(const struct cgroup *cgroup, struct span *listed, struct visit visit)
 {
-    long pids[KILLS_AT_ONCE];
-    int pins[KILLS_AT_ONCE], count = 0;
+    long pids[PINS_AT_ONCE];
+    int pins[PINS_AT_ONCE], count = 0;
     AUTO_BUF members = {0};
 
-    for (struct span line; count < KILLS_AT_ONCE && span_next_line(listed, &line); count++) {
+    for (struct span line; count < PINS_AT_ONCE && span_next_line(listed, &line); count++) {
         pids[count] = line.length > 0 ? strtol(line.data, NULL, 10) : 0;
-        pins[count] = (int)syscall(SYS_pidfd_open, pids[count], 0);
+        pins[count] = visit.pin(pids[count]);
     }
     list_members(cgroup, &members);
     for (int i = 0; i < count; i++) {
         AUTO_FREE char *line = mem_printf("\n%ld\n", pids[i]);
 
         if (pins[i] >= 0 && strstr(members.data, line))
-            syscall(SYS_pidfd_send_signal, pins[i], SIGKILL, NULL, 0);
+            visit.act(pins[i], visit.argument);
         mem_close(&pins[i]);
     }
 }
 
-void cgroup_kill(const struct cgroup *cgroup)
+static void visit_members(const struct cgroup *cgroup, struct visit visit)
 {
     AUTO_BUF members = {0};
+
+    list_members(cgroup, &members);
+    for (struct span listed = buf_span(&members); listed.length > 1;)
+        visit_some(cgroup, &listed, visit);
+}
+
+static int open_pidfd(long pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+static void send_signal(int pidfd, long number)
+{
+    syscall(SYS_pidfd_send_signal, pidfd, number, NULL, 0);
+}
+
+void cgroup_kill(const struct cgroup *cgroup)
+{
     struct error ignored;
 
     /* This outruns any fork, but it can miss a process whose first thread has exited. */
     if (cgroup->unified)
         cgroup_write(cgroup, MEMORY, "cgroup.kill", "1", &ignored);
-    list_members(cgroup, &members);
-    for (struct span listed = buf_span(&members); listed.length > 1;)
-        kill_some(cgroup, &listed);
+    visit_members(cgroup, (struct visit){open_pidfd, send_signal, SIGKILL});
+}
+
+static int open_oom_score(long pid)
+{
+    AUTO_FREE char *path = mem_printf("/proc/%ld/oom_score_adj", pid);
+
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
+static void lower_score(int fd, long score)
+{
+    char text[24] = "";
+
+    if (read(fd, text, sizeof text - 1) > 0 && strtol(text, NULL, 10) > score)
+        dprintf(fd, "%ld", score);
+}
+
+void cgroup_lower_oom_score(const struct cgroup *cgroup, uint32_t score)
+{
+    visit_members(cgroup, (struct visit){open_oom_score, lower_score, score});
 }
 
 bool cgroup_remove(const struct cgroup *cgroup)

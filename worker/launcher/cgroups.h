@@ -27,6 +27,12 @@ int cgroup_adopt(const struct cgroup *cgroup, const struct cgroup *from, struct 
 int cgroup_limit(const struct cgroup *cgroup, struct cgroup_limits *current, struct cgroup_limits wanted,
                  struct error *err);
 
+/* Its weight for the CPU, out of LAUNCH_FULL_WEIGHT. */
+int cgroup_set_weight(const struct cgroup *cgroup, uint32_t weight, struct error *err);
+
+/* Gives this oom_score_adj to each of its processes that has a higher one. */
+void cgroup_lower_oom_score(const struct cgroup *cgroup, uint32_t score);
+
 /* Does nothing on v2, where the peak stays. */
 void cgroup_reset_peak(const struct cgroup *cgroup);
 

@@ -1,5 +1,6 @@
 #include "launcher/requests.h"
 
+#include "launcher/cgroups.h"
 #include "launcher/launches.h"
 #include "launcher/mounts.h"
 #include "launcher/namespaces.h"
@@ -151,6 +152,22 @@ static int set_deadline(struct call *call, struct error *err)
     return 0;
 }
 
+static int set_weight(struct call *call, struct error *err)
+{
+    if (!is_within(call->request->weight, LAUNCH_FULL_WEIGHT))
+        return error_set(err, "its weight is not within the ceiling");
+    return cgroup_set_weight(&call->launch->cgroup, call->request->weight, err);
+}
+
+/* Never to 0 or below, so that the host's own processes are always chosen after a sandbox's. */
+static int lower_oom_score(struct call *call, struct error *err)
+{
+    if (!is_within(call->request->oom_score, LAUNCH_TOP_OOM_SCORE))
+        return error_set(err, "no sandbox may have that score");
+    cgroup_lower_oom_score(&call->launch->cgroup, call->request->oom_score);
+    return 0;
+}
+
 static int remove_launch(struct call *call, struct error *err)
 {
     launches_end(call->launch);
@@ -169,6 +186,8 @@ static const struct {
     [LAUNCH_LISTEN] = {listen_inside, true},
     [LAUNCH_ADD_LAYERS] = {add_layers, true},
     [LAUNCH_SET_DEADLINE] = {set_deadline, true},
+    [LAUNCH_SET_WEIGHT] = {set_weight, true},
+    [LAUNCH_LOWER_OOM_SCORE] = {lower_oom_score, true},
     [LAUNCH_REMOVE] = {remove_launch, true},
     [LAUNCH_CLOSE_IMAGE] = {close_image, false},
 };

@@ -61,6 +61,9 @@ static int execute(const struct state *state, const struct launch *launch, const
     /* An installer's bundle asks for no network namespace, so this is all that keeps it from the host's. */
     if (launch->purpose < FOR_PROGRAM && setns(launch->network, CLONE_NEWNET) < 0)
         return error_errno(err, "could not enter its network namespace");
+    /* A program raises its own score, but under gVisor the host's kernel does not hear of that. */
+    if (runtime == RUNTIME_RUNSC && launch->purpose == FOR_PROGRAM)
+        dprintf(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC), "%d", LAUNCH_TOP_OOM_SCORE);
     closefrom(3);
     strings_add(&argv, state->settings.runtime_path);
     strings_add(&argv, flags[runtime]);

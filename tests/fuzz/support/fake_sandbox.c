@@ -56,6 +56,16 @@ const struct sandbox *sandbox_template(const struct sandbox *sandbox)
     return NULL;
 }
 
+void sandbox_divide_weight(struct sandbox *sandbox, int among)
+{
+    alive(sandbox);
+}
+
+void sandbox_lower_oom_score(struct sandbox *sandbox, int score)
+{
+    alive(sandbox);
+}
+
 void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *run_id)
 {
     alive(sandbox);

@@ -3,7 +3,9 @@
 #include "common/log.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_MS 10000
@@ -12,6 +14,9 @@
 #define RETRY_DOUBLINGS 5
 #define LONGEST_RETRY_MS 2000
 #define FAILURES_PER_LOG_LINE 30
+/* A step of connecting that takes longer than this is waiting for a resolver. */
+#define LONGEST_STEP_NS 300000000L
+#define SECOND_NS 1000000000L
 
 /* SQLSTATEs after which the connection is of no more use. */
 #define SERVER_GOING_AWAY_PREFIX "57P"
@@ -31,16 +36,24 @@ struct watch {
     int fd;
 };
 
-/* One step of connecting. libpq blocks in it to look up a name, so it is taken on one of the loop's threads. */
+/*
+ * Work in which libpq may block: a step of connecting, which may look up a name, or the sending of a large statement.
+ * It has a thread of its own, since a resolver that does not answer would soon hold all of the loop's.
+ */
 struct step {
-    uv_work_t work;
+    uv_async_t done;
+    pthread_t thread;
     struct link *link; /* NULL if that has been closed meanwhile */
-    char *url;         /* NULL but for the first step */
-    const char *name;
-    unsigned rotation;
     PGconn *db;
     PostgresPollingStatusType status;
-    uv_sem_t taken; /* posted when the thread has done with it */
+
+    char *url; /* for the first step of connecting */
+    const char *name;
+    unsigned rotation;
+
+    const char *sql; /* for a statement */
+    struct db_param params[DB_MAX_PARAMS];
+    int param_count;
 };
 
 struct link {
@@ -125,34 +138,49 @@ static bool flush(struct link *link)
     return result >= 0 && watch(link, result > 0 ? UV_READABLE | UV_WRITABLE : UV_READABLE);
 }
 
-static void stepping(uv_work_t *work)
+static void *take_step(void *argument)
 {
-    struct step *step = (struct step *)work;
+    struct step *step = argument;
 
-    if (step->url) {
+    if (step->sql) {
+        bool sent = PQsetnonblocking(step->db, 0) == 0 &&
+                    db_send(step->db, step->sql, (struct db_params){step->params, step->param_count}) &&
+                    PQsetnonblocking(step->db, 1) == 0;
+
+        step->status = sent ? PGRES_POLLING_READING : PGRES_POLLING_FAILED;
+    } else if (step->url) {
         step->db = db_start(step->url, step->name, step->rotation);
         db_log_notices(step->db);
         step->status = PQstatus(step->db) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
     } else {
         step->status = PQconnectPoll(step->db);
     }
-    uv_sem_post(&step->taken);
+    uv_async_send(&step->done);
+    return NULL;
 }
 
-static void after_step(uv_work_t *work, int status)
+/* Its thread must have been joined. Returns the connection. */
+static PGconn *end_step(struct step *step)
 {
-    AUTO_FREE struct step *step = (struct step *)work;
-    struct link *link = step->link;
-    bool good = step->status != PGRES_POLLING_FAILED;
-
     free(step->url);
-    uv_sem_destroy(&step->taken);
+    uv_close((uv_handle_t *)&step->done, free_handle);
+    return step->db;
+}
+
+static void after_step(uv_async_t *done)
+{
+    struct step *step = (struct step *)done;
+    struct link *link = step->link;
+    bool good;
+
+    pthread_join(step->thread, NULL);
+    good = step->status != PGRES_POLLING_FAILED;
     if (!link) {
-        db_close(&step->db);
+        PQfinish(end_step(step));
         return;
     }
     link->step = NULL;
-    link->db = step->db;
+    link->db = end_step(step);
     if (step->status == PGRES_POLLING_OK) {
         link->state = SETTING_UP;
         good = PQsetnonblocking(link->db, 1) == 0 && PQsendQuery(link->db, link->setup) && flush(link);
@@ -163,20 +191,37 @@ static void after_step(uv_work_t *work, int status)
         fail(link, NULL);
     else if (!uv_is_active((uv_handle_t *)&link->timer))
         on_timer(&link->timer); /* its time ran out during the step */
+    else if (link->state == BUSY)
+        on_socket(&link->watch->poll, 0, 0); /* libpq reads while it sends, and may have the answer already */
+}
+
+/* The step has the connection until it is done. */
+static void begin_step(struct link *link, struct step *step)
+{
+    step->link = link;
+    step->db = link->db;
+    link->db = NULL;
+    link->step = step;
+    uv_async_init(link->timer.loop, &step->done, after_step);
+    if (pthread_create(&step->thread, NULL, take_step, step) != 0)
+        mem_checked(NULL);
 }
 
 static void continue_connecting(struct link *link)
 {
+    struct step *step = mem_zeroed(sizeof *step);
+
     unwatch(link);
-    link->step = mem_zeroed(sizeof *link->step);
-    *link->step = (struct step){.link = link,
-                                .url = link->db ? NULL : mem_string(link->url),
-                                .name = link->name,
-                                .rotation = link->connect_timeouts,
-                                .db = link->db};
-    link->db = NULL;
-    uv_sem_init(&link->step->taken, 0);
-    uv_queue_work(link->timer.loop, &link->step->work, stepping, after_step);
+    *step = (struct step){
+        .url = link->db ? NULL : mem_string(link->url), .name = link->name, .rotation = link->connect_timeouts};
+    begin_step(link, step);
+}
+
+/* Makes a thread that is sending a statement give up. */
+static void interrupt_step(const struct link *link)
+{
+    if (link->step->sql)
+        shutdown(link->watch->fd, SHUT_RDWR);
 }
 
 static void finish_statement(struct link *link)
@@ -216,7 +261,7 @@ static void on_socket(uv_poll_t *poll, int status, int events)
         fail(link, NULL);
         return;
     }
-    while (link->state >= SETTING_UP && link->state != IDLE && !PQisBusy(link->db)) {
+    while (link->db && link->state >= SETTING_UP && link->state != IDLE && !PQisBusy(link->db)) {
         PGresult *next = PQgetResult(link->db);
 
         if (next) {
@@ -235,8 +280,10 @@ static void on_timer(uv_timer_t *timer)
 {
     struct link *link = timer->data;
 
-    if (link->step)
+    if (link->step) {
+        interrupt_step(link);
         return;
+    }
     if (link->state != DOWN) {
         struct error tried = {0};
 
@@ -285,13 +332,52 @@ void link_send(struct link *link, const char *sql, struct db_params params, link
     uv_timer_start(&link->timer, on_timer, sent ? STATEMENT_TIMEOUT_MS : 0, 0);
 }
 
+/* Without blocking, libpq moves all that is unsent after each write, which takes seconds for tens of megabytes. */
+void link_send_large(struct link *link, const char *sql, struct db_params params, link_reply *reply)
+{
+    struct step *step = mem_zeroed(sizeof *step);
+
+    *step = (struct step){.sql = sql, .param_count = params.count};
+    memcpy(step->params, params.items, (size_t)params.count * sizeof *params.items);
+    link->state = BUSY;
+    link->reply = reply;
+    uv_poll_stop(&link->watch->poll);
+    uv_timer_start(&link->timer, on_timer, STATEMENT_TIMEOUT_MS, 0);
+    begin_step(link, step);
+}
+
+void link_reconnect(struct link *link)
+{
+    if (link->state != IDLE)
+        return;
+    disconnect(link);
+    uv_timer_start(&link->timer, on_timer, 0, 0);
+}
+
+/*
+ * The process may exit next, which frees what OpenSSL is using on the step's thread, so this waits for the thread. One
+ * that is held up by a resolver uses none of that, and is left behind.
+ */
+static void abandon_step(struct link *link)
+{
+    struct step *step = link->step;
+    struct timespec until;
+
+    interrupt_step(link);
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + LONGEST_STEP_NS) / SECOND_NS;
+    until.tv_nsec = (until.tv_nsec + LONGEST_STEP_NS) % SECOND_NS;
+    step->link = NULL;
+    if ((step->sql ? pthread_join(step->thread, NULL) : pthread_timedjoin_np(step->thread, NULL, &until)) == 0)
+        link->db = end_step(step);
+    else
+        uv_unref((uv_handle_t *)&step->done);
+}
+
 void link_close(struct link *link)
 {
-    if (link->step) {
-        /* The process may exit next, which frees what OpenSSL is using on that thread. */
-        uv_sem_wait(&link->step->taken);
-        link->step->link = NULL;
-    }
+    if (link->step)
+        abandon_step(link);
     disconnect(link);
     uv_close((uv_handle_t *)&link->timer, free_handle);
 }

@@ -29,5 +29,14 @@ bool link_is_failing(const struct link *link);
 /* The link must be idle. The reply comes exactly once, and never from within this call. */
 void link_send(struct link *link, const char *sql, struct db_params params, link_reply *reply);
 
+/* The same, for parameters of megabytes. Their bytes must last until the reply. */
+void link_send_large(struct link *link, const char *sql, struct db_params params, link_reply *reply);
+
+/*
+ * Replaces the connection, if it is idle. libpq's buffers never shrink, so this is the way to get back the memory that
+ * a large statement or answer took. It may be called from a reply.
+ */
+void link_reconnect(struct link *link);
+
 /* Drops a statement in flight, with no reply. Not to be called from the link's own callbacks. */
 void link_close(struct link *link);

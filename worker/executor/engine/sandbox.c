@@ -26,6 +26,7 @@ struct sandbox {
     int fork_count;                   /* of a template */
     struct cgroup cgroup;
     struct cgroup_limits applied;
+    uint32_t weight;
     uv_pipe_t to_runner, from_runner;
     int runtime_stderr; /* until it is ready */
     uv_timer_t timer;
@@ -390,6 +391,7 @@ struct sandbox *sandbox_start(struct host *host, const struct sandbox_spec *spec
                                 .spawner = spec->spawner ? hold(spec->spawner) : NULL,
                                 .template = spec->template ? hold(spec->template) : NULL,
                                 .applied = host_with_room(host, host_start_limits(host)),
+                                .weight = LAUNCH_FULL_WEIGHT,
                                 .runtime_stderr = -1,
                                 .docker_stream = -1,
                                 .users = 3};
@@ -472,6 +474,23 @@ void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *
     if (run_id)
         crypto_parse_uuid(run_id, request.run_id);
     ask(sandbox, request, NULL);
+}
+
+/* The weight is a power of two, so that it seldom changes. */
+void sandbox_divide_weight(struct sandbox *sandbox, int among)
+{
+    uint32_t weight = LAUNCH_FULL_WEIGHT;
+
+    while (weight > 1 && (int64_t)weight * among >= 2LL * LAUNCH_FULL_WEIGHT)
+        weight /= 2;
+    if (weight != sandbox->weight)
+        ask(sandbox, (struct launch_request){.kind = LAUNCH_SET_WEIGHT, .weight = weight}, NULL);
+    sandbox->weight = weight;
+}
+
+void sandbox_lower_oom_score(struct sandbox *sandbox, int score)
+{
+    ask(sandbox, (struct launch_request){.kind = LAUNCH_LOWER_OOM_SCORE, .oom_score = (uint32_t)score}, NULL);
 }
 
 static void on_limited(void *owner, const struct launch_reply *reply, const int *fds, const struct error *err)

@@ -47,6 +47,12 @@ int sandbox_fork_count(const struct sandbox *template);
 /* Has the launcher kill it a little after this, in case the worker is frozen by then. run_id may be NULL. */
 void sandbox_expire_in(struct sandbox *sandbox, int64_t timeout_ms, const char *run_id);
 
+/* Gives it about this fraction of the weight for the CPU that a sandbox starts with. */
+void sandbox_divide_weight(struct sandbox *sandbox, int among);
+
+/* Lowers the oom_score_adj of the processes that it has now, and so of their later children. */
+void sandbox_lower_oom_score(struct sandbox *sandbox, int score);
+
 /*
  * Takes the frames, and sends them once these limits apply. If more memory is in use than they allow, it ends with the
  * error number EBUSY. On cgroup v1, reset_peak has the peak of memory start again first.

@@ -36,6 +36,7 @@ static void make_text(struct buf *text, size_t most)
 
 void cases_add(struct cases *cases, struct case_result *result)
 {
+    cases->bytes += result->output[0].length + result->output[1].length;
     make_text(&result->name, NAME_BYTES);
     make_text(&result->reason, REASON_BYTES);
     for (size_t stream = 0; stream < COUNT(result->output); stream++)

@@ -32,6 +32,7 @@ struct case_result {
 struct cases {
     struct case_result *items;
     size_t count;
+    size_t bytes; /* of the output that they keep */
 };
 
 const char *verdict_name(enum verdict verdict);

@@ -35,7 +35,6 @@ struct graded_run {
     cJSON *test_names;
 
     int64_t trial_began_us, spent_us;
-    size_t kept_bytes;
     struct case_result for_the_rest; /* once this has a verdict, no more cases are run */
 };
 
@@ -131,7 +130,7 @@ static bool build(struct graded_run *run, const struct job *job)
     const struct build *cached;
 
     if (program_run_is_going(&run->compile))
-        stage_sample(run->compile.stage, &execution->workload->host->load);
+        stage_sample(run->compile.stage, &execution->workload->host->load, execution->crowd);
     if (run->compile.stage) {
         if (program_run_is_going(&run->compile) || give_up_if_void(execution, &run->compile))
             return false;
@@ -216,12 +215,12 @@ static void finish_trial(struct graded_run *run)
         add_to_stderr(execution, buf_span(&trial->solution.output[STDERR]));
     verdict_of_trial(trial, bytes_to_keep(run), &result);
     add_usage(&execution->usage, &result);
-    run->kept_bytes += result.output[STDOUT].length + result.output[STDERR].length;
     if (result.verdict == VERDICT_CHECKER_ERROR && trial->judge.stage->ending == TIMED_OUT)
         end_the_rest(run, VERDICT_SKIPPED, NULL, NULL, "The judge hung on an earlier case.");
     else if (result.verdict > VERDICT_ACCEPTED && cJSON_IsTrue(json_get(run->grading.problem.spec, "stop_at_failure")))
         end_the_rest(run, VERDICT_SKIPPED, NULL, NULL, "An earlier case was not accepted (stop_at_failure).");
-    else if (run->kept_bytes >= (size_t)execution->limits.output_bytes)
+    else if (execution->cases.bytes + result.output[STDOUT].length + result.output[STDERR].length >=
+             (size_t)execution->limits.output_bytes)
         end_the_rest(run, VERDICT_SKIPPED, "output_limit", "over_output_bytes",
                      "The run had kept as much output as it may (output_bytes).");
     else if (run->spent_us / 1000 >= execution->ticket.max_run_ms)

@@ -143,13 +143,18 @@ static void watch_judge(struct trial *trial, uint64_t *again_ms)
 
 static void sample(struct trial *trial)
 {
-    const struct load *load = &trial->grading->execution->workload->host->load;
+    const struct execution *execution = trial->grading->execution;
+    const struct load *load = &execution->workload->host->load;
+    int64_t excused_us = trial->solution.stage ? trial->solution.stage->excused_us : 0;
 
     if (program_run_is_going(&trial->judge))
-        stage_sample(trial->judge.stage, load);
+        stage_sample(trial->judge.stage, load, execution->crowd);
     if (!program_run_is_going(&trial->solution))
         return;
-    stage_sample(trial->solution.stage, load);
+    stage_sample(trial->solution.stage, load, execution->crowd);
+    /* A judge that waits for a solution has as long as that may take. */
+    if (trial->judge.stage)
+        stage_excuse(trial->judge.stage, trial->solution.stage->excused_us - excused_us);
     /* A solution that waits for a judge which a busy host has starved loses that time too. */
     if (trial->judge.stage && trial->judge.stage->lost_us > trial->judge_lost_us) {
         stage_allow(trial->solution.stage, trial->judge.stage->lost_us - trial->judge_lost_us);

@@ -22,6 +22,7 @@ static void on_slowing(uv_timer_t *timer)
 
     sandbox_send_under(execution->sandbox, (struct cgroup_limits){limits->memory_mb, millicores, limits->processes},
                        false, &(struct buf){0});
+    sandbox_lower_oom_score(execution->sandbox, OOM_SCORE_RUNS_ONCE);
 }
 
 static void renew(struct session *session)

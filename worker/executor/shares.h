@@ -1,0 +1,46 @@
+/*
+ * What each principal has of a worker: its programs, and the bytes that the worker holds for it until they are stored.
+ * capacity.h decides from these what may start, and store.h whose turn it is.
+ */
+#pragma once
+
+#include "executor/execution.h"
+
+struct share {
+    TAILQ_ENTRY(share) link;
+    char principal_id[UUID_SIZE];
+    int users; /* the executions that point to it */
+
+    /* As of the last shares_count. An idle session is in none of the first three. */
+    int waiting;     /* executions that lack only a core or memory */
+    int started;     /* those that have a sandbox */
+    int busy;        /* of those, the ones that are not asleep */
+    int64_t used_mb; /* by all that have started */
+    size_t bytes;
+
+    /* For store.c */
+    size_t batch_bytes;
+    uint64_t last_turn;
+};
+
+/* Gives an execution its share, once its ticket has been verified. */
+void shares_join(struct execution *execution);
+void shares_leave(struct execution *execution);
+
+/* Brings every share's figures up to date, and each execution's crowd. */
+void shares_count(const struct workload *workload);
+
+/* Whether the worker holds so many of its bytes that no more of its executions are to be claimed or started. */
+bool share_is_behind(const struct share *share, const struct workload *workload);
+
+/* Roughly what it would cost to store all that the execution has now, in bytes. */
+size_t shares_unstored_bytes(const struct execution *execution);
+
+/* Whether to stop reading an execution's output until what it has printed is stored. */
+bool shares_must_pause_output(const struct execution *execution);
+
+/*
+ * Stops or resumes reading the files of a program that has exited. Past a small amount, they stay in its sandbox until
+ * the large results that are ahead of it have been stored.
+ */
+void shares_pace_files(struct execution *execution);

@@ -122,15 +122,15 @@ return (select case when r.finished_at is null and left_ms > 0 then runmoat_api.
           from runmoat_private.find_run((p_wait ->> 'run')::uuid) as r,
                runmoat_api.ms_until((p_wait ->> 'until')::timestamptz) as left_ms);
 
--- SQL cannot unzip. A response with status 100 tells the bridge to unpack these archives, within these limits, and to
--- send the request again with their files.
+-- SQL cannot unzip. A response with status 100 tells the bridge to open the archives in its body, within the limits in its
+-- headers, and to send the request again with their files. The body has each one's key and bytes, each after its length.
 create or replace function runmoat_api.ask_to_unpack(p_submissions jsonb)
 returns runmoat_api.response language sql stable
-return (select runmoat_api.reply(100, json_build_object(
-                   'most_bytes', min((p.rules -> 'files_bytes')::int), 'most_files',
-                   min((p.rules -> 'files_count')::int),
-                   'archives', json_object_agg(runmoat_api.archive_key(a.text),
-                                               runmoat_api.base64(runmoat_api.judge0_bytes(a.text, true)))))
+return (select (100, jsonb_build_object('most_bytes', min((p.rules -> 'files_bytes')::int),
+                                        'most_files', min((p.rules -> 'files_count')::int)),
+                coalesce(string_agg(runmoat_private.sized_text(runmoat_api.archive_key(a.text))
+                                    || runmoat_private.sized(runmoat_api.judge0_bytes(a.text, true)), ''), ''),
+                null::uuid, null::int, null::jsonb)::runmoat_api.response
           from (select distinct s ->> 'additional_files' from jsonb_array_elements(p_submissions) as s) as a (text),
                runmoat_private.policy_of(runmoat_private.caller()) as p
          where a.text <> '' having count(*) > 0);
@@ -151,8 +151,7 @@ begin
     if v_response.status is not null then
         return v_response;
     end if;
-    v_answers := to_jsonb(array(select runmoat_api.judge0_submit(s, p_query @> '{"base64_encoded": "true"}', p_unpacked)
-                                  from jsonb_array_elements(v_submissions) as s));
+    v_answers := runmoat_api.judge0_submit_all(v_submissions, p_query @> '{"base64_encoded": "true"}', p_unpacked);
     if p_batch then
         return runmoat_api.reply(case when v_answers @? '$[*].token' then 201 else 422 end, v_answers::json);
     elsif v_answers -> 0 ? 'token' and p_query ->> 'wait' = 'true' then

@@ -61,7 +61,8 @@ create or replace function runmoat_api.archive_key(p_base64 text)
 returns text language sql stable
 return encode(sha256(runmoat_private.utf8(p_base64)), 'hex');
 
-create or replace function runmoat_api.judge0_request(p_given jsonb, p_base64 boolean, p_files jsonb)
+-- A source that is not UTF-8 comes back as the request's only file.
+create or replace function runmoat_api.judge0_request(p_given jsonb, p_base64 boolean)
 returns runmoat_private.request language plpgsql stable as $$
 declare
     v_language constant text := (select i.language from runmoat_api.judge0_ids() as i
@@ -76,11 +77,9 @@ declare
         'redirect_stderr_to_stdout', nullif(lower(p_given ->> 'redirect_stderr_to_stdout') in ('true', '1'), false)));
 begin
     v_request.source := runmoat_api.as_text(v_source);
-    v_request.files := p_files - v_entry;
     if runmoat_private.utf8(v_request.source) <> v_source then
         v_request.source := null;
-        v_request.files := coalesce(p_files, '{}')
-                           || jsonb_build_object(v_entry, jsonb_build_object('base64', encode(v_source, 'base64')));
+        v_request.files := jsonb_build_object(v_entry, jsonb_build_object('base64', encode(v_source, 'base64')));
     end if;
     v_request.stdin_raw := runmoat_api.judge0_bytes(p_given ->> 'stdin', p_base64);
     v_request.expected_stdout := runmoat_api.as_text(runmoat_api.judge0_bytes(p_given ->> 'expected_output', p_base64));
@@ -98,34 +97,39 @@ create or replace function runmoat_api.judge0_queue_is_full()
 returns jsonb language sql immutable
 return '{"error": "queue is full"}'::jsonb;
 
--- Returns {token}, {error}, or {field: [message]}. p_unpacked has the bridge's reading of each archive.
-create or replace function runmoat_api.judge0_submit(p_submission jsonb, p_base64 boolean, p_unpacked jsonb)
+-- Returns {token}, {error}, or {field: [message]}. Its archive has either p_files, or the same files as the earlier
+-- submission p_like, or p_archive_fault.
+create or replace function runmoat_api.judge0_submit(
+    p_given jsonb, p_base64 boolean, p_files jsonb, p_like uuid, p_archive_fault text)
 returns jsonb language plpgsql as $$
 declare
-    v_given constant jsonb := runmoat_api.judge0_given(p_submission);
     v_config constant jsonb := runmoat_api.judge0_config(
         (runmoat_private.policy_of(runmoat_private.acting_principal())).rules);
-    v_archive constant jsonb := p_unpacked -> runmoat_api.archive_key(v_given ->> 'additional_files');
-    v_faults jsonb := runmoat_api.judge0_forbidden(v_given);
+    v_request runmoat_private.request;
+    v_faults jsonb := runmoat_api.judge0_forbidden(p_given);
     v_admitted record;
 begin
     select coalesce(v_faults, '{}') || coalesce(jsonb_object_agg(f.name, array[f.fault]), '{}') into v_faults from (
-        select n, 'can''t be blank' from unnest(array['source_code', 'language_id']) as n where not v_given ? n
+        select n, 'can''t be blank' from unnest(array['source_code', 'language_id']) as n where not p_given ? n
         union all
-        select 'additional_files', v_archive ->> 'error'
+        select 'additional_files', p_archive_fault
         union all
-        select m.key, runmoat_api.judge0_fault(m.key, m.value, p_base64, v_config) from jsonb_each(v_given) as m
+        select m.key, runmoat_api.judge0_fault(m.key, m.value, p_base64, v_config) from jsonb_each(p_given) as m
     ) as f (name, fault) where f.fault is not null;
     if v_faults <> '{}' then
         perform runmoat_private.record_action('submission.refused', jsonb_build_object(
             'fields', array(select jsonb_object_keys(v_faults))));
         return v_faults;
     end if;
+    v_request := runmoat_api.judge0_request(p_given, p_base64);
     v_admitted := runmoat_api.admit(
-        runmoat_api.judge0_request(v_given, p_base64, v_archive -> 'files'), jsonb_strip_nulls(jsonb_build_object(
-            'processes', ceil((v_given ->> 'max_processes_and_or_threads')::numeric),
-            'stack_mb', ceil((v_given ->> 'stack_limit')::numeric / 1024),
-            'file_mb', ceil((v_given ->> 'max_file_size')::numeric / 1024))));
+        v_request, jsonb_strip_nulls(jsonb_build_object(
+            'processes', ceil((p_given ->> 'max_processes_and_or_threads')::numeric),
+            'stack_mb', ceil((p_given ->> 'stack_limit')::numeric / 1024),
+            'file_mb', ceil((p_given ->> 'max_file_size')::numeric / 1024))),
+        p_given => case when v_request.files is not null then p_files || v_request.files
+                        else p_files - ((runmoat_private.find_language(v_request.language)).definition ->> 'entry') end,
+        p_inherit => (select r.execution_id from runmoat_private.runs as r where r.id = p_like));
     return (select case when r.code is null then jsonb_build_object('token', v_admitted.run_id)
                         when r.reason_code = 'over_max_queued' then runmoat_api.judge0_queue_is_full()
                         else jsonb_build_object(
@@ -138,5 +142,43 @@ begin
                             case when r.reason_code = 'over_max_per_minute' then to_jsonb(r.message)
                                  else jsonb_build_array(r.message) end) end
               from unnest(array[v_admitted.refusal]) as r);
+end;
+$$;
+
+-- Submits each, and returns their answers. p_unpacked has the bridge's reading of each archive, as {files, bytes,
+-- small_bytes, count} or {error}.
+--
+-- Many submissions may have one archive. Those after the first in the same language share its large files, but each stores
+-- its own small ones. So that a few bytes of a batch cannot cost gigabytes, all that it stores is limited.
+create or replace function runmoat_api.judge0_submit_all(p_submissions jsonb, p_base64 boolean, p_unpacked jsonb)
+returns jsonb language plpgsql as $$
+declare
+    v_left bigint := 4 * ((runmoat_private.policy_of(runmoat_private.acting_principal())).rules -> 'files_bytes')::bigint;
+    v_row_bytes constant int := 2048;  -- storing any file costs about as much as this many bytes of one
+    v_firsts jsonb := '{}'::jsonb;
+    v_answers jsonb := '[]'::jsonb;
+    v_given jsonb;
+    v_key text;
+    v_kind text;
+    v_like uuid;
+    v_fault text;
+begin
+    for v_place in 0 .. jsonb_array_length(p_submissions) - 1 loop
+        v_given := runmoat_api.judge0_given(p_submissions -> v_place);
+        v_key := runmoat_api.archive_key(v_given ->> 'additional_files');
+        v_kind := v_key || left(v_given ->> 'language_id', 20);
+        v_like := (v_firsts ->> v_kind)::uuid;
+        v_fault := coalesce(p_unpacked #>> array[v_key, 'error'], case when v_key is not null and v_left < 0
+            then 'would take the batch past four times the policy''s limit (files_bytes); send it in another' end);
+        v_answers := v_answers || runmoat_api.judge0_submit(
+            v_given, p_base64, case when v_like is null and v_fault is null then p_unpacked #> array[v_key, 'files'] end,
+            v_like, v_fault);
+        v_left := v_left - coalesce((p_unpacked #> array[v_key, case when v_like is null then 'bytes' else 'small_bytes' end])::bigint
+                                    + (p_unpacked #> array[v_key, 'count'])::bigint * v_row_bytes, 0);
+        if v_like is null and v_kind is not null and v_answers -> -1 ? 'token' then
+            v_firsts := v_firsts || jsonb_build_object(v_kind, v_answers -> -1 -> 'token');
+        end if;
+    end loop;
+    return v_answers;
 end;
 $$;

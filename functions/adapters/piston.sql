@@ -34,6 +34,7 @@ $$;
 create or replace function runmoat_api.piston_files(p_files jsonb, inout request runmoat_private.request)
 language plpgsql stable as $$
 declare
+    v_code text;
     v_file record;
     v_files jsonb := '{}'::jsonb;
 begin
@@ -64,6 +65,13 @@ begin
             'bad_files', 'files must include at least one utf8 encoded file', 'The first is the program.');
     end if;
     request.files := nullif(v_files, '{}');
+exception when invalid_parameter_value then
+    get stacked diagnostics v_code = constraint_name;
+    if v_code <> '' then
+        raise;
+    end if;
+    perform runmoat_private.reject('bad_files', format('files[%s].content is not valid %s', v_file.place,
+                                                       replace(v_file.encoding, 'hex', 'hexadecimal')), '');
 end;
 $$;
 

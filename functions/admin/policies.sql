@@ -25,6 +25,9 @@ begin
     v_version := runmoat_private.store_policy(p_name, v_preview -> 'rules');
     perform runmoat_private.record_action('policy.set', runmoat_private.describe_policy(v_version),
                                           v_version.created_at);
+    if v_preview ->> 'notice' is not null then
+        raise warning '%', v_preview ->> 'notice' using constraint = 'capped_by_workers';
+    end if;
     return v_preview -> 'rules';
 end;
 $$;

@@ -37,7 +37,8 @@ language sql stable as $$
        and r.salt is not null and not exists (select from runmoat_private.holds as h where h.run_id = r.id)
 $$;
 
--- Returns {version, rules, loosened, erases_now, erases_later, warnings}. A change with warnings must be confirmed.
+-- Returns {version, rules, loosened, erases_now, erases_later, warnings, capped, notice}. A change with warnings must be
+-- confirmed. The last two say what workers would not give; that needs no confirming, since a larger one may be on its way.
 create or replace function runmoat_private.preview_change(p_name text, p_given jsonb, p_only_named boolean)
 returns jsonb language plpgsql stable as $$
 declare
@@ -72,6 +73,7 @@ begin
     end if;
     return jsonb_build_object(
         'version', coalesce(v_old.id, 0), 'rules', v_rules, 'loosened', v_loosened, 'erases_now', v_now,
+        'capped', runmoat_private.capped_rules(v_rules), 'notice', runmoat_private.describe_caps(v_rules),
         'erases_later', v_later, 'warnings', array_remove(array[
             case when v_now + v_later > 0 then format(
                 'A retention of %s erases the content of %s stored run%s for good: %s at once, and %s at that age.',

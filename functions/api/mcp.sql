@@ -134,16 +134,14 @@ $$;
 create or replace function runmoat_api.mcp_message(p_body bytea, p_headers jsonb, p_session text)
 returns runmoat_api.response language plpgsql as $$
 declare
-    v_message jsonb;
+    v_read constant record := runmoat_private.read_json(coalesce(p_body, ''));
+    v_message constant jsonb := v_read.value;
     v_modern boolean;
     v_refusal runmoat_api.response;
 begin
-    begin
-        v_message := convert_from(p_body, 'UTF8')::jsonb;
-    exception when data_exception or statement_too_complex then
-        return runmoat_api.mcp_error(400, null, -32700, 'the message is not JSON, or has a NUL in it');
-    end;
-    if jsonb_typeof(v_message) <> 'object' or v_message ->> 'jsonrpc' is distinct from '2.0'
+    if v_read.fault is not null then
+        return runmoat_api.mcp_error(400, null, -32700, 'the message ' || v_read.fault);
+    elsif jsonb_typeof(v_message) <> 'object' or v_message ->> 'jsonrpc' is distinct from '2.0'
        or jsonb_typeof(v_message -> 'id') not in ('string', 'number') or length(v_message ->> 'id') > 200
        or jsonb_typeof(v_message -> 'params') <> 'object'
        or coalesce(jsonb_typeof(v_message -> 'method') <> 'string', not v_message ?| '{result, error}') then

@@ -200,8 +200,7 @@ create or replace function runmoat_api.mcp_call(p_name text, p_arguments jsonb, 
 returns jsonb language plpgsql as $$
 declare
     v_admitted record;
-    v_hint text;
-    v_code text;
+    v_refusal runmoat_private.refusal;
 begin
     case p_name
     when 'run_code' then
@@ -228,8 +227,10 @@ begin
     end case;
 exception when data_exception or no_data_found or insufficient_privilege or program_limit_exceeded
             or configuration_limit_exceeded or unique_violation or object_not_in_prerequisite_state then
-    get stacked diagnostics v_hint = pg_exception_hint, v_code = constraint_name;
-    return runmoat_api.mcp_text(concat_ws('. ', sqlerrm, nullif(v_hint, '')), true) || jsonb_build_object(
-        'structuredContent', jsonb_build_object('reason_code', runmoat_api.reason_code_of(v_code, sqlstate)));
+    get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
+                            v_refusal.hint = pg_exception_hint, v_refusal.reason_code = constraint_name;
+    v_refusal := runmoat_api.in_own_words(v_refusal, '{}', p_arguments);
+    return runmoat_api.mcp_text(concat_ws('. ', v_refusal.message, nullif(v_refusal.hint, '')), true) || jsonb_build_object(
+        'structuredContent', jsonb_build_object('reason_code', v_refusal.reason_code));
 end;
 $$;

@@ -1,4 +1,4 @@
--- Building responses, and reading what requests hold.
+-- Building responses.
 
 create or replace function runmoat_api.reply(p_status int, p_body json)
 returns runmoat_api.response language sql stable
@@ -70,89 +70,26 @@ begin
 end;
 $$;
 
--- The reason code to send for an error. One that PostgreSQL itself raised has none, so its SQLSTATE stands in.
-create or replace function runmoat_api.reason_code_of(p_reason_code text, p_sqlstate text)
-returns text language sql immutable
-return coalesce(nullif(p_reason_code, ''), 'sqlstate_' || p_sqlstate);
+-- The most bytes that the bridge can take as this request's answer; null if there is no such limit.
+create or replace function runmoat_api.room()
+returns bigint language sql stable
+return nullif(current_setting('runmoat.room', true), '')::bigint;
+
+-- If an answer of this size would not fit, undoes the request. The bridge asks again once it has that much room.
+create or replace function runmoat_api.require_room(p_bytes bigint)
+returns void language plpgsql stable as $$
+begin
+    if p_bytes > runmoat_api.room() then
+        raise exception '%', p_bytes using errcode = 'out_of_memory', constraint = 'needs_room';
+    end if;
+end;
+$$;
 
 create or replace function runmoat_api.refuse(p_refusal runmoat_private.refusal, p_more jsonb default '{}')
 returns runmoat_api.response language sql stable
 return runmoat_api.failure(
-    runmoat_api.status_of(p_refusal), runmoat_api.reason_code_of(p_refusal.reason_code, p_refusal.code),
-    p_refusal.message, p_refusal.hint, p_more);
+    runmoat_api.status_of(p_refusal), p_refusal.reason_code, p_refusal.message, p_refusal.hint, p_more);
 
 create or replace function runmoat_api.base64(p_bytes bytea)
 returns text language sql immutable
 return replace(encode(p_bytes, 'base64'), e'\n', '');
-
-create or replace function runmoat_api.json_of(p_body bytea)
-returns jsonb language sql stable
-return coalesce(nullif(ltrim(convert_from(p_body, 'UTF8'), e'\ufeff'), ''), '{}')::jsonb;
-
--- Checks an object's members against a map of names to JSON types, and drops those that are null. A type may be
--- "strings", for an array of them, "integer", or several with "|" between.
-create or replace function runmoat_api.members(p_given jsonb, p_types jsonb)
-returns jsonb language plpgsql stable as $$
-declare
-    v_member record;
-    v_kept jsonb := '{}'::jsonb;
-begin
-    if jsonb_typeof(p_given) <> 'object' then
-        perform runmoat_private.reject(
-            'bad_body', 'the body must be a JSON object', 'docs/api.md describes each route.');
-    end if;
-    for v_member in select m.key, m.value, p_types ->> m.key as type from jsonb_each(p_given) as m loop
-        if v_member.type is null then
-            perform runmoat_private.reject(
-                'unknown_argument', format('unknown argument %s', runmoat_private.quoted(v_member.key)),
-                coalesce('The arguments are: ' || (select string_agg(k, ', ' order by k)
-                from jsonb_object_keys(p_types) as k) || '.', 'It takes none.'));
-        end if;
-        continue when v_member.value = 'null';
-        if not (jsonb_typeof(v_member.value) = any (string_to_array(v_member.type, '|'))
-                or (v_member.type = 'strings' and runmoat_private.is_text_list(v_member.value))
-                or (v_member.type like '%integer' and v_member.value::text ~ '^-?\d{1,9}$')) then
-            perform runmoat_private.reject(
-                'wrong_type',
-                format('%s must be of the type %s', v_member.key,
-                       replace(v_member.type, 'strings', 'array of strings')),
-                'docs/api.md describes each route.');
-        end if;
-        v_kept := v_kept || jsonb_build_object(v_member.key, v_member.value);
-    end loop;
-    return v_kept;
-end;
-$$;
-
-create or replace function runmoat_api.texts(p_list jsonb)
-returns text[] language sql immutable
-return case when p_list is not null then array(select jsonb_array_elements_text(p_list)) end;
-
--- "true" waits as long as is allowed, and a number that many seconds. Returns the time to give up at.
-create or replace function runmoat_api.wait_until(p_wait text)
-returns timestamptz language plpgsql as $$
-begin
-    if p_wait !~ '^(true|false|\d{1,9}(\.\d{1,9})?)$' then
-        perform runmoat_private.reject(
-            'bad_wait', 'wait must be true, false or a number of seconds', 'The longest wait is 600 s.');
-    end if;
-    return clock_timestamp() + least(case p_wait when 'true' then 600 when 'false' then 0
-                                                 else coalesce(p_wait::numeric, 0) end, 600) * interval '1 s';
-end;
-$$;
-
-create or replace function runmoat_api.ms_until(p_time timestamptz)
-returns numeric language sql
-return runmoat_private.milliseconds(p_time - clock_timestamp());
-
--- Reads an id from a path or a query. Text that is not a UUID is treated as an id that does not exist.
-create or replace function runmoat_api.id(p_text text)
-returns uuid language plpgsql stable as $$
-begin
-    if coalesce(p_text !~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$', true) then
-        raise exception 'nothing has the id %', runmoat_private.quoted(p_text)
-            using errcode = 'no_data_found', constraint = 'bad_id', hint = 'An id is a UUID.';
-    end if;
-    return p_text::uuid;
-end;
-$$;

@@ -1,5 +1,6 @@
 -- From a request to its route's answer. A request is {method, path, query, headers}, and from a bridge also
--- {secret, write_secret, client, resume, abandoned, unpacked}.
+-- {secret, write_secret, client, resume, abandoned, unpacked, room}. One that has "length" is only a request's head, whose
+-- body of that many bytes has not been read: its response has no status if the body may be.
 
 create or replace function runmoat_api.no_route(p_paths text[])
 returns runmoat_api.response language plpgsql stable as $$
@@ -17,6 +18,16 @@ begin
     return v_response;
 end;
 $$;
+
+-- Only the routes that take programs, files, problems or long lists may have a body of more than 1 MiB.
+create or replace function runmoat_api.check_length(p_route text, p_bytes bigint)
+returns runmoat_api.response language sql stable
+return case when p_bytes > 1 << 20 and p_route <> all (array[
+                'POST /v1/runs', 'POST /v1/sessions', 'PUT /v1/runs/{id}/file', 'POST /v1/runs/{id}/input', 'POST /v1/problems',
+                'POST /v1/problems/cases', 'POST /v1/tasks', 'POST /v1/execute', 'POST /mcp', 'POST /v1/mcp',
+                'POST /api/v2/execute', 'POST /submissions', 'POST /submissions/batch', 'POST /dashboard/cancel',
+                'POST /dashboard/copy'])
+            then runmoat_api.failure(413, 'body_too_large', 'the body is above this route''s limit of 1 MiB', null) end;
 
 -- Finds the request's route, checks the caller's role, and answers. Only the routes of the APIs in p_apis are
 -- considered; runmoat_api.api_of names them.
@@ -45,15 +56,21 @@ begin
         v_response := runmoat_api.check_roles(v_roles);
     elsif v_roles = '{}' and not runmoat_private.is_bridge() then
         v_response := runmoat_api.failure(403, 'token_needs_bridge', 'a token can be used only through a bridge', null);
+    elsif v_roles = '{}' and p_request ? 'length' then
+        perform runmoat_private.token_run(runmoat_private.presented_secret());
     end if;
-    if v_response.status is not null then
+    if v_response.status is null then
+        v_response := runmoat_api.check_length(v_route, coalesce((p_request -> 'length')::bigint, length(p_body)));
+    end if;
+    if v_response.status is not null or p_request ? 'length' then
         return v_response;
     end if;
     return runmoat_api.call_route(v_route, v_parts[2], p_request, p_body);
 end;
 $$;
 
--- For a bridge, or with p_from_page for the dashboard. An error undoes all that the request did.
+-- For a bridge, or with p_from_page for the dashboard. An error undoes all that the request did. So does an
+-- answer for which the bridge has no room: the response then has the status 102, and its size as the body.
 create or replace function runmoat_api.answer(p_request jsonb, p_body bytea, p_from_page boolean default false)
 returns runmoat_api.response language plpgsql as $$
 declare
@@ -70,13 +87,17 @@ begin
             perform runmoat_private.reject('cannot_wait', 'the dashboard cannot wait',
                                            'Leave wait out, or ask the bridge.');
         end if;
-    exception when others then
+        perform runmoat_api.require_room(length(v_response.body));
+    exception when others or query_canceled then
         get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
                                 v_refusal.hint = pg_exception_hint, v_refusal.reason_code = constraint_name;
-        if runmoat_api.must_raise(v_refusal) then
-            raise;
+        if v_refusal.reason_code = 'needs_room' then
+            return runmoat_api.reply(102, v_refusal.message::json);
+        elsif runmoat_api.must_raise(v_refusal) or (v_refusal.code = '57014' and not p_request ? 'client') then
+            raise;  -- the second is a cancel by a caller in SQL, which has to end its statement
         end if;
-        v_response := runmoat_api.refuse(v_refusal);
+        v_response := runmoat_api.refuse(runmoat_api.in_own_words(v_refusal, p_request -> 'query', case
+            when v_refusal.code ^@ '22' and v_refusal.reason_code = '' then (runmoat_private.read_json(p_body)).value end));
     end;
     return case when runmoat_api.api_of(p_request ->> 'path') = 'adapter'
                 then runmoat_api.as_adapter_error(p_request ->> 'path', v_response) else v_response end;
@@ -85,7 +106,8 @@ $$;
 
 create or replace function runmoat.request(
     method text, path text, query jsonb default null, inout body bytea default null, out status int)
-language plpgsql security definer set search_path = pg_catalog, pg_temp set timezone = 'UTC' as $$
+language plpgsql security definer
+set search_path = pg_catalog, pg_temp set timezone = 'UTC' set client_min_messages = error as $$
 declare
     v_response constant runmoat_api.response := runmoat_api.answer(
         jsonb_build_object('method', method, 'path', path, 'query', coalesce(query, '{}')), body);

@@ -54,7 +54,7 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
      $$runmoat_api.changed(runmoat.erase(v_run))$$, null),
     ('POST /v1/cancel', 'user', null, $$runmoat_api.cancel_matching(v_body)$$, null),
     ('GET /v1/progress', 'user', null,
-     $$runmoat_api.await_batch(jsonb_build_object('labels', coalesce((v_query ->> 'labels')::jsonb, '{}'),
+     $$runmoat_api.await_batch(jsonb_build_object('labels', runmoat_api.json_parameter(v_query, 'labels'),
                                                   'verdict', v_query ->> 'verdict',
                                                   'until', runmoat_api.wait_until(v_query ->> 'wait')))$$,
      $$runmoat_api.await_batch(v_wait)$$),
@@ -70,11 +70,11 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
 
     -- Sessions, displays and live input
     ('POST /v1/sessions', 'user', null, $$runmoat_api.open_session(v_body)$$, null),
-    ('PUT /v1/runs/{id}/file', 'user', null, $$runmoat_api.put_file((runmoat_private.find_run(v_run, false)).id, v_query, p_raw)$$,
+    ('PUT /v1/runs/{id}/file', 'user', null, $$runmoat_api.put_file(v_run, v_query, p_raw)$$,
      $$runmoat_api.await_run(v_wait)$$),
     ('GET /v1/runs/{id}/displays', 'reader', null, $$runmoat_api.ok(runmoat_api.displays_json(v_run))$$, null),
     ('POST /v1/runs/{id}/input', 'user', '{"text": "string", "base64": "string", "end": "boolean", "type": "string"}',
-     $$runmoat_api.send_input((runmoat_private.find_run(v_run, false)).id, v_body)$$, null),
+     $$runmoat_api.send_input(v_run, v_body)$$, null),
     ('GET /v1/runs/{id}/input', 'reader', null,
      $$runmoat_api.ok(array(select json_build_object('number', i.number, 'data', runmoat_api.base64(i.data),
                                                      'stored_at', i.stored_at) from runmoat.input(v_run) as i))$$, null),
@@ -159,11 +159,11 @@ returns table (route text, who text, takes jsonb, answer text, resume text) lang
 
     -- Administration
     ('PUT /v1/policies/{id}', 'admin', null,
-     $$runmoat_api.ok(runmoat.set_policy(p_name, v_body, (v_query ->> 'confirm')::boolean,
-                                         (v_query ->> 'if_version')::bigint))$$, null),
+     $$runmoat_api.saved_policy(runmoat.set_policy(p_name, v_body, (v_query ->> 'confirm')::boolean,
+                                                   (v_query ->> 'if_version')::bigint))$$, null),
     ('PATCH /v1/policies/{id}', 'admin', null,
-     $$runmoat_api.ok(runmoat.update_policy(p_name, v_body, (v_query ->> 'confirm')::boolean,
-                                            (v_query ->> 'if_version')::bigint))$$, null),
+     $$runmoat_api.saved_policy(runmoat.update_policy(p_name, v_body, (v_query ->> 'confirm')::boolean,
+                                                      (v_query ->> 'if_version')::bigint))$$, null),
     ('POST /v1/policies/{id}/preview', 'admin', '{"rules": "object", "only_named": "boolean"}',
      $$runmoat_api.ok(runmoat.preview_policy(p_name, v_body -> 'rules', (v_body -> 'only_named')::boolean))$$, null),
     ('POST /v1/principals/{id}/policy', 'admin', '{"policy": "string", "reason": "string"}',
@@ -287,6 +287,8 @@ begin
         begin
             if v_run is not null and p_route like 'GET %%' then
                 perform runmoat_private.find_run(v_run);
+            elsif p_route in ('PUT /v1/runs/{id}/file', 'POST /v1/runs/{id}/input') then
+                perform runmoat_private.find_run(v_run, p_auditors_too => false);
             end if;
             case p_route
             %s

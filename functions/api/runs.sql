@@ -14,11 +14,12 @@ $$;
 -- raising it would roll that back.
 create or replace function runmoat_api.admit(
     p_request runmoat_private.request, p_limits jsonb default '{}', p_problem runmoat_private.problem default null,
-    out run_id uuid, out refusal runmoat_private.refusal)
+    p_given jsonb default null, p_inherit uuid default null, out run_id uuid, out refusal runmoat_private.refusal)
 language plpgsql as $$
 begin
     run_id := runmoat_private.admit(runmoat_private.acting_principal(), p_request,
-                                    runmoat_private.presented_secret() is not null, p_limits, p_problem => p_problem);
+                                    runmoat_private.presented_secret() is not null, p_limits, p_given => p_given,
+                                    p_problem => p_problem, p_inherit => p_inherit);
     refusal := runmoat_api.refusal_of(run_id);
 end;
 $$;
@@ -33,24 +34,39 @@ begin
 end;
 $$;
 
+-- Release 0.1.0 stored labels of any depth, which would make a whole answer unreadable. Such a label is given as its text.
+create or replace function runmoat_api.shown_labels(p_labels jsonb)
+returns jsonb language sql stable
+return case when runmoat_private.is_deeper_than_100(p_labels)
+            then (select jsonb_object_agg(l.key, case when runmoat_private.is_deeper_than_100(jsonb_build_array(l.value))
+                                                      then to_jsonb(l.value::text) else l.value end)
+                    from jsonb_each(p_labels) as l)
+            else p_labels end;
+
 -- p_output is "none", "text" or "all", which adds the exact bytes in base64.
 create or replace function runmoat_api.run_json(p_run_id uuid, p_output text)
 returns jsonb language plpgsql stable as $$
 declare
+    v_found constant runmoat_private.runs := runmoat_private.find_run(p_run_id);
     -- With its time too, the view finds the run at once by whichever index an old plan has chosen.
-    v_at constant timestamptz := (runmoat_private.find_run(p_run_id)).queued_at;
+    v_at constant timestamptz := v_found.queued_at;
     v_run jsonb;
 begin
     if p_output not in ('none', 'text', 'all') then
         perform runmoat_private.reject('bad_output', 'output must be none, text or all', 'Leave it out for all.');
     end if;
     select to_jsonb(s) into v_run from (
-        select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason, r.labels,
-               r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
+        select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason,
+               runmoat_api.shown_labels(r.labels) as labels, r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
                r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code, r.verdict, r.score, r.judged_outside,
                r.problem, r.problem_version, r.session_id, r.cell, r.variables_lost, r.tenant, r.after, r.start_at
           from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at)) as s;
     if p_output <> 'none' then
+        -- Writing a large output as JSON is slow, so it is not begun until there is room for it.
+        perform runmoat_api.require_room(sum(length(c.bytes)) * case p_output when 'all' then 7 else 3 end / 3)
+           from runmoat_private.executions as e, runmoat_private.content as c
+          where e.id = v_found.execution_id and (c.run_id, c.execution, c.part) = (e.run_id, e.number, e.attempt)
+            and c.kind in ('stdout', 'stderr');
         v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr, 'result', r.result,
                                                      'displays', coalesce(runmoat_api.displays_json(p_run_id), '[]'))
                              from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at));
@@ -143,8 +159,8 @@ declare
                               and (p_query ->> 'mine')::boolean is not true;
     v_owner uuid := case when not v_all then runmoat_private.caller() end;
     v_before constant timestamptz := coalesce((p_query ->> 'before')::timestamptz, 'infinity');
-    v_choices constant jsonb[] := runmoat_api.label_choices(coalesce((p_query ->> 'labels')::jsonb, '{}'),
-                                                            coalesce((p_query ->> 'typed_labels')::jsonb, '{}'));
+    v_choices constant jsonb[] := runmoat_api.label_choices(runmoat_api.json_parameter(p_query, 'labels'),
+                                                            runmoat_api.json_parameter(p_query, 'typed_labels'));
     v_has_labels constant boolean := v_choices[1] <> '{}';
     v_language constant text := runmoat_api.language_named(p_query ->> 'language');
     v_statuses constant runmoat_private.status[]
@@ -216,8 +232,8 @@ begin
     return runmoat_api.reply(200, json_build_object('next_before', v_matched.last, 'runs', array(
         select to_json(s) from unnest(v_matched.ids) with ordinality as m (id, place),
                                lateral (select * from runmoat_private.runs where id = m.id limit 1) as k, lateral (
-            select r.id, r.kind, r.principal, r.language, r.status, r.reason, r.labels, r.idempotency_key, r.queued_at,
-                   r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
+            select r.id, r.kind, r.principal, r.language, r.status, r.reason, runmoat_api.shown_labels(r.labels) as labels,
+                   r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms,
                    r.peak_memory_bytes, r.reason_code, r.verdict, r.score, r.judged_outside, r.session_id, r.cell,
                    r.tenant,
                    left(substring(left(coalesce(r.task, r.source), 400) from '\S[^\r\n]*'), 64) as first_line

@@ -1,4 +1,4 @@
--- The routes about keys, usage and the audit log that take more than one expression.
+-- The routes about keys, policies, usage and the audit log that take more than one expression.
 
 create or replace function runmoat_api.search_audit(p_query jsonb)
 returns runmoat_api.response language sql stable
@@ -52,11 +52,20 @@ begin
 end;
 $$;
 
+-- The body is the rules alone, so that it can be sent back. A header says what workers would not give.
+create or replace function runmoat_api.saved_policy(p_rules jsonb)
+returns runmoat_api.response language plpgsql stable as $$
+begin
+    return runmoat_api.content('application/json', runmoat_private.utf8(p_rules::text), jsonb_strip_nulls(
+        jsonb_build_object('Runmoat-Notice', runmoat_private.describe_caps(p_rules))));
+end;
+$$;
+
 create or replace function runmoat_api.describe_caller()
 returns runmoat_api.response language sql stable
 return runmoat_api.ok(json_build_object(
     'principal', (select p from runmoat.principals as p where p.id = runmoat_private.caller()),
-    'tenant', runmoat_private.caller_tenant(),
+    'policy', runmoat_private.policy_name(runmoat_private.caller()), 'tenant', runmoat_private.caller_tenant(),
     'roles', array(select r from unnest('{runmoat_user, runmoat_auditor, runmoat_admin, runmoat_monitor}'::text[]) as r
                     where runmoat_private.caller_has(r))));
 

@@ -123,7 +123,7 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run(p_run_id);
     v_page record := runmoat_api.read_output(
         p_run_id, case when p_cursor = 'latest' then runmoat_api.latest_cursor(v_run)
-                       else runmoat_api.parse_cursor(p_cursor) end, 4 << 20);
+                       else runmoat_api.parse_cursor(p_cursor) end, least(4 << 20, runmoat_api.room() / 2)::int);
 begin
     return runmoat_api.reply(200, json_build_object(
         'messages', v_page.messages::json[], 'cursor', runmoat_api.cursor_text(v_page.cursor), 'more', v_page.more,
@@ -157,33 +157,47 @@ begin
 end;
 $$;
 
--- Checks that one viewer may read the run, and returns the messages that are made with its rights. For one that may
--- not, returns the error and the code to close the socket with.
+-- Returns the principal of a viewer that may read the run. For one that may not, returns the error to send it, and the
+-- code to close its socket with.
 create or replace function runmoat_api.admit_viewer(
-    p_secret text, p_run_id uuid, p_tell_state boolean, out message text, out close_code int)
+    p_secret text, p_run_id uuid, out principal_id uuid, out refusal text, out close_code int)
+language plpgsql stable as $$
+declare
+    v_response runmoat_api.response;
+begin
+    perform set_config('runmoat.secret', coalesce(nullif(p_secret, ''), '-'), true);
+    v_response := runmoat_api.check_roles('{runmoat_user, runmoat_auditor}');
+    principal_id := runmoat_private.caller();
+    if v_response.status is null and not exists (
+           select from runmoat_private.runs as r
+            where r.id = p_run_id and runmoat_private.in_reach(r.tenant, runmoat_private.caller_tenant())
+              and (r.principal_id = admit_viewer.principal_id or runmoat_private.caller_has('runmoat_auditor'))) then
+        v_response := runmoat_api.failure(404, 'no_run', format('you have no run with id %s', p_run_id), null);
+    end if;
+    if v_response.status is not null then
+        refusal := (convert_from(v_response.body, 'UTF8')::jsonb || '{"type": "error"}')::text;
+        close_code := 4000 + v_response.status;
+    end if;
+end;
+$$;
+
+-- The message "status", or "end" with the code to close the socket with. It is the same for all who may read the run, and
+-- is made with the rights of one of them.
+create or replace function runmoat_api.state_message(p_secret text, p_run_id uuid, out message text, out close_code int)
 language plpgsql stable as $$
 declare
     v_run jsonb;
-    v_refusal runmoat_api.response;
 begin
-    perform set_config('runmoat.secret', coalesce(nullif(p_secret, ''), '-'), true);
-    v_refusal := runmoat_api.check_roles('{runmoat_user, runmoat_auditor}');
-    if v_refusal.status is null and not exists (
-           select from runmoat_private.runs as r
-            where r.id = p_run_id and runmoat_private.in_reach(r.tenant, runmoat_private.caller_tenant())
-              and (r.principal_id = runmoat_private.caller() or runmoat_private.caller_has('runmoat_auditor'))) then
-        v_refusal := runmoat_api.failure(404, 'no_run', format('you have no run with id %s', p_run_id), null);
+    perform set_config('runmoat.secret', p_secret, true);
+    v_run := runmoat_api.run_json(p_run_id, 'none') - 'source';
+    if v_run ->> 'finished_at' is null then
+        message := jsonb_build_object('type', 'status', 'run', v_run);
+        return;
     end if;
-    if v_refusal.status is not null then
-        message := (convert_from(v_refusal.body, 'UTF8')::jsonb || '{"type": "error"}')::text;
-        close_code := 4000 + v_refusal.status;
-    elsif p_tell_state then
-        v_run := runmoat_api.run_json(p_run_id, 'none') - 'source';
-        close_code := case when v_run ->> 'finished_at' is not null then 1000 end;
-        message := jsonb_build_object('type', case when close_code is null then 'status' else 'end' end, 'run', v_run)
-                   || jsonb_strip_nulls(jsonb_build_object('displays', runmoat_api.displays_json(p_run_id)))
-                   || coalesce((select jsonb_build_object('result', v.value) from runmoat_private.results as v
-                                 where v.execution_id = (select (runmoat_private.find_run(p_run_id)).execution_id)), '{}');
-    end if;
+    close_code := 1000;
+    message := jsonb_build_object('type', 'end', 'run', v_run)
+               || jsonb_strip_nulls(jsonb_build_object('displays', runmoat_api.displays_json(p_run_id)))
+               || coalesce((select jsonb_build_object('result', v.value) from runmoat_private.results as v
+                             where v.execution_id = (select (runmoat_private.find_run(p_run_id)).execution_id)), '{}');
 end;
 $$;

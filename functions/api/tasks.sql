@@ -19,6 +19,6 @@ exception when insufficient_privilege or program_limit_exceeded or configuration
     get stacked diagnostics v_refusal.code = returned_sqlstate, v_refusal.message = message_text,
                             v_refusal.hint = pg_exception_hint, v_refusal.reason_code = constraint_name;
     perform runmoat_private.record_action('task.refused', jsonb_build_object('code', v_refusal.code));
-    return runmoat_api.refuse(v_refusal);
+    return runmoat_api.refuse(runmoat_api.in_own_words(v_refusal, p_query, p_body));
 end;
 $$;

@@ -7,7 +7,7 @@ create or replace function runmoat_api.list_unfinished(p_query jsonb)
 returns runmoat_api.response language plpgsql stable as $$
 declare
     v_caller constant uuid := runmoat_private.caller();
-    v_labels constant jsonb := coalesce((p_query ->> 'labels')::jsonb, '{}');
+    v_labels constant jsonb := runmoat_api.json_parameter(p_query, 'labels');
     v_statuses constant text[] := string_to_array(p_query ->> 'status', ',');
     v_prefix constant text := lower(replace(coalesce(p_query ->> 'id_prefix', ''), '-', ''));
     v_named constant uuid[] := runmoat_private.principals_named(p_query ->> 'principal');

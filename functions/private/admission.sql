@@ -128,6 +128,8 @@ declare
     v_is_pending constant boolean := coalesce(request.files_from = request.after, false);
 begin
     refusal := coalesce(
+        case when num_nonnulls(p_given, request.env, request.grade, request.dry_run) > 0
+             then runmoat_private.check_json_arguments(request, p_given) end,
         runmoat_private.check_language(request, p_language, p_rules),
         case when not v_runs_nothing then runmoat_private.check_source(request, p_given is not null, p_language, p_rules) end,
         case when request.interactive then runmoat_private.check_interactive(request) end,
@@ -293,11 +295,12 @@ $$;
 -- Checks a request, and stores either its run or its refusal. p_limits, for a replay or an adapter, takes the place of
 -- the policy's limits, none of which it may exceed. p_members go into the run's first event. p_given stands for the
 -- request's "files", for a caller that has kept them out of it: functions/private/files.sql says why. A replay's files
--- may be more than could be given, since the original may have inherited them; and p_problem is the original's.
+-- may be more than could be given, since the original may have inherited them; and p_problem is the original's. p_inherit
+-- is an execution of this transaction's, whose files this one has too.
 create or replace function runmoat_private.admit(
     p_principal_id uuid, p_request runmoat_private.request, p_record_refusal boolean, p_limits jsonb default '{}',
     p_members text default '', p_given jsonb default null, p_is_replay boolean default false,
-    p_problem runmoat_private.problem default null)
+    p_problem runmoat_private.problem default null, p_inherit uuid default null)
 returns uuid language plpgsql as $$
 declare
     v_language runmoat_private.languages := runmoat_private.find_language(p_request.language);
@@ -334,7 +337,10 @@ begin
                               runmoat_private.check_cell(p_request, v_language, coalesce(p_given, p_request.files)),
                               runmoat_private.check_cell_count(v_session, v_run.ordinal, v_policy.rules));
     end if;
-    if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null then
+    -- A digest prints the request's JSON. Release 0.1.0 admitted deep labels, so only their numbers stand in its way.
+    if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null
+       and runmoat_private.check_json_arguments(p_request, coalesce(p_given, p_request.files)) is null
+       and not runmoat_private.has_huge_numbers(p_request.labels) then
         v_run.idempotency_key := p_request.idempotency_key;
         v_run.request_digest := runmoat_private.request_digest(v_request, coalesce(p_given, p_request.files),
                                                                v_run.language);
@@ -350,7 +356,7 @@ begin
     v_checked := runmoat_private.check_request(
         p_principal_id, v_language,
         case when p_is_replay then v_policy.rules || '{"files_bytes": 1000000000, "files_count": 400000}'
-             else v_policy.rules end, v_request, coalesce(p_given, p_request.files), null, p_problem);
+             else v_policy.rules end, v_request, coalesce(p_given, p_request.files), p_inherit, p_problem);
     v_refusal := coalesce(case when v_refusal.code is not null then v_refusal end, v_checked.refusal,
                           runmoat_private.check_queue(v_run, v_policy.rules),
                           case when p_limits <> '{}'

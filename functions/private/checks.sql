@@ -2,10 +2,22 @@
 
 create or replace function runmoat_private.check_labels(p_labels jsonb)
 returns runmoat_private.refusal language sql stable
-return case when jsonb_typeof(p_labels) <> 'object' or octet_length(p_labels::text) > 4096 then
-    runmoat_private.invalid(
-        'bad_labels', 'labels must be a JSON object of at most 4096 bytes', 'For example: {"batch": "eval-7"}.')
+return case when p_labels = '{}' then null
+            when jsonb_typeof(p_labels) <> 'object' or runmoat_private.json_fault(p_labels) is not null
+              or octet_length(p_labels::text) > 4096 then runmoat_private.invalid(
+                'bad_labels', 'labels must be a JSON object of at most 4096 bytes, nested at most 100 deep',
+                'For example: {"batch": "eval-7"}.') end;
+
+-- The arguments that are JSON, but for the labels. Until they have passed, nothing may print them.
+create or replace function runmoat_private.check_json_arguments(p_request runmoat_private.request, p_given jsonb)
+returns runmoat_private.refusal language plpgsql stable as $$
+begin
+    return coalesce(case when p_given is not null then runmoat_private.check_json('files', p_given) end,
+                    case when p_request.env is not null then runmoat_private.check_json('env', p_request.env) end,
+                    case when p_request.grade is not null then runmoat_private.check_json('grade', p_request.grade) end,
+                    case when p_request.dry_run is not null then runmoat_private.check_json('dry_run', p_request.dry_run) end);
 end;
+$$;
 
 create or replace function runmoat_private.check_key(p_key text)
 returns runmoat_private.refusal language sql immutable
@@ -50,16 +62,16 @@ create or replace function runmoat_private.check_source(
     p_request runmoat_private.request, p_has_files boolean, p_language runmoat_private.languages, p_rules jsonb)
 returns runmoat_private.refusal language plpgsql stable as $$
 begin
-    if coalesce(p_request.source !~ '[^[:space:]\ufeff]', not p_has_files and p_request.files_from is null) then
+    if octet_length(p_request.source) > (p_rules -> 'source_bytes')::int then
+        return runmoat_private.over_limit('the source''s size in bytes', octet_length(p_request.source), 'source_bytes',
+                                          p_rules);
+    elsif coalesce(p_request.source !~ '[^[:space:]\ufeff]', not p_has_files and p_request.files_from is null) then
         return runmoat_private.invalid(
             'empty_source', 'source is empty',
             'Pass the program''s text, or null with files that hold the entry point.');
     end if;
-    return coalesce(
-        runmoat_private.over_limit('the source''s size in bytes', octet_length(p_request.source), 'source_bytes',
-                                   p_rules),
-        case when octet_length(p_request.source) <> length(p_request.source) then runmoat_private.ask_hook(
-            p_language.name, 'check_non_ascii', null::runmoat_private.refusal, p_request.source) end);
+    return case when octet_length(p_request.source) <> length(p_request.source) then runmoat_private.ask_hook(
+        p_language.name, 'check_non_ascii', null::runmoat_private.refusal, p_request.source) end;
 end;
 $$;
 

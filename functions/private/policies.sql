@@ -155,6 +155,7 @@ begin
         perform runmoat_private.reject(
             'bad_policy', 'a policy must be a JSON object', 'For example: {"memory_mb": 256}.');
     end if;
+    perform runmoat_private.raise_refusal(runmoat_private.check_json('the policy', p_given));
     v_rules := jsonb_build_object('languages', runmoat_private.policy_languages(p_given -> 'languages'),
                                   'packages', runmoat_private.policy_packages(p_given -> 'packages'),
                                   'isolation', runmoat_private.policy_isolation(p_given -> 'isolation'),

@@ -35,14 +35,16 @@ returns jsonb language sql immutable as $$
      where a.attrelid = 'runmoat_private.request'::regclass and not a.attisdropped
 $$;
 
--- The members must have the types above. Bytes are in base64.
+-- The members must have the types above. Bytes are in base64. Changing an object copies all of it, which may be many
+-- megabytes, so that is done only if it must be.
 create or replace function runmoat_private.request_from_json(p_members jsonb)
 returns runmoat_private.request language plpgsql stable as $$
 declare
+    v_intervals constant jsonb := (select jsonb_object_agg(left(k, -3), (p_members ->> k) || ' ms')
+                                     from jsonb_object_keys(p_members) as k where right(k, 3) = '_ms');
     v_request runmoat_private.request := jsonb_populate_record(
-        null::runmoat_private.request,
-        p_members - 'stdin_raw' || (select coalesce(jsonb_object_agg(left(k, -3), (p_members ->> k) || ' ms'), '{}')
-                                      from jsonb_object_keys(p_members) as k where right(k, 3) = '_ms'));
+        null::runmoat_private.request, case when v_intervals is null and not p_members ? 'stdin_raw' then p_members
+                                            else p_members - 'stdin_raw' || coalesce(v_intervals, '{}') end);
 begin
     v_request.stdin_raw := decode(p_members ->> 'stdin_raw', 'base64');
     return runmoat_private.with_defaults(v_request);

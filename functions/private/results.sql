@@ -7,29 +7,28 @@ select e.id as execution_id, runmoat_private.text_of(c.bytes)::jsonb as value
                  where (l.run_id, l.execution, l.part, l.kind) = (e.run_id, e.number, e.attempt, 'result')
                 offset 0) as c;
 
--- Why these bytes cannot be a result, or null. jsonb prints a number in full, so a short one with a long exponent would
--- be huge; and many JSON readers fail on deep nesting.
+-- Why these bytes cannot be a result, or null. Results are read many at a time, so their numbers are held to less than
+-- other JSON's.
 create or replace function runmoat_private.result_fault(p_bytes bytea)
 returns text language plpgsql stable as $$
 declare
-    v_text text;
     v_numbers text;  -- the text without its strings
-    v_detail text;
+    v_fault text;
 begin
     if length(p_bytes) > 1048576 then  -- as in sandbox/runner/protocol.h
         return 'it is above the limit of 1 MiB';
     end if;
-    v_text := runmoat_private.text_of(p_bytes);
-    v_numbers := regexp_replace(replace(replace(v_text, '\\', ''), '\"', ''), '"[^"]*"', '', 'g');
+    v_fault := (runmoat_private.read_json(p_bytes)).fault;
+    if v_fault is not null then
+        return 'it ' || v_fault;
+    end if;
+    v_numbers := regexp_replace(replace(replace(runmoat_private.text_of(p_bytes), '\\', ''), '\"', ''), '"[^"]*"', '', 'g');
     if v_numbers ~ '[eE][-+]?0*([4-9][0-9]{2}|[1-9][0-9]{3})' or strpos(translate(v_numbers, '123456789', '000000000'), repeat('0', 400)) > 0 then
         return 'a number in it has 400 digits or more, or such an exponent';
     elsif (select sum(m[1]::int) from regexp_matches(v_numbers, '[eE][-+]?0*([1-9][0-9]+)', 'g') as m) > 1048576 then
         return 'its exponents would add more than 1 MiB of zeros';
     end if;
-    return case when v_text::jsonb @? 'strict $.**{101}' then 'it is nested more than 100 deep' end;
-exception when data_exception or program_limit_exceeded then
-    get stacked diagnostics v_detail = pg_exception_detail;
-    return format('it is not one JSON value in UTF-8 (%s)', left(rtrim(coalesce(nullif(v_detail, ''), sqlerrm), '.'), 200));
+    return null;
 end;
 $$;
 

@@ -18,6 +18,7 @@ returns text language plpgsql stable as $$
 declare
     v_policy runmoat_private.policy_versions;
     v_rules jsonb;
+    v_caps text;
     v_had constant text := (select x.isolation from runmoat_private.executions as x where x.id = p_run.execution_id);
 begin
     select v.* into strict v_policy from runmoat_private.policy_versions as v
@@ -27,6 +28,11 @@ begin
     v_rules := v_policy.rules || coalesce(
         (select runmoat_private.applied_limits(x) from runmoat_private.executions as x where x.id = p_run.execution_id),
         '{}');
+    -- The limits of a run that has started are already under its worker's ceilings, but for the longest timeout.
+    v_caps := case when p_run.started_at is null then runmoat_private.describe_caps(v_rules) end;
+    v_rules := v_rules || (select coalesce(jsonb_object_agg(c.key, c.value), '{}')
+                             from jsonb_each(runmoat_private.capped_rules(v_rules)) as c
+                            where p_run.started_at is null or c.key = 'max_timeout_ms');
 
     return concat_ws(e'\n',
         format('%s the policy "%s", which allows %s.',
@@ -53,6 +59,7 @@ begin
                runmoat_private.thousandths(v_rules -> 'cpu_millicores'),
                case when v_rules -> 'cpu_millicores' <> '1000' then 's' end, v_rules -> 'processes',
                    v_rules -> 'open_files'),
+        v_caps,
         format('Its stack may grow to %s MiB.', coalesce(
             case when p_run.id is null then runmoat_private.limits_asked(null, '{}', v_rules) else v_rules end
             ->> 'stack_mb', '8')),

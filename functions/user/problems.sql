@@ -57,9 +57,11 @@ create or replace function runmoat.store_cases(name text, cases jsonb)
 returns uuid language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     v_caller constant uuid := runmoat_private.acting_principal();
-    v_read constant record := runmoat_private.read_cases(cases);
+    v_read record;
 begin
     perform runmoat_private.require_problem_name(name);
+    perform runmoat_private.raise_refusal(runmoat_private.check_json('cases', cases));
+    v_read := runmoat_private.read_cases(cases);
     perform runmoat_private.raise_refusal(v_read.refusal);
     return runmoat_private.add_problem(name, null, runmoat_private.hold_pieces(
         v_caller, (null::uuid, null::jsonb, null::bigint[],
@@ -99,12 +101,14 @@ returns int language plpgsql security definer set search_path = pg_catalog, pg_t
 declare
     v_caller constant uuid := runmoat_private.acting_principal();
     v_stored constant runmoat_private.problem := runmoat_private.stored_cases(v_caller, name, stored_cases);
-    v_read constant record := runmoat_private.read_problem(problem, v_stored.spec);
+    v_read record;
     v_blob_ids bigint[];
     v_latest runmoat_private.problems;
     v_version int;
 begin
     perform runmoat_private.require_problem_name(name);
+    perform runmoat_private.raise_refusal(runmoat_private.check_json('the problem', problem));
+    v_read := runmoat_private.read_problem(problem, v_stored.spec);
     perform runmoat_private.raise_refusal(v_read.refusal);
     v_blob_ids := runmoat_private.hold_pieces(v_caller, v_read.problem);
     v_blob_ids := v_blob_ids[1] || runmoat_private.hold_pieces(v_caller, v_stored) || v_blob_ids[2:];

@@ -112,3 +112,30 @@ def test_retention_that_would_erase_stored_runs_gives_the_count_and_asks(stack, 
     assert not user.get(held).erased and not own_db.owner.get(others).erased
     admin.rows("select runmoat.release(%s)", held)
     assert preview("1 day") == (0, 0)  # a longer one erases nothing that was going to be kept
+
+
+def test_a_policy_that_no_worker_gives_in_full_says_what_a_run_would_get(stack, own_db):
+    admin, user, heard = own_db.user("runmoat_admin"), own_db.user(), []
+    admin.connection.add_notice_handler(lambda notice: heard.append(notice.message_primary))
+    rules = {"timeout_ms": 7_200_000, "memory_mb": 65536}
+    admin.rows("select runmoat.set_policy('large', %s)", rules)
+    admin.rows("select runmoat.assign_policy(%s, 'large')", user.name)
+    (notice,) = heard
+    assert "memory_mb 8192, not 65536; timeout_ms 3600000, not 7200000" in notice
+    explained = user.value("select runmoat.explain_policy()")
+    assert "run for 3600 s (a caller may ask for up to 3600 s), with 8192 MiB" in explained and notice in explained
+    assert stack.cli("policy", "update", "large", json.dumps(rules), database_url=admin.url).err == notice + "\n"
+    api = Api.of(own_db.start_bridge().url, admin)
+    assert api.send("PATCH", "/v1/policies/large", rules).headers["Runmoat-Notice"] == notice
+    assert "Runmoat-Notice" not in api.send("PUT", "/v1/policies/small", {"memory_mb": 64}).headers
+
+    highest = dict.fromkeys(
+        ["compile_timeout_ms", "compile_memory_mb", "stack_mb", "open_files", "workspace_mb"], 1_000_000
+    )
+    highest |= rules | {"cpu_millicores": 1_000_000, "processes": 65536, "tmp_mb": 1_000_000, "file_mb": 1_000_000}
+    preview = "select runmoat.preview_policy('large', %s) -> 'capped'"
+    with_no_worker = admin.value(preview, highest)
+    own_db.start_worker(memory_total_mb=9000, ceiling_timeout_ms=7_200_000)
+    del with_no_worker["timeout_ms"], with_no_worker["max_timeout_ms"]
+    assert admin.value(preview, highest) | {"cpu_millicores": 16000} == with_no_worker and len(with_no_worker) == 10
+    assert "run for 7200 s" in user.value("select runmoat.explain_policy()")

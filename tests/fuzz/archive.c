@@ -4,6 +4,7 @@
  * Links: bridge/archive common/crypto
  */
 #include "bridge/archive.h"
+#include "common/json.h"
 #include "common/text.h"
 #include "support/fuzz.h"
 
@@ -15,8 +16,10 @@
 
 void fuzz_one(struct span input)
 {
-    int64_t bytes_left = MOST_BYTES, files_left = MOST_FILES;
-    AUTO_JSON *result = archive_open(input, &bytes_left, &files_left);
+    struct archive_limits left = {MOST_BYTES, MOST_FILES, SIZE_MAX};
+    AUTO_BUF text = {0};
+    struct error ignored;
+    AUTO_JSON *result = archive_open(input, &left, &text) ? json_parse(text.data, &ignored) : NULL;
     const cJSON *files = json_get(result, "files"), *file;
     size_t encoded = 0;
 

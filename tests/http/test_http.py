@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import http.client
 import json
 import random
 import socket
@@ -15,6 +16,7 @@ import pytest
 
 from tests.support.api import DOCUMENT, Api
 from tests.support.stack import wait_until
+from tests.support.wire import begin, finish
 
 HELLO = {"language": "python", "source": "print('hello')"}
 
@@ -24,7 +26,7 @@ def test_the_document_is_valid_served_and_has_exactly_the_routes(db, api):
     assert api.http.get("/openapi.json").json() == DOCUMENT
     documented = {f"{method.upper()} {path}" for path, methods in DOCUMENT["paths"].items() for method in methods}
     routed = set(db.internals.routes())
-    assert documented == routed | {"GET /v1/runs/{id}/stream"}
+    assert documented == routed | {"GET /v1/runs/{id}/stream", "GET /livez"}
 
 
 def test_a_run_has_the_names_and_values_of_the_view(api, alice):
@@ -198,6 +200,12 @@ def test_origins_are_checked(own_db):
 
 
 def test_bodies_connections_and_slow_senders_are_bounded(own_db):
+    """The wait for the slow senders also shows that a connection which has been answered outlasts them."""
+    kept = Api.of(own_db.start_bridge().url, own_db.user())
+    resting = begin(kept, "GET", "/v1/me")
+    first = http.client.HTTPResponse(resting)
+    first.begin()
+    assert first.read() and first.status == 200
     bridge = own_db.start_bridge(bridge_body_mb=1, bridge_connections=3)
     api = Api.of(bridge.url, own_db.user())
     assert api.status("POST", "/v1/runs", b" " * (3 << 20)) == 413
@@ -231,6 +239,8 @@ def test_bodies_connections_and_slow_senders_are_bounded(own_db):
 
         wait_until(trickle, "the slow senders are cut off")
         assert waiting.recv(99).startswith(b"HTTP/1.1 200")
+    resting.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+    assert finish(resting) == (200, {"status": "ok"})
 
 
 def test_tls(own_db, tmp_path):
@@ -245,6 +255,7 @@ def test_tls(own_db, tmp_path):
     run = api.post("/v1/runs", language="bash", source="seq 200000")
     with api.socket(run["id"], ssl=trust) as viewer:
         printed = "".join(json.loads(message).get("text", "") for message in viewer)
+    assert Api(bridge.url, "rmk_bad", verify=trust).status("POST", "/v1/runs", b" " * (20 << 20)) == 401
     assert (bridge.url[:6], printed.split()) == ("https:", [str(n) for n in range(1, 200001)])
 
 

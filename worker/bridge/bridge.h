@@ -1,9 +1,11 @@
 /*
  * The bridge process: one thread, one event loop, and no rules of its own. It turns each request into one SQL call.
  *
- *   client --HTTP--> server --> request --> db_pool --> runmoat_bridge.serve
- *      |                           +------> waits ----> runmoat_bridge.ended    both are woken by NOTIFY,
- *      +--WebSocket--> viewer <------------ feeds ----> runmoat_bridge.read     and also poll slowly
+ *   client --HTTP--> server --> request --> exchange --> db_pool --> runmoat_bridge.serve
+ *      |                                       +-------> waits ----> runmoat_bridge.ended    both are woken by NOTIFY,
+ *      +--WebSocket--> viewer <------------------------- feeds ----> runmoat_bridge.read     and also poll slowly
+ *
+ * Each exchange and viewer takes from its principal's share of the bridge: see shares.h.
  *
  * libmicrohttpd and wslay parse what clients send. Of our own code, only envelope.c looks inside it, and archive.c,
  * through libzip, once SQL has admitted the caller.

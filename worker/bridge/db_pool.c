@@ -1,11 +1,20 @@
 #include "bridge/db_pool.h"
 
 #include "common/clock.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 
 #define QUEUE_TIMEOUT_MS 5000
 #define CHECK_MS 250
+
+/*
+ * libpq copies a call's arguments and its answer. So a principal has one large call with the database at a time, and
+ * further ones go only while all together are within the second figure. They may wait longer for their turns.
+ */
+#define LARGE_CALL_BYTES ((size_t)2 << 20)
+#define ALL_LARGE_CALLS_BYTES ((size_t)32 << 20)
+#define LARGE_QUEUE_TIMEOUT_MS 30000
 
 struct connection {
     struct db_pool *pool;
@@ -16,40 +25,121 @@ struct connection {
 struct db_pool {
     uv_timer_t timer;
     TAILQ_HEAD(, db_pool_call) waiting;
-    size_t count;
+    uint64_t turns;
+    size_t count, calls, large_bytes;
     struct connection connections[];
 };
+
+/* 0 for a call that is not large. */
+static size_t large_size(const struct db_pool_call *call)
+{
+    size_t bytes = call->body.length + call->unpacked.length + call->room;
+
+    return bytes > LARGE_CALL_BYTES ? bytes : 0;
+}
+
+static void dispatch(struct db_pool *pool);
+
+static void end_call(struct connection *connection, const PGresult *rows, const struct error *err)
+{
+    struct db_pool_call *call = connection->call;
+
+    connection->call = NULL;
+    connection->pool->calls--;
+    connection->pool->large_bytes -= large_size(call);
+    call->share->calls--;
+    call->share->large_calls -= large_size(call) > 0;
+    call->reply(call, rows, err);
+}
 
 static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 {
     struct connection *connection = owner;
-    struct db_pool_call *call = connection->call;
 
-    connection->call = NULL;
-    call->reply(call, rows, err);
+    if (large_size(connection->call) > 0)
+        link_reconnect(connection->link);
+    end_call(connection, rows, err);
+    dispatch(connection->pool);
+}
+
+static bool may_go(const struct db_pool *pool, const struct db_pool_call *call)
+{
+    return (size_t)call->share->calls < pool->count - pool->calls &&
+           (large_size(call) == 0 || pool->large_bytes == 0 ||
+            (call->share->large_calls == 0 && pool->large_bytes + large_size(call) <= ALL_LARGE_CALLS_BYTES));
+}
+
+/* The first call of the principal that has the fewest with the database, and among equals, that was served longest ago.
+ */
+static struct db_pool_call *next_call(const struct db_pool *pool)
+{
+    struct db_pool_call *call, *best = NULL;
+
+    TAILQ_FOREACH (call, &pool->waiting, link)
+        if (may_go(pool, call) &&
+            (!best || call->share->calls < best->share->calls ||
+             (call->share->calls == best->share->calls && call->share->last_turn < best->share->last_turn)))
+            best = call;
+    return best;
+}
+
+/*
+ * Small calls take the first that is idle, so that few connections have to plan and cache the statements. Large ones
+ * take the last, since it is replaced afterwards.
+ */
+static struct connection *find_idle(struct db_pool *pool, bool is_for_large)
+{
+    for (size_t i = 0; i < pool->count; i++) {
+        struct connection *connection = &pool->connections[is_for_large ? pool->count - 1 - i : i];
+
+        if (link_is_idle(connection->link))
+            return connection;
+    }
+    return NULL;
+}
+
+static void dispatch(struct db_pool *pool)
+{
+    struct connection *connection;
+
+    for (struct db_pool_call *call; (call = next_call(pool)) && (connection = find_idle(pool, large_size(call) > 0));) {
+        TAILQ_REMOVE(&pool->waiting, call, link);
+        connection->call = call;
+        pool->calls++;
+        pool->large_bytes += large_size(call);
+        call->share->calls++;
+        call->share->large_calls += large_size(call) > 0;
+        call->share->last_turn = ++pool->turns;
+        (large_size(call) > 0 ? link_send_large : link_send)(
+            connection->link,
+            "select status, headers, body, wait_for, after_ms, resume, principal_id "
+            "from runmoat_bridge.serve($1, $2, $3)",
+            DB_ARGS({call->envelope_text, false}, DB_BYTES(call->body), {call->unpacked, false}), on_reply);
+    }
 }
 
 static void on_idle(void *owner)
 {
-    struct connection *connection = owner;
-    struct db_pool_call *call = TAILQ_FIRST(&connection->pool->waiting);
-
-    if (!call || !link_is_idle(connection->link))
-        return;
-    TAILQ_REMOVE(&connection->pool->waiting, call, link);
-    connection->call = call;
-    link_send(connection->link,
-              "select status, headers, body, wait_for, after_ms, resume from runmoat_bridge.serve($1, $2)",
-              DB_ARGS({call->envelope_text, false}, DB_BYTES(call->body)), on_reply);
+    dispatch(((struct connection *)owner)->pool);
 }
 
-static void fail_queued_before(struct db_pool *pool, int64_t queued_ms)
+static void fail_waiting(struct db_pool *pool, int64_t now_ms)
 {
+    TAILQ_HEAD(, db_pool_call) late = TAILQ_HEAD_INITIALIZER(late);
     struct error err;
 
     error_set(&err, "no connection to the database came free");
-    for (struct db_pool_call *call; (call = TAILQ_FIRST(&pool->waiting)) && call->queued_ms <= queued_ms;) {
+    text_copy(err.code, sizeof err.code, pool->calls > 0 && now_ms < INT64_MAX ? DB_POOL_BUSY : "");
+    /* A reply may send another call, which changes the list. */
+    for (struct db_pool_call *call = TAILQ_FIRST(&pool->waiting), *next; call; call = next) {
+        next = TAILQ_NEXT(call, link);
+        if (call->until_ms > now_ms)
+            continue;
         TAILQ_REMOVE(&pool->waiting, call, link);
+        TAILQ_INSERT_TAIL(&late, call, link);
+    }
+    for (struct db_pool_call *call; (call = TAILQ_FIRST(&late));) {
+        TAILQ_REMOVE(&late, call, link);
         call->reply(call, NULL, &err);
     }
 }
@@ -58,7 +148,7 @@ static void on_timer(uv_timer_t *timer)
 {
     struct db_pool *pool = timer->data;
 
-    fail_queued_before(pool, clock_ms() - QUEUE_TIMEOUT_MS);
+    fail_waiting(pool, clock_ms());
     if (TAILQ_EMPTY(&pool->waiting))
         uv_timer_stop(timer);
 }
@@ -81,11 +171,9 @@ struct db_pool *db_pool_open(uv_loop_t *loop, const char *database_url, size_t c
 
 void db_pool_send(struct db_pool *pool, struct db_pool_call *call)
 {
-    call->queued_ms = clock_ms();
+    call->until_ms = clock_ms() + (large_size(call) > 0 ? LARGE_QUEUE_TIMEOUT_MS : QUEUE_TIMEOUT_MS);
     TAILQ_INSERT_TAIL(&pool->waiting, call, link);
-    /* Prefer the first idle connection, so that few of them have to plan and cache the statements. */
-    for (size_t i = 0; i < pool->count; i++)
-        on_idle(&pool->connections[i]);
+    dispatch(pool);
     if (!TAILQ_EMPTY(&pool->waiting) && !uv_is_active((uv_handle_t *)&pool->timer))
         uv_timer_start(&pool->timer, on_timer, CHECK_MS, CHECK_MS);
 }
@@ -108,11 +196,11 @@ void db_pool_close(struct db_pool *pool)
     struct error err;
 
     error_set(&err, "the bridge is stopping");
-    fail_queued_before(pool, INT64_MAX);
+    fail_waiting(pool, INT64_MAX);
     for (size_t i = 0; i < pool->count; i++) {
         link_close(pool->connections[i].link);
         if (pool->connections[i].call)
-            on_reply(&pool->connections[i], NULL, &err);
+            end_call(&pool->connections[i], NULL, &err);
     }
     uv_close((uv_handle_t *)&pool->timer, free_pool);
 }

@@ -9,8 +9,7 @@
 /* How often timeouts are checked, and the credentials of viewers that have no new output. */
 #define CHECK_MS 1000
 #define CLOSE_RESTARTING 1012
-#define FIRST_ERROR_CLOSE_CODE 4000 /* an error closes a socket with this plus its HTTP status */
-#define ID_LEADING_DIGITS 8         /* in a UUID, before its first dash */
+#define ID_LEADING_DIGITS 8 /* in a UUID, before its first dash */
 
 /* The columns of runmoat_bridge.read. */
 enum {
@@ -20,7 +19,8 @@ enum {
     CURSOR,
     STATE,
     MORE,
-    CLOSE_CODE
+    CLOSE_CODE,
+    PRINCIPAL_ID
 };
 
 /*
@@ -44,14 +44,17 @@ struct feeds {
 };
 
 /*
- * runmoat_bridge.read stops after about 8 MiB, so in a fixed order the last feeds could starve. The order therefore
- * changes with each round: the comparison starts at another digit of the run's id, and reverses after each cycle.
+ * runmoat_bridge.read stops after so many bytes, so in a fixed order the last feeds could starve. The order therefore
+ * changes with each round: the comparison starts at another digit of the ids, and reverses after each cycle.
  */
 static int compare_feeds(const struct viewer *a, const struct viewer *b, unsigned round_number)
 {
     size_t from = round_number % ID_LEADING_DIGITS;
-    int order = strcmp(a->run_id + from, b->run_id + from);
+    const char *a_principal = a->holding.share->principal_id, *b_principal = b->holding.share->principal_id;
+    int order = strcmp(a_principal + from, b_principal + from); /* an id that is empty is all NULs */
 
+    order = order ? order : strcmp(a_principal, b_principal);
+    order = order ? order : strcmp(a->run_id + from, b->run_id + from);
     order = order ? order : strcmp(a->run_id, b->run_id);
     order = order ? order : strcmp(a->cursor, b->cursor);
     order = order ? order : strcmp(a->state, b->state);
@@ -82,6 +85,8 @@ static char *number_readers(struct feeds *feeds)
         if (new_feed) {
             cJSON *feed = json_append_object(list);
 
+            if (reader->viewer->holding.share->principal_id[0])
+                cJSON_AddStringToObject(feed, "principal", reader->viewer->holding.share->principal_id);
             cJSON_AddStringToObject(feed, "run", reader->viewer->run_id);
             cJSON_AddStringToObject(feed, "cursor", reader->viewer->cursor);
             cJSON_AddStringToObject(feed, "state", reader->viewer->state);
@@ -101,7 +106,7 @@ static void send_round(void *owner)
 
     feeds->readers = mem_checked(reallocarray(feeds->readers, feeds->count + 1, sizeof *feeds->readers));
     TAILQ_FOREACH (viewer, &feeds->viewers, link)
-        if (viewer_is_ready(viewer)) {
+        if (viewer_is_ready(viewer) && holding_has_room(&viewer->holding, viewer->wanted_bytes)) {
             viewer->in_round = true;
             feeds->readers[feeds->reader_count++].viewer = viewer;
         }
@@ -111,32 +116,42 @@ static void send_round(void *owner)
     qsort_r(feeds->readers, feeds->reader_count, sizeof *feeds->readers, compare_readers, &feeds->round_number);
     feeds_json = number_readers(feeds);
     rounds_send(feeds->rounds,
-                "select feed, viewer, messages, cursor, state, more, close_code from runmoat_bridge.read($1, $2)",
+                "select feed, viewer, messages, cursor, state, more, close_code, principal_id "
+                "from runmoat_bridge.read($1, $2)",
                 DB_ARGS(DB_TEXT(feeds_json), DB_TEXT(feeds->check_all ? "t" : "f")));
     feeds->check_all = false;
 }
 
 /*
  * Rows first to end - 1 are those of this reader's feed. A row whose VIEWER is set is for the viewers with that
- * credential, and closes their sockets. The last row may have no VIEWER: it holds the new messages, for every viewer
- * that has not been refused.
+ * credential: it either refuses them, or says whose they are. The last row may have no VIEWER: it holds the new
+ * messages, for every viewer that has not been refused. One that has no room for them is given them in a later round.
  */
 static void deliver(const struct reader *reader, const PGresult *rows, int first, int end)
 {
     struct viewer *viewer = reader->viewer;
     int own = first, shared = end - 1;
+    struct span messages = db_value(rows, shared, MESSAGES);
 
     while (own < end && db_integer(rows, own, VIEWER) != reader->secret)
         own++;
-    if (db_integer(rows, shared, VIEWER) == 0 &&
-        (own == end || db_integer(rows, own, CLOSE_CODE) < FIRST_ERROR_CLOSE_CODE)) {
-        viewer_send(viewer, db_value(rows, shared, MESSAGES));
-        text_copy(viewer->cursor, sizeof viewer->cursor, PQgetvalue(rows, shared, CURSOR));
-        text_copy(viewer->state, sizeof viewer->state, PQgetvalue(rows, shared, STATE));
-    }
-    if (own < end) {
+    if (own < end && db_integer(rows, own, CLOSE_CODE)) {
+        shares_remember(viewer->holding.shares, viewer->secret, NULL);
         viewer_send(viewer, db_value(rows, own, MESSAGES));
         viewer->close_code = (int)db_integer(rows, own, CLOSE_CODE);
+    } else if (own < end) {
+        shares_remember(viewer->holding.shares, viewer->secret, PQgetvalue(rows, own, PRINCIPAL_ID));
+        viewer_identify(viewer);
+    } else if (db_integer(rows, shared, VIEWER) != 0 || viewer->close_code) {
+        return;
+    } else if (!holding_has_room(&viewer->holding, messages.length)) {
+        viewer->wanted_bytes = messages.length;
+    } else {
+        viewer->wanted_bytes = 0;
+        viewer_send(viewer, messages);
+        text_copy(viewer->cursor, sizeof viewer->cursor, PQgetvalue(rows, shared, CURSOR));
+        text_copy(viewer->state, sizeof viewer->state, PQgetvalue(rows, shared, STATE));
+        viewer->close_code = (int)db_integer(rows, shared, CLOSE_CODE);
     }
     viewer_flush(viewer);
 }

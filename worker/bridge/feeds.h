@@ -1,6 +1,6 @@
 /*
  * Reads new output for all viewers in one call of runmoat_bridge.read, and hands it to them. Viewers that have the same
- * run, cursor and state share a feed, which the database reads once.
+ * principal, run, cursor and state share a feed, which the database reads once.
  */
 #pragma once
 

@@ -57,19 +57,23 @@ struct head head_read(const struct config *config, struct MHD_Connection *connec
                       const char *path, struct reply *reply)
 {
     const char *origin = server_header(connection, "Origin"), *size = server_header(connection, "Content-Length");
-    struct head head = {.origin = origin};
+    struct head head = {.origin = origin, .is_chunked = server_header(connection, "Transfer-Encoding")};
     int64_t bytes = 0;
 
+    head.body_bytes = size && !text_number(size, 0, INT64_MAX, &bytes) ? SIZE_MAX : (size_t)bytes;
     if (origin && !envelope_origin_is_listed(origin, config->bridge_origins) &&
         !envelope_origin_is_listed(origin, config->dashboard_url)) {
         head.origin = NULL;
         *reply = reply_failure(MHD_HTTP_FORBIDDEN, "origin_not_allowed", "that origin is not among bridge_origins");
-    } else if (size && !text_number(size, 0, config->bridge_body_mb << 20, &bytes)) {
+    } else if (head.body_bytes > (size_t)config->bridge_body_mb << 20) {
         *reply = head_too_large(config);
     } else if (origin && strcmp(method, "OPTIONS") == 0) {
         *reply = preflight();
     } else if (strcmp(path, "/openapi.json") == 0 && strcmp(method, "GET") == 0) {
         *reply = reply_with(MHD_HTTP_OK, NULL, span_of(asset_text("docs/openapi.json")));
+        MHD_add_response_header(reply->response, "Content-Type", "application/json");
+    } else if (strcmp(path, "/livez") == 0 && (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)) {
+        *reply = reply_with(MHD_HTTP_OK, NULL, span_of("{\"status\": \"ok\"}"));
         MHD_add_response_header(reply->response, "Content-Type", "application/json");
     } else {
         head.envelope = build_envelope(connection, method, path);

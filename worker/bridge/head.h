@@ -7,9 +7,11 @@
 struct head {
     cJSON *envelope;    /* NULL if the bridge answers the request itself */
     const char *origin; /* the Origin header, if there is one and it is allowed */
+    size_t body_bytes;  /* as stated */
+    bool is_chunked;    /* its body has no stated size */
 };
 
-/* Fills *reply if the head alone decides the answer: a refusal, a CORS preflight, or the OpenAPI file. */
+/* Fills *reply if the head alone decides the answer: a refusal, a CORS preflight, /livez or the OpenAPI file. */
 struct head head_read(const struct config *config, struct MHD_Connection *connection, const char *method,
                       const char *path, struct reply *reply);
 

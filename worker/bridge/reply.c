@@ -17,6 +17,7 @@ struct reply reply_failure(unsigned status, const char *reason_code, const char 
     const char *code = status == MHD_HTTP_BAD_REQUEST           ? "bad_request"
                        : status == MHD_HTTP_FORBIDDEN           ? "forbidden"
                        : status == MHD_HTTP_CONTENT_TOO_LARGE   ? "too_large"
+                       : status == MHD_HTTP_TOO_MANY_REQUESTS   ? "limit_reached"
                        : status == MHD_HTTP_SERVICE_UNAVAILABLE ? "unavailable"
                                                                 : "internal";
     AUTO_FREE char *body = mem_printf("{\"error\": {\"code\": \"%s\", \"reason_code\": \"%s\", \"message\": \"%s\"}}",
@@ -24,8 +25,10 @@ struct reply reply_failure(unsigned status, const char *reason_code, const char 
     struct reply reply = reply_with(status, NULL, span_of(body));
 
     MHD_add_response_header(reply.response, "Content-Type", "application/json");
-    if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
+    if (status == MHD_HTTP_SERVICE_UNAVAILABLE || status == MHD_HTTP_TOO_MANY_REQUESTS)
         MHD_add_response_header(reply.response, "Retry-After", "1");
+    if (status == MHD_HTTP_TOO_MANY_REQUESTS)
+        MHD_add_response_header(reply.response, "Connection", "close");
     return reply;
 }
 
@@ -40,7 +43,8 @@ enum MHD_Result reply_send(struct reply *reply, struct MHD_Connection *connectio
         MHD_add_response_header(reply->response, common_headers[i][0], common_headers[i][1]);
     if (origin) {
         MHD_add_response_header(reply->response, "Access-Control-Allow-Origin", origin);
-        MHD_add_response_header(reply->response, "Access-Control-Expose-Headers", "Mcp-Session-Id, Retry-After");
+        MHD_add_response_header(reply->response, "Access-Control-Expose-Headers",
+                                "Mcp-Session-Id, Retry-After, Runmoat-Notice");
     }
     result = MHD_queue_response(connection, reply->status, reply->response);
     MHD_destroy_response(reply->response);

@@ -1,100 +1,53 @@
 #include "bridge/request.h"
 
-#include "bridge/archive.h"
 #include "bridge/envelope.h"
 #include "bridge/head.h"
 #include "common/clock.h"
-#include "common/log.h"
-#include "common/text.h"
 
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A client has TRANSFER_MS to send a body or read an answer, and 1 ms more for each MIN_BYTES_PER_MS bytes of it. */
 #define TRANSFER_MS 15000
 #define MIN_BYTES_PER_MS 16
-/* All bodies together may take this many times bridge_body_mb. Small ones are accepted even beyond that. */
-#define BODIES_IN_MEMORY 4
-#define SMALL_BODY_BYTES 65536
-#define MOST_WITH_ARCHIVES 32
 #define EVENT_BLOCK_BYTES 32768
-/* A request that is waiting for a run retries a failed call, so that it outlasts a restart of the database. */
-#define RETRY_MS 500
-#define MOST_RETRIES 12
-/* The class of SQLSTATE that PostgreSQL gives when it shuts down, or cancels a statement. */
-#define OPERATOR_INTERVENTION "57"
 
 enum state {
+    CHECKING, /* its exchange is checking its head, and none of its body has been read */
+    CHECKED,  /* libmicrohttpd is about to pass its head again */
     RECEIVING,
-    CALLING, /* the pool or an unpacking thread holds the request */
-    WAITING, /* it is listed in the waits */
+    EXCHANGING,
     ANSWERED
 };
 
 struct request {
-    struct db_pool_call call; /* first, so that the call can be cast to the request */
-    struct wait wait;
-    uv_work_t unpacking; /* its data is set while the request is counted in context->with_archives */
-    char *archives;      /* JSON: the archives that SQL wants opened, and afterwards their files */
+    struct exchange exchange;
     struct request_context *context;
     struct MHD_Connection *connection; /* NULL once it has closed */
-    struct head head;
+    const char *origin;
     enum state state;
     int64_t began_ms;
-    struct buf body;
-    char *envelope_text; /* head.envelope, as it was printed for the call */
     struct reply reply;
     char stream_run_id[UUID_SIZE]; /* empty unless the request asks for a WebSocket */
     bool streaming;                /* the answer is a stream of server-sent events */
-    struct buf events;             /* those that are not yet sent */
+    struct buf events;             /* the latest ones, of which some are not yet sent */
+    uint64_t events_from;          /* where in the stream those begin */
+    bool upgraded;                 /* a viewer has taken over the connection */
     bool suspended;                /* libmicrohttpd leaves the connection alone */
-    bool abandoned;                /* the client has hung up */
-    int retries;
 };
-
-static void release_body(struct request *request)
-{
-    request->context->body_bytes -= request->body.length;
-    buf_free(&request->body);
-    request->context->with_archives -= request->unpacking.data != NULL;
-    request->unpacking.data = NULL;
-    cJSON_DeleteItemFromObjectCaseSensitive(request->head.envelope, "unpacked");
-    mem_release(&request->envelope_text);
-}
 
 static void free_request(struct request *request)
 {
-    release_body(request);
+    exchange_close(&request->exchange);
     if (request->reply.response)
         MHD_destroy_response(request->reply.response);
-    json_release(&request->head.envelope);
     buf_free(&request->events);
     free(request);
 }
 
-static void call_database(struct request *request)
-{
-    if (request->abandoned)
-        cJSON_AddTrueToObject(request->head.envelope, "abandoned");
-    free(request->envelope_text);
-    request->envelope_text = json_print(request->head.envelope);
-    request->call.envelope_text = span_of(request->envelope_text);
-    request->call.body = buf_span(&request->body);
-    request->state = CALLING;
-    db_pool_send(request->context->db_pool, &request->call);
-}
-
-/* SQL is called once more, with "abandoned" set, so that it knows that nobody is waiting for the answer. */
 static void on_client_gone(void *owner)
 {
-    struct request *request = owner;
-
-    request->abandoned = true;
-    if (request->state != WAITING)
-        return;
-    waits_remove(request->context->waits, &request->wait);
-    call_database(request);
+    exchange_abandon(&((struct request *)owner)->exchange);
 }
 
 static void suspend(struct request *request)
@@ -120,22 +73,26 @@ static void resume(struct request *request, size_t bytes)
 static ssize_t read_events(void *owner, uint64_t position, char *out, size_t room)
 {
     struct request *request = owner;
-    size_t length = request->events.length < room ? request->events.length : room;
+    size_t length = request->events.length - (size_t)(position - request->events_from);
 
-    if (length == 0 && request->state == ANSWERED)
-        return MHD_CONTENT_READER_END_OF_STREAM;
     if (length == 0) {
+        request->events_from = position;
+        buf_free(&request->events);
+        if (request->state == ANSWERED)
+            return MHD_CONTENT_READER_END_OF_STREAM;
         suspend(request);
         return 0;
     }
-    memcpy(out, request->events.data, length);
-    buf_drop_front(&request->events, length);
+    length = length < room ? length : room;
+    memcpy(out, request->events.data + (position - request->events_from), length);
     return (ssize_t)length;
 }
 
 /* Sends JSON as a server-sent event. SQL prints it with no newline, so it fits on one "data" line. */
-static void send_event(struct request *request, struct span json)
+static void send_event(void *owner, struct span json)
 {
+    struct request *request = owner;
+
     if (!request->streaming) {
         request->streaming = true;
         request->reply =
@@ -149,19 +106,54 @@ static void send_event(struct request *request, struct span json)
     resume(request, json.length);
 }
 
-/*
- * Answers the request, and frees it if its client has gone. If a stream of events has begun, it is too late for the
- * reply's status and headers, and the body becomes the last event.
- */
-static void finish(struct request *request, struct reply reply, struct span body)
+static void on_upgraded(void *owner, struct MHD_Connection *connection, void *upgraded_request, const char *early,
+                        size_t early_length, MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
 {
+    const struct request_context *context = owner;
+    struct request *request = upgraded_request;
+
+    request->upgraded = true;
+    holding_release(&request->exchange.holding); /* the viewer counts in its place */
+    if (context->exchanges.serving)
+        feeds_add(context->feeds,
+                  viewer_new(context->server, context->exchanges.db_pool, context->exchanges.shares, connection,
+                             request->stream_run_id, (struct span){early, early_length}, fd, upgrade));
+    else
+        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
+}
+
+static void on_accepted(void *owner)
+{
+    struct request *request = owner;
+
+    request->state = CHECKED;
+    request->began_ms = clock_ms();
+    if (request->connection)
+        resume(request, 0);
+    else
+        free_request(request);
+}
+
+/*
+ * Frees the request if its client has gone. If a stream of events has begun, it is too late for the reply's status and
+ * headers, and the body becomes the last event.
+ */
+static void on_answered(void *owner, struct reply reply, struct span body)
+{
+    struct request *request = owner;
+
+    if (request->connection && request->state == CHECKING)
+        peer_linger(peer_of(request->connection));
     request->state = ANSWERED;
-    if (!request->streaming) {
-        request->reply = reply;
-    } else {
+    if (request->streaming) {
         MHD_destroy_response(reply.response);
         if (body.length > 0)
             send_event(request, body);
+    } else if (request->connection && request->stream_run_id[0] && reply.status == MHD_HTTP_OK) {
+        MHD_destroy_response(reply.response);
+        request->reply = viewer_handshake(request->connection, on_upgraded, request->context);
+    } else {
+        request->reply = reply;
     }
     if (request->connection)
         resume(request, body.length);
@@ -169,167 +161,25 @@ static void finish(struct request *request, struct reply reply, struct span body
         free_request(request);
 }
 
-static void fail(struct request *request, unsigned status, const char *reason_code, const char *message)
-{
-    finish(request, reply_failure(status, reason_code, message), (struct span){0});
-}
-
-static void on_wait_done(struct wait *wait, bool stopping)
-{
-    struct request *request = (struct request *)((char *)wait - offsetof(struct request, wait));
-
-    if (stopping)
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "bridge_stopping", "the bridge is stopping; the run goes on");
-    else
-        call_database(request);
-}
-
-static void wait_for(struct request *request, int64_t timeout_ms)
-{
-    request->state = WAITING;
-    request->wait.until_ms = clock_ms() + timeout_ms;
-    request->wait.done = on_wait_done;
-    waits_add(request->context->waits, &request->wait);
-}
-
-static void on_database_error(struct request *request, const struct error *err)
-{
-    bool is_our_fault = err->sqlstate[0] && !span_starts(span_of(err->sqlstate), OPERATOR_INTERVENTION);
-
-    if (is_our_fault) {
-        log_error(err);
-        fail(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "internal_error", "runmoat failed; the bridge's log says how");
-    } else if (json_get(request->head.envelope, "resume") && request->retries++ < MOST_RETRIES) {
-        wait_for(request, RETRY_MS);
-    } else {
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "database_unavailable",
-             "the database is not answering; the request may have taken effect");
-    }
-}
-
-/* A body that comes with the instruction to wait is a report of progress, which is sent as an event. */
-static void on_told_to_wait(struct request *request, const PGresult *rows)
-{
-    cJSON *envelope = request->head.envelope;
-
-    cJSON_DeleteItemFromObjectCaseSensitive(envelope, "resume");
-    cJSON_AddRawToObject(envelope, "resume", PQgetvalue(rows, 0, SERVE_RESUME));
-    text_copy(request->wait.id, sizeof request->wait.id, PQgetvalue(rows, 0, SERVE_WAIT_FOR));
-    request->retries = 0;
-    if (json_get(envelope, "abandoned")) {
-        fail(request, MHD_HTTP_BAD_REQUEST, "client_disconnected", "the client hung up; the run goes on");
-    } else if (request->abandoned) {
-        call_database(request);
-    } else {
-        wait_for(request, db_integer(rows, 0, SERVE_AFTER_MS));
-        if (db_value(rows, 0, SERVE_BODY).data)
-            send_event(request, db_value(rows, 0, SERVE_BODY));
-    }
-}
-
-/* Runs on one of libuv's worker threads, so that inflating does not hold up the event loop. */
-static void unpack(uv_work_t *work)
-{
-    struct request *request = work->data;
-    struct error ignored;
-    AUTO_JSON *wanted = json_parse(request->archives, &ignored);
-    AUTO_JSON *opened = archives_open(wanted);
-
-    free(request->archives);
-    request->archives = json_print(opened);
-}
-
-static void on_unpacked(uv_work_t *work, int status)
-{
-    struct request *request = work->data;
-
-    request->context->unpacking--;
-    cJSON_AddRawToObject(request->head.envelope, "unpacked", request->archives);
-    mem_release(&request->archives);
-    if (request->context->serving)
-        call_database(request);
-    else
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "bridge_stopping", "the bridge is stopping");
-}
-
-/* The opened files stay in memory until SQL has answered again, so the number of such requests is limited. */
-static void begin_unpacking(struct request *request, const char *wanted)
-{
-    struct request_context *context = request->context;
-
-    if (context->with_archives >= MOST_WITH_ARCHIVES) {
-        fail(request, MHD_HTTP_SERVICE_UNAVAILABLE, "too_many_archives", "the bridge holds too many archives");
-        return;
-    }
-    context->with_archives++;
-    context->unpacking++;
-    request->archives = mem_string(wanted);
-    request->unpacking.data = request;
-    uv_queue_work(context->loop, &request->unpacking, unpack, on_unpacked);
-}
-
-static void on_upgraded(void *owner, struct MHD_Connection *connection, void *upgraded_request, const char *early,
-                        size_t early_length, MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
-{
-    const struct request_context *context = owner;
-    const struct request *request = upgraded_request;
-
-    if (context->serving)
-        feeds_add(context->feeds, viewer_new(context->server, context->db_pool, connection, request->stream_run_id,
-                                             (struct span){early, early_length}, fd, upgrade));
-    else
-        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
-}
-
-static void on_reply(void *owner, const PGresult *rows, const struct error *err)
-{
-    struct request *request = owner;
-    AUTO_JSON *headers = NULL;
-    struct error ignored;
-
-    if (!err && db_integer(rows, 0, SERVE_STATUS) == MHD_HTTP_CONTINUE && !request->unpacking.data) {
-        begin_unpacking(request, PQgetvalue(rows, 0, SERVE_BODY));
-        return;
-    }
-    release_body(request);
-    if (err) {
-        on_database_error(request, err);
-    } else if (db_value(rows, 0, SERVE_WAIT_FOR).data) {
-        on_told_to_wait(request, rows);
-    } else if (request->stream_run_id[0] && db_integer(rows, 0, SERVE_STATUS) == MHD_HTTP_OK) {
-        finish(request, viewer_handshake(request->connection, on_upgraded, request->context), (struct span){0});
-    } else {
-        headers = json_parse(PQgetvalue(rows, 0, SERVE_HEADERS), &ignored);
-        finish(request, reply_with((unsigned)db_integer(rows, 0, SERVE_STATUS), headers, db_value(rows, 0, SERVE_BODY)),
-               db_value(rows, 0, SERVE_BODY));
-    }
-}
-
 /*
- * Takes the next piece of the body. libmicrohttpd cannot answer in the middle of a body, so once a body has been
- * refused the rest of it is read and dropped.
+ * Takes the next piece of the body. One whose size was not stated may turn out too large. libmicrohttpd cannot answer
+ * in the middle of a body, so the rest of it is then read and dropped.
  */
 static void receive(struct request *request, struct span bytes)
 {
-    struct request_context *context = request->context;
-    size_t body_limit = (size_t)context->config->bridge_body_mb << 20;
+    const struct config *config = request->context->config;
+    size_t length = request->exchange.body.length + bytes.length;
 
     if (request->reply.response)
         return;
-    if (request->body.length + bytes.length > body_limit)
-        request->reply = head_too_large(context->config);
-    else if (context->body_bytes + bytes.length > BODIES_IN_MEMORY * body_limit &&
-             request->body.length + bytes.length > SMALL_BODY_BYTES)
+    if (length > (size_t)config->bridge_body_mb << 20)
+        request->reply = head_too_large(config);
+    else if (!exchange_receive(&request->exchange, bytes))
         request->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "too_many_large_requests",
-                                       "the bridge holds too many large requests");
-    if (request->reply.response) {
-        release_body(request);
-        return;
-    }
-    buf_add(&request->body, bytes);
-    context->body_bytes += bytes.length;
-    peer_expect_within(peer_of(request->connection),
-                       request->began_ms + TRANSFER_MS + (int64_t)request->body.length / MIN_BYTES_PER_MS - clock_ms());
+                                       "there is no room for this body now; one with a Content-Length waits for room");
+    else
+        peer_expect_within(peer_of(request->connection),
+                           request->began_ms + TRANSFER_MS + (int64_t)length / MIN_BYTES_PER_MS - clock_ms());
 }
 
 /*
@@ -339,7 +189,7 @@ static void receive(struct request *request, struct span bytes)
 static void begin_stream(struct request *request)
 {
     AUTO_FREE char *path = mem_printf("/v1/runs/%s", request->stream_run_id);
-    cJSON *envelope = request->head.envelope;
+    cJSON *envelope = request->exchange.envelope;
 
     if (!json_get(envelope, "secret")) {
         request->reply = viewer_handshake(request->connection, on_upgraded, request->context);
@@ -351,12 +201,8 @@ static void begin_stream(struct request *request)
 
 static void on_received(struct request *request)
 {
-    cJSON *envelope = request->head.envelope;
+    cJSON *envelope = request->exchange.envelope;
 
-    if (!request->context->serving) {
-        request->reply = reply_failure(MHD_HTTP_SERVICE_UNAVAILABLE, "bridge_stopping", "the bridge is stopping");
-        return;
-    }
     if (strcmp(json_string(envelope, "method"), "GET") == 0 &&
         envelope_stream_of(json_string(envelope, "path"), request->stream_run_id))
         begin_stream(request);
@@ -364,19 +210,34 @@ static void on_received(struct request *request)
         request->stream_run_id[0] = '\0';
     if (request->reply.response)
         return;
+    request->state = EXCHANGING;
     suspend(request);
-    call_database(request);
+    exchange_start(&request->exchange);
 }
 
+/* A small body is read whatever the answer, so that the connection can be used again. Any other waits for a check. */
 static struct request *begin_request(struct request_context *context, struct MHD_Connection *connection,
                                      const char *method, const char *path)
 {
+    static const struct exchange_events events = {on_accepted, send_event, on_answered};
     struct request *request = mem_zeroed(sizeof *request);
+    struct head head = head_read(context->config, connection, method, path, &request->reply);
 
-    *request =
-        (struct request){.call.reply = on_reply, .context = context, .connection = connection, .began_ms = clock_ms()};
-    request->head = head_read(context->config, connection, method, path, &request->reply);
+    request->context = context;
+    request->connection = connection;
+    request->origin = head.origin;
+    request->began_ms = clock_ms();
+    request->state = RECEIVING;
+    exchange_open(&request->exchange, &context->exchanges, head.envelope, &events, request);
     peer_expect_within(peer_of(connection), TRANSFER_MS);
+    if (head.is_chunked || head.body_bytes > SMALL_BYTES) {
+        request->state = CHECKING;
+        suspend(request);
+        if (request->reply.response)
+            on_answered(request, request->reply, (struct span){0});
+        else
+            exchange_check_head(&request->exchange, head.is_chunked ? SMALL_BYTES : head.body_bytes);
+    }
     return request;
 }
 
@@ -385,23 +246,27 @@ enum MHD_Result request_handle(void *owner, struct MHD_Connection *connection, c
                                const char *version, const char *data, size_t *length, void **request_slot)
 {
     struct request *request = *request_slot;
+    bool was_started = request && request->state != RECEIVING;
 
     if (!request) {
-        *request_slot = request = begin_request(owner, connection, method, path);
-        /*
-         * A client that is busy sending a body would miss an early answer, so the answer waits for the end of the body.
-         * One that sent Expect is waiting for us, and gets it now.
-         */
-        if (!request->reply.response || !server_header(connection, "Expect"))
-            return MHD_YES;
-    } else if (*length > 0) {
+        *request_slot = begin_request(owner, connection, method, path);
+        return MHD_YES;
+    }
+    if (request->state == CHECKED) {
+        request->state = RECEIVING;
+        return MHD_YES;
+    }
+    if (*length > 0) {
         receive(request, (struct span){data, *length});
         *length = 0;
         return MHD_YES;
-    } else if (request->state == RECEIVING && !request->reply.response) {
-        on_received(request);
     }
-    return request->reply.response ? reply_send(&request->reply, connection, request->head.origin) : MHD_YES;
+    if (!was_started && !request->reply.response)
+        on_received(request);
+    /* A connection that has been suspended during this call must not be answered until it is passed again. */
+    if (!request->reply.response || (!was_started && request->state != RECEIVING))
+        return MHD_YES;
+    return reply_send(&request->reply, connection, request->origin);
 }
 
 void request_completed(void *owner, struct MHD_Connection *connection, void **request_slot,
@@ -412,10 +277,11 @@ void request_completed(void *owner, struct MHD_Connection *connection, void **re
     *request_slot = NULL;
     if (!request)
         return;
-    peer_expect_within(peer_of(connection), PEER_HEAD_MS);
+    if (why == MHD_REQUEST_TERMINATED_COMPLETED_OK && !request->upgraded)
+        peer_rest(connection);
     request->connection = NULL;
-    if (request->state == CALLING || request->state == WAITING)
-        on_client_gone(request);
+    if (request->state == CHECKING || request->state == EXCHANGING)
+        exchange_abandon(&request->exchange);
     else
         free_request(request);
 }

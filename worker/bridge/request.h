@@ -1,23 +1,17 @@
-/* One HTTP request, from its head to its answer. */
+/* One HTTP request, as libmicrohttpd sees it: its head, its body and its answer. exchange.h has its dealings with SQL.
+ */
 #pragma once
 
-#include "bridge/db_pool.h"
+#include "bridge/exchange.h"
 #include "bridge/feeds.h"
 #include "bridge/server.h"
-#include "bridge/waits.h"
 
 /* What all requests share. */
 struct request_context {
+    struct exchange_context exchanges;
     const struct config *config;
-    uv_loop_t *loop;
     struct server *server;
-    struct db_pool *db_pool;
-    struct waits *waits;
     struct feeds *feeds;
-    bool serving;      /* false once the bridge has been told to stop */
-    int unpacking;     /* requests whose archives a thread is opening */
-    int with_archives; /* those, and the requests whose opened archives are still in memory */
-    size_t body_bytes; /* of all the bodies that are in memory */
 };
 
 /* The server's two handlers. owner is the request_context. */

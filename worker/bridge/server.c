@@ -1,9 +1,11 @@
 #include "bridge/server.h"
 
+#include "bridge/linger.h"
 #include "bridge/tls.h"
 #include "common/clock.h"
 #include "common/text.h"
 
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -12,7 +14,16 @@
 #include <sys/queue.h>
 
 #define PEER_CHECK_MS 250
-#define IDLE_TIMEOUT_S 30
+/* How long a request's head may take to arrive, after the connection opens or its first line has come. */
+#define HEAD_MS 15000
+/* How long a client may be silent, or read nothing, in the middle of a request. */
+#define SILENCE_S 30
+/*
+ * How long a connection is kept between requests. A balancer that keeps it for longer would send a request just as it
+ * closes, and answer 502; deploy/aws/template.yaml's keeps it for 900 s. When connections run short, it is the second.
+ */
+#define KEEP_ALIVE_S 1000
+#define CROWDED_KEEP_ALIVE_MS 1000
 #define HEAD_MAX_BYTES 32768
 #define CLOSING_RUNS 3
 
@@ -21,6 +32,8 @@ struct peer {
     int fd;
     char address[INET6_ADDRSTRLEN];
     int64_t deadline_ms;
+    int64_t resting_since_ms; /* 0 unless it is between requests */
+    int spare_fd;             /* keeps the socket open when libmicrohttpd closes it; or -1 */
     void (*gone)(void *owner);
     void *owner;
 };
@@ -32,6 +45,7 @@ struct server {
     struct tls *tls; /* may be NULL */
     char *url;
     TAILQ_HEAD(, peer) peers;
+    int64_t free_slots; /* how many more peers bridge_connections allows */
 };
 
 /* Lets libmicrohttpd do its pending work, and sets the timer for when it next needs to run. */
@@ -69,7 +83,9 @@ static void check_peers(uv_timer_t *timer)
     TAILQ_FOREACH (peer, &server->peers, link) {
         void (*gone)(void *) = peer->gone;
 
-        if (peer->deadline_ms > 0 && now_ms > peer->deadline_ms)
+        if ((peer->deadline_ms > 0 && now_ms > peer->deadline_ms) ||
+            (server->free_slots <= 0 && peer->resting_since_ms > 0 &&
+             now_ms > peer->resting_since_ms + CROWDED_KEEP_ALIVE_MS))
             shutdown(peer->fd, SHUT_RDWR);
         if (gone && poll(&(struct pollfd){peer->fd, POLLRDHUP, 0}, 1, 0) > 0) {
             peer->gone = NULL;
@@ -88,6 +104,9 @@ static void on_connection(void *owner, struct MHD_Connection *connection, void *
 
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
         TAILQ_REMOVE(&server->peers, peer, link);
+        server->free_slots++;
+        if (peer->spare_fd >= 0)
+            linger_then_close(server->peer_timer.loop, peer->spare_fd);
         free(peer);
         server_wake(server); /* at its limit of connections, libmicrohttpd accepts again only in its next run */
         return;
@@ -98,10 +117,24 @@ static void on_connection(void *owner, struct MHD_Connection *connection, void *
                 sizeof(struct sockaddr_in6), peer->address, sizeof peer->address, NULL, 0, NI_NUMERICHOST);
     peer->address[strcspn(peer->address, "%")] = '\0'; /* PostgreSQL's inet takes no IPv6 zone */
     setsockopt(peer->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    peer_expect_within(peer, PEER_HEAD_MS);
+    peer->spare_fd = -1;
+    server->free_slots--;
+    peer_expect_within(peer, HEAD_MS);
     TAILQ_INSERT_TAIL(&server->peers, peer, link);
     if (!uv_is_active((uv_handle_t *)&server->peer_timer))
         uv_timer_start(&server->peer_timer, check_peers, PEER_CHECK_MS, PEER_CHECK_MS);
+}
+
+/* Is called once a request's first line has come. What it returns becomes the request's own pointer. */
+static void *on_request_line(void *owner, const char *uri, struct MHD_Connection *connection)
+{
+    struct peer *peer = peer_of(connection);
+
+    if (peer->resting_since_ms > 0)
+        peer_expect_within(peer, HEAD_MS);
+    peer->resting_since_ms = 0;
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, SILENCE_S);
+    return NULL;
 }
 
 const char *server_header(struct MHD_Connection *connection, const char *name)
@@ -122,6 +155,19 @@ const char *peer_address(const struct peer *peer)
 void peer_expect_within(struct peer *peer, int64_t timeout_ms)
 {
     peer->deadline_ms = timeout_ms != 0 ? clock_ms() + timeout_ms : 0;
+}
+
+void peer_rest(struct MHD_Connection *connection)
+{
+    peer_of(connection)->resting_since_ms = clock_ms();
+    peer_expect_within(peer_of(connection), KEEP_ALIVE_S * 1000LL);
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, KEEP_ALIVE_S);
+}
+
+void peer_linger(struct peer *peer)
+{
+    if (peer->spare_fd < 0)
+        peer->spare_fd = fcntl(peer->fd, F_DUPFD_CLOEXEC, 3);
 }
 
 void peer_watch(struct peer *peer, void (*gone)(void *owner), void *owner)
@@ -199,10 +245,10 @@ static int start(struct server *server, uv_loop_t *loop, const struct config *co
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_NO_LISTEN_SOCKET : 0), 0, NULL,
         NULL, handlers.handle, handlers.owner, MHD_OPTION_CONNECTION_LIMIT, (unsigned)config->bridge_connections,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_MAX_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, handlers.completed,
-        handlers.owner, MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, tls ? MHD_OPTION_END : MHD_OPTION_LISTEN_SOCKET,
-        listener, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_MAX_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, KEEP_ALIVE_S,
+        MHD_OPTION_URI_LOG_CALLBACK, on_request_line, NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_NOTIFY_COMPLETED, handlers.completed, handlers.owner, MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+        tls ? MHD_OPTION_END : MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_END);
     listener = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
     return server->daemon ? 0 : error_set(err, "could not start serving on %s", server->url);
 }
@@ -219,6 +265,7 @@ struct server *server_open(uv_loop_t *loop, const struct config *config, const c
     struct server *server = mem_zeroed(sizeof *server);
 
     TAILQ_INIT(&server->peers);
+    server->free_slots = config->bridge_connections;
     if (start(server, loop, config, address, handlers, err) < 0) {
         free_server(server);
         return NULL;

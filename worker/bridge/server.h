@@ -39,5 +39,8 @@ void peer_expect_within(struct peer *peer, int64_t timeout_ms);
 /* While it is set, gone is called once if the peer hangs up. libmicrohttpd does not watch a suspended connection. */
 void peer_watch(struct peer *peer, void (*gone)(void *owner), void *owner);
 
-/* How long a request's head may take to arrive, after the connection opens or the last request ends. */
-#define PEER_HEAD_MS 15000
+/* Says that a request has ended, so that the connection is kept for the next. Not for one that was upgraded. */
+void peer_rest(struct MHD_Connection *connection);
+
+/* Says that it is being answered before its body has been read: see linger.h. */
+void peer_linger(struct peer *peer);

@@ -1,5 +1,6 @@
 #include "bridge/tls.h"
 
+#include "bridge/linger.h"
 #include "common/mem.h"
 
 #include <errno.h>
@@ -49,7 +50,7 @@ static void on_side_closed(uv_handle_t *handle)
     if (--tunnel->open_handles > 0)
         return;
     SSL_free(tunnel->ssl);
-    close(tunnel->client.fd);
+    linger_then_close(handle->loop, tunnel->client.fd);
     close(tunnel->server.fd);
     free(tunnel);
 }

@@ -12,7 +12,8 @@
 struct typing {
     struct db_pool_call call; /* first, since it is the owner of its own reply */
     struct db_pool *pool;
-    char *envelope_text;
+    struct holding holding; /* in its principal's share only while messages wait */
+    char *secret, *envelope_text;
     struct strings waiting; /* the first is with the database */
     typing_answered *answered;
     void *owner; /* NULL once it has been closed */
@@ -32,13 +33,28 @@ bool typing_is_input(struct span message)
            json_get(parsed, "base64");
 }
 
+static void count_bytes(struct typing *typing)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < typing->waiting.count; i++)
+        bytes += strlen(typing->waiting.items[i]);
+    holding_set(&typing->holding, bytes);
+}
+
 static void advance(struct typing *typing)
 {
+    holding_release(&typing->holding);
     if (typing->waiting.count > 0) {
+        holding_identify(&typing->holding, typing->secret);
+        count_bytes(typing);
+        typing->call.share = typing->holding.share;
         typing->call.body = span_of(typing->waiting.items[0]);
         db_pool_send(typing->pool, &typing->call);
     } else if (!typing->owner) {
         strings_free(&typing->waiting);
+        holding_close(&typing->holding);
+        free(typing->secret);
         free(typing->envelope_text);
         free(typing);
     }
@@ -74,8 +90,8 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
         typing->answered(typing->owner, span_of(refusal));
 }
 
-struct typing *typing_open(struct db_pool *pool, const char *run_id, const char *secret, typing_answered *answered,
-                           void *owner)
+struct typing *typing_open(struct db_pool *pool, struct shares *shares, const char *run_id, const char *secret,
+                           typing_answered *answered, void *owner)
 {
     AUTO_FREE char *path = mem_printf("/v1/runs/%s/input", run_id);
     AUTO_JSON *envelope = envelope_new("POST", path, "");
@@ -84,6 +100,8 @@ struct typing *typing_open(struct db_pool *pool, const char *run_id, const char 
     cJSON_AddStringToObject(envelope, "secret", secret);
     *typing =
         (struct typing){.pool = pool, .envelope_text = json_print(envelope), .answered = answered, .owner = owner};
+    typing->secret = mem_string(secret);
+    holding_open(&typing->holding, shares);
     typing->call = (struct db_pool_call){.envelope_text = span_of(typing->envelope_text), .reply = on_reply};
     return typing;
 }
@@ -91,13 +109,14 @@ struct typing *typing_open(struct db_pool *pool, const char *run_id, const char 
 void typing_add(struct typing *typing, struct span message)
 {
     strings_adopt(&typing->waiting, span_string(message));
-    if (typing->waiting.count == 1)
-        advance(typing);
+    (typing->waiting.count == 1 ? advance : count_bytes)(typing);
 }
 
 bool typing_is_full(const struct typing *typing)
 {
-    return typing && typing->waiting.count >= MOST_WAITING;
+    return typing && typing->waiting.count > 0 &&
+           (typing->waiting.count >= MOST_WAITING ||
+            !holding_has_room(&typing->holding, typing->holding.bytes + TYPING_MESSAGE_MAX_BYTES));
 }
 
 void typing_close(struct typing *typing)

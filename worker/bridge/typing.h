@@ -13,12 +13,12 @@ typedef void typing_answered(void *owner, struct span refusal);
 /* Whether a client's message is one of input. Any other is ignored. */
 bool typing_is_input(struct span message);
 
-struct typing *typing_open(struct db_pool *pool, const char *run_id, const char *secret, typing_answered *answered,
-                           void *owner);
+struct typing *typing_open(struct db_pool *pool, struct shares *shares, const char *run_id, const char *secret,
+                           typing_answered *answered, void *owner);
 
 void typing_add(struct typing *typing, struct span message);
 
-/* Whether so many messages wait that no more should be read. False for NULL. */
+/* Whether so many messages wait, or its share is so full, that no more should be read. False for NULL. */
 bool typing_is_full(const struct typing *typing);
 
 /* The owner is not called again. Messages that wait are still passed on. Takes NULL. */

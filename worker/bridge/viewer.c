@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define HANDSHAKE_GUID "258EAFA5-E914-47DA-95CA-C5AB0DC85B11" /* RFC 6455, section 1.3 */
 #define CREDENTIAL_MS 10000
 #define PING_MS 20000
 #define STALLED_MS 60000
 #define CLOSE_UNAUTHORIZED 4401
+#define CLOSE_OVER_SHARE 4429
 #define FIRST_CURSOR "0.0.0.0"
 
 static void free_viewer(uv_handle_t *handle)
@@ -36,6 +38,7 @@ void viewer_end(struct viewer *viewer)
     }
     if (viewer->in_round)
         return;
+    holding_close(&viewer->holding);
     uv_close((uv_handle_t *)&viewer->poll, free_viewer);
     MHD_upgrade_action(viewer->upgrade, MHD_UPGRADE_ACTION_CLOSE);
     server_wake(viewer->server);
@@ -90,6 +93,22 @@ static void refuse_credential(struct viewer *viewer)
     viewer->active_ms = clock_ms();
 }
 
+static void refuse_over_share(struct viewer *viewer)
+{
+    viewer_send(viewer, span_of("{\"type\": \"error\", \"error\": {\"code\": \"limit_reached\", "
+                                "\"reason_code\": \"too_many_connections\", \"message\": "
+                                "\"you have your share of the bridge's connections or memory\"}}"));
+    viewer->close_code = CLOSE_OVER_SHARE;
+    viewer->active_ms = clock_ms();
+}
+
+void viewer_identify(struct viewer *viewer)
+{
+    if (!viewer->holding.share->principal_id[0] && holding_identify(&viewer->holding, viewer->secret) &&
+        holding_is_one_too_many(&viewer->holding))
+        refuse_over_share(viewer);
+}
+
 static void on_input_answered(void *owner, struct span refusal)
 {
     struct viewer *viewer = owner;
@@ -106,8 +125,18 @@ static void take_input(struct viewer *viewer, struct span message)
     if (!typing_is_input(message))
         return;
     if (!viewer->typing)
-        viewer->typing = typing_open(viewer->db_pool, viewer->run_id, viewer->secret, on_input_answered, viewer);
+        viewer->typing = typing_open(viewer->db_pool, viewer->holding.shares, viewer->run_id, viewer->secret,
+                                     on_input_answered, viewer);
     typing_add(viewer->typing, message);
+}
+
+static void on_frame(wslay_event_context_ptr framing, const struct wslay_event_on_frame_recv_start_arg *frame,
+                     void *owner)
+{
+    struct viewer *viewer = owner;
+
+    if (!wslay_is_ctrl_frame(frame->opcode))
+        viewer->unread_bytes += (size_t)frame->payload_length;
 }
 
 static void on_message(wslay_event_context_ptr framing, const struct wslay_event_on_msg_recv_arg *message, void *owner)
@@ -117,12 +146,14 @@ static void on_message(wslay_event_context_ptr framing, const struct wslay_event
 
     if (wslay_is_ctrl_frame(message->opcode) || viewer->close_code)
         return;
+    viewer->unread_bytes = 0;
     if (viewer->secret) {
         take_input(viewer, text);
         return;
     }
     viewer->secret = envelope_first_message(text);
     wslay_event_config_set_max_recv_msg_length(framing, TYPING_MESSAGE_MAX_BYTES);
+    viewer_identify(viewer);
     if (viewer->secret)
         viewer->events->ready(viewer->owner);
     else
@@ -157,6 +188,17 @@ static void on_socket(uv_poll_t *poll, int status, int events)
         viewer->events->ready(viewer->owner);
 }
 
+/* Output is queued only if there is room for it, so what can take a viewer past its share is its client's input. */
+static void count_bytes(struct viewer *viewer)
+{
+    size_t input = MIN(viewer->unread_bytes, TYPING_MESSAGE_MAX_BYTES);
+    size_t output = wslay_event_get_queued_msg_length(viewer->framing);
+
+    if (!viewer->close_code && input > SMALL_BYTES && !holding_has_room(&viewer->holding, input + output))
+        refuse_over_share(viewer);
+    holding_set(&viewer->holding, input + output);
+}
+
 void viewer_flush(struct viewer *viewer)
 {
     wslay_event_context_ptr framing = viewer->framing;
@@ -165,6 +207,7 @@ void viewer_flush(struct viewer *viewer)
     if (viewer->ended)
         return;
     result = wslay_event_send(framing);
+    count_bytes(viewer);
     /* wslay sends a close frame ahead of queued messages, so it is queued only when they have gone. */
     if (result == 0 && viewer->close_code && !wslay_event_want_write(framing) &&
         wslay_event_queue_close(framing, (uint16_t)viewer->close_code, NULL, 0) == 0)
@@ -202,11 +245,14 @@ static const char *cursor_of(struct MHD_Connection *connection)
     return cursor ? cursor : FIRST_CURSOR;
 }
 
-struct viewer *viewer_new(struct server *server, struct db_pool *db_pool, struct MHD_Connection *connection,
-                          const char *run_id, struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade)
+struct viewer *viewer_new(struct server *server, struct db_pool *db_pool, struct shares *shares,
+                          struct MHD_Connection *connection, const char *run_id, struct span early, int fd,
+                          struct MHD_UpgradeResponseHandle *upgrade)
 {
-    static const struct wslay_event_callbacks callbacks = {
-        .recv_callback = receive, .send_callback = transmit, .on_msg_recv_callback = on_message};
+    static const struct wslay_event_callbacks callbacks = {.recv_callback = receive,
+                                                           .send_callback = transmit,
+                                                           .on_frame_recv_start_callback = on_frame,
+                                                           .on_msg_recv_callback = on_message};
     const char *authorization = server_header(connection, "Authorization");
     struct viewer *viewer = mem_zeroed(sizeof *viewer);
 
@@ -215,6 +261,7 @@ struct viewer *viewer_new(struct server *server, struct db_pool *db_pool, struct
     text_copy(viewer->run_id, sizeof viewer->run_id, run_id);
     text_copy(viewer->cursor, sizeof viewer->cursor, cursor_of(connection));
     viewer->secret = authorization ? envelope_first_message(span_of(authorization)) : NULL;
+    holding_open(&viewer->holding, shares);
     if (early.length > 0)
         buf_add(&viewer->early, early);
     if (wslay_event_context_server_init(&viewer->framing, &callbacks, viewer) != 0)
@@ -229,6 +276,7 @@ void viewer_start(struct viewer *viewer, uv_loop_t *loop, const struct viewer_ev
 {
     viewer->events = events;
     viewer->owner = owner;
+    viewer_identify(viewer);
     uv_poll_init(loop, &viewer->poll, viewer->fd);
     on_socket(&viewer->poll, 0, UV_READABLE);
 }

@@ -27,6 +27,9 @@ struct viewer {
     void *owner;
     struct server *server;
     struct db_pool *db_pool;
+    struct holding holding;
+    size_t unread_bytes;   /* of a message from the client that is not yet whole */
+    size_t wanted_bytes;   /* of messages for which its share had no room; 0 if there are none */
     struct typing *typing; /* NULL until the client has sent input */
     struct MHD_UpgradeResponseHandle *upgrade;
     wslay_event_context_ptr framing;
@@ -45,8 +48,9 @@ struct viewer {
 struct reply viewer_handshake(struct MHD_Connection *connection, MHD_UpgradeHandler upgraded, void *owner);
 
 /* Takes over an upgraded connection. The last three arguments are what libmicrohttpd gave that handler. */
-struct viewer *viewer_new(struct server *server, struct db_pool *db_pool, struct MHD_Connection *connection,
-                          const char *run_id, struct span early, int fd, struct MHD_UpgradeResponseHandle *upgrade);
+struct viewer *viewer_new(struct server *server, struct db_pool *db_pool, struct shares *shares,
+                          struct MHD_Connection *connection, const char *run_id, struct span early, int fd,
+                          struct MHD_UpgradeResponseHandle *upgrade);
 
 /* Begins to read from the socket. Either event may come before this returns. */
 void viewer_start(struct viewer *viewer, uv_loop_t *loop, const struct viewer_events *events, void *owner);
@@ -56,6 +60,9 @@ void viewer_start(struct viewer *viewer, uv_loop_t *loop, const struct viewer_ev
  * are ready, so a slow one costs no memory and holds up nobody.
  */
 bool viewer_is_ready(const struct viewer *viewer);
+
+/* Moves it to its principal's share, if that is known. If the share is used up, the next flush refuses the viewer. */
+void viewer_identify(struct viewer *viewer);
 
 /* Queues each line as a message. */
 void viewer_send(struct viewer *viewer, struct span lines);

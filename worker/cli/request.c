@@ -17,8 +17,6 @@
 /* The most that any policy can allow. The policy's own limits are the database's to apply. */
 #define INPUT_MAX_BYTES (128 << 20)
 
-#define BAD_INTERVAL_CODE "sqlstate_22007" /* PostgreSQL's invalid_datetime_format */
-
 const struct flag request_flags[] = {
     {"language", "NAME", "a name from runmoat.languages; by default, from FILE's extension", 'l'},
     {"timeout", "TIME", "wall time, such as 5, 500ms or 2min", 't'},
@@ -267,7 +265,8 @@ char *request_submit(struct api *api, const struct call *call, bool is_interacti
     program_free(&program);
     if (run_id && dry_run_folder(call))
         notes_dry_run_submitted(run_id, dry_run_folder(call));
-    if (!run_id && strcmp(err->code, BAD_INTERVAL_CODE) == 0)
+    if (!run_id && strcmp(err->code, "bad_value") == 0 &&
+        (call_flag(call, "timeout") || call_flag(call, "cpu-timeout") || call_flag(call, "start-at")))
         error_hint(err, "--timeout and --cpu-timeout take seconds, or a time with its unit, such as 500ms or 2min.%s",
                    call_flag(call, "start-at") ? " --start-at takes a date and a time, such as 2027-01-31T09:00Z."
                                                : "");

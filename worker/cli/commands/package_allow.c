@@ -36,9 +36,9 @@ static cJSON *read_own_policy(const struct call *call, struct error *err)
     if (api_open(&api, call, LOGIN_USER, err) < 0 || !(me = api_call(&api, API_GET(NULL), err, "/v1/me")) ||
         !(policies = api_call(&api, API_GET(NULL), err, "/v1/policies")))
         return NULL;
-    name = json_string(json_get(me, "principal"), "policy");
+    name = json_string(me, "policy");
     cJSON_ArrayForEach (policy, policies)
-        if (span_is(span_of(json_string(policy, "name")), name ? name : "default"))
+        if (span_equal(span_of(json_string(policy, "name")), span_of(name)))
             return cJSON_DetachItemViaPointer(policies, policy);
     error_set(err, "could not read your policy");
     return NULL;

@@ -91,13 +91,17 @@ static cJSON *read_rules(const char *source, struct error *err)
     return NULL;
 }
 
-/* Prints the preview's warnings, and asks if there are any. */
+/* Prints the preview's warnings and notice, and asks if there are any warnings. */
 static int confirm_change(const struct call *call, const cJSON *preview, struct error *err)
 {
     const cJSON *warnings = json_get(preview, "warnings"), *warning;
 
     cJSON_ArrayForEach (warning, warnings) {
         text_show(stderr, cJSON_GetStringValue(warning), SHOW_ONE_LINE);
+        fputc('\n', stderr);
+    }
+    if (json_string(preview, "notice")) {
+        text_show(stderr, json_string(preview, "notice"), SHOW_ONE_LINE);
         fputc('\n', stderr);
     }
     if (cJSON_GetArraySize(json_get(preview, "loosened")) > 0)

@@ -13,7 +13,7 @@
 void ticket_keys_add(struct ticket_keys *keys, int64_t id, struct span secret)
 {
     keys->newest_id = id > keys->newest_id ? id : keys->newest_id;
-    /* libjwt skips verification when the key is empty. */
+    /* libjwt 1 skips verification when the key is empty. */
     if (secret.length < SHORTEST_KEY_BYTES)
         return;
     keys->secrets = mem_checked(reallocarray(keys->secrets, keys->count + 1, sizeof *keys->secrets));
@@ -29,19 +29,61 @@ void ticket_keys_free(struct ticket_keys *keys)
     *keys = (struct ticket_keys){0};
 }
 
-/* The token picks its own algorithm in libjwt 1.x, so that is checked after decoding. */
+/*
+ * verified_claims returns a token's claims as JSON, for the caller to free, if the secret has signed it with HS256, and
+ * otherwise NULL. libjwt 3 shares no function for this with earlier versions, which do not define JWT_VERSION_MAJOR.
+ */
+#if JWT_VERSION_MAJOR >= 3
+
+/* libjwt shows the claims only to a callback, which it calls before it checks the signature. */
+static int copy_claims(jwt_t *jwt, jwt_config_t *config)
+{
+    return jwt_claim_get(jwt, config->ctx) != JWT_VALUE_ERR_NONE;
+}
+
+static char *verified_claims(const char *token, struct span secret)
+{
+    AUTO_FREE char *encoded = crypto_base64(secret);
+    AUTO_FREE char *jwk = NULL;
+    jwk_set_auto_t *set = NULL;
+    jwt_checker_auto_t *checker = mem_checked(jwt_checker_new());
+    jwt_value_t claims = {.type = JWT_VALUE_JSON};
+
+    /* It takes a key only as a JWK, which is in base64's URL alphabet, with no padding. */
+    for (char *c = encoded; *c; c++)
+        *c = (char)(*c == '+' ? '-' : *c == '/' ? '_' : *c);
+    jwk = mem_printf("{\"kty\": \"oct\", \"alg\": \"HS256\", \"k\": \"%.*s\"}", (int)strcspn(encoded, "="), encoded);
+    set = mem_checked(jwks_create(jwk));
+    if (!jwks_error_any(set) && jwt_checker_setkey(checker, JWT_ALG_HS256, jwks_item_get(set, 0)) == 0 &&
+        jwt_checker_setcb(checker, copy_claims, &claims) == 0 && jwt_checker_verify(checker, token) == 0)
+        return claims.json_val;
+    free(claims.json_val);
+    return NULL;
+}
+
+#else
+
+/* The token picks its own algorithm, so that is checked after decoding. */
+static char *verified_claims(const char *token, struct span secret)
+{
+    char *claims = NULL;
+    jwt_t *jwt = NULL;
+
+    if (jwt_decode(&jwt, token, (const unsigned char *)secret.data, (int)secret.length) != 0)
+        return NULL;
+    if (jwt_get_alg(jwt) == JWT_ALG_HS256)
+        claims = jwt_get_grants_json(jwt, NULL);
+    jwt_free(jwt);
+    return claims;
+}
+
+#endif
+
 static cJSON *decode(const struct ticket_keys *keys, const char *token, struct error *err)
 {
     for (size_t i = keys->count; i-- > 0;) {
-        const struct buf *secret = &keys->secrets[i];
-        AUTO_FREE char *claims = NULL;
-        jwt_t *jwt = NULL;
+        AUTO_FREE char *claims = verified_claims(token, buf_span(&keys->secrets[i]));
 
-        if (jwt_decode(&jwt, token, (const unsigned char *)secret->data, (int)secret->length) != 0)
-            continue;
-        if (jwt_get_alg(jwt) == JWT_ALG_HS256)
-            claims = jwt_get_grants_json(jwt, NULL);
-        jwt_free(jwt);
         if (claims)
             return json_parse(claims, err);
     }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #define REMAP_HINT "Set \"userns-remap\": \"default\" in /etc/docker/daemon.json, and restart Docker."
@@ -29,6 +30,17 @@ static bool remaps_users(const cJSON *info)
     return json_has_string(json_get(info, "SecurityOptions"), "name=userns");
 }
 
+/* A kernel that does not account for swap cannot keep programs out of it. That is acceptable if the host has none. */
+static int check_swap(const cJSON *info, struct error *err)
+{
+    struct sysinfo host;
+
+    if (cJSON_IsTrue(json_get(info, "SwapLimit")) || (sysinfo(&host) == 0 && host.totalswap == 0))
+        return 0;
+    error_set(err, "the host has swap and Docker cannot limit it, so a program could exceed its memory limit");
+    return error_hint(err, "Boot with swapaccount=1, or turn swap off.");
+}
+
 int docker_find(struct host *host, struct error *err)
 {
     AUTO_JSON *info = NULL;
@@ -44,6 +56,8 @@ int docker_find(struct host *host, struct error *err)
         error_set(err, "Docker does not remap users, so a container's root would be the host's");
         return error_hint(err, REMAP_HINT);
     }
+    if (check_swap(info, err) < 0)
+        return -1;
     runtime = json_get(json_get(info, "Runtimes"), host->runtime);
     if (!runtime) {
         error_set(err, "the container runtime \"%s\" is not installed in Docker", host->runtime);

@@ -44,6 +44,11 @@ static void add_confinement(cJSON *options, const struct host *host)
     add_ulimit(ulimits, "nofile", open_files, open_files);
     add_ulimit(ulimits, "stack", USUAL_STACK_MB << 20, -1);
     json_add_integer(options, "Memory", START_MEMORY_BYTES);
+    /*
+     * Docker is asked for no limit on swap: on a kernel that has none to give, it would warn, and any warning fails the
+     * launch. The launcher forbids swap in the cgroup to which it moves the container before a program runs.
+     */
+    json_add_integer(options, "MemorySwap", -1);
     json_add_integer(options, "PidsLimit", START_TASKS);
 }
 

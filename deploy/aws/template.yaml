@@ -59,6 +59,11 @@ Parameters:
     Default: /aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64
   DatabaseClass: {Type: String, Default: db.m7g.large}
   DatabaseMultiAz: {Type: String, Default: "true", AllowedValues: ["true", "false"]}
+  DatabaseDeletionProtection:
+    Description: Set this once the stack exists. It would keep a first creation that fails from rolling back.
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
   AnchorRetainDays:
     Description: How long each anchor is locked. Nobody can shorten this, or delete the bucket sooner.
     Type: Number
@@ -210,7 +215,7 @@ Resources:
 
   Database:
     Type: AWS::RDS::DBInstance
-    DeletionPolicy: Snapshot
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Snapshot
     Metadata:
       # cfn-lint knows only whole versions. RDS takes a major one to mean its default minor one.
@@ -233,7 +238,7 @@ Resources:
       MaxAllocatedStorage: 2000
       BackupRetentionPeriod: 14
       DeleteAutomatedBackups: false
-      DeletionProtection: true
+      DeletionProtection: !Ref DatabaseDeletionProtection
 
   # Buckets. Two of them answer unsigned requests, but only through this VPC's endpoint.
 
@@ -250,8 +255,12 @@ Resources:
             Resource: !Sub arn:${AWS::Partition}:s3:::${ReleaseBucket}/*
             Condition: {StringEquals: {"aws:SourceVpce": !Ref S3Endpoint}}
 
+  # A host that failed to start leaves its logins here, and deleting a bucket that is not empty would fail a rollback.
+  # So the bucket outlives the stack, and so does the policy that closes it.
   LoginBucket:
     Type: AWS::S3::Bucket
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
     Properties:
       PublicAccessBlockConfiguration:
         {BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true}
@@ -260,6 +269,8 @@ Resources:
 
   LoginPolicy:
     Type: AWS::S3::BucketPolicy
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
     Properties:
       Bucket: !Ref LoginBucket
       PolicyDocument:

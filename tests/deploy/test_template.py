@@ -120,10 +120,19 @@ def test_the_only_way_in_is_tls_to_the_load_balancer():
 def test_the_database_is_private_encrypted_and_outlives_the_stack():
     database = properties("Database")
     assert (database["PubliclyAccessible"], database["StorageEncrypted"]) == (False, True)
-    assert database["DeletionProtection"] and database["BackupRetentionPeriod"] >= 7
+    assert database["BackupRetentionPeriod"] >= 7
     assert properties("DatabaseParameters")["Parameters"]["rds.force_ssl"] == "1"
-    assert RESOURCES["Database"]["DeletionPolicy"] == "Snapshot"
+    assert RESOURCES["Database"]["DeletionPolicy"] == "RetainExceptOnCreate"
+    assert RESOURCES["Database"]["UpdateReplacePolicy"] == "Snapshot" and not database["DeleteAutomatedBackups"]
     assert RESOURCES["NotaryKey"]["DeletionPolicy"].startswith("Retain")
+
+
+def test_nothing_keeps_a_first_creation_from_rolling_back():
+    protection = TEMPLATE["Parameters"][properties("Database")["DeletionProtection"]["Ref"]]
+    assert (protection["Default"], protection["AllowedValues"]) == ("false", ["true", "false"])
+    # CloudFormation cannot delete a bucket that holds anything.
+    for name in (*of_type("AWS::S3::Bucket"), "LoginPolicy"):
+        assert (name, RESOURCES[name]["DeletionPolicy"]) == (name, "Retain")
 
 
 def test_scale_in_waits_for_longer_than_a_program_can_run_and_control_outlives_the_workers():

@@ -7,6 +7,8 @@ import { createServer as createSocketServer } from "node:net";
 import { fileURLToPath } from "node:url";
 
 const DRAIN_MS = 3000;
+// Longer than a load balancer keeps an idle connection. If we closed one just as it sent a request, it would answer 502.
+const KEEP_ALIVE_MS = 1_000_000;
 const folder = fileURLToPath(new URL(".", import.meta.url));
 
 /** @type {(message: string, hint: string) => never} */
@@ -24,7 +26,7 @@ function log(message) {
 async function listen(address) {
   const [, host, port] = /^(.+):(\d{1,5})$/.exec(address) ?? [];
   if (!host || Number(port) > 65535) fail(`dashboard_listen is "${address}"`, "Give HOST:PORT, as in 127.0.0.1:7421.");
-  const server = createServer({ requestTimeout: 60_000, headersTimeout: 20_000, keepAliveTimeout: 65_000 });
+  const server = createServer({ requestTimeout: 60_000, headersTimeout: 20_000, keepAliveTimeout: KEEP_ALIVE_MS });
   server.maxConnections = 4096;
   await once(server.listen(Number(port), host.replace(/^\[|\]$/g, "")), "listening").catch((error) =>
     fail(`could not listen on ${address}: ${error.message}`, "Set dashboard_listen to a free address."),

@@ -560,9 +560,10 @@ Resources:
       HealthCheckType: ELB
       HealthCheckGracePeriod: 900
 
+  # A host that fails either check is replaced, so neither may depend on the database.
   BridgeTargets:
     Type: AWS::ElasticLoadBalancingV2::TargetGroup
-    Properties: {VpcId: !Ref Vpc, Protocol: HTTP, Port: 8420, HealthCheckPath: /healthz}
+    Properties: {VpcId: !Ref Vpc, Protocol: HTTP, Port: 8420, HealthCheckPath: /livez}
 
   DashboardTargets:
     Type: AWS::ElasticLoadBalancingV2::TargetGroup
@@ -575,7 +576,8 @@ Resources:
       Subnets: [!Ref PublicSubnetA, !Ref PublicSubnetB]
       SecurityGroups: [!Ref BalancerSecurityGroup]
       LoadBalancerAttributes:
-        - {Key: idle_timeout.timeout_seconds, Value: "900"} # a request may wait for its run
+        # A request may wait for its run. The bridge and the dashboard must keep an idle connection for longer.
+        - {Key: idle_timeout.timeout_seconds, Value: "900"}
         - {Key: routing.http.drop_invalid_header_fields.enabled, Value: "true"}
 
   Listener:

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""One round of the control host's duties. It keeps nothing between rounds, so the host can be replaced at any time."""
+"""One round of the control host's duties. It depends on no earlier round, so the host can always be replaced."""
 
 import sys
 

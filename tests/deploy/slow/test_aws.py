@@ -139,6 +139,7 @@ def test_instances_with_no_worker_are_replaced_one_at_a_time(fleet):
     young, *old = [fleet.cloud.add(f"10.84.{number}.2", "worker") for number in (202, 203, 204)]
     for instance in (*old, fleet.hosts["worker"].instance):
         instance["LaunchTime"] = "2001-01-01T00:00:00+00:00"
+    fleet.control.run("touch -d '1 hour ago' /run/runmoat-control/writable-since")
     fleet.control_round()
     fleet.control_round()
     assert [each for each in fleet.cloud.live() if each["HealthStatus"] != "Healthy"] == old[:1]

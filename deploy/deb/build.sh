@@ -38,7 +38,7 @@ Maintainer: ${MAINTAINER:-Local build <root@localhost>}
 Installed-Size: $(du -sk "$root/usr" | cut -f1)
 Depends: $depends, crun, passwd, ca-certificates
 Recommends: mmdebstrap, debian-archive-keyring, postgresql (>= 15), git
-Suggests: runsc, bubblewrap
+Suggests: runsc, bubblewrap, nftables
 Section: admin
 Priority: optional
 Description: run untrusted code in single-use sandboxes

@@ -45,7 +45,23 @@ def test_only_what_reads_or_writes_anchors_may_ask_for_cloud_credentials(units):
         for path in sorted(units.glob("*.service"))
         if "169.254.169.254" not in "".join(values(path, "IPAddressDeny")) and not values(path, "PrivateNetwork")
     ]
-    assert allowed == ["runmoat-notary", "runmoat-verify"]
+    assert allowed == ["runmoat-dns", "runmoat-notary", "runmoat-verify"]  # the first is behind its own filter
+
+
+def test_every_unit_that_denies_the_metadata_service_can_still_be_given_dns(units):
+    denying = [path for path in units.glob("*.service") if values(path, "IPAddressDeny")]
+    assert len(denying) == 7
+    for path in denying:
+        assert values(path, "Slice") == values(units / "runmoat-dns.service", "Slice")
+        assert "runmoat-dns.service" in values(path, "Wants")[0] and "runmoat-dns.service" in values(path, "After")[0]
+        assert "fd20:ce::254" in values(path, "IPAddressDeny")[0] and not values(path, "IPAddressAllow")
+
+
+def test_the_bridge_alone_has_a_capability_and_only_for_port_443(units):
+    granted = {path.stem: found for path in units.iterdir() if (found := values(path, "AmbientCapabilities"))}
+    assert granted == {"runmoat-bridge": ["CAP_NET_BIND_SERVICE"]}
+    assert values(units / "runmoat-bridge.service", "CapabilityBoundingSet") == ["", "CAP_NET_BIND_SERVICE"]
+    assert values(units / "runmoat-bridge.service", "SocketBindDeny") == ["1-442", "444-1023"]
 
 
 @pytest.mark.parametrize(

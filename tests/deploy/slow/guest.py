@@ -84,8 +84,13 @@ class Guest:
         enter = ["nsenter", "-t", str(self.pid), "-m", "-p", "-u", "-i", "-C", *([] if online else ["-n"])]
         proxy = [f"http_proxy={os.environ['http_proxy']}"] if online and "http_proxy" in os.environ else []
         shell = ["/usr/bin/env", "-i", f"PATH={PATH}", "HOME=/root", "LANG=C.UTF-8", *proxy, "bash", "-eo", "pipefail"]
-        command = [*within(cgroups_of(self.pid)), *enter, *shell, "-c", script]
-        return subprocess.run(command, input=input, capture_output=True, text=True, timeout=900)
+        for _ in range(3):
+            command = [*within(cgroups_of(self.pid)), *enter, *shell, "-c", script]
+            done = subprocess.run(command, input=input, capture_output=True, text=True, timeout=900)
+            # On cgroup v1, systemd moves itself as units stop. If joining it fails so, the script has not run.
+            if not done.stderr.startswith(f"sh: 1: cannot create {CGROUPS}"):
+                break
+        return done
 
     def succeeds(self, script):
         return self.attempt(script).returncode == 0

@@ -50,7 +50,8 @@ def test_each_process_has_its_own_user_and_login_and_no_other(host, name):
     pid = host.show(f"runmoat-{name}", "MainPID")
     assert host.run(f"stat -c %U /proc/{pid}/task") == f"runmoat-{name}"
     status = dict(line.split(":\t") for line in host.run(f"cat /proc/{pid}/status").splitlines() if ":\t" in line)
-    assert (int(status["CapBnd"], 16), status["NoNewPrivs"], status["Seccomp"]) == (0, "1", "2")
+    capabilities = 1 << 10 if name == "bridge" else 0  # CAP_NET_BIND_SERVICE
+    assert (int(status["CapBnd"], 16), status["NoNewPrivs"], status["Seccomp"]) == (capabilities, "1", "2")
     secrets = f"{STATE}/*.url {STATE}/notary/key.pem /run/credentials/*/login /etc/runmoat/*.env"
     as_it = f"nsenter -m -t {pid} setpriv --reuid runmoat-{name} --regid runmoat-{name} --clear-groups"
     readable = host.run(f"for file in {secrets}; do ! {as_it} cat $file >/dev/null 2>&1 || echo $file; done")

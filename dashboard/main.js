@@ -28,6 +28,7 @@ async function listen(address) {
   if (!host || Number(port) > 65535) fail(`dashboard_listen is "${address}"`, "Give HOST:PORT, as in 127.0.0.1:7421.");
   const server = createServer({ requestTimeout: 60_000, headersTimeout: 20_000, keepAliveTimeout: KEEP_ALIVE_MS });
   server.maxConnections = 4096;
+  server.timeout = 60_000; // for a client that stops reading its answer
   await once(server.listen(Number(port), host.replace(/^\[|\]$/g, "")), "listening").catch((error) =>
     fail(`could not listen on ${address}: ${error.message}`, "Set dashboard_listen to a free address."),
   );
@@ -53,15 +54,17 @@ if (major * 1000 + minor < 20_009)
 const { server, host, port } = await listen(process.env.RUNMOAT_DASHBOARD_LISTEN ?? "");
 process.env.RUNMOAT_DASHBOARD_URL ||= `http://${host}:${port}`;
 const prepared = prepare(port);
+// Next runs src/instrumentation.ts before it answers its first request. That checks the settings and the database, and
+// sets runmoatGate (src/server/gate.ts), for which every request waits but one for the sign-in page.
+const shared = /** @type {{ runmoatGate?: typeof import("./src/server/gate").gate }} */ (globalThis);
+const started = once(get(`http://${host}:${port}/sign-in`), "response").then(([first]) => once(first.resume(), "end"));
 server.on("request", async (request, response) => {
   request.headers["x-runmoat-client"] = request.socket.remoteAddress?.replace(/^::ffff:|%.*$/g, "");
-  await (
-    await prepared
-  )(request, response);
+  const handle = await prepared;
+  if (request.method !== "GET" || request.url !== "/sign-in") await started;
+  await (shared.runmoatGate ? shared.runmoatGate(request, response, handle) : handle(request, response));
 });
-// Next runs src/instrumentation.ts, which checks the settings and the database, before it answers its first request.
-const [first] = await once(get(`http://${host}:${port}/sign-in`), "response");
-await once(first.resume(), "end");
+await started;
 
 for (const signal of ["SIGTERM", "SIGINT"]) {
   process.on(signal, () => {

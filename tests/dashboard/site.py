@@ -3,9 +3,12 @@
 import json
 import subprocess
 
+import httpx2
+
 from tests.support.stack import ROOT, Service
 
 BUILT = ROOT / "build/dashboard"
+WRITE = "x-runmoat-write"
 
 
 class Dashboard(Service):
@@ -29,6 +32,21 @@ class Dashboard(Service):
     def link(self, client):
         """A sign-in link that leads here, whichever of the installation's dashboards started last."""
         return f"{self.url}/sign-in#{client.value('select runmoat.sign_in_link()').split('#')[1]}"
+
+
+def stranger(dashboard):
+    """An HTTP client that has not signed in."""
+    return httpx2.Client(base_url=dashboard.url, headers={WRITE: "none"}, trust_env=False, timeout=60)
+
+
+def redeem(dashboard, client, browser):
+    return browser.post("/api/session/link", json={"code": dashboard.link(client).split("#")[1]})
+
+
+def sign_in(dashboard, client):
+    browser = stranger(dashboard)
+    browser.headers[WRITE] = redeem(dashboard, client, browser).json()["write_secret"]
+    return browser
 
 
 class Site:

@@ -9,7 +9,7 @@ import httpx2
 import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from tests.dashboard.site import BUILT, Dashboard
+from tests.dashboard.site import BUILT, Dashboard, sign_in
 from tests.support.servers import ANY_LOGIN, Server, free_port, with_hosts
 from tests.support.stack import Database, wait_until
 
@@ -27,9 +27,9 @@ def database(stack, app_server):
     database.close()
 
 
-def ask_who(dashboard):
-    """A request that reaches the database, which answers 401."""
-    return httpx2.get(f"{dashboard.url}/api/v1/me", trust_env=False, timeout=60)
+def ask_who(dashboard, cookies=None):
+    """A request that reaches the database, which answers 401 unless the cookies are a sign-in's."""
+    return httpx2.get(f"{dashboard.url}/api/v1/me", cookies=cookies, trust_env=False, timeout=60)
 
 
 def refusal(stack, options, authorities=""):
@@ -96,19 +96,21 @@ def test_it_passes_over_a_standby_and_names_every_host(stack, app_server, databa
 
 @contextlib.contextmanager
 def requests_held(database, dashboard, count):
-    """Keeps that many requests waiting in the database, and gives their backends."""
+    """Keeps that many requests waiting in the database, each of another principal, and gives their backends."""
+    sign_ins = [sign_in(dashboard, database.user()).cookies for _ in range(count)]
     database.owner.rows("""
         alter function runmoat_dashboard.serve rename to real_serve;
         create function runmoat_dashboard.serve(jsonb, bytea) returns table (status int, headers jsonb, body bytea)
-        language sql as 'select pg_advisory_xact_lock_shared(1); select * from runmoat_dashboard.real_serve($1, $2)'""")
+        language sql set lock_timeout = 0
+        as 'select pg_advisory_xact_lock_shared(1); select * from runmoat_dashboard.real_serve($1, $2)'""")
     waiting = f"{ITS_BACKENDS} and pid in (select pid from pg_locks where not granted)"
     database.owner.rows("select pg_advisory_lock(1)")
     with concurrent.futures.ThreadPoolExecutor(count) as threads:
-        held = [threads.submit(ask_who, dashboard) for _ in range(count)]
+        held = [threads.submit(ask_who, dashboard, cookies) for cookies in sign_ins]
         wait_until(lambda: len(database.owner.rows(waiting)) == count, "the requests wait")
         yield set(database.owner.rows(waiting))
         database.owner.rows("select pg_advisory_unlock(1)")
-    assert {request.result().status_code for request in held} == {401}
+    assert {request.result().status_code for request in held} == {200}
 
 
 def test_a_full_pool_is_not_a_lost_database(own_db):

@@ -5,8 +5,12 @@ import { clientFor } from "./authentication";
 import { logError } from "./log";
 import { servers } from "./servers";
 import { settings } from "./settings";
+import { takeTurn } from "./turns";
 
 const CONNECTIONS = 8;
+const CONNECTIONS_EACH = 3;
+const TURN_MS = 5000;
+const LOCK_MS = 5000;
 const STATEMENT_MS = 15_000;
 
 /**
@@ -15,6 +19,7 @@ const STATEMENT_MS = 15_000;
  */
 const SESSION = `
   set statement_timeout = ${STATEMENT_MS};
+  set lock_timeout = ${LOCK_MS};
   set default_transaction_isolation = 'read committed';
   set datestyle = 'ISO, MDY';
   set intervalstyle = postgres;
@@ -83,8 +88,13 @@ function abandon(pool: Promise<Pool>) {
   pool.then((old) => old.end()).catch(() => undefined);
 }
 
-/** The rows of one statement. Whatever goes wrong is thrown as an ApiError that a user may be shown. */
-export async function query<Row extends QueryResultRow>(text: string, values: unknown[]) {
+/**
+ * The rows of one statement. Whatever goes wrong is thrown as an ApiError that a user may be shown. The asker, which
+ * is a principal's id or the name of a kind of work, gets only a share of the connections.
+ */
+export async function query<Row extends QueryResultRow>(asker: string, text: string, values: unknown[]) {
+  const endTurn = await takeTurn(`statements of ${asker}`, CONNECTIONS_EACH, TURN_MS);
+  if (!endTurn) throw new ApiError(503, "the dashboard is busy with earlier requests", "Try again shortly.");
   const pool = (shared.runmoatPool ??= connect());
   try {
     const connected = await pool.catch((error: unknown) => {
@@ -96,6 +106,7 @@ export async function query<Row extends QueryResultRow>(text: string, values: un
     const code = cause instanceof DatabaseError ? (cause.code ?? "") : "08000";
     if (code.startsWith("22")) throw new ApiError(400, "the request holds text that cannot be stored");
     if (code === "57014") throw new ApiError(503, "the database took too long to answer", "Narrow the search.");
+    if (code === "55P03") throw new ApiError(503, "another transaction holds a lock", "Try again shortly.", cause);
     logError("a query failed", cause);
     if (isBusy(cause)) {
       throw new ApiError(503, "the dashboard is busy: no database connection is free", "Try again shortly.", cause);
@@ -108,5 +119,7 @@ export async function query<Row extends QueryResultRow>(text: string, values: un
     }
     abandon(pool);
     throw new ApiError(503, "the dashboard cannot reach the database", "Check it, and database_url.", cause);
+  } finally {
+    endTurn();
   }
 }

@@ -2,8 +2,16 @@ import "server-only";
 import type { ZodType } from "zod";
 import { ApiError, WRITE_HEADER } from "@/lib/api-error";
 
+export const BODY_BYTES = 8 << 20;
+export const SMALL_BODY_BYTES = 16 << 10;
+
+export const tooLarge = (maxBytes: number) =>
+  new ApiError(413, `the request is above the dashboard's limit of ${maxBytes} bytes`);
+
+export const errorBody = ({ message, hint }: ApiError) => ({ error: { message, hint } });
+
 /** These stop a response from being cached, running scripts or loading anything, even if it is opened as a page. */
-const SECURITY_HEADERS = {
+export const SECURITY_HEADERS = {
   "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
   "Cache-Control": "no-store",
 };
@@ -22,7 +30,7 @@ export function route<Context>(handle: (request: Request, context: Context) => P
       response = await handle(request, context);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      response = Response.json({ error: { message: error.message, hint: error.hint } }, { status: error.status });
+      response = Response.json(errorBody(error), { status: error.status });
     }
     for (const [name, value] of Object.entries(SECURITY_HEADERS)) response.headers.set(name, value);
     return response;
@@ -38,12 +46,12 @@ export async function readBody(request: Request, maxBytes: number) {
     size += part.value.length;
     if (size <= maxBytes) chunks.push(part.value);
   }
-  if (size > maxBytes) throw new ApiError(413, `the request is above the dashboard's limit of ${maxBytes} bytes`);
+  if (size > maxBytes) throw tooLarge(maxBytes);
   return Buffer.concat(chunks);
 }
 
 export async function readJson<Shape>(request: Request, shape: ZodType<Shape>) {
-  const text = (await readBody(request, 16 << 10)).toString();
+  const text = (await readBody(request, SMALL_BODY_BYTES)).toString();
   try {
     return shape.parse(JSON.parse(text));
   } catch {

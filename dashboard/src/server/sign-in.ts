@@ -3,7 +3,7 @@ import { OTHER_ACCOUNT_STATUS, ApiError, errorFromResponse } from "@/lib/api-err
 import { clearCookie, readCookie, writeCookie } from "./cookies";
 import { query } from "./database";
 import type { Identity } from "./oidc";
-import { clientAddress, serve } from "./serve";
+import { asker, clientAddress, serve } from "./serve";
 
 interface SignIn {
   secret: string;
@@ -12,7 +12,7 @@ interface SignIn {
 }
 
 async function endCurrentSignIn() {
-  await query("select runmoat_dashboard.sign_out($1)", [(await readCookie("session")) ?? ""]);
+  await query(await asker(), "select runmoat_dashboard.sign_out($1)", [(await readCookie("session")) ?? ""]);
 }
 
 /** Ends the browser's current sign-in and stores the new one's cookie. Returns the write secret, which is sent once. */
@@ -23,7 +23,7 @@ async function replaceSignIn(signIn: SignIn) {
 }
 
 export async function signInByLink(code: string) {
-  const [signIn] = await query<SignIn>("select * from runmoat_dashboard.redeem_link($1, $2)", [
+  const [signIn] = await query<SignIn>(await asker(), "select * from runmoat_dashboard.redeem_link($1, $2)", [
     code,
     await clientAddress(),
   ]);
@@ -32,7 +32,7 @@ export async function signInByLink(code: string) {
 }
 
 export async function signInAs({ issuer, subject, name, admitted }: Identity) {
-  const [signIn] = await query<SignIn>("select * from runmoat_dashboard.sign_in($1, $2, $3, $4, $5)", [
+  const [signIn] = await query<SignIn>(await asker(), "select * from runmoat_dashboard.sign_in($1, $2, $3, $4, $5)", [
     issuer,
     subject,
     name,

@@ -1,12 +1,14 @@
 import "server-only";
 import { toApiError } from "@/lib/api-error";
 import { query } from "./database";
+import { gate } from "./gate";
 import { settings } from "./settings";
 
-/** Checks the settings, and tells the database where sign-in links should lead. */
+/** Checks the settings, tells the database where sign-in links should lead, and gives main.js the gate. */
 export async function start() {
   try {
-    await query("select runmoat_dashboard.announce($1)", [settings().url]);
+    await query("start", "select runmoat_dashboard.announce($1)", [settings().url]);
+    Object.assign(globalThis, { runmoatGate: gate });
   } catch (error) {
     const { message, hint, cause } = toApiError(error);
     console.error(`runmoat: ${message}${cause instanceof Error ? `: ${cause.message}` : ""}`);

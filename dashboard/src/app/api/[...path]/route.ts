@@ -1,7 +1,5 @@
-import { readBody, route } from "@/server/http";
+import { BODY_BYTES, readBody, route } from "@/server/http";
 import { serve } from "@/server/serve";
-
-const BODY_BYTES = 8 << 20;
 
 /** Passes a page's request to the database, which routes it and checks permissions. */
 const pass = route(async (request, { params }: RouteContext<"/api/[...path]">) => {

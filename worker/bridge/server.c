@@ -41,6 +41,7 @@ struct peer {
 struct server {
     uv_poll_t poll;
     uv_timer_t run_timer, peer_timer;
+    uv_idle_t pending; /* runs while libmicrohttpd has more to do at once */
     struct MHD_Daemon *daemon;
     struct tls *tls; /* may be NULL */
     char *url;
@@ -48,26 +49,41 @@ struct server {
     int64_t free_slots; /* how many more peers bridge_connections allows */
 };
 
-/* Lets libmicrohttpd do its pending work, and sets the timer for when it next needs to run. */
-static void run_daemon(uv_timer_t *timer)
+static void on_run_timer(uv_timer_t *timer);
+
+/* Lets libmicrohttpd do its work, and arranges for when it next needs to run. It reads a body a few kB at each run. */
+static void run_daemon(struct server *server)
 {
-    struct server *server = timer->data;
     MHD_UNSIGNED_LONG_LONG timeout_ms;
 
+    uv_idle_stop(&server->pending);
     MHD_run(server->daemon);
-    if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES &&
-        (!uv_is_active((uv_handle_t *)timer) || uv_timer_get_due_in(timer) > timeout_ms))
-        uv_timer_start(timer, run_daemon, timeout_ms > 0 ? timeout_ms : 1, 0);
+    if (MHD_get_timeout(server->daemon, &timeout_ms) != MHD_YES)
+        return;
+    if (timeout_ms == 0)
+        server_wake(server);
+    else
+        uv_timer_start(&server->run_timer, on_run_timer, timeout_ms, 0);
+}
+
+static void on_run_timer(uv_timer_t *timer)
+{
+    run_daemon(timer->data);
+}
+
+static void on_pending(uv_idle_t *pending)
+{
+    run_daemon(pending->data);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
-    run_daemon(&((struct server *)poll->data)->run_timer);
+    run_daemon(poll->data);
 }
 
 void server_wake(struct server *server)
 {
-    uv_timer_start(&server->run_timer, run_daemon, 0, 0);
+    uv_idle_start(&server->pending, on_pending);
 }
 
 /*
@@ -270,10 +286,11 @@ struct server *server_open(uv_loop_t *loop, const struct config *config, const c
         free_server(server);
         return NULL;
     }
+    uv_idle_init(loop, &server->pending);
     uv_timer_init(loop, &server->run_timer);
     uv_timer_init(loop, &server->peer_timer);
     uv_poll_init(loop, &server->poll, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    server->poll.data = server->run_timer.data = server->peer_timer.data = server;
+    server->poll.data = server->pending.data = server->run_timer.data = server->peer_timer.data = server;
     uv_poll_start(&server->poll, UV_READABLE, on_ready);
     server_wake(server);
     return server;
@@ -298,6 +315,7 @@ void server_close(struct server *server)
     MHD_stop_daemon(server->daemon);
     if (server->tls)
         tls_close(server->tls);
+    uv_close((uv_handle_t *)&server->pending, NULL);
     uv_close((uv_handle_t *)&server->run_timer, NULL);
     uv_close((uv_handle_t *)&server->peer_timer, NULL);
 }

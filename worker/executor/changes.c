@@ -138,12 +138,12 @@ static void add_attributes(cJSON *item, const struct change *change)
         cJSON_AddStringToObject(attributes, "hard_link", change->hard_link);
 }
 
-void changes_report(const struct changes *changes, cJSON *report, struct buf *blob)
+void changes_report(struct changes *changes, cJSON *report, struct buf *blob)
 {
     cJSON *list = changes->count > 0 ? cJSON_AddArrayToObject(report, "changes") : NULL;
 
     for (size_t i = 0; i < changes->count; i++) {
-        const struct change *change = &changes->items[i];
+        struct change *change = &changes->items[i];
         cJSON *item = json_append_object(list);
 
         cJSON_AddStringToObject(item, "path", buf_span(&change->path).data);
@@ -153,12 +153,26 @@ void changes_report(const struct changes *changes, cJSON *report, struct buf *bl
             cJSON_AddStringToObject(item, "reason_code", change->refusal_code);
         } else if (change->head.kind != CHANGE_DELETED) {
             cJSON_AddBoolToObject(item, "existed", change->head.existed != 0);
+            change->offset = blob->length;
+            change->length = change->content.length;
             batch_attach(blob, item, "content", buf_span(&change->content));
+            buf_free(&change->content);
             add_attributes(item, change);
         }
     }
     if (changes->notes)
         cJSON_AddItemToObject(report, "notes", cJSON_Duplicate(changes->notes, true));
+}
+
+struct span change_content(const struct change *change, struct span blob)
+{
+    return (struct span){blob.data + change->offset, change->length};
+}
+
+void changes_take_back(struct changes *changes, struct span blob)
+{
+    for (size_t i = 0; i < changes->count; i++)
+        buf_add(&changes->items[i].content, change_content(&changes->items[i], blob));
 }
 
 void changes_free(struct changes *changes)

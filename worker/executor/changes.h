@@ -10,7 +10,8 @@ struct change {
     char *origin, *hard_link; /* as in struct frame_change, or NULL */
     char *refusal;            /* why it does not come back, or NULL */
     const char *refusal_code;
-    struct buf content; /* of a link, its target */
+    struct buf content;    /* of a link, its target */
+    size_t offset, length; /* where that is, once it has been moved to a batch's blob */
 };
 
 /* Starts as {0}. */
@@ -30,5 +31,11 @@ bool changes_add(struct changes *changes, struct frame frame, const struct limit
 /* The most changes that an honest runner reports. */
 size_t changes_most(const struct limits *limits, size_t given);
 
-void changes_report(const struct changes *changes, cJSON *report, struct buf *blob);
+/* Moves their contents to the blob, so that the worker does not hold large files twice. */
+void changes_report(struct changes *changes, cJSON *report, struct buf *blob);
+struct span change_content(const struct change *change, struct span blob);
+
+/* Undoes that, for a batch that has to be made again. */
+void changes_take_back(struct changes *changes, struct span blob);
+
 void changes_free(struct changes *changes);

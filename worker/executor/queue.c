@@ -3,7 +3,6 @@
 #include "common/clock.h"
 #include "common/db/link.h"
 #include "common/log.h"
-#include "common/text.h"
 #include "executor/capacity.h"
 #include "executor/dispatch.h"
 #include "executor/input.h"
@@ -29,7 +28,6 @@
 #define NEWCOMERS_MS 10
 /* Sandboxes are killed this long before the database can give their attempts to another worker. */
 #define LEASE_MARGIN_MS 1000
-#define MOST_FETCH_FAILURES 3
 /* The SQLSTATE with which the database answers a worker that it has no record of. */
 #define INSUFFICIENT_PRIVILEGE "42501"
 
@@ -53,8 +51,6 @@ struct queue {
     struct buf passed_over; /* by the last claim for newcomers, if that found none and nothing has been queued since */
     struct room asked;
     int empty_claims, empty_inputs;
-    char fetching_for[UUID_SIZE]; /* the attempt that the last file was asked for */
-    bool fetch_failed;            /* since the last heartbeat */
 };
 
 static void on_timer(uv_timer_t *timer);
@@ -121,6 +117,7 @@ static void on_keys(void *owner, const PGresult *rows, const struct error *err)
     for (int row = 0; row < PQntuples(rows); row++)
         ticket_keys_add(&queue->workload->keys, db_integer(rows, row, 0), db_value(rows, row, 1));
     begin_claimed(queue, true);
+    queue->workload->events->changed(queue->workload->owner);
 }
 
 static void on_window_end(uv_timer_t *timer)
@@ -219,7 +216,7 @@ static void send_heartbeat(struct queue *queue)
     TAILQ_FOREACH (execution, &queue->workload->executions, link)
         buf_printf(&held, "%s%s", held.length > 1 ? "," : "", execution->claim.attempt_id);
     buf_printf(&held, "}");
-    queue->beat_due = queue->register_refused = queue->fetch_failed = false;
+    queue->beat_due = queue->register_refused = false;
     queue->beat_at_ms = clock_ms();
     link_send(queue->link, "select runmoat_worker.heartbeat($1, $2, $3)::text",
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
@@ -280,52 +277,6 @@ static void on_input(void *owner, const PGresult *rows, const struct error *err)
         return;
     count_answer(queue, &queue->empty_inputs, rows);
     input_deliver(queue->workload, rows);
-}
-
-/* The cache files the bytes under their own SHA-256, so the job finds them only if they are what its ticket names. */
-static void on_file(void *owner, const PGresult *rows, const struct error *err)
-{
-    struct queue *queue = owner;
-    struct workload *workload = queue->workload;
-    struct execution *execution;
-    const struct job_file *wanted;
-    AUTO_BUF bytes = {0};
-
-    queue->fetch_failed = failed(err);
-    TAILQ_FOREACH (execution, &workload->executions, link)
-        if (strcmp(execution->claim.attempt_id, queue->fetching_for) == 0)
-            break;
-    if (execution && execution->lacks_files && err && err->sqlstate[0] &&
-        ++execution->fetch_failures == MOST_FETCH_FAILURES)
-        execution_conclude(execution, OUR_FAILURE, "one of its files could not be read from the database");
-    wanted = execution && !err ? dispatch_find_files(execution) : NULL;
-    if (!wanted || !span_equal(wanted->sha256, db_value(rows, 0, 0)))
-        return;
-    buf_add(&bytes, db_value(rows, 0, 1));
-    file_cache_add(&workload->files, execution->ticket.principal_id, &bytes);
-    if (dispatch_find_files(execution) == wanted)
-        execution_conclude(execution, REFUSED, "one of its files was changed after the ticket was issued");
-    file_cache_trim(&workload->files);
-}
-
-/* Asks for a large file that a claimed execution lacks. Returns false if none lacks any. */
-static bool fetch_missing_file(struct queue *queue)
-{
-    struct execution *execution;
-
-    TAILQ_FOREACH (execution, &queue->workload->executions, link) {
-        const struct job_file *missing = dispatch_find_files(execution);
-
-        if (!missing)
-            continue;
-        text_copy(queue->fetching_for, sizeof queue->fetching_for, execution->claim.attempt_id);
-        link_send(
-            queue->link, "select $3::bytea, runmoat_worker.fetch_file($1, $2, $3)",
-            DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(queue->fetching_for), DB_BYTES(missing->sha256)),
-            on_file);
-        return true;
-    }
-    return false;
 }
 
 /*
@@ -390,7 +341,7 @@ void queue_advance(struct queue *queue)
     } else if (queue->keys_due) {
         queue->keys_due = false;
         link_send(queue->link, "select id, secret from runmoat_worker.ticket_keys()", DB_NO_ARGS, on_keys);
-    } else if (ask_for_input(queue) || (!queue->fetch_failed && fetch_missing_file(queue))) {
+    } else if (ask_for_input(queue)) {
         return;
     } else if (queue->unregistered || image_switch_pending(queue->image_switch)) {
         if (!queue->register_refused)

@@ -80,7 +80,7 @@ void shares_count(const struct workload *workload)
         if (!share)
             continue;
         share->bytes += held_bytes(execution);
-        share->waiting += execution_waits_its_turn(execution);
+        share->waiting += execution->phase == WAITING && !execution->awaits_packages && !execution->awaits_session;
         if (execution->phase <= WAITING || execution->phase == ENDED || execution->is_lent ||
             execution_is_idle_session(execution))
             continue;

@@ -12,7 +12,7 @@ struct share {
     int users; /* the executions that point to it */
 
     /* As of the last shares_count. An idle session is in none of the first three. */
-    int waiting;     /* executions that lack only a core or memory */
+    int waiting;     /* executions that lack only their files, a core or memory */
     int started;     /* those that have a sandbox */
     int busy;        /* of those, the ones that are not asleep */
     int64_t used_mb; /* by all that have started */

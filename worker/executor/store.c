@@ -17,8 +17,6 @@
  * ones. */
 #define SMALL_BYTES (256 << 10)
 #define TINY_BYTES 4096
-/* A batch above this leaves libpq with a buffer that is worth getting back. */
-#define HUGE_BYTES (8 << 20)
 #define MOST_FAILURES 10
 /* Announcing is a transaction of its own, which the results of this long share. */
 #define ANNOUNCE_MS 50
@@ -30,7 +28,6 @@ struct lane {
     char *reports;
     struct buf blob;
     bool retry_next; /* the last batch was an ordinary one */
-    bool is_bloated; /* it has sent a huge batch since it connected */
 };
 
 struct store {
@@ -100,24 +97,35 @@ static bool has_unsent(const struct execution *execution, const struct lane *lan
            (has_result(execution, lane) || execution->output.count > 0 || execution->must_report_packages);
 }
 
-/* A run that takes its files from this one then finds the large ones here. They displace nothing that was asked for. */
-static void cache_large_changes(struct store *store, struct execution *execution)
+/*
+ * A run that takes its files from this one then finds the large ones here. They displace nothing that was asked for,
+ * and are not kept for a principal that has more large results on their way.
+ */
+static void cache_large_changes(struct store *store, const struct execution *execution, struct span blob)
 {
     struct file_cache *cache = &store->workload->files;
 
+    if (!execution->share || execution->share->bytes > shares_unstored_bytes(execution) + SMALL_BYTES)
+        return;
     for (size_t i = 0; i < execution->changes.count; i++) {
-        struct buf *content = &execution->changes.items[i].content;
+        struct span content = change_content(&execution->changes.items[i], blob);
+        AUTO_BUF copy = {0};
 
-        if (content->length >= LARGE_FILE_BYTES && cache->bytes + content->length <= cache->limit_bytes / 2)
-            file_cache_add(cache, execution->ticket.principal_id, content);
+        if (content.length < LARGE_FILE_BYTES || cache->bytes + content.length > cache->limit_bytes / 2)
+            continue;
+        buf_add(&copy, content);
+        file_cache_add(cache, execution->ticket.principal_id, &copy);
     }
 }
 
 static void handle_answer(struct store *store, struct execution *execution, const struct error *err)
 {
     const struct share *share = execution->share;
+    struct span blob = buf_span(&execution->lane->blob);
 
     execution->lane = NULL;
+    if (err && execution->result_in_batch)
+        changes_take_back(&execution->changes, blob);
     if (!err) {
         output_stored(&execution->output);
         execution->store_failures = 0;
@@ -126,8 +134,7 @@ static void handle_answer(struct store *store, struct execution *execution, cons
         execution->store_failures++;
     }
     if (!err && execution->result_in_batch) {
-        if (share && !execution_has_backlog(execution))
-            cache_large_changes(store, execution);
+        cache_large_changes(store, execution, blob);
         announce_soon(store);
     }
     /* A report that the database keeps refusing is given up. The next heartbeat has the execution run again. */
@@ -156,14 +163,13 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 
     if (err && err->sqlstate[0])
         log_error(err);
-    lane->is_bloated = lane->is_bloated || lane->blob.length > HUGE_BYTES;
-    release_batch(lane);
     shares_count(store->workload);
     for (struct execution *execution = TAILQ_FIRST(&store->workload->executions), *next; execution; execution = next) {
         next = TAILQ_NEXT(execution, link);
         if (execution->lane == lane)
             handle_answer(store, execution, err);
     }
+    release_batch(lane);
     TAILQ_FOREACH (left, &store->workload->executions, link)
         more = more || has_unsent(left, NULL);
     store->notify_due = store->notify_due || !err;
@@ -289,14 +295,13 @@ static bool send_batch(struct lane *lane)
 static void send_large(void *owner)
 {
     struct lane *lane = owner;
+    const struct execution *execution;
 
-    if (!link_is_idle(lane->link) || lane->store->large_failed)
-        return;
-    send_batch(lane);
-    if (lane->is_bloated && link_is_idle(lane->link)) {
-        lane->is_bloated = false;
-        link_reconnect(lane->link);
-    }
+    TAILQ_FOREACH (execution, &lane->store->workload->executions, link)
+        if (is_for(execution, lane))
+            break;
+    if (execution && !lane->store->large_failed && link_demand(lane->link))
+        send_batch(lane);
 }
 
 static void on_notified(void *owner, const PGresult *rows, const struct error *err)
@@ -354,7 +359,8 @@ struct store *store_open(struct workload *workload, const char *database_url, st
 
     *store = (struct store){.workload = workload, .finished = finished, .small.store = store, .large.store = store};
     store->small.link = link_open(loop, database_url, "runmoat worker", DB_SERVICE_SESSION, &small, &store->small);
-    store->large.link = link_open(loop, database_url, "runmoat worker", DB_SERVICE_SESSION, &large, &store->large);
+    store->large.link =
+        link_open_on_demand(loop, database_url, "runmoat worker", DB_SERVICE_SESSION, &large, &store->large);
     uv_timer_init(loop, &store->timer);
     uv_timer_init(loop, &store->announcing);
     store->timer.data = store->announcing.data = store;

@@ -1,6 +1,6 @@
 /*
- * Writes output and results to the database, in batches, on two connections of its own. What is small never waits for
- * what is large, and principals take turns with that.
+ * Writes output and results to the database, in batches, on a connection of its own. What is large goes on a
+ * second one, so that nothing small waits for it, and principals take turns there.
  */
 #pragma once
 

@@ -7,6 +7,7 @@
 #include "executor/dispatch.h"
 #include "executor/engine/docker_reaper.h"
 #include "executor/engine/host_setup.h"
+#include "executor/fetcher.h"
 #include "executor/queue.h"
 #include "executor/sessions/session.h"
 #include "executor/shares.h"
@@ -23,6 +24,7 @@ struct worker {
     struct image_switch image_switch;
     struct docker_reaper docker_reaper;
     struct queue *queue;
+    struct fetcher *fetcher;
     struct store *store;
     uv_timer_t sampler;
     uv_idle_t after_events;
@@ -51,6 +53,7 @@ static void on_sample(uv_timer_t *timer)
         if (execution->stage)
             stage_sample(execution->stage, &worker->host.load, execution->crowd);
     }
+    fetcher_advance(worker->fetcher);
     queue_advance(worker->queue);
 }
 
@@ -77,6 +80,7 @@ static void after_events(uv_idle_t *handle)
         uv_timer_start(&worker->sampler, on_sample, SAMPLE_MS, SAMPLE_MS);
     if (worker->workload.draining && TAILQ_EMPTY(&worker->workload.executions))
         uv_stop(worker->loop);
+    fetcher_advance(worker->fetcher);
     queue_advance(worker->queue);
 }
 
@@ -205,6 +209,7 @@ static void start(struct worker *worker, int64_t lease_ms)
     }
     worker->workload.pool = pool_open(&worker->host);
     worker->store = store_open(&worker->workload, worker->registration.database_url, on_finished);
+    worker->fetcher = fetcher_open(&worker->workload, worker->registration.database_url);
     image_switch_open(&worker->image_switch, &worker->workload, &worker->registration);
     worker->queue = queue_open(&worker->workload, &worker->registration, &worker->image_switch, lease_ms, on_heartbeat);
     docker_reaper_open(&worker->docker_reaper, &worker->host);
@@ -215,6 +220,7 @@ static void stop(struct worker *worker)
 {
     launcher_watch(worker->host.launcher, NULL, NULL);
     queue_close(worker->queue);
+    fetcher_close(worker->fetcher);
     store_close(worker->store);
     worker->store = NULL; /* dropping a session ends its cell, which asks to be stored */
     while (!TAILQ_EMPTY(&worker->workload.executions))

@@ -14,6 +14,7 @@
 #define RETRY_DOUBLINGS 5
 #define LONGEST_RETRY_MS 2000
 #define FAILURES_PER_LOG_LINE 30
+#define UNUSED_MS 10000 /* after which a link that connects on demand closes its connection */
 /* A step of connecting that takes longer than this is waiting for a resolver. */
 #define LONGEST_STEP_NS 300000000L
 #define SECOND_NS 1000000000L
@@ -57,7 +58,7 @@ struct step {
 };
 
 struct link {
-    uv_timer_t timer; /* while DOWN, the next try; otherwise a deadline */
+    uv_timer_t timer; /* while DOWN, the next try; while IDLE, when to disconnect; otherwise a deadline */
     const char *url, *name, *setup;
     const struct link_events *events;
     void *owner;
@@ -67,6 +68,7 @@ struct link {
     struct watch *watch;
     PGresult *rows;
     link_reply *reply;
+    bool on_demand;
     int failures;
     unsigned connect_timeouts; /* each makes the next try begin with the next host */
 };
@@ -243,6 +245,8 @@ static void finish_statement(struct link *link)
     link->failures = 0;
     link->state = IDLE;
     uv_timer_stop(&link->timer);
+    if (link->on_demand)
+        uv_timer_start(&link->timer, on_timer, UNUSED_MS, 0);
     if (!was_setup)
         link->reply(link->owner, good ? rows : NULL, good ? NULL : &err);
     if (link->state == IDLE)
@@ -284,6 +288,10 @@ static void on_timer(uv_timer_t *timer)
         interrupt_step(link);
         return;
     }
+    if (link->state == IDLE) {
+        disconnect(link);
+        return;
+    }
     if (link->state != DOWN) {
         struct error tried = {0};
 
@@ -311,6 +319,23 @@ struct link *link_open(uv_loop_t *loop, const char *url, const char *name, const
     link->timer.data = link;
     uv_timer_start(&link->timer, on_timer, 0, 0);
     return link;
+}
+
+struct link *link_open_on_demand(uv_loop_t *loop, const char *url, const char *name, const char *setup,
+                                 const struct link_events *events, void *owner)
+{
+    struct link *link = link_open(loop, url, name, setup, events, owner);
+
+    link->on_demand = true;
+    uv_timer_stop(&link->timer);
+    return link;
+}
+
+bool link_demand(struct link *link)
+{
+    if (link->state == DOWN && !uv_is_active((uv_handle_t *)&link->timer))
+        uv_timer_start(&link->timer, on_timer, 0, 0);
+    return link->state == IDLE;
 }
 
 bool link_is_idle(const struct link *link)
@@ -351,7 +376,9 @@ void link_reconnect(struct link *link)
     if (link->state != IDLE)
         return;
     disconnect(link);
-    uv_timer_start(&link->timer, on_timer, 0, 0);
+    uv_timer_stop(&link->timer);
+    if (!link->on_demand)
+        link_demand(link);
 }
 
 /*

@@ -21,6 +21,13 @@ typedef void link_reply(void *owner, const PGresult *rows, const struct error *e
 struct link *link_open(uv_loop_t *loop, const char *url, const char *name, const char *setup,
                        const struct link_events *events, void *owner);
 
+/* The same, but it connects only once link_demand is called, and disconnects when it has been idle for a while. */
+struct link *link_open_on_demand(uv_loop_t *loop, const char *url, const char *name, const char *setup,
+                                 const struct link_events *events, void *owner);
+
+/* Returns whether it is idle. If it is not, the event "idle" will come. */
+bool link_demand(struct link *link);
+
 bool link_is_idle(const struct link *link);
 
 /* Whether it has lost its connection, or failed to make one, and has none yet. */

@@ -10,6 +10,7 @@ from tests.bench import (
     history,
     isolation,
     latency,
+    neighbours,
     pages,
     programs,
     scale,
@@ -52,6 +53,7 @@ MEASURES = {
     "sleepers": scale.sleepers,
     "crowd": scale.crowd,
     "busy": verdicts.busy,
+    "neighbours": neighbours.neighbours,
     "printing": verdicts.printing,
     "cases": grading.cases,
     "shared_problem": grading.shared_problem,
@@ -81,4 +83,5 @@ def main(names):
     return 1 if missed else 0
 
 
-sys.exit(main(sys.argv[1:]))
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

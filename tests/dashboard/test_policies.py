@@ -86,3 +86,15 @@ def test_loosening_a_rule_by_leaving_it_out_is_confirmed_against_the_same_versio
     button(ask(), "Save, and loosen it").click()
     expect(dialog).to_be_hidden()
     assert rules(admin, name)["isolation"] == "sandbox"
+
+
+def test_a_policy_that_no_worker_gives_in_full_says_so_before_it_is_saved(visit, db, admin):
+    name = db.user(memory_mb=64).name
+    page = visit(admin, "/policies")
+    dialog = edit(page, name)
+    write(page, "Rules", '{"memory_mb": 65536}')
+    button(dialog, "Save").click()
+    expect(dialog).to_contain_text("memory_mb 8192, not 65536")
+    button(dialog, "Save anyway").click()
+    expect(dialog).to_be_hidden()
+    assert rules(admin, name)["memory_mb"] == 65536

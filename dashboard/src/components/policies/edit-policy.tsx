@@ -44,18 +44,19 @@ function store({ name, rules, preview }: Change, confirmed: boolean) {
   return send("PUT", address(pathOf(name), { if_version: preview.version, confirm: String(confirmed) }), rules);
 }
 
-/** A dialog of its own, so that dismissing it leads back to the editor. A new policy has nothing to confirm. */
+/** A dialog of its own, so that dismissing it leads back to the editor. */
 function Confirmation({ change, onBack, onSaved }: { change: Change; onBack: () => void; onSaved: () => void }) {
-  const { warnings, erases_now: now, erases_later: later } = change.preview;
+  const { warnings, notice, erases_now: now, erases_later: later } = change.preview;
+  const verb = now + later > 0 ? `Save, and erase ${plural(now + later, "run")}` : "Save, and loosen it";
   return (
     <Dialog open onOpenChange={onBack}>
       <DialogContent title={`Change the policy "${change.name}"?`} description="Nothing has been saved yet.">
         <ActionForm
-          verb={now + later > 0 ? `Save, and erase ${plural(now + later, "run")}` : "Save, and loosen it"}
-          destructive
+          verb={warnings.length > 0 ? verb : "Save anyway"}
+          destructive={warnings.length > 0}
           action={() => store(change, true).then(onSaved)}
         >
-          {warnings.map((warning) => (
+          {[...warnings, ...(notice ? [notice] : [])].map((warning) => (
             <Alert key={warning} tone="warn">
               {warning}
             </Alert>
@@ -74,7 +75,7 @@ function PolicyEditor({ policy, close }: { policy?: Policy; close: () => void })
   async function save(form: HTMLFormElement) {
     const name = policy?.name ?? formValues(form, ["name"]).name ?? "";
     const change = await previewChange(name, policy?.version ?? 0, rules);
-    if (change.preview.warnings.length > 0) setUnconfirmed(change);
+    if (change.preview.warnings.length > 0 || change.preview.notice) setUnconfirmed(change);
     else await store(change, false).then(close);
   }
 

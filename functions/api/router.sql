@@ -1,5 +1,5 @@
 -- From a request to its route's answer. A request is {method, path, query, headers}, and from a bridge also
--- {secret, write_secret, client, resume, abandoned, unpacked, room}. One that has "length" is only a request's head, whose
+-- {secret, write_secret, client, resume, abandoned, unpacked}. One that has "length" is only a request's head, whose
 -- body of that many bytes has not been read: its response has no status if the body may be.
 
 create or replace function runmoat_api.no_route(p_paths text[])

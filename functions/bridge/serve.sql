@@ -13,9 +13,11 @@ exception when invalid_authorization_specification then
 end;
 $$;
 
--- api/router.sql describes the request. p_unpacked is what the bridge found in the archives that it was asked to open.
+-- api/router.sql describes the request. p_unpacked is what the bridge found in the archives that it was asked to open,
+-- and p_room the most bytes that it can take as the answer.
 -- principal_id comes with the answer to a head, so that the bridge knows whose share the request takes from.
-create or replace function runmoat_bridge.serve(p_request jsonb, p_body bytea, p_unpacked jsonb default null)
+create or replace function runmoat_bridge.serve(p_request jsonb, p_body bytea, p_unpacked jsonb default null,
+                                                p_room bigint default null)
 returns table (status int, headers text, body bytea, wait_for text, after_ms int, resume text, principal_id text)
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set timezone = 'UTC' set lock_timeout = '2s' as $$
@@ -23,7 +25,7 @@ declare
     v_response runmoat_api.response;
 begin
     perform runmoat_private.require_login_role('runmoat_bridge');
-    perform runmoat_api.set_credential(p_request), set_config('runmoat.room', coalesce(p_request ->> 'room', ''), true);
+    perform runmoat_api.set_credential(p_request), set_config('runmoat.room', coalesce(p_room::text, ''), true);
     v_response := runmoat_api.answer(case when p_unpacked is null then p_request
                                           else jsonb_set(p_request, '{unpacked}', p_unpacked) end, p_body);
     return query values (v_response.status, v_response.headers::text, v_response.body, v_response.wait_for::text,

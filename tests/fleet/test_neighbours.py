@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,24 @@ def test_a_newcomer_starts_on_a_worker_whose_slots_are_taken_and_so_do_its_cells
     assert statuses(hog) == ["queued"] + ["running"] * 4
 
 
+def test_a_newcomer_starts_when_sleepers_have_all_woken_or_have_filled_the_memory(own_db):
+    own_db.start_worker(busy_slots=1, memory_total_mb=600)
+    hog, other = own_db.user(memory_mb=600), own_db.user()
+    waking = [hog.submit("bash", f"read; {SPIN}", interactive=True, memory_mb=64) for _ in range(12)]
+    wait_until(lambda: statuses(hog) == ["running"] * 12, "they all sleep")
+    for run_id in waking:
+        hog.rows("select runmoat.send(%s, e'\\n')", run_id)
+    wait_until(lambda: all(hog.get(run_id).stdout for run_id in waking), "they all spin")
+    assert other.output("bash", "echo hello") == "hello\n"
+    assert statuses(hog) == ["running"] * 12
+
+    hog.rows("select runmoat.cancel(id) from runmoat.runs")
+    filling = hog.start("import time; x = b'x' * (560 << 20); print('up'); time.sleep(90)", timeout="100 s")
+    time.sleep(0.5)  # for the worker to see what it uses
+    assert other.output("bash", "echo hello") == "hello\n"
+    assert hog.get(filling).finished_at is None
+
+
 def test_a_principal_whose_programs_sleep_is_still_a_newcomer(own_db):
     own_db.start_worker(busy_slots=1, memory_total_mb=600)
     hog, other = own_db.user(), own_db.user()
@@ -74,6 +93,16 @@ def test_sharing_the_cores_is_not_held_against_a_program(own_db):
         start(own_db.user(), 1, SPIN)
     run = own_db.user().run("python", "import time\nwhile time.process_time() < 0.7: pass", timeout="1 s")
     assert (run.status, run.reason) == ("succeeded", None) and run.wall_ms > 3000
+
+
+def test_a_solution_that_hangs_gets_no_more_time_on_a_crowded_worker(own_db):
+    own_db.start_worker(busy_slots=1)
+    for _ in range(3):
+        start(own_db.user(), 1, SPIN)
+    run, (case,) = own_db.user().grade(
+        "python", "import time\ndef f(): time.sleep(5)", tests="assert not f()", timeout_ms=2000
+    )
+    assert (run.verdict, case.verdict) == ("timed_out", "timed_out")
 
 
 def test_programs_that_are_crowded_out_run_again_with_their_memory_reserved(own_db):
@@ -117,6 +146,17 @@ def test_large_results_wait_in_their_sandboxes_and_small_ones_pass_them(own_db):
     assert hog.row("call runmoat.wait_all('{}')").succeeded == 8
     sizes = "select distinct length(c.after) from runmoat.runs as r, runmoat.changes(r.id) as c"
     assert hog.rows(sizes) == [(20 << 20,)]
+
+
+def test_displays_that_wait_for_their_principals_others_all_arrive(own_db):
+    own_db.start_worker(busy_slots=1)
+    user = own_db.user()
+    source = "import time\nclass Page:\n    def _repr_html_(self): return 'x' * (6 << 20)\n"
+    source += "time.sleep(1)\nfrom runmoat_displays import display\ndisplay(Page())"
+    user.submit_many(4, source, "python")
+    assert user.row("call runmoat.wait_all('{}')").succeeded == 4
+    sizes = "select length(d.data) from runmoat.runs as r, runmoat.displays(r.id) as d where d.media_type = 'text/html'"
+    assert user.rows(sizes) == [(6 << 20,)] * 4
 
 
 @pytest.mark.skipif(ENGINE != "oci/crun", reason="it starts a worker of its own kind")

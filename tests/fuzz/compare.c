@@ -33,6 +33,25 @@ static void check_report(struct span text)
     grade_free(&grade);
 }
 
+/* Keeping only part of a long output changes no verdict. Each space is repeated, so that outputs do get long. */
+static void check_keeping(struct span expected, struct span got)
+{
+    struct grade grade = {.check_output = true};
+    AUTO_BUF sentence = {0};
+    AUTO_BUF whole = {0};
+
+    buf_add(&grade.expected, expected);
+    for (size_t at = 0; at < got.length; at++)
+        for (int times = got.data[at] == ' ' || got.data[at] == '\r' ? 70 : 1; times > 0; times--) {
+            buf_append(&whole, got.data + at, 1);
+            grade_add_printed(&grade, (struct span){got.data + at, 1});
+        }
+    CHECK(!grade_first_failure(&grade, &sentence) ==
+          accepts((struct comparison){0}, false, expected, buf_span(&whole)));
+    CHECK(grade.printed.length <= expected.length + 200);
+    grade_free(&grade);
+}
+
 void fuzz_one(struct span input)
 {
     const struct comparison loosest = {BY_TOKENS, true, true, 0.1, 0.1};
@@ -47,12 +66,14 @@ void fuzz_one(struct span input)
     CHECK(by_tokens <= accepts(loosest, false, expected, got));
     CHECK(by_bytes <= accepts((struct comparison){0}, true, expected, got));
     CHECK(accepts((struct comparison){0}, true, expected, got) <= accepts(loosest, true, expected, got));
+    check_keeping(expected, got);
     check_report(got);
 }
 
 void fuzz_seeds(void)
 {
     static const char *const pairs[][2] = {
+        {"a\nb", "a   \r\nb \n   \n"},
         {"1 2.5\nYes\n", "1  2.51 \r\nyes"},
         {"{\"a\": [1.0, \"x\\\"\"], \"bb\": 10}", "{\"a\": [1, \"x\\\"\"], \"bb\": 1e1}"},
         {"", "passed=1 failed=1\naccepted\t3\ta\t\nwrong_answer\t\tb\twhy"}};

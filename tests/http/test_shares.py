@@ -82,6 +82,30 @@ def test_answers_that_are_not_read_stop_more_from_being_made(api, alice, method)
     assert len(finish(last)[1]["stdout"]) == 8 << 20
 
 
+def test_a_burst_of_answers_of_middling_size_is_held_to_the_share_too(own_db):
+    own_db.start_worker()
+    api = Api.of(own_db.start_bridge(bridge_body_mb=1).url, own_db.user())
+    run_id = api.post("/v1/runs", language="bash", source="sleep 1; head -c 400000 /dev/zero | tr '\\0' x")["id"]
+    connections = [begin(api, "GET", f"/v1/runs/{run_id}?wait=true") for _ in range(60)]
+    wait_until(lambda: len(answered(connections)) >= 20, "its share is full")
+    time.sleep(1)
+    assert len(answered(connections)) < 40
+    for connection in connections:
+        connection.close()
+
+
+def test_a_stranger_cannot_hold_a_large_body_nor_a_socket_endless_fragments(api, alice):
+    stranger = Api(api.url).http.request("GET", "/healthz", content=iter([b" " * 65536] * 100))
+    assert stranger.json()["error"]["reason_code"] == "too_many_large_requests"
+    with (
+        api.socket(alice.submit("bash", "read", interactive=True)) as viewer,
+        pytest.raises(websockets.ConnectionClosed),
+    ):
+        viewer.send("x" for _ in range(100_000))
+        while viewer.recv(10):
+            pass
+
+
 def test_a_principal_gets_half_of_the_connections_and_idle_ones_make_way(own_db):
     bridge = own_db.start_bridge(bridge_connections=8)
     user = own_db.user()
@@ -91,6 +115,7 @@ def test_a_principal_gets_half_of_the_connections_and_idle_ones_make_way(own_db)
         for _ in range(4):
             assert json.loads(held.enter_context(api.socket(run_id)).recv())["type"] == "status"
         assert reason(finish(begin(api, "GET", "/v1/me"))) == (429, "too_many_connections")
+        assert reason(finish(begin(api, "POST", "/v1/runs", stated=10))) == (429, "too_many_connections")
         with api.socket(run_id, by_header=False) as late, pytest.raises(websockets.ConnectionClosed) as closed:
             late.send(user.value("select runmoat.create_key()"))
             assert json.loads(late.recv())["error"]["reason_code"] == "too_many_connections"

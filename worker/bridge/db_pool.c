@@ -4,6 +4,7 @@
 #include "common/text.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define QUEUE_TIMEOUT_MS 5000
 #define CHECK_MS 250
@@ -20,13 +21,15 @@ struct connection {
     struct db_pool *pool;
     struct link *link;
     struct db_pool_call *call; /* the one in flight */
+    char room[sizeof "18446744073709551615"];
+    bool is_renewing; /* it is being replaced after a large call */
 };
 
 struct db_pool {
     uv_timer_t timer;
     TAILQ_HEAD(, db_pool_call) waiting;
     uint64_t turns;
-    size_t count, calls, large_bytes;
+    size_t count, calls, large_bytes, renewing;
     struct connection connections[];
 };
 
@@ -47,8 +50,8 @@ static void end_call(struct connection *connection, const PGresult *rows, const 
     connection->call = NULL;
     connection->pool->calls--;
     connection->pool->large_bytes -= large_size(call);
-    call->share->calls--;
-    call->share->large_calls -= large_size(call) > 0;
+    call->holding->share->calls--;
+    call->holding->share->large_calls -= large_size(call) > 0;
     call->reply(call, rows, err);
 }
 
@@ -56,17 +59,26 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
 {
     struct connection *connection = owner;
 
-    if (large_size(connection->call) > 0)
+    if (large_size(connection->call) > 0 && link_is_idle(connection->link)) {
         link_reconnect(connection->link);
+        connection->is_renewing = true;
+        connection->pool->renewing++;
+    }
     end_call(connection, rows, err);
     dispatch(connection->pool);
 }
 
+/* A large call waits for the last one's connection to be replaced, so that many in a row cannot leave the pool with
+ * none. */
 static bool may_go(const struct db_pool *pool, const struct db_pool_call *call)
 {
-    return (size_t)call->share->calls < pool->count - pool->calls &&
-           (large_size(call) == 0 || pool->large_bytes == 0 ||
-            (call->share->large_calls == 0 && pool->large_bytes + large_size(call) <= ALL_LARGE_CALLS_BYTES));
+    const struct share *share = call->holding->share;
+
+    if ((size_t)share->calls >= pool->count - pool->calls)
+        return false;
+    return large_size(call) == 0 ||
+           (pool->renewing == 0 && share->large_calls == 0 &&
+            (pool->large_bytes == 0 || pool->large_bytes + large_size(call) <= ALL_LARGE_CALLS_BYTES));
 }
 
 /* The first call of the principal that has the fewest with the database, and among equals, that was served longest ago.
@@ -76,9 +88,9 @@ static struct db_pool_call *next_call(const struct db_pool *pool)
     struct db_pool_call *call, *best = NULL;
 
     TAILQ_FOREACH (call, &pool->waiting, link)
-        if (may_go(pool, call) &&
-            (!best || call->share->calls < best->share->calls ||
-             (call->share->calls == best->share->calls && call->share->last_turn < best->share->last_turn)))
+        if (may_go(pool, call) && (!best || call->holding->share->calls < best->holding->share->calls ||
+                                   (call->holding->share->calls == best->holding->share->calls &&
+                                    call->holding->share->last_turn < best->holding->share->last_turn)))
             best = call;
     return best;
 }
@@ -98,29 +110,47 @@ static struct connection *find_idle(struct db_pool *pool, bool is_for_large)
     return NULL;
 }
 
+/* The room for the answer is settled only now, since the answers to calls that were queued with it may have used it up.
+ */
+static void send_call(struct connection *connection, struct db_pool_call *call)
+{
+    struct db_pool *pool = connection->pool;
+    struct share *share = call->holding->share;
+    bool has_usual_room = holding_has_room(call->holding, USUAL_ROOM_BYTES);
+
+    snprintf(connection->room, sizeof connection->room, "%zu",
+             MAX(call->room, has_usual_room ? USUAL_ROOM_BYTES : SMALL_BYTES));
+    connection->call = call;
+    pool->calls++;
+    pool->large_bytes += large_size(call);
+    share->calls++;
+    share->large_calls += large_size(call) > 0;
+    share->last_turn = ++pool->turns;
+    (large_size(call) > 0 ? link_send_large : link_send)(
+        connection->link,
+        "select status, headers, body, wait_for, after_ms, resume, principal_id "
+        "from runmoat_bridge.serve($1, $2, $3, $4)",
+        DB_ARGS({call->envelope_text, false}, DB_BYTES(call->body), {call->unpacked, false}, DB_TEXT(connection->room)),
+        on_reply);
+}
+
 static void dispatch(struct db_pool *pool)
 {
     struct connection *connection;
 
     for (struct db_pool_call *call; (call = next_call(pool)) && (connection = find_idle(pool, large_size(call) > 0));) {
         TAILQ_REMOVE(&pool->waiting, call, link);
-        connection->call = call;
-        pool->calls++;
-        pool->large_bytes += large_size(call);
-        call->share->calls++;
-        call->share->large_calls += large_size(call) > 0;
-        call->share->last_turn = ++pool->turns;
-        (large_size(call) > 0 ? link_send_large : link_send)(
-            connection->link,
-            "select status, headers, body, wait_for, after_ms, resume, principal_id "
-            "from runmoat_bridge.serve($1, $2, $3)",
-            DB_ARGS({call->envelope_text, false}, DB_BYTES(call->body), {call->unpacked, false}), on_reply);
+        send_call(connection, call);
     }
 }
 
 static void on_idle(void *owner)
 {
-    dispatch(((struct connection *)owner)->pool);
+    struct connection *connection = owner;
+
+    connection->pool->renewing -= connection->is_renewing;
+    connection->is_renewing = false;
+    dispatch(connection->pool);
 }
 
 static void fail_waiting(struct db_pool *pool, int64_t now_ms)

@@ -18,12 +18,15 @@ enum {
 #define SERVE_UNPACK 100     /* open the archives in the body, and call again */
 #define SERVE_NEEDS_ROOM 102 /* nothing was done: call again with room for as many bytes as the body says */
 
+/* An answer of up to this size needs no room to be set aside first, while its principal's share has that much left. */
+#define USUAL_ROOM_BYTES ((size_t)1 << 20)
+
 struct db_pool_call {
     TAILQ_ENTRY(db_pool_call) link;
     int64_t until_ms;
-    struct share *share;
+    const struct holding *holding;             /* which must stay in its share until the reply */
     struct span envelope_text, body, unpacked; /* the arguments; they must last until the reply */
-    size_t room;                               /* the most that the envelope lets the answer be */
+    size_t room;                               /* that the holding has set aside for the answer, or 0 */
     link_reply *reply;                         /* called exactly once, later, with this struct as its owner */
 };
 

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* An answer, or archives' files, of up to this size need no room to be set aside first. */
-#define USUAL_ROOM_BYTES ((size_t)1 << 20)
 /* SQL's figure for an answer may be an estimate, so it is given this share more. */
 #define ROOM_MARGIN 8
 /* A request that is waiting for a run retries a failed call, so that it outlasts a restart of the database. */
@@ -53,29 +51,24 @@ static void fail_for_stop(struct exchange *exchange)
     fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "bridge_stopping", "the bridge is stopping; any run goes on");
 }
 
-/* Sends the envelope with one more member, which is for this call only. */
-static void send_with(struct exchange *exchange, const char *name, size_t value, link_reply *reply)
+static void send_call(struct exchange *exchange, struct db_pool_call call)
 {
-    json_add_integer(exchange->envelope, name, (int64_t)value);
     free(exchange->envelope_text);
     exchange->envelope_text = json_print(exchange->envelope);
-    cJSON_DeleteItemFromObjectCaseSensitive(exchange->envelope, name);
-    exchange->call.share = exchange->holding.share;
+    exchange->call = call;
+    exchange->call.holding = &exchange->holding;
     exchange->call.envelope_text = span_of(exchange->envelope_text);
-    exchange->call.reply = reply;
     db_pool_send(exchange->context->db_pool, &exchange->call);
 }
 
 static void call_database(struct exchange *exchange)
 {
-    size_t room = holding_has_room(&exchange->holding, USUAL_ROOM_BYTES) ? USUAL_ROOM_BYTES : SMALL_BYTES;
-
     if (exchange->is_abandoned && !json_get(exchange->envelope, "abandoned"))
         cJSON_AddTrueToObject(exchange->envelope, "abandoned");
-    exchange->call = (struct db_pool_call){.body = buf_span(&exchange->body),
-                                           .unpacked = {exchange->unpacked.data, exchange->unpacked.length},
-                                           .room = MAX(room, exchange->room)};
-    send_with(exchange, "room", exchange->call.room, on_reply);
+    send_call(exchange, (struct db_pool_call){.body = buf_span(&exchange->body),
+                                              .unpacked = {exchange->unpacked.data, exchange->unpacked.length},
+                                              .room = exchange->room,
+                                              .reply = on_reply});
 }
 
 static void on_wait_done(struct wait *wait, bool stopping)
@@ -100,9 +93,9 @@ static bool lacks_room(struct exchange *exchange, bool has_room)
     if (!exchange->context->serving)
         fail_for_stop(exchange);
     else if (!has_room)
-        fail(
-            exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "too_many_large_requests",
-            "no room came free for this body or its answer; send fewer large requests at once, and read their answers");
+        fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "too_many_large_requests",
+             "no room came free for this body or its answer, though any run that it began goes on; "
+             "send fewer large requests at once, and read their answers");
     else
         return false;
     return true;
@@ -159,7 +152,7 @@ static void make_room_for_answer(struct exchange *exchange, const PGresult *rows
 
     exchange->room = bytes + bytes / ROOM_MARGIN + SMALL_BYTES;
     holding_set(&exchange->holding, input_bytes(exchange));
-    if (exchange->is_abandoned)
+    if (exchange->is_abandoned && !holding_has_room(&exchange->holding, input_bytes(exchange) + exchange->room))
         lacks_room(exchange, false);
     else
         holding_wait(&exchange->holding, input_bytes(exchange) + exchange->room, on_room_for_answer, exchange);
@@ -296,8 +289,9 @@ static void on_head_checked(void *owner, const PGresult *rows, const struct erro
 
 static void check_head(struct exchange *exchange, size_t length)
 {
-    exchange->call = (struct db_pool_call){0};
-    send_with(exchange, "length", length, on_head_checked);
+    json_add_integer(exchange->envelope, "length", (int64_t)length);
+    send_call(exchange, (struct db_pool_call){.reply = on_head_checked});
+    cJSON_DeleteItemFromObjectCaseSensitive(exchange->envelope, "length");
 }
 
 void exchange_open(struct exchange *exchange, struct exchange_context *context, cJSON *envelope,

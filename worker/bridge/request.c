@@ -215,7 +215,8 @@ static void on_received(struct request *request)
     exchange_start(&request->exchange);
 }
 
-/* A small body is read whatever the answer, so that the connection can be used again. Any other waits for a check. */
+/* A small body is read whatever the answer, so that the connection can be used again. Any other waits for a check,
+ * which also refuses a request that is one too many. */
 static struct request *begin_request(struct request_context *context, struct MHD_Connection *connection,
                                      const char *method, const char *path)
 {
@@ -230,7 +231,7 @@ static struct request *begin_request(struct request_context *context, struct MHD
     request->state = RECEIVING;
     exchange_open(&request->exchange, &context->exchanges, head.envelope, &events, request);
     peer_expect_within(peer_of(connection), TRANSFER_MS);
-    if (head.is_chunked || head.body_bytes > SMALL_BYTES) {
+    if (head.is_chunked || head.body_bytes > SMALL_BYTES || holding_is_one_too_many(&request->exchange.holding)) {
         request->state = CHECKING;
         suspend(request);
         if (request->reply.response)

@@ -25,6 +25,9 @@
 #define KEEP_ALIVE_S 1000
 #define CROWDED_KEEP_ALIVE_MS 1000
 #define HEAD_MAX_BYTES 32768
+/* How much of an answer that is not being read a socket may take. The rest stays where its principal's share counts it.
+ */
+#define UNSENT_BYTES (128 << 10)
 #define CLOSING_RUNS 3
 
 struct peer {
@@ -209,6 +212,7 @@ static int listen_on(const char *address, struct error *err)
     }
     fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int)) < 0 ||
         bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
         error_errno(err, "could not listen on %s", address);
         mem_close(&fd);

@@ -8,7 +8,7 @@
 
 /* All bodies and answers together may take bridge_body_mb and this much more, which is what the largest body leaves. */
 #define SPARE_BYTES ((size_t)48 << 20)
-/* A principal may hold this much, however much others do. */
+/* A principal may hold this much, however much others do. Those that are not known may hold no more. */
 #define ASSURED_BYTES ((size_t)4 << 20)
 /* What is too large ever to fit may be held while the others have no more than the budget divided by this. */
 #define NEARLY_EMPTY 8
@@ -115,6 +115,8 @@ bool holding_has_room(const struct holding *holding, size_t bytes)
 
     if (bytes <= SMALL_BYTES || bytes <= holding->bytes || own + bytes <= ASSURED_BYTES)
         return true;
+    if (!holding->share->principal_id[0])
+        return false;
     if (own <= ASSURED_BYTES)
         return all + bytes <= budget || all <= budget / NEARLY_EMPTY;
     return own + bytes + all + bytes <= budget;

@@ -48,7 +48,6 @@ static void advance(struct typing *typing)
     if (typing->waiting.count > 0) {
         holding_identify(&typing->holding, typing->secret);
         count_bytes(typing);
-        typing->call.share = typing->holding.share;
         typing->call.body = span_of(typing->waiting.items[0]);
         db_pool_send(typing->pool, &typing->call);
     } else if (!typing->owner) {
@@ -102,7 +101,8 @@ struct typing *typing_open(struct db_pool *pool, struct shares *shares, const ch
         (struct typing){.pool = pool, .envelope_text = json_print(envelope), .answered = answered, .owner = owner};
     typing->secret = mem_string(secret);
     holding_open(&typing->holding, shares);
-    typing->call = (struct db_pool_call){.envelope_text = span_of(typing->envelope_text), .reply = on_reply};
+    typing->call = (struct db_pool_call){
+        .holding = &typing->holding, .envelope_text = span_of(typing->envelope_text), .reply = on_reply};
     return typing;
 }
 

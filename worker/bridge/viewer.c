@@ -15,6 +15,10 @@
 #define STALLED_MS 60000
 #define CLOSE_UNAUTHORIZED 4401
 #define CLOSE_OVER_SHARE 4429
+/* What wslay takes to keep a fragment of a message, beyond its payload; and the most that one message may take in all.
+ */
+#define FRAGMENT_BYTES 128
+#define MOST_UNREAD_BYTES (2UL * TYPING_MESSAGE_MAX_BYTES)
 #define FIRST_CURSOR "0.0.0.0"
 
 static void free_viewer(uv_handle_t *handle)
@@ -136,7 +140,7 @@ static void on_frame(wslay_event_context_ptr framing, const struct wslay_event_o
     struct viewer *viewer = owner;
 
     if (!wslay_is_ctrl_frame(frame->opcode))
-        viewer->unread_bytes += (size_t)frame->payload_length;
+        viewer->unread_bytes += MIN(frame->payload_length, TYPING_MESSAGE_MAX_BYTES) + FRAGMENT_BYTES;
 }
 
 static void on_message(wslay_event_context_ptr framing, const struct wslay_event_on_msg_recv_arg *message, void *owner)
@@ -144,9 +148,10 @@ static void on_message(wslay_event_context_ptr framing, const struct wslay_event
     struct viewer *viewer = owner;
     struct span text = message->msg ? (struct span){(const char *)message->msg, message->msg_length} : span_of("");
 
+    if (!wslay_is_ctrl_frame(message->opcode))
+        viewer->unread_bytes = 0;
     if (wslay_is_ctrl_frame(message->opcode) || viewer->close_code)
         return;
-    viewer->unread_bytes = 0;
     if (viewer->secret) {
         take_input(viewer, text);
         return;
@@ -191,11 +196,14 @@ static void on_socket(uv_poll_t *poll, int status, int events)
 /* Output is queued only if there is room for it, so what can take a viewer past its share is its client's input. */
 static void count_bytes(struct viewer *viewer)
 {
-    size_t input = MIN(viewer->unread_bytes, TYPING_MESSAGE_MAX_BYTES);
-    size_t output = wslay_event_get_queued_msg_length(viewer->framing);
+    size_t input = viewer->unread_bytes, output = wslay_event_get_queued_msg_length(viewer->framing);
 
-    if (!viewer->close_code && input > SMALL_BYTES && !holding_has_room(&viewer->holding, input + output))
-        refuse_over_share(viewer);
+    if (input > SMALL_BYTES &&
+        (viewer->close_code || input > MOST_UNREAD_BYTES || !holding_has_room(&viewer->holding, input + output))) {
+        if (!viewer->close_code)
+            refuse_over_share(viewer);
+        wslay_event_shutdown_read(viewer->framing);
+    }
     holding_set(&viewer->holding, input + output);
 }
 

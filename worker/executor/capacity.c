@@ -24,11 +24,10 @@
 #define MEMORY_READING_LIFE_MS 20
 /* Of a worker's slots, the most that sessions take, so that they cannot keep all other runs out for hours. */
 #define SESSION_PERCENT 85
-/* Newcomers may take a worker this far past its slots, and past its busy slots; or if it has more of those, as far
- * again. */
-#define MOST_NEWCOMERS 8
-/* One starts if this much memory is really unused, whatever is held for others. If that is too little, it runs again.
+/* Newcomers may take a worker this far past its slots, and make this many more principals busy than it has busy slots.
  */
+#define MOST_NEWCOMERS 8
+/* One starts if this much memory can be had, whatever is held for others. If that is too little, it runs again. */
 #define NEWCOMER_MEMORY_MB 64
 #define LEAST_MILLICORES 10 /* the kernel's shortest quota */
 
@@ -37,6 +36,8 @@ struct resources {
     int64_t unused_mb;     /* counting only what is in use */
     int64_t unreserved_mb; /* counting only what cannot be taken back by crowding a program out */
     int64_t sessions, sessions_without_cells;
+    int64_t newcomers;   /* how many more principals may be busy */
+    int64_t lendable_mb; /* what a principal with nothing started can be given, if need be by crowding others out */
     bool empty; /* nothing but idle sessions holds a core or memory, so one execution may start however much it needs */
 };
 
@@ -87,6 +88,11 @@ static int64_t most_memory_mb(const struct execution *execution)
                    (execution->stage ? execution->stage->request.input_mb : 0));
 }
 
+static int64_t most_newcomers(const struct workload *workload)
+{
+    return MAX(MOST_NEWCOMERS, workload->host->config->busy_slots);
+}
+
 /*
  * Returns the slots, cores and memory that are free. Pass count_waiting before claiming new work, so that executions
  * which are already waiting here keep their share. Leave it false when deciding whether one of them may start.
@@ -99,7 +105,7 @@ static struct resources find_spare(const struct workload *workload, bool count_w
     struct resources spare = {config->slots, config->busy_slots, total_mb, total_mb, total_mb, .empty = true};
     const struct execution *execution;
 
-    shares_count(workload);
+    spare.newcomers = config->busy_slots + most_newcomers(workload) - shares_count(workload);
     TAILQ_FOREACH (execution, &workload->executions, link) {
         bool waits = execution->phase <= WAITING;
         bool rests = execution_is_idle_session(execution);
@@ -125,13 +131,9 @@ static struct resources find_spare(const struct workload *workload, bool count_w
         host_mb -= held_mb - used_mb;
     }
     spare.memory_mb = MIN(spare.memory_mb, host_mb);
+    spare.lendable_mb = MIN(MAX(spare.unused_mb, spare.unreserved_mb), unused_on_host_mb);
     spare.unused_mb = MIN(spare.unused_mb, unused_on_host_mb);
     return spare;
-}
-
-static int64_t most_newcomers(const struct workload *workload)
-{
-    return MAX(MOST_NEWCOMERS, workload->host->config->busy_slots);
 }
 
 /* None while more than a few are waiting already, so that each claim takes several. */
@@ -192,30 +194,30 @@ struct room capacity_room(const struct workload *workload)
 struct room capacity_room_for_newcomers(const struct workload *workload)
 {
     struct resources spare = find_spare(workload, false);
-    struct room room =
-        room_for(workload, spare,
-                 MIN(MIN(spare.slots, spare.cores) + most_newcomers(workload), spare.unused_mb / NEWCOMER_MEMORY_MB));
+    struct room room = room_for(
+        workload, spare,
+        MIN(MIN(spare.slots + most_newcomers(workload), spare.newcomers), spare.lendable_mb / NEWCOMER_MEMORY_MB));
 
     room.is_for_newcomers = true;
     return takes_nothing(workload) ? (struct room){0} : room;
 }
 
 /*
- * Whether a principal may start something that needs this much, though the memory is held for others. It must fit if
- * the principal were alone, and the principal may not be using more than is left unused.
+ * Whether a principal may start something that needs this much, though the memory is held for others. If it has started
+ * any already, this must fit if the principal were alone, and it may not be using more than is left unused.
  */
 static bool may_borrow_memory(const struct workload *workload, const struct share *share, struct resources spare,
                               int64_t needed_mb)
 {
-    if (share->busy > 0 || spare.unused_mb < MIN(needed_mb, NEWCOMER_MEMORY_MB))
-        return false;
-    return share->started == 0 || (share->used_mb + needed_mb <= workload->host->config->memory_total_mb &&
-                                   share->used_mb + NEWCOMER_MEMORY_MB <= spare.unused_mb);
+    if (share->started == 0)
+        return spare.lendable_mb >= MIN(needed_mb, NEWCOMER_MEMORY_MB);
+    return share->busy == 0 && share->used_mb + needed_mb <= workload->host->config->memory_total_mb &&
+           share->used_mb + NEWCOMER_MEMORY_MB <= spare.unused_mb;
 }
 
 static bool is_newcomer(const struct workload *workload, const struct share *share, struct resources spare)
 {
-    return share->waiting + share->busy == 0 && (spare.slots > 0 || share->started == 0) &&
+    return share->waiting + share->busy == 0 && (spare.slots > 0 || share->in_slots == 0) &&
            (count_fitting(workload, spare) > 0 || may_borrow_memory(workload, share, spare, assumed_mb(workload)));
 }
 
@@ -238,7 +240,7 @@ bool capacity_admits(const struct execution *waiting)
     struct resources spare = find_spare(workload, false);
     const struct share *share = waiting->share;
     int64_t needed_mb = most_memory_mb(waiting) - waiting->idle_memory_mb;
-    bool has_core = spare.cores > (share->busy == 0 ? -most_newcomers(workload) : 0);
+    bool has_core = spare.cores > 0 || (share->busy == 0 && spare.newcomers > 0);
     bool has_memory = spare.memory_mb >= needed_mb || may_borrow_memory(workload, share, spare, needed_mb);
 
     if (share_is_behind(share, workload))

@@ -4,7 +4,7 @@
  * of time or memory merely because the worker took too many. One that was crowded out before holds that even asleep.
  *
  * So that no principal can keep the others out, a "newcomer" may start one execution on a worker that is full. That is
- * a principal with nothing busy there; or, when it has no slot free, with nothing started at all.
+ * a principal with nothing busy there; or, when it has no slot free, with no execution in one.
  */
 #pragma once
 

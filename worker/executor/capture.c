@@ -16,7 +16,7 @@ void capture_output(void *owner, enum stream stream, struct span bytes)
     if (execution->phase == COMPILING && execution->warnings.length <= BUILD_WARNINGS_MAX_BYTES)
         buf_add(&execution->warnings, bytes);
     if (execution->phase == RUNNING && stream == STDOUT && execution->grade.check_output)
-        buf_add(&execution->grade.printed, bytes);
+        grade_add_printed(&execution->grade, bytes);
     is_behind = shares_must_pause_output(execution);
     if (is_behind)
         stage_pause(execution->stage, true);
@@ -35,16 +35,14 @@ bool capture_product(void *owner, struct frame frame)
         buf_add(&execution->grade.report, frame.payload);
         return execution->grade.report.length <= REPORT_MAX_BYTES;
     }
-    if (frame.type == FRAME_RESULT) {
+    if (frame.type == FRAME_RESULT)
         buf_add(&execution->value, frame.payload);
-        return execution->value.length <= RESULT_MAX_BYTES + 1;
-    }
-    if (frame.type == FRAME_DISPLAYS)
-        return displays_add(&execution->displays, frame.payload, (size_t)execution->limits.output_bytes);
-    if (!changes_add(&execution->changes, frame, &execution->limits, execution->given_files))
+    else if (frame.type == FRAME_DISPLAYS
+                 ? !displays_add(&execution->displays, frame.payload, (size_t)execution->limits.output_bytes)
+                 : !changes_add(&execution->changes, frame, &execution->limits, execution->given_files))
         return false;
-    shares_pace_files(execution);
-    return true;
+    shares_pace(execution);
+    return execution->value.length <= RESULT_MAX_BYTES + 1;
 }
 
 void capture_start_program(struct execution *execution, struct sandbox *sandbox, struct stage_request request,

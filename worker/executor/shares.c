@@ -9,7 +9,7 @@
 #define SHARE_BYTES ((size_t)8 << 20)
 /* All principals together may have this many shares ahead of an execution that is sending its files. */
 #define SHARES_OF_ALL 3
-#define UNPACED_FILE_BYTES ((size_t)256 << 10)
+#define UNPACED_BYTES ((size_t)256 << 10)
 /* An execution may have this much output unstored; or if its principal is behind, the second. */
 #define OUTPUT_BYTES ((size_t)2 << 20)
 #define OUTPUT_BYTES_WHEN_BEHIND ((size_t)64 << 10)
@@ -64,14 +64,14 @@ static size_t held_bytes(const struct execution *execution)
            execution->grade.printed.length;
 }
 
-void shares_count(const struct workload *workload)
+int shares_count(const struct workload *workload)
 {
     struct execution *execution;
     struct share *share;
     int busy = 0, busy_principals = 0;
 
     TAILQ_FOREACH (share, &workload->shares, link) {
-        share->waiting = share->started = share->busy = 0;
+        share->in_slots = share->waiting = share->started = share->busy = 0;
         share->used_mb = 0;
         share->bytes = 0;
     }
@@ -80,6 +80,7 @@ void shares_count(const struct workload *workload)
         if (!share)
             continue;
         share->bytes += held_bytes(execution);
+        share->in_slots += execution->phase != ENDED && !execution->is_session;
         share->waiting += execution->phase == WAITING && !execution->awaits_packages && !execution->awaits_session;
         if (execution->phase <= WAITING || execution->phase == ENDED || execution->is_lent ||
             execution_is_idle_session(execution))
@@ -97,6 +98,7 @@ void shares_count(const struct workload *workload)
                 (struct crowd){.own_busy = execution->share->busy,
                                .own_started = execution->share->started,
                                .principals = busy > workload->host->config->busy_slots ? busy_principals : 1};
+    return busy_principals;
 }
 
 static size_t share_bytes(const struct workload *workload)
@@ -119,23 +121,32 @@ bool shares_must_pause_output(const struct execution *execution)
     return unstored > OUTPUT_BYTES || share_is_behind(execution->share, execution->workload);
 }
 
-/* Ahead of it are those that have ended, and older ones that are sending their files. So the oldest can always go on.
- */
-void shares_pace_files(struct execution *execution)
+/* What a runner sends once its program has exited. */
+static size_t paced_bytes(const struct execution *execution)
+{
+    return execution->changes.bytes + execution->displays.bytes.length + execution->value.length;
+}
+
+/* It waits only if another is ahead of it, by having ended or having sent more. So some execution can always go on. */
+void shares_pace(struct execution *execution)
 {
     const struct workload *workload = execution->workload;
     const struct execution *other;
     size_t own = 0, all = 0;
-    bool is_older = true;
+    bool follows_own = false, follows_any = false;
 
-    if (execution->changes.bytes <= UNPACED_FILE_BYTES)
+    if (paced_bytes(execution) <= UNPACED_BYTES)
         return;
     TAILQ_FOREACH (other, &workload->executions, link) {
-        is_older = is_older && other != execution;
-        if (other->phase != ENDED && !is_older)
-            continue;
-        all += other->changes.bytes;
-        own += other->share == execution->share ? other->changes.bytes : 0;
+        size_t bytes = other == execution ? 0 : paced_bytes(other);
+        bool is_ahead = bytes > (other->phase == ENDED ? UNPACED_BYTES : paced_bytes(execution));
+        bool is_own = other->share == execution->share;
+
+        all += bytes;
+        own += is_own ? bytes : 0;
+        follows_any = follows_any || is_ahead;
+        follows_own = follows_own || (is_ahead && is_own);
     }
-    stage_hold(execution->stage, own > share_bytes(workload) || all > SHARES_OF_ALL * share_bytes(workload));
+    stage_hold(execution->stage, (follows_own && own > share_bytes(workload)) ||
+                                     (follows_any && all > SHARES_OF_ALL * share_bytes(workload)));
 }

@@ -11,7 +11,8 @@ struct share {
     char principal_id[UUID_SIZE];
     int users; /* the executions that point to it */
 
-    /* As of the last shares_count. An idle session is in none of the first three. */
+    /* As of the last shares_count. An idle session is in none of the counts. */
+    int in_slots;    /* executions that have not ended */
     int waiting;     /* executions that lack only their files, a core or memory */
     int started;     /* those that have a sandbox */
     int busy;        /* of those, the ones that are not asleep */
@@ -27,8 +28,9 @@ struct share {
 void shares_join(struct execution *execution);
 void shares_leave(struct execution *execution);
 
-/* Brings every share's figures up to date, and each execution's crowd. */
-void shares_count(const struct workload *workload);
+/* Brings every share's figures up to date, and each execution's crowd. Returns how many principals have one that is
+ * busy. */
+int shares_count(const struct workload *workload);
 
 /* Whether the worker holds so many of its bytes that no more of its executions are to be claimed or started. */
 bool share_is_behind(const struct share *share, const struct workload *workload);
@@ -40,7 +42,7 @@ size_t shares_unstored_bytes(const struct execution *execution);
 bool shares_must_pause_output(const struct execution *execution);
 
 /*
- * Stops or resumes reading the files of a program that has exited. Past a small amount, they stay in its sandbox until
- * the large results that are ahead of it have been stored.
+ * Stops or resumes reading a program's files and displays. Past a small amount, they stay in its sandbox until the
+ * large results that are ahead of it have been stored.
  */
-void shares_pace_files(struct execution *execution);
+void shares_pace(struct execution *execution);

@@ -327,6 +327,7 @@ void stage_stop(struct stage *stage, enum ending ending, const char *detail)
         return;
     }
     decide(stage, ending, detail);
+    stage->is_held = false;
     sandbox_pause(stage->sandbox, false);
     if (stage->request.in_session && !sockets_overflowed(stage)) {
         interrupt(stage);

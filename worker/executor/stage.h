@@ -97,7 +97,7 @@ struct stage {
     bool idle;    /* when last sampled it used next to no CPU, and was not waiting for any */
     int64_t sampled_memory_mb;
 
-    bool is_held; /* its files are not being read */
+    bool is_held; /* by stage_hold */
     bool was_sampled;
 
     int64_t lost_us;    /* the wall time that it has lost in waiting for a core */
@@ -126,8 +126,7 @@ void stage_allow(struct stage *stage, int64_t lost_us);
 /* Counts this as time that it has lost, and that does not count towards STAGE_MOST_TIMEOUTS. */
 void stage_excuse(struct stage *stage, int64_t lost_us);
 
-/* Stops or resumes reading the files of a program that has exited. Meanwhile it counts as asleep, and has no deadline.
- */
+/* Stops or resumes reading from a program that has exited. Meanwhile it counts as asleep, and has no deadline. */
 void stage_hold(struct stage *stage, bool held);
 
 /* Stops or resumes reading; a program that prints meanwhile will block. */

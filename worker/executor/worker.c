@@ -71,7 +71,7 @@ static void after_events(uv_idle_t *handle)
             session_end(execution, DRAINED, NULL);
         dispatch_retry(execution);
         if (execution->stage && execution->stage->is_held)
-            shares_pace_files(execution);
+            shares_pace(execution);
         needs_samples = needs_samples || !execution_is_idle_session(execution);
     }
     if (!needs_samples)

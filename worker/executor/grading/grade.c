@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Of output that goes on past what was expected, enough is kept to quote in the reason. */
+#define QUOTED_BYTES 128
+
 #define MOST_TESTS 10000
 
 /* Reads a count from the report's first line. -1 if it has none. */
@@ -16,6 +19,40 @@ static long count_after(const struct grade *grade, const char *key)
     if (!found || found > strchrnul(report, '\n') || !isdigit((unsigned char)found[strlen(key)]))
         return -1;
     return strtol(found + strlen(key), NULL, 10);
+}
+
+/*
+ * White space at the end of a line or of the whole does not count, so the first is dropped, and so is any past the most
+ * that is kept. Anything else past that makes the output longer than what is expected, whatever follows.
+ */
+static void add_trimmed(struct grade *grade, struct span bytes, size_t most)
+{
+    struct buf *kept = &grade->printed;
+
+    for (const char *at = bytes.data; at < bytes.data + bytes.length && !grade->is_too_long; at++) {
+        while (*at == '\n' && kept->length > 0 && kept->data[kept->length - 1] != '\n' &&
+               isspace((unsigned char)kept->data[kept->length - 1]))
+            kept->length--;
+        grade->is_too_long = kept->length >= most && !isspace((unsigned char)*at);
+        if (kept->length < most || grade->is_too_long)
+            buf_append(kept, at, 1);
+    }
+}
+
+void grade_add_printed(struct grade *grade, struct span bytes)
+{
+    size_t most = grade->expected.length + QUOTED_BYTES;
+    AUTO_BUF untrimmed = {0};
+
+    if (!grade->is_trimmed && grade->printed.length + bytes.length <= most) {
+        buf_add(&grade->printed, bytes);
+        return;
+    }
+    if (!grade->is_trimmed)
+        untrimmed = buf_take(&grade->printed);
+    grade->is_trimmed = true;
+    add_trimmed(grade, buf_span(&untrimmed), most);
+    add_trimmed(grade, bytes, most);
 }
 
 bool grade_applies(const struct grade *grade)

@@ -6,9 +6,14 @@
 /* Starts as {0}. */
 struct grade {
     bool check_output, check_tests;
-    struct buf expected, printed;
+    struct buf expected;
+    struct buf printed;           /* as much of stdout as the comparison needs */
+    bool is_trimmed, is_too_long; /* of printed */
     struct buf report; /* written by the test runner once it has come to its end; docs/architecture.md has its form */
 };
+
+/* Takes more of stdout. However much is printed, it keeps little more than the length of what is expected. */
+void grade_add_printed(struct grade *grade, struct span bytes);
 
 bool grade_applies(const struct grade *grade);
 

@@ -153,8 +153,10 @@ static void sample(struct trial *trial)
         return;
     stage_sample(trial->solution.stage, load, execution->crowd);
     /* A judge that waits for a solution has as long as that may take. */
-    if (trial->judge.stage)
+    if (trial->judge.stage) {
         stage_excuse(trial->judge.stage, trial->solution.stage->excused_us - excused_us);
+        trial->judge_lost_us += trial->solution.stage->excused_us - excused_us; /* so that it is not passed back */
+    }
     /* A solution that waits for a judge which a busy host has starved loses that time too. */
     if (trial->judge.stage && trial->judge.stage->lost_us > trial->judge_lost_us) {
         stage_allow(trial->solution.stage, trial->judge.stage->lost_us - trial->judge_lost_us);

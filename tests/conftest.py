@@ -51,8 +51,8 @@ def db(stack):
 
 @pytest.fixture
 def own_db(stack):
-    """An installation of the test's own, with no worker until it starts one."""
-    database = stack.new_database()
+    """An installation of the test's own, with no worker until it starts one. Its id and keys are those of others."""
+    database = Database(stack, stack.copy(stack.unused_installation))
     yield database
     database.close()
 

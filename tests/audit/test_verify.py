@@ -41,10 +41,15 @@ def sealed(stack):
     database.close()
 
 
+@pytest.fixture(scope="module")
+def restored(stack, sealed):
+    return stack.restore(sealed[0].url)
+
+
 @pytest.fixture
-def copy(stack, sealed):
+def copy(stack, restored):
     """A restored copy, with every trigger off."""
-    copy = Database(stack, stack.restore(sealed[0].url))
+    copy = Database(stack, stack.copy(restored))
     copy.internals.disable_triggers()
     yield copy
     copy.close()

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import json
 import os
 import secrets
@@ -435,6 +436,16 @@ class Stack:
         url = self.empty_database()
         self.cli("migrate", "--database-url", url)
         return Database(self, url)
+
+    @functools.cached_property
+    def unused_installation(self):
+        url = self.empty_database()
+        self.cli("migrate", "--database-url", url)
+        return url
+
+    def copy(self, url):
+        """A new database's URL, with the files of another to which nothing is connected. It takes a tenth of a migration."""
+        return self.empty_database(f"template {psycopg.conninfo.conninfo_to_dict(url)['dbname']}")
 
     def restore(self, url):
         """A new database's URL, with what pg_dump gives of another."""

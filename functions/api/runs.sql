@@ -64,9 +64,10 @@ begin
     if p_output <> 'none' then
         -- Writing a large output as JSON is slow, so it is not begun until there is room for it.
         perform runmoat_api.require_room(sum(length(c.bytes)) * case p_output when 'all' then 7 else 3 end / 3)
-           from runmoat_private.executions as e, runmoat_private.content as c
-          where e.id = v_found.execution_id and (c.run_id, c.execution, c.part) = (e.run_id, e.number, e.attempt)
-            and c.kind in ('stdout', 'stderr');
+           from (select * from runmoat_private.executions as l where l.id = v_found.execution_id limit 1) as e,
+                lateral (select l.kind, l.bytes from runmoat_private.content as l
+                          where (l.run_id, l.execution, l.part) = (p_run_id, e.number, e.attempt) offset 0) as c
+          where c.kind in ('stdout', 'stderr') and runmoat_api.room() is not null;
         v_run := v_run || (select jsonb_build_object('stdout', r.stdout, 'stderr', r.stderr, 'result', r.result,
                                                      'displays', coalesce(runmoat_api.displays_json(p_run_id), '[]'))
                              from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at));

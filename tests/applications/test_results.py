@@ -45,15 +45,16 @@ def test_a_value_that_is_not_good_is_left_out_with_its_cause(alice):
         )
     for data, cause in [
         (b'{"a": NaN}', "NaN"),
-        (b"1 2", "not one JSON value"),
+        (b"1 2", "not valid JSON"),
         (b'"\xff"', "UTF-8"),
         (b'"\\u0000"', "u0000"),
         (b'["\\\\", 1e131071]', "exponent"),
         (b"0e-16000", "exponent"),
-        (b"[" + b"1e399," * 170000 + b"1]", "exponent"),
+        (b"[" + b"1e399," * 170000 + b"1]", "long numbers"),
+        (b"[" + b"1e399," * 5000 + b"1]", "exponent"),
         (b"12" * 200, "digits"),
         (b"[" * 102 + b"]" * 102, "nested"),
-        (b"[" * 500000, "not one JSON value"),
+        (b"[" * 500000, "nested"),
         (largest + b" ", "1 MiB"),
     ]:
         done = run(data)

@@ -67,6 +67,32 @@ def test_no_limit_is_lifted_or_passes_its_ceiling(fake, place, value):
     assert {file.read_text() for tree in cgroups_of(fake.id) for file in tree.glob("container-*/pids.max")} == {"32\n"}
 
 
+def test_a_weight_can_only_be_lowered_and_no_score_falls_to_the_hosts(fake):
+    launch = fake.start()
+    (runner,) = runners_of(fake.id, 1)
+    score = Path(f"/proc/{runner}/oom_score_adj")
+    score.write_text("1000")
+
+    def after(weight, oom_score):
+        fake.tell(protocol.SET_WEIGHT, id=launch.id, weight=weight)
+        fake.tell(protocol.LOWER_OOM_SCORE, id=launch.id, oom_score=oom_score)
+        fake.ask(protocol.LIMIT, id=launch.id, limits=Limits(64, 500, 32))  # its reply comes after those two are done
+        files = [f for tree in cgroups_of(fake.id) for f in tree.glob("container-*/cpu.*")]
+        (weight,) = {
+            int(f.read_text()) / {"cpu.shares": 1024, "cpu.weight": 100}[f.name]
+            for f in files
+            if f.name in ("cpu.shares", "cpu.weight")
+        }
+        return weight, int(score.read_text())
+
+    assert [after(1025, 0), after(0, 2**32 - 1000), after(512, 100), after(1024, 500)] == [
+        (1, 1000),
+        (1, 1000),
+        (0.5, 100),
+        (1, 100),
+    ]
+
+
 REFUSED_STARTS = {
     "too large a workspace": {"workspace_mb": 17},
     "a /tmp of no size, which is no limit": {"tmp_mb": 0},

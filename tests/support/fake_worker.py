@@ -14,7 +14,7 @@ from tests.support.stack import BINARY, IMAGE
 
 LAUNCHER = Path(BINARY).resolve().parents[1] / "libexec/runmoat/runmoat-launcher"
 OPEN_IMAGE, START_CONTAINER, START_SANDBOX, ADOPT, LIMIT, LISTEN, ADD_LAYERS = range(7)
-SET_DEADLINE, REMOVE, CLOSE_IMAGE = range(7, 10)
+SET_DEADLINE, SET_WEIGHT, LOWER_OOM_SCORE, REMOVE, CLOSE_IMAGE = range(7, 12)
 RUNTIMES = ["crun", "runc", "runsc", "docker"]
 FOR_PIP, FOR_NPM, FOR_PROGRAM, FOR_SPAWNER, FOR_TEMPLATE = range(5)
 FIRST_HOST_ID = 1_700_000_000
@@ -38,6 +38,7 @@ Request = structure(
     **{"template": c_uint64, "limits": Limits},
     **dict.fromkeys(["workspace_mb", "tmp_mb", "timeout_ms"], c_int64),
     **{"layers": c_uint32, "pid": c_int32, "address": c_uint32, "port": c_uint32},
+    **{"weight": c_uint32, "oom_score": c_uint32},
     **{"layer_keys": c_ubyte * 32 * 2, "run_id": c_ubyte * 16},
 )
 Reply = structure(image=c_uint64, number=c_int32, message=c_char * 500, hint=c_char * 256)

@@ -203,16 +203,16 @@ struct room capacity_room_for_newcomers(const struct workload *workload)
 }
 
 /*
- * Whether a principal may start something that needs this much, though the memory is held for others. If it has started
- * any already, this must fit if the principal were alone, and it may not be using more than is left unused.
+ * Whether a principal may start something that needs this much, though the memory is held for others. It must fit if
+ * the principal were alone. One that has started any already may not be using more than is left unused.
  */
 static bool may_borrow_memory(const struct workload *workload, const struct share *share, struct resources spare,
                               int64_t needed_mb)
 {
-    if (share->started == 0)
-        return spare.lendable_mb >= MIN(needed_mb, NEWCOMER_MEMORY_MB);
-    return share->busy == 0 && share->used_mb + needed_mb <= workload->host->config->memory_total_mb &&
-           share->used_mb + NEWCOMER_MEMORY_MB <= spare.unused_mb;
+    if (share->busy > 0 || (share->used_mb > 0 && share->used_mb + needed_mb > workload->host->config->memory_total_mb))
+        return false;
+    return share->started == 0 ? spare.lendable_mb >= MIN(needed_mb, NEWCOMER_MEMORY_MB)
+                               : share->used_mb + NEWCOMER_MEMORY_MB <= spare.unused_mb;
 }
 
 static bool is_newcomer(const struct workload *workload, const struct share *share, struct resources spare)

@@ -82,11 +82,12 @@ int shares_count(const struct workload *workload)
         share->bytes += held_bytes(execution);
         share->in_slots += execution->phase != ENDED && !execution->is_session;
         share->waiting += execution->phase == WAITING && !execution->awaits_packages && !execution->awaits_session;
-        if (execution->phase <= WAITING || execution->phase == ENDED || execution->is_lent ||
-            execution_is_idle_session(execution))
+        if (execution->phase <= WAITING || execution->phase == ENDED || execution->is_lent)
+            continue;
+        share->used_mb += execution_used_mb(execution);
+        if (execution_is_idle_session(execution))
             continue;
         share->started++;
-        share->used_mb += execution_used_mb(execution);
         if (execution->stage && execution->stage->idle)
             continue;
         busy++;

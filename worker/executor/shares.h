@@ -16,7 +16,7 @@ struct share {
     int waiting;     /* executions that lack only their files, a core or memory */
     int started;     /* those that have a sandbox */
     int busy;        /* of those, the ones that are not asleep */
-    int64_t used_mb; /* by all that have started */
+    int64_t used_mb; /* by all that have started, and by its sessions */
     size_t bytes;
 
     /* For store.c */

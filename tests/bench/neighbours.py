@@ -181,7 +181,8 @@ def measure(database, name, nuisances):
     median, slow = statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")[18]
     return (
         f"beside {name} ({seconds:.1f} s): {len(times)} hellos, {failures} failed; median {median / alone:.2f} of "
-        f"{alone:.1f} ms alone, 95th percentile {slow / alone:.1f}; bridge {peaks[0]:.0f} MiB, worker {peaks[1]:.0f} MiB",
+        f"{alone:.1f} ms alone, 95th percentile {slow / alone:.1f}; "
+        f"bridge {peaks[0]:.0f} MiB, worker {peaks[1]:.0f} MiB",
         failures == 0 and median <= 3 * alone and max(peaks) < 256,
     )
 

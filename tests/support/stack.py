@@ -444,7 +444,7 @@ class Stack:
         return url
 
     def copy(self, url):
-        """A new database's URL, with the files of another to which nothing is connected. It takes a tenth of a migration."""
+        """Copies a database to which nothing is connected, in a tenth of a migration's time. Returns its URL."""
         return self.empty_database(f"template {psycopg.conninfo.conninfo_to_dict(url)['dbname']}")
 
     def restore(self, url):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def begin(api, method, path, body=b"", stated=None, secret=None, headers=""):
-    """Sends a request's head and body, and reads nothing. The socket takes little, so that answers pile up in the bridge."""
+    """Sends a request and reads nothing. The socket takes little, so that answers pile up in the bridge."""
     body = body if isinstance(body, bytes) else json.dumps(body).encode()
     connection = socket.socket()
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)

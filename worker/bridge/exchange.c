@@ -53,12 +53,14 @@ static void fail_for_stop(struct exchange *exchange)
 
 static void send_call(struct exchange *exchange, struct db_pool_call call)
 {
+    struct db_pool *pool = exchange->context->db_pool;
+
     free(exchange->envelope_text);
     exchange->envelope_text = json_print(exchange->envelope);
     exchange->call = call;
     exchange->call.holding = &exchange->holding;
     exchange->call.envelope_text = span_of(exchange->envelope_text);
-    db_pool_send(exchange->context->db_pool, &exchange->call);
+    db_pool_send(pool, &exchange->call);
 }
 
 static void call_database(struct exchange *exchange)

@@ -207,8 +207,10 @@ struct shares *shares_open(uv_loop_t *loop, const struct config *config)
 
 void shares_end_waits(struct shares *shares)
 {
-    while (!TAILQ_EMPTY(&shares->waiting))
-        end_wait(TAILQ_FIRST(&shares->waiting), false);
+    struct holding *holding;
+
+    while ((holding = TAILQ_FIRST(&shares->waiting)) && holding->done)
+        end_wait(holding, false);
 }
 
 static void free_shares(uv_handle_t *handle)

@@ -109,7 +109,7 @@ void dispatch_begin(struct execution *execution)
         execution_conclude(execution, REFUSED, err.message);
         return;
     }
-    shares_join(execution);
+    execution->share = workload_hold_share(execution->workload, execution->ticket.principal_id);
     if (execution->ticket.isolation == ISOLATION_GVISOR && !workload->host->gvisor) {
         execution_conclude(execution, REFUSED, "its ticket requires gVisor, which this worker does not have");
         return;

@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "executor/shares.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -176,7 +175,8 @@ void execution_drop(struct execution *execution)
     execution_end_building(execution);
     if (execution->lane)
         return; /* the store drops it again when the batch is answered */
-    shares_leave(execution);
+    workload_release_share(execution->workload, execution->share);
+    execution->share = NULL;
     TAILQ_REMOVE(&execution->workload->executions, execution, link);
     execution->workload->events->changed(execution->workload->owner);
     uv_close((uv_handle_t *)&execution->closing, free_execution);

@@ -1,10 +1,5 @@
 #include "executor/shares.h"
 
-#include "common/text.h"
-
-#include <stdlib.h>
-#include <string.h>
-
 /* For each busy slot: how many bytes a principal may have waiting. */
 #define SHARE_BYTES ((size_t)8 << 20)
 /* All principals together may have this many shares ahead of an execution that is sending its files. */
@@ -15,34 +10,6 @@
 #define OUTPUT_BYTES_WHEN_BEHIND ((size_t)64 << 10)
 /* Storing a changed path or a case costs the database about as much as this many bytes do. */
 #define ROW_BYTES 1024
-
-void shares_join(struct execution *execution)
-{
-    struct workload *workload = execution->workload;
-    struct share *share;
-
-    TAILQ_FOREACH (share, &workload->shares, link)
-        if (strcmp(share->principal_id, execution->ticket.principal_id) == 0)
-            break;
-    if (!share) {
-        share = mem_zeroed(sizeof *share);
-        text_copy(share->principal_id, sizeof share->principal_id, execution->ticket.principal_id);
-        TAILQ_INSERT_TAIL(&workload->shares, share, link);
-    }
-    share->users++;
-    execution->share = share;
-}
-
-void shares_leave(struct execution *execution)
-{
-    struct share *share = execution->share;
-
-    execution->share = NULL;
-    if (!share || --share->users > 0)
-        return;
-    TAILQ_REMOVE(&execution->workload->shares, share, link);
-    free(share);
-}
 
 static size_t result_bytes(const struct execution *execution)
 {

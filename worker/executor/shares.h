@@ -6,28 +6,6 @@
 
 #include "executor/execution.h"
 
-struct share {
-    TAILQ_ENTRY(share) link;
-    char principal_id[UUID_SIZE];
-    int users; /* the executions that point to it */
-
-    /* As of the last shares_count. An idle session is in none of the counts. */
-    int in_slots;    /* executions that have not ended */
-    int waiting;     /* executions that lack only their files, a core or memory */
-    int started;     /* those that have a sandbox */
-    int busy;        /* of those, the ones that are not asleep */
-    int64_t used_mb; /* by all that have started, and by its sessions */
-    size_t bytes;
-
-    /* For store.c */
-    size_t batch_bytes;
-    uint64_t last_turn;
-};
-
-/* Gives an execution its share, once its ticket has been verified. */
-void shares_join(struct execution *execution);
-void shares_leave(struct execution *execution);
-
 /* Brings every share's figures up to date, and each execution's crowd. Returns how many principals have one that is
  * busy. */
 int shares_count(const struct workload *workload);

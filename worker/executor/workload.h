@@ -16,6 +16,25 @@ struct workload_events {
     void (*changed)(void *owner);
 };
 
+/* What one principal has of the workload. shares.h keeps the figures. */
+struct share {
+    TAILQ_ENTRY(share) link;
+    char principal_id[UUID_SIZE];
+    int users; /* the executions that point to it */
+
+    /* As of the last shares_count. An idle session is in none of the counts. */
+    int in_slots;    /* executions that have not ended */
+    int waiting;     /* executions that lack only their files, a core or memory */
+    int started;     /* those that have a sandbox */
+    int busy;        /* of those, the ones that are not asleep */
+    int64_t used_mb; /* by all that have started, and by its sessions */
+    size_t bytes;
+
+    /* For store.c */
+    size_t batch_bytes;
+    uint64_t last_turn;
+};
+
 #define RECENT_ENDS 64
 
 struct workload {
@@ -39,6 +58,10 @@ struct workload {
     const struct workload_events *events;
     void *owner;
 };
+
+/* A principal's share, which lasts until each execution that holds it has released it. share may be NULL. */
+struct share *workload_hold_share(struct workload *workload, const char *principal_id);
+void workload_release_share(struct workload *workload, struct share *share);
 
 static inline bool workload_has_backlog(const struct workload *workload)
 {

@@ -145,12 +145,13 @@ static void sample(struct trial *trial)
 {
     const struct execution *execution = trial->grading->execution;
     const struct load *load = &execution->workload->host->load;
-    int64_t excused_us = trial->solution.stage ? trial->solution.stage->excused_us : 0;
+    int64_t excused_us;
 
     if (program_run_is_going(&trial->judge))
         stage_sample(trial->judge.stage, load, execution->crowd);
     if (!program_run_is_going(&trial->solution))
         return;
+    excused_us = trial->solution.stage->excused_us;
     stage_sample(trial->solution.stage, load, execution->crowd);
     /* A judge that waits for a solution has as long as that may take. */
     if (trial->judge.stage) {

@@ -45,7 +45,7 @@ return (select case
         then (select min(c.refusal) from runmoat_api.judge0_compilers() as c having not bool_or(t ~ c.pattern))
     when p_name in ('cpu_time_limit', 'wall_time_limit', 'memory_limit', 'max_processes_and_or_threads',
                     'max_file_size', 'stack_limit', 'number_of_runs') then case
-        when t !~ '^-?\d{1,15}(\.\d{1,20})?$' then 'is not a number'
+        when t !~ '^-?\d{1,255}(\.\d{1,255})?$' then 'is not a number'
         when t::numeric <= 0 then 'must be greater than 0'
         when t::numeric > (p_config -> ('max_' || p_name))::numeric
             then format('must be less than or equal to %s', p_config -> ('max_' || p_name)) end

@@ -199,16 +199,17 @@ $$;
 create or replace function runmoat_api.mcp_call(p_name text, p_arguments jsonb, p_labels jsonb)
 returns jsonb language plpgsql as $$
 declare
+    v_members jsonb;
     v_admitted record;
     v_refusal runmoat_private.refusal;
 begin
     case p_name
     when 'run_code' then
+        v_members := runmoat_api.members(p_arguments, runmoat_private.request_types() - '{labels, interactive}'::text[]);
         v_admitted := runmoat_api.admit(runmoat_private.request_from_json(
             jsonb_build_object('language', (runmoat_private.own_session(
-                runmoat_private.caller(), (p_arguments ->> 'session')::uuid)).language)
-            || runmoat_api.members(p_arguments, runmoat_private.request_types() - '{labels, interactive}'::text[])
-            || jsonb_build_object('labels', p_labels)));
+                runmoat_private.caller(), (v_members ->> 'session')::uuid)).language)
+            || v_members || jsonb_build_object('labels', p_labels)));
         return jsonb_build_object('run', v_admitted.run_id);
     when 'open_session' then
         return runmoat_api.mcp_open_session(p_arguments, p_labels);

@@ -17,7 +17,9 @@ begin
                                        'For example: {"name": "value"}. With curl, quote it after -d.');
     end if;
     perform runmoat_private.reject('bad_json', p_name || ' ' || v_read.fault, case
-        when v_read.fault ~ 'u0000|NUL' then 'Send such bytes in base64, as stdin_raw or as a file''s "base64".'
+        when v_read.fault ~ 'u0000' then 'Send such bytes in base64, as stdin_raw or as a file''s "base64".'
+        when v_read.fault ~ 'NUL' then 'Send JSON in UTF-8, not compressed, with any other bytes in base64.'
+        when v_read.fault ~ 'not valid' then 'Have a JSON library write it.'
         else 'docs/api.md has the limits on JSON.' end);
     return null;
 end;
@@ -28,9 +30,17 @@ create or replace function runmoat_api.json_parameter(p_query jsonb, p_name text
 returns jsonb language sql stable
 return runmoat_api.json_of(runmoat_private.utf8(p_query ->> p_name), 'the parameter ' || p_name);
 
+create or replace function runmoat_api.type_in_words(p_type text)
+returns text language sql immutable
+return (select string_agg(case t.name when 'strings' then 'an array of strings' when 'boolean' then 'a boolean'
+                                      when 'integer' then 'a whole number of at most 9 digits'
+                                      when 'object' then 'an object' when 'array' then 'an array' else 'a ' || t.name end,
+                          ' or ' order by t.place)
+          from string_to_table(p_type, '|') with ordinality as t (name, place));
+
 -- Checks an object's members against a map of names to JSON types, and drops those that are null. A type may be
--- "strings", for an array of them, "integer", or several with "|" between. A member may be many megabytes, so the
--- object is copied only if one has to be dropped.
+-- "strings", for an array of them, "integer", or several with "|" between. An integer written as 1.0 becomes 1. A member
+-- may be many megabytes, so the object is copied only if it has to change.
 create or replace function runmoat_api.members(p_given jsonb, p_types jsonb)
 returns jsonb language plpgsql stable as $$
 declare
@@ -38,6 +48,7 @@ declare
     v_wanted text;
     v_type text;
     v_nulls text[];
+    v_integers jsonb;
 begin
     if jsonb_typeof(p_given) <> 'object' then
         perform runmoat_private.reject(
@@ -53,15 +64,18 @@ begin
                 from jsonb_object_keys(p_types) as k) || '.', 'It takes none.'));
         elsif v_type = 'null' then
             v_nulls := v_nulls || v_name;
+        elsif v_wanted like '%integer' and v_type = 'number' and p_given ->> v_name ~ '^-?\d{1,9}\.0+$' then
+            v_integers := coalesce(v_integers, '{}') || jsonb_build_object(v_name, (p_given -> v_name)::int);
         elsif not (v_type = any (string_to_array(v_wanted, '|'))
                    or (v_wanted = 'strings' and runmoat_private.is_text_list(p_given -> v_name))
                    or (v_wanted like '%integer' and v_type = 'number' and p_given ->> v_name ~ '^-?\d{1,9}$')) then
             perform runmoat_private.reject(
-                'wrong_type', format('%s must be of the type %s', v_name, replace(v_wanted, 'strings', 'array of strings')),
+                'wrong_type', format('%s must be %s', v_name, runmoat_api.type_in_words(v_wanted)),
                 'docs/api.md describes each route.');
         end if;
     end loop;
-    return case when v_nulls is null then coalesce(p_given, '{}') else p_given - v_nulls end;
+    return case when v_nulls is null and v_integers is null then coalesce(p_given, '{}')
+                else (p_given - coalesce(v_nulls, '{}')) || coalesce(v_integers, '{}') end;
 end;
 $$;
 
@@ -75,7 +89,7 @@ returns table (in_query text[], in_body text[], type text, description text) lan
            ('{}', '{timeout, cpu_timeout, idle_timeout, lifetime}', 'interval', 'a length of time, such as "10 s"'),
            ('{worker, run}', '{files_from, session, after, stored_cases, ids}', 'uuid', 'an id, which is a UUID'),
            ('{client}', '{}', 'inet', 'an IP address or a network'),
-           ('{}', '{stdin_raw, base64, message}', 'bytea', 'base64')
+           ('{}', '{stdin_raw, base64, message}', 'bytea', 'bytes in base64')
 $$;
 
 -- PostgreSQL has failed to convert some value of a request, and its message does not say which. This finds it, or
@@ -153,8 +167,10 @@ create or replace function runmoat_api.id(p_text text)
 returns uuid language plpgsql stable as $$
 begin
     if coalesce(p_text !~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$', true) then
-        raise exception 'nothing has the id %', runmoat_private.quoted(p_text)
-            using errcode = 'no_data_found', constraint = 'bad_id', hint = 'An id is a UUID.';
+        raise exception using
+            message = case when p_text is null then 'no id was given'
+                           else 'nothing has the id ' || runmoat_private.quoted(p_text) end,
+            errcode = 'no_data_found', constraint = 'bad_id', hint = 'An id is a UUID.';
     end if;
     return p_text::uuid;
 end;

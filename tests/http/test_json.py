@@ -87,13 +87,30 @@ def test_deep_labels_that_are_stored_already_break_no_list(stack, own_db):
         ("/v1/progress", {"labels": f'{{"a": {HUGE}}}'}, None, "bad_json", "long numbers"),
         ("/v1/runs", {}, {"timeout": "long"}, "bad_value", "timeout must be a length of time"),
         ("/v1/runs", {}, {"files_from": "mine"}, "bad_value", "files_from must be an id"),
-        ("/v1/runs", {}, {"stdin_raw": "@"}, "bad_value", "stdin_raw must be base64"),
+        ("/v1/runs", {}, {"stdin_raw": "@"}, "bad_value", "stdin_raw must be bytes in base64"),
+        ("/v1/runs", {}, {"memory_mb": 2**31}, "wrong_type", "memory_mb must be a whole number of at most 9 digits"),
+        ("/v1/runs", {}, {"memory_mb": 64.5}, "wrong_type", "memory_mb must be a whole number"),
+        ("/v1/runs", {}, {"wait": "yes"}, "wrong_type", "wait must be a boolean or a number"),
     ],
 )
 def test_a_value_of_the_wrong_form_is_named(api, path, query, body, code, words):
     content = body and json.dumps({"language": "bash", "source": "true"} | body)
     found = error_of(api.http.request("POST" if body else "GET", path, params=query, content=content))
     assert found[:2] == (400, code) and words in found[2]
+
+
+def test_a_whole_number_may_be_written_with_a_point(api):
+    run = api.post("/v1/runs", language="bash", source="sleep 5", timeout_ms=200.0, wait=True)
+    assert run["status"] == "timed_out"
+
+
+def test_a_value_of_the_wrong_form_is_named_by_the_other_routes_too(api):
+    call = {"name": "run_code", "arguments": {"language": "bash", "source": "true", "session": [None]}}
+    answer = api.http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).json()
+    assert answer["result"]["content"][0]["text"].startswith("session must be a string")
+    answer = api.http.post("/submissions", json={"language_id": 46, "source_code": "true", "cpu_time_limit": 1e30})
+    assert answer.json()["cpu_time_limit"][0].startswith("must be less than or equal to")
+    assert error_of(api.http.get("/v1/problem/cases", params={"name": "absent"}))[:2] == (404, "no_problem")
 
 
 def test_a_zip_inside_a_zip_is_one_file(api):

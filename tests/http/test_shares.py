@@ -56,10 +56,10 @@ def test_the_credential_and_the_size_are_checked_before_the_body_is_sent(api):
 
 def test_a_principals_large_bodies_wait_for_each_other_and_hold_up_nobody_else(stack, api, bob):
     expect = "Expect: 100-continue\r\n"
-    with begin(api, "POST", "/v1/runs", stated=70 << 20, headers=expect) as first:
+    with begin(api, "POST", "/v1/runs", stated=80 << 20, headers=expect) as first:
         assert first.recv(99).startswith(b"HTTP/1.1 100")
         second = begin(api, "POST", "/v1/runs", stated=20 << 20, headers=expect)
-        with begin(Api.of(api.url, bob), "POST", "/v1/runs", stated=40 << 20, headers=expect) as others:
+        with begin(Api.of(api.url, bob), "POST", "/v1/runs", stated=80 << 20, headers=expect) as others:
             assert others.recv(99).startswith(b"HTTP/1.1 100")
         assert api.post("/v1/runs", **HELLO, wait=True)["stdout"] == "hello\n"
         assert not answered([second])

@@ -97,7 +97,7 @@ static bool lacks_room(struct exchange *exchange, bool has_room)
     else if (!has_room)
         fail(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "too_many_large_requests",
              "no room came free for this body or its answer, though any run that it began goes on; "
-             "send fewer large requests at once, and read their answers");
+             "try again, once any other large requests of yours have been answered and read");
     else
         return false;
     return true;

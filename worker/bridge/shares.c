@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* All bodies and answers together may take bridge_body_mb and this much more, which is what the largest body leaves. */
 #define SPARE_BYTES ((size_t)48 << 20)
@@ -110,15 +111,16 @@ bool holding_is_one_too_many(const struct holding *holding)
 
 bool holding_has_room(const struct holding *holding, size_t bytes)
 {
-    size_t budget = ((size_t)holding->shares->config->bridge_body_mb << 20) + SPARE_BYTES;
+    size_t largest_body = (size_t)holding->shares->config->bridge_body_mb << 20, budget = largest_body + SPARE_BYTES;
     size_t own = holding->share->bytes - holding->bytes, all = holding->shares->bytes - holding->bytes;
 
     if (bytes <= SMALL_BYTES || bytes <= holding->bytes || own + bytes <= ASSURED_BYTES)
         return true;
     if (!holding->share->principal_id[0])
         return false;
+    /* A principal's first large one has room even beside another's largest body, which may take an hour to come. */
     if (own <= ASSURED_BYTES)
-        return all + bytes <= budget || all <= budget / NEARLY_EMPTY;
+        return all + bytes <= MAX(budget, 2 * largest_body) || all <= budget / NEARLY_EMPTY;
     return own + bytes + all + bytes <= budget;
 }
 

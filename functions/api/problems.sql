@@ -16,16 +16,23 @@ begin
 end;
 $$;
 
--- Of each value it gives the size, and the first 200 bytes as text. A missing problem is answered as above.
+-- Of each value it gives the size, and the first 200 bytes as text.
 create or replace function runmoat_api.list_problem_cases(p_name text, p_version int)
-returns runmoat_api.response language sql stable
-return case when (runmoat_private.find_version(runmoat_private.caller(), p_name, p_version)).id is null
-then runmoat_api.describe_problem(p_name, p_version) else runmoat_api.ok(array(
-    select json_build_object('number', c.number, 'name', c.case_name, 'sample', c.sample,
-                             'input_bytes', length(c.input), 'expected_bytes', length(c.expected),
-                             'input', runmoat_private.readable(substring(c.input for 200)),
-                             'expected', runmoat_private.readable(substring(c.expected for 200)))
-      from runmoat.problem_cases(p_name, p_version) as c)) end;
+returns runmoat_api.response language plpgsql stable as $$
+declare
+    v_problem constant runmoat_api.response := runmoat_api.describe_problem(p_name, p_version);
+begin
+    if v_problem.status <> 200 then
+        return v_problem;
+    end if;
+    return runmoat_api.ok(array(
+        select json_build_object('number', c.number, 'name', c.case_name, 'sample', c.sample,
+                                 'input_bytes', length(c.input), 'expected_bytes', length(c.expected),
+                                 'input', runmoat_private.readable(substring(c.input for 200)),
+                                 'expected', runmoat_private.readable(substring(c.expected for 200)))
+          from runmoat.problem_cases(p_name, p_version) as c));
+end;
+$$;
 
 -- The version is stored by a statement of its own, so that the next one sees it.
 create or replace function runmoat_api.set_problem(p_body jsonb)

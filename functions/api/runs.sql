@@ -57,8 +57,9 @@ begin
     end if;
     select to_jsonb(s) into v_run from (
         select r.id, r.kind, r.principal, r.principal_id, r.policy, r.language, r.source, r.status, r.reason,
-               runmoat_api.shown_labels(r.labels) as labels, r.idempotency_key, r.queued_at, r.started_at, r.finished_at, r.exit_code, r.signal, r.passed, r.wall_ms,
-               r.cpu_ms, r.peak_memory_bytes, r.erased, r.task, r.reason_code, r.verdict, r.score, r.judged_outside,
+               runmoat_api.shown_labels(r.labels) as labels, r.idempotency_key, r.queued_at, r.started_at, r.finished_at,
+               r.exit_code, r.signal, r.passed, r.wall_ms, r.cpu_ms, r.peak_memory_bytes, r.erased, r.task,
+               r.reason_code, r.verdict, r.score, r.judged_outside,
                r.problem, r.problem_version, r.session_id, r.cell, r.variables_lost, r.tenant, r.after, r.start_at
           from runmoat.runs as r where (r.id, r.queued_at) = (p_run_id, v_at)) as s;
     if p_output <> 'none' then

@@ -123,7 +123,8 @@ declare
     v_run runmoat_private.runs := runmoat_private.find_run(p_run_id);
     v_page record := runmoat_api.read_output(
         p_run_id, case when p_cursor = 'latest' then runmoat_api.latest_cursor(v_run)
-                       else runmoat_api.parse_cursor(p_cursor) end, case when runmoat_api.room() is null then 4 << 20 else 1 << 19 end);
+                       else runmoat_api.parse_cursor(p_cursor) end,
+        case when runmoat_api.room() is null then 4 << 20 else 1 << 19 end);
 begin
     return runmoat_api.reply(200, json_build_object(
         'messages', v_page.messages::json[], 'cursor', runmoat_api.cursor_text(v_page.cursor), 'more', v_page.more,

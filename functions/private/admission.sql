@@ -337,7 +337,8 @@ begin
                               runmoat_private.check_cell(p_request, v_language, coalesce(p_given, p_request.files)),
                               runmoat_private.check_cell_count(v_session, v_run.ordinal, v_policy.rules));
     end if;
-    -- A digest prints the request's JSON. Release 0.1.0 admitted deep labels, so only their numbers stand in its way.
+    -- A digest prints the request's JSON, so that must be safe to print. Labels are checked only for their numbers, so
+    -- that repeating a request whose deep labels are already stored still finds its run.
     if p_request.idempotency_key is not null and runmoat_private.check_key(p_request.idempotency_key) is null
        and runmoat_private.check_json_arguments(p_request, coalesce(p_given, p_request.files)) is null
        and not runmoat_private.has_huge_numbers(p_request.labels) then

@@ -62,8 +62,8 @@ $$;
 -- Each report names an attempt, and has any of: chunks of output; what a session has installed;
 -- changes, notes, displays, cases, the "value" of $RUNMOAT_RESULT, and a result; or
 -- "lost", with the cause, and "crowded_out" if that was its worker's want of memory. If it has both "lost" and a result, the
--- execution is retried, and the result is stored only if no retry is left. The attempt's row is locked, so it cannot be given up meanwhile. If it already was, or has ended, the report
--- changes nothing, which makes it safe to send a batch again.
+-- execution is retried, and the result is stored only if no retry is left. The attempt's row is locked, so it cannot be
+-- given up meanwhile. If it already was, or has ended, the report changes nothing. So a batch may be sent again.
 create or replace function runmoat_worker.store(p_worker_id uuid, p_reports jsonb, p_blob bytea)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare

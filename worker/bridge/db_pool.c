@@ -68,8 +68,7 @@ static void on_reply(void *owner, const PGresult *rows, const struct error *err)
     dispatch(connection->pool);
 }
 
-/* A large call waits for the last one's connection to be replaced, so that many in a row cannot leave the pool with
- * none. */
+/* A large call waits until the last one's connection is replaced, or many in a row could leave the pool with none. */
 static bool may_go(const struct db_pool *pool, const struct db_pool_call *call)
 {
     const struct share *share = call->holding->share;
@@ -81,8 +80,7 @@ static bool may_go(const struct db_pool *pool, const struct db_pool_call *call)
             (pool->large_bytes == 0 || pool->large_bytes + large_size(call) <= ALL_LARGE_CALLS_BYTES));
 }
 
-/* The first call of the principal that has the fewest with the database, and among equals, that was served longest ago.
- */
+/* Chooses the principal with the fewest calls in the database, and among equals, the one served longest ago. */
 static struct db_pool_call *next_call(const struct db_pool *pool)
 {
     struct db_pool_call *call, *best = NULL;
@@ -110,8 +108,7 @@ static struct connection *find_idle(struct db_pool *pool, bool is_for_large)
     return NULL;
 }
 
-/* The room for the answer is settled only now, since the answers to calls that were queued with it may have used it up.
- */
+/* Room for the answer is settled only now, since answers to calls that were ahead of it may have used that up. */
 static void send_call(struct connection *connection, struct db_pool_call *call)
 {
     struct db_pool *pool = connection->pool;

@@ -1,5 +1,4 @@
-/* One HTTP request, as libmicrohttpd sees it: its head, its body and its answer. exchange.h has its dealings with SQL.
- */
+/* One HTTP request, as libmicrohttpd sees it: head, body and answer. exchange.h has its dealings with SQL. */
 #pragma once
 
 #include "bridge/exchange.h"

@@ -25,8 +25,7 @@
 #define KEEP_ALIVE_S 1000
 #define CROWDED_KEEP_ALIVE_MS 1000
 #define HEAD_MAX_BYTES 32768
-/* How much of an answer that is not being read a socket may take. The rest stays where its principal's share counts it.
- */
+/* How much of an unread answer a socket may take. The rest stays in memory, where its principal's share counts it. */
 #define UNSENT_BYTES (128 << 10)
 #define CLOSING_RUNS 3
 

@@ -15,9 +15,9 @@
 #define STALLED_MS 60000
 #define CLOSE_UNAUTHORIZED 4401
 #define CLOSE_OVER_SHARE 4429
-/* What wslay takes to keep a fragment of a message, beyond its payload; and the most that one message may take in all.
- */
+/* What wslay takes to keep a fragment of a message, beyond its payload. */
 #define FRAGMENT_BYTES 128
+/* The most that one message may take, with all its fragments. */
 #define MOST_UNREAD_BYTES (2UL * TYPING_MESSAGE_MAX_BYTES)
 #define FIRST_CURSOR "0.0.0.0"
 

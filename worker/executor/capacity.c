@@ -24,10 +24,9 @@
 #define MEMORY_READING_LIFE_MS 20
 /* Of a worker's slots, the most that sessions take, so that they cannot keep all other runs out for hours. */
 #define SESSION_PERCENT 85
-/* Newcomers may take a worker this far past its slots, and make this many more principals busy than it has busy slots.
- */
+/* How far newcomers may take a worker past its slots, and its busy principals past its busy slots. */
 #define MOST_NEWCOMERS 8
-/* One starts if this much memory can be had, whatever is held for others. If that is too little, it runs again. */
+/* A newcomer starts if this much memory can be borrowed. If it needs more and is killed, it runs again. */
 #define NEWCOMER_MEMORY_MB 64
 #define LEAST_MILLICORES 10 /* the kernel's shortest quota */
 
@@ -153,12 +152,12 @@ static bool takes_nothing(const struct workload *workload)
 
 static struct room room_for(const struct workload *workload, struct resources spare, int64_t runs)
 {
-    int64_t most_sessions = MAX(1, workload->host->config->slots * SESSION_PERCENT / 100);
+    bool has_session_slot = spare.sessions < MAX(1, workload->host->config->slots * SESSION_PERCENT / 100);
 
     return (struct room){.count = (int)runs,
                          .takes_runs = runs > 0,
-                         .takes_sessions =
-                             runs > 0 && spare.sessions<most_sessions, .takes_cells = spare.sessions_without_cells> 0};
+                         .takes_sessions = runs > 0 && has_session_slot,
+                         .takes_cells = spare.sessions_without_cells > 0};
 }
 
 static int64_t assumed_mb(const struct workload *workload)

@@ -222,8 +222,7 @@ static void send_heartbeat(struct queue *queue)
               DB_ARGS(DB_TEXT(queue->workload->host->worker_id), DB_TEXT(held.data), DB_TEXT(counters)), on_heartbeat);
 }
 
-/* A claim for newcomers would only find nothing again, if it passes over the same principals and nothing has been
- * queued. */
+/* If it would pass over the same principals as the last, and nothing has been queued, it would find nothing again. */
 static bool may_ask_for_newcomers(struct queue *queue, struct span passed_over)
 {
     if (uv_is_active((uv_handle_t *)&queue->pause) || span_equal(passed_over, buf_span(&queue->passed_over)))

@@ -6,8 +6,7 @@
 
 #include "executor/execution.h"
 
-/* Brings every share's figures up to date, and each execution's crowd. Returns how many principals have one that is
- * busy. */
+/* Updates every share's figures, and each execution's crowd. Returns how many principals have a busy execution. */
 int shares_count(const struct workload *workload);
 
 /* Whether the worker holds so many of its bytes that no more of its executions are to be claimed or started. */

@@ -13,9 +13,9 @@
 #define BUSY_GATHER_MS 40
 #define RETRY_MS 200
 #define BATCH_BYTES (4 << 20)
-/* A report above this is large. It is also as much as one principal may put in a batch of small ones, but for tiny
- * ones. */
+/* A report above this is large. It is also one principal's part of a batch of small reports. */
 #define SMALL_BYTES (256 << 10)
+/* A report of this size joins a batch even when its principal's part is full. */
 #define TINY_BYTES 4096
 #define MOST_FAILURES 10
 /* Announcing is a transaction of its own, which the results of this long share. */

@@ -105,8 +105,8 @@ static void on_finished(void *owner, bool was_last_busy)
     struct worker *worker = owner;
 
     pool_refill_soon(worker->workload.pool);
-    queue_hint(worker->queue,
-               was_last_busy); /* the execution's principal may have been at max_running, with more queued */
+    /* The execution's principal may have been at max_running, with more queued. */
+    queue_hint(worker->queue, was_last_busy);
 }
 
 static void drain(struct worker *worker, const char *remark)

@@ -81,7 +81,7 @@ def test_the_audit_log_is_searched_and_its_last_anchor_shown(site, visit, admin,
     page.get_by_role("link", name="Later").click()
     expect(events).to_have_count(11)
     page.goto("/audit?client=nowhere")
-    expect(page.get_by_text('type inet: "nowhere"')).to_be_visible()
+    expect(page.get_by_text('client must be an IP address or a network, not "nowhere"')).to_be_visible()
 
 
 def test_a_policy_is_made_and_assigned_and_a_principal_suspended(visit, admin, alice):

@@ -6,7 +6,7 @@
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/outcome executor/staging
  * Links: executor/grading/grade executor/grading/cases executor/grading/compare executor/grading/graded_run
  * Links: executor/grading/judge_jobs executor/grading/problem executor/grading/program_run executor/grading/trial
- * Links: executor/grading/verdict executor/shares
+ * Links: executor/grading/verdict executor/shares executor/workload
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
  * Links: executor/capture executor/displays executor/packages/specs executor/sessions/cell executor/sessions/session
  * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto

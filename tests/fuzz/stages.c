@@ -6,7 +6,7 @@
  * Links: executor/builds executor/changes executor/dispatch executor/execution executor/outcome executor/staging
  * Links: executor/grading/grade executor/grading/cases executor/grading/compare executor/grading/graded_run
  * Links: executor/grading/judge_jobs executor/grading/problem executor/grading/program_run executor/grading/trial
- * Links: executor/grading/verdict executor/shares
+ * Links: executor/grading/verdict executor/shares executor/workload
  * Links: executor/job executor/output executor/placement executor/plan executor/result executor/stage
  * Links: executor/capture executor/displays executor/packages/specs executor/sessions/cell executor/sessions/session
  * Links: executor/plain_run executor/environment executor/engine/frames executor/file_cache common/crypto
@@ -192,9 +192,9 @@ static void check_grade(const struct observed *observed, const cJSON *result, bo
     const cJSON *passed = json_get(result, "passed");
     AUTO_BUF expected = {0};
     AUTO_BUF printed = {0};
-    bool earned = succeeded;
+    bool earned = succeeded, was_crowded_out = observed->execution->ending == WORKER_OUT_OF_MEMORY;
 
-    CHECK((passed != NULL) == ((observed->options & (TESTS | EXPECTS_OUTPUT)) != 0));
+    CHECK((passed != NULL) == ((observed->options & (TESTS | EXPECTS_OUTPUT)) != 0 && !was_crowded_out));
     if (observed->options & EXPECTS_OUTPUT) {
         put_trimmed(&expected, span_of(EXPECTED_OUTPUT));
         put_trimmed(&printed, buf_span(&observed->by_program));

@@ -144,6 +144,16 @@ def test_a_timeout_interrupts_the_cell_and_keeps_variables_and_earlier_processes
     assert python.output("cat /proc/*/cmdline | tr '\\0' ' ' | grep -o 'sleep [0-9]\\+'", "bash") == "sleep 77\n"
 
 
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_javascript_that_is_interrupted_in_the_middle_of_a_write_can_still_print(python, stream):
+    python.value("var kept = 1", "javascript")
+    hang_once = f"process.{stream}._write = function () {{ delete this._write; while (true); }}"
+    cell = python.run(f"{hang_once}; process.{stream}.write('x')", "javascript", timeout="400 ms")
+    assert (cell.status, cell.variables_lost) == ("timed_out", False)
+    cell = python.run("console.log(kept); console.error(kept)", "javascript")
+    assert (cell.stdout, cell.stderr) == ("1\n", "1\n")
+
+
 def test_a_cancel_a_cpu_timeout_and_too_much_output_keep_them_too(db):
     user = db.user(output_bytes=10000)
     with Session(user) as session:

@@ -56,7 +56,18 @@ function report(error) {
   process.stderr.write(`${place}Uncaught ${text}\n`);
 }
 
+// SIGINT can stop a script in the middle of a write. The stream would then wait for that write for ever, and hold back
+// all later output. Both flags are set only while the stream's own _write is on the stack.
+function abandonWrite(stream) {
+  const state = stream._writableState;
+
+  if (!state?.writing || !state.sync) return;
+  state.sync = false;
+  state.onwrite();
+}
+
 function interrupt() {
+  [process.stdout, process.stderr].forEach(abandonWrite);
   if (!current) return;
   process.stderr.write("Interrupted\n");
   end(current, 1);

@@ -88,22 +88,29 @@ static ssize_t transmit(wslay_event_context_ptr framing, const uint8_t *data, si
     return io_result(framing, sent);
 }
 
+/* The three strings must need no escaping in JSON. */
+static void refuse(struct viewer *viewer, int close_code, const char *code, const char *reason_code,
+                   const char *message)
+{
+    AUTO_FREE char *error =
+        mem_printf("{\"type\": \"error\", \"error\": {\"code\": \"%s\", \"reason_code\": \"%s\", \"message\": \"%s\"}}",
+                   code, reason_code, message);
+
+    viewer_send(viewer, span_of(error));
+    viewer->close_code = close_code;
+    viewer->active_ms = clock_ms();
+}
+
 static void refuse_credential(struct viewer *viewer)
 {
-    viewer_send(viewer, span_of("{\"type\": \"error\", \"error\": {\"code\": \"unauthorized\", "
-                                "\"reason_code\": \"credential_required\", \"message\": "
-                                "\"the first message must be the credential, and come within 10 s\"}}"));
-    viewer->close_code = CLOSE_UNAUTHORIZED;
-    viewer->active_ms = clock_ms();
+    refuse(viewer, CLOSE_UNAUTHORIZED, "unauthorized", "credential_required",
+           "the first message must be the credential, and come within 10 s");
 }
 
 static void refuse_over_share(struct viewer *viewer)
 {
-    viewer_send(viewer, span_of("{\"type\": \"error\", \"error\": {\"code\": \"limit_reached\", "
-                                "\"reason_code\": \"too_many_connections\", \"message\": "
-                                "\"you have your share of the bridge's connections or memory\"}}"));
-    viewer->close_code = CLOSE_OVER_SHARE;
-    viewer->active_ms = clock_ms();
+    refuse(viewer, CLOSE_OVER_SHARE, "limit_reached", "too_many_connections",
+           "you have your share of the bridge's connections or memory");
 }
 
 void viewer_identify(struct viewer *viewer)

@@ -8,7 +8,6 @@
 #include "executor/plan.h"
 #include "executor/sessions/cell.h"
 #include "executor/sessions/session.h"
-#include "executor/shares.h"
 
 #include <errno.h>
 #include <string.h>

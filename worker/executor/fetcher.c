@@ -31,10 +31,8 @@ static struct execution *find_asker(const struct fetcher *fetcher)
     return execution;
 }
 
-static void on_failure(struct fetcher *fetcher, const struct error *err)
+static void on_failure(struct fetcher *fetcher, struct execution *execution, const struct error *err)
 {
-    struct execution *execution = find_asker(fetcher);
-
     fetcher->not_before_ms = clock_ms() + RETRY_MS;
     if (!err->sqlstate[0])
         return; /* the link reports a lost connection itself */
@@ -53,7 +51,7 @@ static void on_file(void *owner, const PGresult *rows, const struct error *err)
     AUTO_BUF bytes = {0};
 
     if (err) {
-        on_failure(fetcher, err);
+        on_failure(fetcher, execution, err);
         return;
     }
     if (db_value(rows, 0, 1).length > HUGE_BYTES) {

@@ -11,10 +11,16 @@
 /* Storing a changed path or a case costs the database about as much as this many bytes do. */
 #define ROW_BYTES 1024
 
+/* What a runner sends once its program has exited. */
+static size_t paced_bytes(const struct execution *execution)
+{
+    return execution->changes.bytes + execution->displays.bytes.length + execution->value.length;
+}
+
 static size_t result_bytes(const struct execution *execution)
 {
-    return execution->changes.bytes + execution->displays.bytes.length + execution->value.length +
-           execution->cases.bytes + (execution->changes.count + execution->cases.count) * ROW_BYTES;
+    return paced_bytes(execution) + execution->cases.bytes +
+           (execution->changes.count + execution->cases.count) * ROW_BYTES;
 }
 
 size_t shares_unstored_bytes(const struct execution *execution)
@@ -87,12 +93,6 @@ bool shares_must_pause_output(const struct execution *execution)
         return false;
     shares_count(execution->workload);
     return unstored > OUTPUT_BYTES || share_is_behind(execution->share, execution->workload);
-}
-
-/* What a runner sends once its program has exited. */
-static size_t paced_bytes(const struct execution *execution)
-{
-    return execution->changes.bytes + execution->displays.bytes.length + execution->value.length;
 }
 
 /* It waits only if another is ahead of it, by having ended or having sent more. So some execution can always go on. */

@@ -53,7 +53,7 @@ static void add_process(struct activity *activity, long pid)
     }
 }
 
-static struct activity read_activity(void)
+static struct activity read_activity(pid_t group)
 {
     struct activity activity = {0};
     DIR *processes;
@@ -65,7 +65,7 @@ static struct activity read_activity(void)
         for (const struct dirent *entry; (entry = readdir(processes));) {
             long pid = strtol(entry->d_name, NULL, 10);
 
-            if (pid > 0 && pid != getpid())
+            if (pid > 0 && pid != getpid() && (!group || getpgid((pid_t)pid) == group))
                 add_process(&activity, pid);
         }
         closedir(processes);
@@ -74,16 +74,16 @@ static struct activity read_activity(void)
     return activity;
 }
 
-struct leftovers leftovers_begin(void)
+struct leftovers leftovers_begin(pid_t group)
 {
     long now = now_ms();
 
-    return (struct leftovers){now + LINGER_MS, now + LONGEST_LINGER_MS, -1};
+    return (struct leftovers){now + LINGER_MS, now + LONGEST_LINGER_MS, -1, group};
 }
 
 bool leftovers_extend(struct leftovers *leftovers)
 {
-    struct activity activity = read_activity();
+    struct activity activity = read_activity(leftovers->group);
 
     if (leftovers->first_cpu_ms < 0)
         leftovers->first_cpu_ms = activity.cpu_ms;

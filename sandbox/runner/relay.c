@@ -174,7 +174,7 @@ struct frame_exit relay_run(struct child *child, bool announce)
             feed_write(&child->input);
         if (fds[3].revents && reap(has_ended ? 0 : child->pid, &result)) {
             has_ended = true;
-            leftovers = leftovers_begin();
+            leftovers = leftovers_begin(0);
             if (announce)
                 wire_send(FRAME_EXITED, &result, sizeof result, NULL, 0);
         }

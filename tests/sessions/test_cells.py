@@ -236,15 +236,27 @@ def test_a_server_from_one_cell_answers_in_the_next(alice, language, source):
 def test_output_between_cells_is_the_sessions_and_has_a_limit(db):
     user = db.user(output_bytes=5000)
     session = Session(user, "bash")
-    assert session.output("(sleep 0.3; echo late; echo later >&2) & echo now") == "now\n"
+    assert session.output("(sleep 1; echo late; echo later >&2) & echo now") == "now\n"
     wait_until(lambda: (session.get().stdout, session.get().stderr) == ("late\n", "later\n"), "the output is stored")
-    assert session.output("(sleep 0.3; yes) & echo own") == "own\n"
+    assert session.output("(sleep 1; yes) & echo own") == "own\n"
     ended = user.wait(session.id)
     assert (ended.status, len(ended.stdout + ended.stderr), "between its cells" in ended.reason) == (
         "output_limit",
         5000,
         True,
     )
+
+
+def test_what_a_cells_helper_still_holds_is_that_cells_output(python):
+    for number in range(10):
+        assert python.output(f"exec > >(sort | tee log); echo {number}", "bash") == f"{number}\n"
+    assert python.output("exec > >(cat); seq 100000", "bash").split() == [str(n + 1) for n in range(100000)]
+    assert python.get().stdout == ""
+
+
+def test_a_cell_does_not_wait_for_a_process_that_keeps_working(python):
+    assert python.output("while :; do :; done & echo $! >pid; echo started", "bash") == "started\n"
+    assert python.output("kill $(cat pid) && echo alive", "bash") == "alive\n"
 
 
 def test_cells_run_in_the_order_of_their_submits(python, alice):

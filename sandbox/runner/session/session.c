@@ -2,8 +2,10 @@
 
 #include "../build.h"
 #include "../child.h"
+#include "../clock.h"
 #include "../collect.h"
 #include "../feed.h"
+#include "../leftovers.h"
 #include "../outbox.h"
 #include "../relay.h"
 #include "../share.h"
@@ -14,6 +16,7 @@
 #include "upload.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -100,6 +103,26 @@ static void run(struct session *session, size_t length)
     forget_command(session);
 }
 
+/* What a command has left running may still hold its last output. Whatever outlasts this wait goes on running. */
+static void wait_for_leftovers(struct session *session, pid_t group)
+{
+    struct leftovers leftovers = leftovers_begin(group);
+
+    while (kill(-group, 0) == 0) {
+        struct pollfd fds[] = {
+            {output_reader(0), POLLIN, 0}, {output_reader(1), POLLIN, 0}, {relay_child_signals(), POLLIN, 0}};
+        long left_ms = leftovers.deadline_ms - now_ms();
+
+        if (left_ms > 0)
+            poll(fds, sizeof fds / sizeof *fds, (int)left_ms);
+        else if (!leftovers_extend(&leftovers))
+            break;
+        output_send();
+        reap(session);
+    }
+    output_send();
+}
+
 static void finish(struct session *session)
 {
     struct cell *cell = &session->cell;
@@ -113,6 +136,8 @@ static void finish(struct session *session)
         if (interpreters_take_loss(cell->interpreter))
             wire_send(FRAME_VARIABLES_LOST, NULL, 0, NULL, 0);
         wire_send(FRAME_EXITED, &cell->exit, sizeof cell->exit, NULL, 0);
+        if (cell->pid > 0 && !cell->interpreter)
+            wait_for_leftovers(session, cell->pid);
         outbox_send();
         outbox_open(session->limits.display_bytes);
         if (!session->limits.discards_files)

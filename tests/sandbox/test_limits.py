@@ -17,7 +17,11 @@ def test_wall_time(alice):
     assert run.wall_ms >= 990
 
 
-@pytest.mark.parametrize("source", ["kill -STOP $$", "exec >&- 2>&-; sleep 99", "while :; do : & done 2>/dev/null"])
+# A shell that reaches the limit on processes may give up and exit, so the forking is left to a subshell.
+KEEPS_FORKING = "(while :; do : & done) 2>/dev/null; while :; do :; done"
+
+
+@pytest.mark.parametrize("source", ["kill -STOP $$", "exec >&- 2>&-; sleep 99", KEEPS_FORKING])
 def test_nothing_outlasts_the_deadline(alice, source):
     assert alice.run("bash", source, timeout="500 ms").status == "timed_out"
 
